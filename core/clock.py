@@ -1,0 +1,100 @@
+"""A rig's time: the wall clock for real devices, a virtual one for a simulator."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+POLL_PERIOD = 0.001
+
+
+@dataclass(eq=False)
+class Alarm:
+    """Something that is due to happen."""
+
+    time: float
+    ring: Callable[[], object]
+
+
+class Clock(ABC):
+    """Seconds, and alarms that ring in the tree's thread between its ticks."""
+
+    def __init__(self) -> None:
+        self._alarms: list[Alarm] = []
+
+    @abstractmethod
+    def now(self) -> float: ...
+
+    @abstractmethod
+    def pause(self) -> None:
+        """Let one polling period pass."""
+
+    @abstractmethod
+    def wait(self) -> bool:
+        """Wait until something may have happened. False if nothing ever will."""
+
+    def begin_trial(self) -> None:  # noqa: B027
+        """Mark the start of a trial."""
+
+    def call_at(self, when: float, ring: Callable[[], object]) -> Alarm:
+        alarm = Alarm(when, ring)
+        self._alarms.append(alarm)
+        return alarm
+
+    def cancel(self, alarm: Alarm) -> None:
+        if alarm in self._alarms:
+            self._alarms.remove(alarm)
+
+    def _pop_due(self, until: float) -> Alarm | None:
+        first = min(self._alarms, key=lambda alarm: alarm.time, default=None)
+        if first is None or first.time > until:
+            return None
+        self._alarms.remove(first)
+        return first
+
+
+class WallClock(Clock):
+    """Real time. Real devices answer when they like, so waiting is polling."""
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def pause(self) -> None:
+        time.sleep(POLL_PERIOD)
+        while alarm := self._pop_due(self.now()):
+            alarm.ring()
+
+    def wait(self) -> bool:
+        self.pause()
+        return True
+
+
+class VirtualClock(Clock):
+    """Simulated time, which jumps to the next alarm and never sleeps."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._now = 0.0
+
+    def now(self) -> float:
+        return self._now
+
+    def pause(self) -> None:
+        self._advance(self._now + POLL_PERIOD)
+
+    def wait(self) -> bool:
+        if not self._alarms:
+            return False
+        self._advance(min(alarm.time for alarm in self._alarms))
+        return True
+
+    def begin_trial(self) -> None:
+        # From zero, so that rounding in a trial does not depend on the trials before it.
+        self._now = 0.0
+        self._alarms.clear()
+
+    def _advance(self, until: float) -> None:
+        while alarm := self._pop_due(until):
+            self._now = max(self._now, alarm.time)
+            alarm.ring()
+        self._now = max(self._now, until)

@@ -1,0 +1,39 @@
+"""The record of one throw, desk, ride or tilt."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class TrialStatus(StrEnum):
+    """How a trial ended. Only a completed trial teaches."""
+
+    COMPLETED = "completed"
+    UNOBSERVED = "unobserved"
+    REFUSED = "refused"
+    INTERRUPTED = "interrupted"
+    INTERFERED = "interfered"
+    VOID = "void"
+
+
+@dataclass
+class Trial:
+    """What the robot did, and what its own devices made of it."""
+
+    number: int
+    """Counted from 1."""
+    status: TrialStatus | None = None
+    """None while the trial is under way."""
+    reward: float | None = None
+    success: bool | None = None
+    parameters: dict[str, float] = field(default_factory=dict)
+    measurements: dict[str, float] = field(default_factory=dict)
+    message: str = ""
+    """Why the trial was not completed."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What really happened, which only a simulator's referee knows."""
+
+    success: bool
+    measurements: dict[str, float] = field(default_factory=dict)

@@ -1,0 +1,44 @@
+"""The interface of the throwing arm."""
+
+from abc import abstractmethod
+from typing import final
+
+import numpy as np
+
+from trialtree.core.errors import LimitError
+from trialtree.core.spaces import Array
+from trialtree.drivers.arm_model import ArmModel
+from trialtree.drivers.command import Command
+from trialtree.drivers.device import Device
+from trialtree.drivers.trajectory import Trajectory
+
+START_TOLERANCE = np.radians(0.1)
+
+
+class ThrowingArm(Device):
+    """A planar three-joint arm that can also switch its gripper's valve on its own clock."""
+
+    Settings = ArmModel
+    settings: ArmModel
+
+    @property
+    @abstractmethod
+    def angles(self) -> Array: ...
+
+    @property
+    @abstractmethod
+    def moving(self) -> bool: ...
+
+    @final
+    def follow(self, trajectory: Trajectory) -> Command:
+        """Play a whole trajectory. Every driver's motions pass these checks first."""
+        if self.moving:
+            raise LimitError("the arm is still moving")
+        if np.abs(self.angles - trajectory.start).max() > START_TOLERANCE:
+            raise LimitError("the motion does not begin where the arm is")
+        self.settings.check(trajectory)
+        return self._play(trajectory)
+
+    @abstractmethod
+    def _play(self, trajectory: Trajectory) -> Command:
+        """Start a checked trajectory. Cancelling it brakes the arm and leaves the valve alone."""

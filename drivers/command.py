@@ -1,0 +1,40 @@
+"""The handle that a device returns at once for work that takes time."""
+
+from collections.abc import Callable
+
+from trialtree.core.clock import Clock
+
+
+class Command:
+    """Pending until its driver finishes or fails it, or its holder cancels it."""
+
+    def __init__(self, on_cancel: Callable[[], None] = lambda: None) -> None:
+        self.pending = True
+        self.error: str | None = None
+        self._on_cancel = on_cancel
+
+    def finish(self) -> None:
+        self.pending = False
+
+    def fail(self, reason: str) -> None:
+        if self.pending:
+            self.error = reason
+            self.pending = False
+
+    def cancel(self) -> None:
+        """Halt this command. Once it has ended this does nothing, so a newer one is safe."""
+        if self.pending:
+            self.fail("cancelled")
+            self._on_cancel()
+
+
+def timer(clock: Clock, until: float, then: Callable[[], None] = lambda: None) -> Command:
+    """A command that calls `then` and finishes at a set time, unless it is cancelled."""
+
+    def ring() -> None:
+        then()
+        command.finish()
+
+    alarm = clock.call_at(until, ring)
+    command = Command(on_cancel=lambda: clock.cancel(alarm))
+    return command

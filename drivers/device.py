@@ -1,0 +1,32 @@
+"""What all devices have in common."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from trialtree.core.clock import Clock
+from trialtree.core.config import Config
+
+
+class Device(ABC):
+    """One part of a rig. Building it touches nothing; `connect` does."""
+
+    Settings: ClassVar[type[Config]] = Config
+
+    def __init__(self, settings: Config, clock: Clock) -> None:
+        self.settings = settings
+        self.clock = clock
+
+    def connect(self) -> None:  # noqa: B027
+        """Open the link to the device, without moving it."""
+
+    def begin_trial(self, rng: np.random.Generator) -> None:  # noqa: B027
+        """Start a trial. A simulated device resets itself and takes its noise from `rng`."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Come to a safe stop. This may be called twice, and after a failed `connect`."""
+
+    def disconnect(self) -> None:  # noqa: B027
+        """Close the link."""

@@ -1,0 +1,1 @@
+"""The Python API, the command line, run folders and reports."""

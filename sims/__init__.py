@@ -1,0 +1,1 @@
+"""Simulated worlds, and a simulated driver for every device interface."""

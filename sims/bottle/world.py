@@ -1,0 +1,57 @@
+"""The world of the bottle flip."""
+
+import math
+
+import numpy as np
+
+from trialtree.core.spaces import Array
+from trialtree.core.trial import Verdict
+from trialtree.sims.bottle.bottle import Bottle
+from trialtree.sims.bottle.physics import BottlePhysics, Flight, held_pose
+from trialtree.sims.throwing.world import Hand, ThrowingSettings, ThrowingWorld
+
+UPRIGHT_LANDING_DEG = 90
+
+
+class BottleWorldSettings(ThrowingSettings):
+    bottle: Bottle = Bottle()
+
+
+class BottleWorld(ThrowingWorld):
+    """A throwing arm, a table and a part-filled bottle."""
+
+    Settings = BottleWorldSettings
+    settings: BottleWorldSettings
+
+    def __init__(self, settings: BottleWorldSettings, lanes: int) -> None:
+        super().__init__(settings, lanes)
+        self._physics = BottlePhysics(settings.bottle)
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
+        self.flight: Flight | None = None
+
+    def bottle_pose(self, time: float) -> Array | None:
+        """Its x, z and tilt, or None while the operator has it."""
+        if self.flight and time >= self.released_at:
+            return self.flight.pose(time - self.released_at)
+        if self.flight or self.loaded:
+            return held_pose(self.settings.bottle, self.hand(*self.joints(time)))
+        return None
+
+    def referee(self) -> list[Verdict]:
+        if self.flight is None:
+            return [Verdict(success=False)]
+        touchdown = self.flight.touchdown
+        measurements = {
+            "landing_angle": math.degrees(touchdown.tilt - math.tau) + UPRIGHT_LANDING_DEG,
+            "spin": math.degrees(touchdown.spin),
+            "horizontal_speed": touchdown.horizontal_speed,
+        }
+        return [Verdict(self.flight.standing and self.flight.flips == 1, measurements)]
+
+    def close(self) -> None:
+        self._physics.close()
+
+    def _fly(self, hand: Hand) -> None:
+        self.flight = self._physics.fly(hand)

@@ -1,0 +1,1 @@
+"""The simulated arm, gripper and operator that the throwing tasks share."""

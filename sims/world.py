@@ -1,0 +1,45 @@
+"""What simulated worlds and their drivers have in common."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from trialtree.core.clock import Clock
+from trialtree.core.config import Config
+from trialtree.core.trial import Verdict
+from trialtree.drivers.device import Device
+
+
+class World(ABC):
+    """The physics that a rig's simulated drivers share, and its referee."""
+
+    Settings: ClassVar[type[Config]] = Config
+
+    def __init__(self, settings: Config, lanes: int) -> None:
+        self.settings = settings
+        self.lanes = lanes
+
+    @abstractmethod
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        """Forget the last trial wholly: a resumed run starts from a new world."""
+
+    @abstractmethod
+    def referee(self) -> list[Verdict]:
+        """The truth about this trial in each lane. Skills and learners never see it."""
+
+    def close(self) -> None:  # noqa: B027
+        """Free what the world holds."""
+
+
+class SimulatedDevice(Device):
+    """A driver that acts on the rig's world. Any other driver counts as real."""
+
+    world_type: ClassVar[type[World]] = World
+
+    def __init__(self, settings: Config, clock: Clock, world: World) -> None:
+        super().__init__(settings, clock)
+        self.world = world
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        self.rng = rng

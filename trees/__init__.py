@@ -1,0 +1,1 @@
+"""The tasks, and the loading, checking and ticking of their trees."""
