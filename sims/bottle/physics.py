@@ -25,7 +25,7 @@ class Touchdown:
 
     time: float
     tilt: float
-    """Counted on from the hand's tilt, so 2π is upright after one flip."""
+    """Counted on from the release, so 2π is upright after one flip."""
     spin: float
     horizontal_speed: float
 
@@ -112,9 +112,9 @@ class BottlePhysics:
         assert touchdown is not None
         return Flight(np.array(poses), touchdown, standing=axis_z > math.cos(UPRIGHT_TILT))
 
-    def _launch(self, hand: Hand) -> list[float]:
+    def _launch(self, hand: Hand) -> tuple[float, float, float]:
         """The swing has pressed the water into the base, so that is where it starts."""
-        x, z, tilt = pose = held_pose(self._bottle, hand).tolist()
+        x, z, tilt = held_pose(self._bottle, hand).tolist()
         forward = np.array([math.cos(tilt), math.sin(tilt)])
         speed, climb = hand.velocity + hand.spin * self._bottle.grip_offset * forward
         orientation = pybullet.getQuaternionFromAxisAngle([0, -1, 0], tilt)
@@ -122,7 +122,8 @@ class BottlePhysics:
         self._bullet.resetBaseVelocity(self._body, [speed, 0, climb], [0, -hand.spin, 0])
         for disc in range(WATER_DISCS):
             self._bullet.resetJointState(self._body, disc, 0.0, 0.0)
-        return list(pose)
+        # Only a turn through cap-down in the air is a flip, not one in the hand.
+        return x, z, math.remainder(tilt, math.tau)
 
     def _clearance(self, z: float, tilt: float) -> float:
         """The height of the bottle's lowest point."""

@@ -1,0 +1,116 @@
+"""The bottle-flip paper's three policy searches, which differ only in how they find a direction.
+
+Each makes one trial at its policy and a batch of probes around it, then takes a step of fixed size.
+"""
+
+from abc import abstractmethod
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from trialtree.core.config import Config
+from trialtree.core.spaces import Array
+from trialtree.core.trial import Trial
+from trialtree.learners.learner import Proposer, State
+from trialtree.learners.problem import Problem
+
+Probes = Annotated[int, Field(ge=1, le=1000)]
+
+
+class GradientSettings(Config):
+    probes: Probes = 12
+    """Trials around the policy before each step."""
+    probe_size: PositiveFloat = 0.15
+    """A probe moves each parameter by up to this many units. The paper gives no value."""
+    step_size: PositiveFloat = 0.25
+    """The length of every step, in units. The paper gives no value."""
+
+
+class FiniteDifferenceSettings(GradientSettings):
+    probes: Probes = 6
+
+
+class GradientSearch(Proposer):
+    Settings = GradientSettings
+    settings: GradientSettings
+
+    def __init__(
+        self, problem: Problem, settings: GradientSettings, rng: np.random.Generator
+    ) -> None:
+        super().__init__(problem, settings, rng)
+        self._policy = problem.origin
+        self._policy_tried = False
+        self._points = np.empty((0, len(problem.space)))
+        self._rewards = np.empty(0)
+
+    @abstractmethod
+    def direction(self, offsets: Array, gains: Array) -> Array:
+        """Where reward rises, from the probes' offsets and their gains over the batch's first."""
+
+    def propose(self, explore: bool) -> Array:
+        if not explore:
+            return self._policy
+        # If the policy's own trial is lost, the first probe takes its place.
+        if not self._policy_tried:
+            self._policy_tried = True
+            return self._policy
+        reach = self.settings.probe_size * self.problem.unit
+        return self.problem.draw(lambda _: self._policy + self.rng.uniform(-reach, reach))
+
+    def update(self, trial: Trial) -> None:
+        assert trial.reward is not None
+        self._points = np.vstack([self._points, self.problem.space.point(trial.parameters)])
+        self._rewards = np.append(self._rewards, trial.reward)
+        self._policy_tried = True
+        if len(self._rewards) > self.settings.probes:
+            offsets = (self._points[1:] - self._points[0]) / self.problem.unit
+            direction = self.direction(offsets, self._rewards[1:] - self._rewards[0])
+            length = np.linalg.norm(direction)
+            step = self.settings.step_size * direction / length if length else direction
+            self._begin_batch(self._policy + step * self.problem.unit)
+
+    def state(self) -> State:
+        return {
+            "policy": self._policy,
+            "policy_tried": np.array([self._policy_tried]),
+            "points": self._points,
+            "rewards": self._rewards,
+        }
+
+    def restore(self, state: State) -> None:
+        self._policy, self._points, self._rewards = (
+            state[key] for key in ("policy", "points", "rewards")
+        )
+        self._policy_tried = bool(state["policy_tried"][0])
+
+    def transfer(self, state: State) -> None:
+        self._begin_batch(state["policy"])
+
+    def _begin_batch(self, policy: Array) -> None:
+        self._policy = self.problem.near(policy, self.rng)
+        self._policy_tried = False
+        self._points, self._rewards = self._points[:0], self._rewards[:0]
+
+
+class FiniteDifference(GradientSearch):
+    """The paper's baseline: the pseudo-inverse of the probes times their gains."""
+
+    Settings = FiniteDifferenceSettings
+
+    def direction(self, offsets: Array, gains: Array) -> Array:
+        return np.linalg.pinv(offsets) @ gains
+
+
+class WeightedSum(GradientSearch):
+    """The paper's sum of the probes, each weighted by its gain."""
+
+    def direction(self, offsets: Array, gains: Array) -> Array:
+        return offsets.T @ gains
+
+
+class LinearRegression(GradientSearch):
+    """The paper's plane through the probes, whose intercept absorbs the first trial's noise."""
+
+    def direction(self, offsets: Array, gains: Array) -> Array:
+        return np.linalg.pinv(offsets - offsets.mean(axis=0)) @ (gains - gains.mean())

@@ -1,0 +1,81 @@
+"""The two ways in which a tree calls a learner."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trialtree.core.config import Config
+from trialtree.core.spaces import Array
+from trialtree.core.trial import Trial
+from trialtree.learners.problem import Problem
+
+State = dict[str, NDArray[Any]]
+Flags = NDArray[np.bool_]
+
+
+class Learner(ABC):
+    """A service: the tree owns the loop."""
+
+    Settings: ClassVar[type[Config]] = Config
+
+    def __init__(self, problem: Problem, settings: Config, rng: np.random.Generator) -> None:
+        self.problem = problem
+        self.settings = settings
+        self.rng = rng
+        """Replaced before each trial from the seed and the trial's number, so it is not state."""
+
+    def needs(self) -> tuple[str, ...]:
+        """The measurements that it reads, beside reward and success."""
+        return ()
+
+    @abstractmethod
+    def state(self) -> State:
+        """All that it needs to carry on exactly as if it had never stopped."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None: ...
+
+    def transfer(self, state: State) -> None:
+        """Start from what was learned in a world that may differ from this one."""
+        self.restore(state)
+
+
+class Proposer(Learner):
+    """Makes one decision a trial."""
+
+    @abstractmethod
+    def propose(self, explore: bool) -> Array:
+        """The next parameters, or without `explore` its best. No update follows a lost trial."""
+
+    @abstractmethod
+    def update(self, trial: Trial) -> None:
+        """Learn from a completed trial, which need not be the last one proposed."""
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """One step, with a row for each lane that took it."""
+
+    lanes: NDArray[np.intp]
+    observations: Array
+    actions: Array
+    rewards: Array
+    next_observations: Array
+    terminated: Flags
+    """The trial reached an end, beyond which nothing has value."""
+    truncated: Flags
+    """The trial was only cut short, by a time limit say."""
+
+
+class Actor(Learner):
+    """Makes many decisions a trial, for all lanes at once."""
+
+    @abstractmethod
+    def act(self, observations: Array, explore: bool) -> Array:
+        """A row of actions for each row of observations."""
+
+    @abstractmethod
+    def observe(self, transitions: Transitions) -> None: ...

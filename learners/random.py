@@ -1,0 +1,29 @@
+"""The floor that every other learner must beat."""
+
+import numpy as np
+
+from trialtree.core.spaces import Array
+from trialtree.core.trial import Trial
+from trialtree.learners.learner import Actor, Proposer, State, Transitions
+
+
+class Random(Proposer, Actor):
+    """Chooses uniformly among all that the robot allows, and learns nothing."""
+
+    def propose(self, explore: bool) -> Array:
+        return self.problem.draw(lambda _: self.problem.space.sample(self.rng, 1)[0])
+
+    def act(self, observations: Array, explore: bool) -> Array:
+        return np.array([self.propose(explore) for _ in observations])
+
+    def update(self, trial: Trial) -> None:
+        pass
+
+    def observe(self, transitions: Transitions) -> None:
+        pass
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: State) -> None:
+        pass

@@ -1,0 +1,159 @@
+"""Measuring a bottle flip from frames alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import polynomial
+
+from trialtree.core.errors import TrialtreeError
+from trialtree.core.frame import Frame
+from trialtree.core.spaces import Array
+from trialtree.perception.bottle_finder import BottleFinder, BottleView, Sighting
+
+UPRIGHT_LANDING_DEG = 90
+NEAR_TABLE = 0.012
+"""Closer than this, the bottle may have touched already."""
+LONGEST_GAP = 0.5
+LARGEST_UNSEEN_TURN = math.radians(110)
+"""Out of sight for longer than either, the bottle's turns can no longer be counted."""
+LONGEST_REACH = 0.042
+"""The last sighting must be at most this many seconds before the touchdown."""
+FIT_SECONDS = 0.12
+FIT_SIGHTINGS = 5
+REST_SECONDS = 0.1
+UPRIGHT_TILT = math.radians(10)
+
+
+class NotSeenError(TrialtreeError):
+    """The frames do not show a whole throw."""
+
+
+@dataclass(frozen=True)
+class Flip:
+    touchdown: float
+    """Seconds, on the frames' clock."""
+    landing_angle: float
+    """Degrees to the table: 90 is cap up after one flip, −90 cap down, 450 up after two."""
+    spin: float
+    """Degrees a second at touchdown."""
+    horizontal_speed: float
+    """Metres a second at touchdown, forward."""
+    upright: bool
+    """Whether it came to rest on its base."""
+
+    @property
+    def success(self) -> bool:
+        return self.upright and abs(self.landing_angle - UPRIGHT_LANDING_DEG) < 180
+
+
+def measure_flip(frames: Sequence[Frame], view: BottleView) -> Flip:
+    """Measure a clip that runs from the release, or before it, until the bottle is at rest."""
+    if len(frames) < FIT_SIGHTINGS:
+        raise NotSeenError(f"the camera gave only {len(frames)} frames")
+    finder = BottleFinder(view, frames[0], frames[-1])
+    track = _track_to_table(frames, finder, view)
+    times, poses = track.poses()
+    recent = times > min(times[-1] - FIT_SECONDS, times[-FIT_SIGHTINGS]) - 1e-6
+    # Parabolas, because the water can still be slowing the spin as the bottle lands.
+    path = polynomial.polyfit(times[recent] - times[-1], poses[recent], deg=2)
+    ahead = _time_to_table(path, view)
+    _, _, tilt = polynomial.polyval(ahead, path)
+    speed, _, spin = polynomial.polyval(ahead, polynomial.polyder(path))
+    return Flip(
+        touchdown=float(times[-1] + ahead),
+        landing_angle=math.degrees(tilt - math.tau) + UPRIGHT_LANDING_DEG,
+        spin=math.degrees(spin),
+        horizontal_speed=float(speed),
+        upright=_rests_upright(frames, finder, view),
+    )
+
+
+class _Track:
+    """Sightings in a row, with the axis followed through its half turns."""
+
+    def __init__(self) -> None:
+        self.times: list[float] = []
+        self._rows: list[Array] = []
+        self._cap_votes = 0.0
+
+    def add(self, sighting: Sighting) -> None:
+        expected = self.predict(sighting.time)[2] if self.times else sighting.axis
+        half_turns = round((expected - sighting.axis) / math.pi)
+        self._cap_votes += np.sign(sighting.cap_side) * (-1) ** half_turns
+        axis = sighting.axis + half_turns * math.pi
+        self.times.append(sighting.time)
+        self._rows.append(np.array([sighting.x, sighting.z, axis, *sighting.pixel]))
+
+    def predict(self, time: float) -> Array:
+        """x, z, the axis and the pixel, carried on in a straight line."""
+        back = -min(3, len(self.times))
+        span = self.times[-1] - self.times[back]
+        share = (time - self.times[-1]) / span if span > 0 else 0.0
+        return self._rows[-1] + share * (self._rows[-1] - self._rows[back])
+
+    def is_lost(self, time: float) -> bool:
+        unseen_turn = abs(self.predict(time)[2] - self._rows[-1][2])
+        return time - self.times[-1] > LONGEST_GAP or unseen_turn > LARGEST_UNSEEN_TURN
+
+    def clearance(self, time: float, view: BottleView) -> float:
+        _, z, axis = self.predict(time)[:3]
+        return float(view.clearance(z, axis + math.pi * (self._cap_votes < 0)))
+
+    def poses(self) -> tuple[Array, Array]:
+        """The times, and a row of x, z and tilt for each. Turns count from the first."""
+        if len(self.times) < FIT_SIGHTINGS:
+            raise NotSeenError("the bottle was in too few frames before it landed")
+        if not self._cap_votes:
+            raise NotSeenError("the bottle's cap was not seen")
+        poses = np.array(self._rows)[:, :3]
+        poses[:, 2] += math.pi * (self._cap_votes < 0)
+        poses[:, 2] -= math.tau * round(poses[0, 2] / math.tau)
+        return np.array(self.times), poses
+
+
+def _track_to_table(frames: Sequence[Frame], finder: BottleFinder, view: BottleView) -> _Track:
+    """The sightings up to the last one that was surely in the air."""
+    track = _Track()
+    for frame in frames:
+        if not track.times:
+            sighting = finder.find(frame)
+            # A clip may open with the bottle still on the table.
+            if sighting and sighting.z > view.body_length / 2 + NEAR_TABLE:
+                track.add(sighting)
+            continue
+        if track.is_lost(frame.time):
+            raise NotSeenError("the bottle went out of sight before it landed")
+        pixel = track.predict(frame.time)[3:]
+        if track.clearance(frame.time, view) < NEAR_TABLE:
+            if not finder.in_view(pixel):
+                raise NotSeenError("the bottle landed outside the picture")
+            return track
+        if sighting := finder.find(frame, near=pixel):
+            track.add(sighting)
+    raise NotSeenError("the bottle did not land" if track.times else "no bottle was seen")
+
+
+def _time_to_table(path: Array, view: BottleView) -> float:
+    ahead = np.linspace(-0.01, LONGEST_REACH, 1000)
+    _, z, tilt = polynomial.polyval(ahead, path)
+    touching = view.clearance(z, tilt) <= 0
+    if not touching.any():
+        raise NotSeenError("the bottle was out of sight as it landed")
+    return float(ahead[touching.argmax()])
+
+
+def _rests_upright(frames: Sequence[Frame], finder: BottleFinder, view: BottleView) -> bool:
+    """Whether most of the last sightings are upright, so that one bad frame decides nothing."""
+    ending = [frame for frame in frames if frame.time >= frames[-1].time - REST_SECONDS]
+    votes = 0
+    near = None
+    for frame in (ending[0], ending[len(ending) // 2], ending[-1]):
+        if sighting := finder.find(frame, near):
+            near = sighting.pixel
+            on_end = abs(sighting.axis) < UPRIGHT_TILT
+            # Standing on its cap would lift the body by the cap's length.
+            on_base = abs(sighting.z - view.body_length / 2) < view.cap_length / 2
+            votes += on_end and on_base
+    return votes >= 2
