@@ -1,9 +1,40 @@
 """The base of everything that a user can set."""
 
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Iterator
+from reprlib import repr as short
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from trialtree.core.errors import unknown
+
+Key = tuple[str | int, ...]
 
 
 class Config(BaseModel):
     """Settings that are validated once and then fixed. Unknown keys and NaN are errors."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def mistakes(model: type[BaseModel], error: ValidationError) -> Iterator[tuple[Key, str]]:
+    """Each thing that is wrong, in a user's words, with the key where it is."""
+    for detail in error.errors():
+        key = detail["loc"]
+        if detail["type"] == "extra_forbidden":
+            yield key, unknown("key", str(key[-1]), _fields_at(model, key[:-1]))
+        elif detail["type"] == "missing":
+            yield key, "is required"
+        elif detail["type"] == "value_error":
+            yield key, str(detail["ctx"]["error"])
+        elif detail["type"] == "model_type":
+            yield key, f"should be a table of {', '.join(_fields_at(model, key))}"
+        else:
+            yield key, f"{detail['msg'].removeprefix('Input ')}, not {short(detail['input'])}"
+
+
+def _fields_at(model: Any, key: Key) -> list[str]:
+    for part in key:
+        field = getattr(model, "model_fields", {}).get(part)
+        model = field and field.annotation
+    return list(getattr(model, "model_fields", ()))

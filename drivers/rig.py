@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from trialtree.core.clock import Clock
 from trialtree.core.config import Config
@@ -27,7 +27,7 @@ class Rig:
         device = self.devices.get(role)
         if not (isinstance(interface, type) and isinstance(device, interface)):
             raise DeviceError(f"the rig has no {interface.__name__} in the role {role!r}")
-        return device
+        return cast(D, device)
 
     def begin_trial(self, seed: int, trial: int) -> None:
         self.clock.begin_trial()

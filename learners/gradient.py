@@ -113,4 +113,4 @@ class LinearRegression(GradientSearch):
     """The paper's plane through the probes, whose intercept absorbs the first trial's noise."""
 
     def direction(self, offsets: Array, gains: Array) -> Array:
-        return np.linalg.pinv(offsets - offsets.mean(axis=0)) @ (gains - gains.mean())
+        return np.asarray(np.linalg.pinv(offsets - offsets.mean(axis=0)) @ (gains - gains.mean()))

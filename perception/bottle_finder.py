@@ -88,7 +88,8 @@ class BottleFinder:
         mask = self._view.body_colour.mask(hsv)
         if cv2.countNonZero(furniture := self._furniture[rows, columns]):
             change = cv2.absdiff(window, self._background[rows, columns])
-            mask &= ~(furniture & cv2.inRange(change, (0, 0, 0), (CHANGED_PIXEL,) * 3))
+            unchanged = cast(Image, cv2.inRange(change, (0, 0, 0), (CHANGED_PIXEL,) * 3))
+            mask &= ~(furniture & unchanged)
         corner = np.array([columns.start, rows.start], dtype=float)
         outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
         for outline in sorted(outlines, key=len, reverse=True):
@@ -140,4 +141,5 @@ def _blobs_inside(mask: Image, other: Image) -> Image:
     count, labels = cv2.connectedComponents(mask)
     areas = np.bincount(labels[mask > 0], minlength=count)
     shared = np.bincount(labels[overlap], minlength=count)
-    return np.where(shared > UNMOVED_SHARE * areas, 255, 0).astype(np.uint8).take(labels)
+    inside = np.where(shared > UNMOVED_SHARE * areas, 255, 0).astype(np.uint8)
+    return cast(Image, inside[labels.astype(np.intp)])

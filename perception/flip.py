@@ -59,8 +59,8 @@ def measure_flip(frames: Sequence[Frame], view: BottleView) -> Flip:
     # Parabolas, because the water can still be slowing the spin as the bottle lands.
     path = polynomial.polyfit(times[recent] - times[-1], poses[recent], deg=2)
     ahead = _time_to_table(path, view)
-    _, _, tilt = polynomial.polyval(ahead, path)
-    speed, _, spin = polynomial.polyval(ahead, polynomial.polyder(path))
+    _, _, tilt = (1, ahead, ahead**2) @ path
+    speed, _, spin = (0, 1, 2 * ahead) @ path
     return Flip(
         touchdown=float(times[-1] + ahead),
         landing_angle=math.degrees(tilt - math.tau) + UPRIGHT_LANDING_DEG,

@@ -35,7 +35,7 @@ class World(ABC):
 class SimulatedDevice(Device):
     """A driver that acts on the rig's world. Any other driver counts as real."""
 
-    world_type: ClassVar[type[World]] = World
+    world_type: ClassVar[type] = World
 
     def __init__(self, settings: Config, clock: Clock, world: World) -> None:
         super().__init__(settings, clock)

@@ -130,7 +130,9 @@ class RenderedBottleCamera(SideCamera):
             shadow=0,
             renderer=pybullet.ER_TINY_RENDERER,
         )
-        image = cv2.cvtColor(np.asarray(rgba, np.uint8).reshape(height, width, 4), cv2.COLOR_RGBA2BGR)
+        image = cv2.cvtColor(
+            np.asarray(rgba, np.uint8).reshape(height, width, 4), cv2.COLOR_RGBA2BGR
+        )
         return cast(Image, image), (np.reshape(bodies, (height, width)) >= 0).astype(np.uint8)
 
     def _lens_map(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -1,6 +1,7 @@
 """A flat, quick drawing of the throwing rig."""
 
 from functools import cached_property
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -23,7 +24,7 @@ FRACTION_BITS = 4
 class DrawingCamera(SideCamera):
     """Draws the wall, the table and the arm. A subclass adds what is thrown."""
 
-    world_type = ThrowingWorld
+    world_type: ClassVar[type] = ThrowingWorld
     world: ThrowingWorld
 
     def _draw(self, time: float) -> Image:
@@ -40,7 +41,7 @@ class DrawingCamera(SideCamera):
         cv2.fillConvexPoly(image, self._fixed_point(corners), colour, cv2.LINE_AA, FRACTION_BITS)
 
     def _fixed_point(self, points: Array) -> np.typing.NDArray[np.int32]:
-        return np.rint(self.settings.project(points) * 2**FRACTION_BITS).astype(np.int32)
+        return np.asarray(np.rint(self.settings.project(points) * 2**FRACTION_BITS), np.int32)
 
     def _pixels(self, metres: float) -> int:
         return max(round(metres * self.settings.focal_px / self.settings.distance), 1)

@@ -1,0 +1,143 @@
+"""Running tasks from Python. These return results and raise errors, and handle no signals."""
+
+import platform
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from trialtree.core.errors import InputError
+from trialtree.launcher.layers import Layer
+from trialtree.launcher.plan import File, Plan, new_plan, rig_layer, stored_plan
+from trialtree.launcher.run_folder import RunFolder, RunSpec
+from trialtree.launcher.runner import OnProgress, catch_up, run_trials
+from trialtree.launcher.setup import Setup
+from trialtree.launcher.summary import Result, summarise
+from trialtree.trees.node import Node
+
+LIBRARIES = ("trialtree", "py_trees", "numpy", "scipy", "pybullet", "torch")
+
+
+def run(
+    task: File,
+    *,
+    learner: str | None = None,
+    preset: str | None = None,
+    trials: int | None = None,
+    seed: int = 0,
+    rig: File | None = None,
+    config: File | None = None,
+    settings: Mapping[str, Any] | None = None,
+    tree: File | None = None,
+    from_run: File | None = None,
+    out: File | None = None,
+    on_progress: OnProgress = lambda _: None,
+) -> Result:
+    """Learn a task in a new run folder. `settings` takes keys with dots, as --set does."""
+    began = time.perf_counter()
+    plan = new_plan(task, learner, preset, rig, config, settings, tree, from_run)
+    plan = replace(plan, seed=seed, trials=plan.trials if trials is None else trials)
+    with plan.set_up() as setup:
+        if from_run is not None:
+            with RunFolder.read(Path(from_run)) as parent:
+                catch_up(setup.learner, parent)
+            setup.learner.transfer(setup.learner.state())
+        return _start(plan, setup, out, on_progress, began)
+
+
+def resume(
+    run: File, *, trials: int | None = None, on_progress: OnProgress = lambda _: None
+) -> Result:
+    """Go on with a run, to `trials` in all or to the number that it was started with."""
+    began = time.perf_counter()
+    with RunFolder.write(Path(run)) as folder:
+        plan = stored_plan(folder)
+        if trials is not None:
+            plan = replace(plan, trials=trials)
+        with plan.set_up() as setup:
+            if (total := _whole_passes(plan, setup)) < folder.store.count():
+                raise InputError(f"{run}: it has {folder.store.count()} trials, over {total}")
+            if folder.spec.simulated:
+                done, state = folder.load_checkpoint()
+                setup.learner.restore(state)
+            else:
+                done = catch_up(setup.learner, folder)
+            folder.save_spec(folder.spec.model_copy(update={"trials": total}))
+            run_trials(setup, folder, done, on_progress)
+        return summarise(folder, time.perf_counter() - began)
+
+
+def evaluate(
+    run: File,
+    *,
+    trials: int | None = None,
+    seed: int | None = None,
+    rig: File | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: File | None = None,
+    on_progress: OnProgress = lambda _: None,
+) -> Result:
+    """Run the whole tree with what a run has learned, without learning, as a run of its own."""
+    began = time.perf_counter()
+    with RunFolder.read(Path(run)) as parent:
+        plan = stored_plan(parent)
+    if rig is None and parent.spec.simulated and (plan.task.folder / "eval.toml").exists():
+        rig = plan.task.folder / "eval.toml"
+    [stored] = layers = plan.layers
+    if rig is not None:
+        layers = [replace(stored, values={**stored.values, "rig": {}}), rig_layer(rig)]
+    plan = replace(
+        plan,
+        layers=[*layers, Layer.from_keys("--set", settings or {})],
+        seed=plan.seed if seed is None else seed,
+        trials=plan.task.eval_trials if trials is None else trials,
+        learning=False,
+        parent=run,
+    )
+    with plan.set_up() as setup:
+        with RunFolder.read(Path(run)) as parent:
+            catch_up(setup.learner, parent)
+        return _start(plan, setup, out, on_progress, began)
+
+
+def check(
+    task: File,
+    *,
+    learner: str | None = None,
+    rig: File | None = None,
+    config: File | None = None,
+    settings: Mapping[str, Any] | None = None,
+    tree: File | None = None,
+) -> Node:
+    """Raise InputError for whatever `run` would refuse, touching no device. Returns the tree."""
+    with new_plan(task, learner, None, rig, config, settings, tree, None).set_up() as setup:
+        return setup.tree
+
+
+def _whole_passes(plan: Plan, setup: Setup) -> int:
+    return plan.trials + -plan.trials % setup.built.rig.lanes
+
+
+def _start(
+    plan: Plan, setup: Setup, out: File | None, on_progress: OnProgress, began: float
+) -> Result:
+    spec = RunSpec(
+        task=plan.task.name,
+        task_reference=plan.reference,
+        learner=plan.learner,
+        seed=plan.seed,
+        trials=_whole_passes(plan, setup),
+        learning=plan.learning,
+        simulated=setup.built.simulated,
+        parent=None if plan.parent is None else str(Path(plan.parent).resolve()),
+        versions={"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
+        settings=setup.resolved,
+        tree=plan.tree,
+    )
+    with RunFolder.create(
+        None if out is None else Path(out), spec, setup.learner.state()
+    ) as folder:
+        run_trials(setup, folder, 0, on_progress)
+        return summarise(folder, time.perf_counter() - began)

@@ -1,0 +1,101 @@
+"""Everything that can be named: in a command, a rig file or a tree."""
+
+import hashlib
+import sys
+from dataclasses import dataclass
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from typing import Any
+
+from trialtree.core.errors import InputError
+from trialtree.core.registry import Registry
+from trialtree.drivers.device import Device
+from trialtree.learners.learner import Learner
+from trialtree.sims.world import World
+from trialtree.skills.skill import Skill
+from trialtree.trees.task import Task
+
+TASKS = Registry[Task]("task", {"bottle-flip": "trialtree.trees.bottle_flip:task"})
+SKILLS = Registry[type[Skill]](
+    "skill",
+    {
+        name: f"trialtree.skills.{module}:{name}"
+        for module, names in {
+            "learning": ["Propose", "Score", "Update"],
+            "stepping": ["Act", "Observe"],
+            "throwing": ["PlanSwing", "MoveJoints", "Grasp", "Swing", "Release"],
+            "bottle": ["WatchFlip"],
+        }.items()
+        for name in names
+    },
+)
+LEARNERS = Registry[type[Learner]](
+    "learner",
+    {
+        "random": "trialtree.learners.random:Random",
+        "local-model": "trialtree.learners.local_model:LocalModel",
+        "finite-difference": "trialtree.learners.gradient:FiniteDifference",
+        "weighted-sum": "trialtree.learners.gradient:WeightedSum",
+        "linear-regression": "trialtree.learners.gradient:LinearRegression",
+    },
+)
+DRIVERS = Registry[type[Device]](
+    "driver",
+    {
+        "sim-arm": "trialtree.sims.throwing.arm:SimArm",
+        "sim-gripper": "trialtree.sims.throwing.gripper:SimGripper",
+        "sim-operator": "trialtree.sims.throwing.operator:SimOperator",
+        "sim-bottle-camera": "trialtree.sims.bottle.camera:SimBottleCamera",
+        "sim-rendered-camera": "trialtree.sims.bottle.rendered_camera:RenderedBottleCamera",
+    },
+)
+WORLDS = Registry[type[World]]("world", {"bottle": "trialtree.sims.bottle.world:BottleWorld"})
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The names that one task can use: ours, those of installed packages, and its own."""
+
+    skills: Registry[type[Skill]]
+    learners: Registry[type[Learner]]
+    drivers: Registry[type[Device]]
+    worlds: Registry[type[World]]
+
+    @classmethod
+    def of(cls, task: Task) -> "Catalogue":
+        def own(base: type) -> dict[str, Any]:
+            return {name: kind for name, kind in task.provides.items() if issubclass(kind, base)}
+
+        return cls(
+            SKILLS.including(own(Skill)),
+            LEARNERS.including(own(Learner)),
+            DRIVERS.including(own(Device)),
+            WORLDS.including(own(World)),
+        )
+
+
+def task_reference(task: str | Path) -> str:
+    """A registered name as it is, or a user's folder in a form that works from anywhere."""
+    if str(task) in TASKS or not Path(task).is_dir():
+        return str(task)
+    return str(Path(task).resolve())
+
+
+def load_task(reference: str) -> Task:
+    """A registered task, or the `task` that a folder's task.py defines."""
+    if not Path(reference).is_absolute():
+        return TASKS[reference]
+    file = Path(reference, "task.py")
+    if not file.is_file():
+        raise InputError(f"{file}: no such file. A task is a name, or a folder with a task.py")
+    # A package named after its path: it can import its neighbours, and no two tasks clash.
+    name = f"trialtree_task_{hashlib.sha256(bytes(file)).hexdigest()[:16]}"
+    spec = spec_from_file_location(name, file, submodule_search_locations=[reference])
+    assert spec
+    assert spec.loader
+    sys.modules[name] = module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    task = getattr(module, "task", None)
+    if not isinstance(task, Task):
+        raise InputError(f"{file}: it must define `task = Task(...)`")
+    return task

@@ -1,0 +1,186 @@
+"""The command line. Each command imports what it needs, so that --help is quick."""
+
+import sys
+import traceback
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import trialtree
+from trialtree.core.errors import InputError, TrialtreeError
+
+app = typer.Typer(
+    help="Robots learn by trial and error, and a behaviour tree runs every trial.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Task = Annotated[str, Argument(metavar="TASK", help="A task's name, or the folder of your own.")]
+Run = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
+Learner = Annotated[str | None, Option(metavar="NAME", help="Instead of the task's best learner.")]
+Trials = Annotated[int | None, Option(metavar="N", help="How many trials in all.")]
+Rig = Annotated[Path | None, Option(metavar="FILE", help="Another rig file.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of settings.")]
+Tree = Annotated[Path | None, Option(metavar="FILE", help="Instead of the task's tree.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="One setting, such as rig.gripper.delay=0.03."),
+]
+Out = Annotated[Path | None, Option(metavar="RUN", help="The new run's folder; else under runs/.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, and write no report.")]
+ExportFormat = StrEnum("ExportFormat", ["csv", "jsonl"])
+TreeFormat = StrEnum("TreeFormat", ["text", "svg", "dot"])
+Kind = StrEnum("Kind", ["tasks", "skills", "learners", "drivers"])
+
+
+@app.command()
+def run(
+    task: Task,
+    learner: Learner = None,
+    preset: Annotated[str | None, Option(metavar="paper", help="The paper's method.")] = None,
+    trials: Trials = None,
+    seed: Annotated[int, Option(metavar="N", help="One seed gives one result.")] = 0,
+    rig: Rig = None,
+    config: Config = None,
+    assignments: Set = None,
+    tree: Tree = None,
+    from_run: Annotated[
+        Path | None, Option("--from", metavar="RUN", help="Start with this run's learner.")
+    ] = None,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Learn a task."""
+    from trialtree.launcher.layers import parse_assignments
+    from trialtree.launcher.terminal import watch
+
+    watch(
+        lambda on_progress: trialtree.run(
+            task,
+            learner=learner,
+            preset=preset,
+            trials=trials,
+            seed=seed,
+            rig=rig,
+            config=config,
+            settings=parse_assignments(assignments or []),
+            tree=tree,
+            from_run=from_run,
+            out=out,
+            on_progress=on_progress,
+        ),
+        as_json,
+    )
+
+
+@app.command()
+def resume(run: Run, trials: Trials = None, as_json: Json = False) -> None:
+    """Go on with a run that stopped, or make it longer."""
+    from trialtree.launcher.terminal import watch
+
+    watch(lambda report: trialtree.resume(run, trials=trials, on_progress=report), as_json)
+
+
+@app.command("eval")
+def evaluate(
+    run: Run,
+    trials: Trials = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Instead of the run's.")] = None,
+    rig: Rig = None,
+    assignments: Set = None,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Try what a run has learned, without learning."""
+    from trialtree.launcher.layers import parse_assignments
+    from trialtree.launcher.terminal import watch
+
+    watch(
+        lambda on_progress: trialtree.evaluate(
+            run,
+            trials=trials,
+            seed=seed,
+            rig=rig,
+            settings=parse_assignments(assignments or []),
+            out=out,
+            on_progress=on_progress,
+        ),
+        as_json,
+    )
+
+
+@app.command()
+def export(run: Run, format: ExportFormat = ExportFormat.csv) -> None:
+    """Print a row for each trial."""
+    from trialtree.launcher.export import write_csv, write_jsonl
+
+    (write_csv if format is ExportFormat.csv else write_jsonl)(run, sys.stdout)
+
+
+@app.command()
+def report(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="Where to write the page.")] = None,
+) -> None:
+    """Write one self-contained HTML page, and print its path."""
+    from trialtree.launcher.report import write_report
+
+    print(write_report(runs, out))
+
+
+@app.command()
+def show(
+    source: Annotated[str, Argument(metavar="TASK|FILE", help="A task, or a tree file.")],
+    format: TreeFormat = TreeFormat.text,
+) -> None:
+    """Draw a tree."""
+    from trialtree.launcher.catalogue import load_task, task_reference
+    from trialtree.launcher.show import as_dot, as_svg, as_text
+    from trialtree.trees.reader import read_tree
+
+    file = Path(source)
+    if not (file.is_file() or file.suffix.lower() == ".xml"):
+        file = load_task(task_reference(source)).folder / "tree.xml"
+    print({"text": as_text, "svg": as_svg, "dot": as_dot}[format](read_tree(file)))
+
+
+@app.command()
+def check(
+    task: Task,
+    learner: Learner = None,
+    tree: Tree = None,
+    rig: Rig = None,
+    config: Config = None,
+    assignments: Set = None,
+) -> None:
+    """Find mistakes in a tree, a rig and settings, touching no device."""
+    from trialtree.launcher.layers import parse_assignments
+
+    settings = parse_assignments(assignments or [])
+    checked = trialtree.check(
+        task, learner=learner, tree=tree, rig=rig, config=config, settings=settings
+    )
+    print(f"No mistakes in the settings, the rig or the tree's {len([*checked.walk()])} nodes.")
+
+
+@app.command("list")
+def list_names(kind: Kind) -> None:
+    """List what can be named."""
+    from trialtree.launcher.listing import describe
+
+    print(describe(kind))
+
+
+def main() -> None:
+    try:
+        app()
+    except TrialtreeError as error:
+        if error.__cause__ and not isinstance(error.__cause__, TrialtreeError | OSError):
+            traceback.print_exception(error.__cause__)  # A bug in a skill or a driver.
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

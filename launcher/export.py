@@ -1,0 +1,72 @@
+"""A row for each trial."""
+
+import csv
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.store import Record
+
+FIRST_COLUMNS = ("trial", "status", "reward", "success", "true_success")
+FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def rows(run: str | Path) -> Iterator[dict[str, Any]]:
+    """Every row has every column, with None where a trial has no value."""
+    with RunFolder.read(Path(run)) as folder:
+        records = list(folder.store.records())
+    # In groups, so that the order does not depend on which trials were lost.
+    groups: list[dict[str, None]] = [{}, {}, {}]
+    for record in records:
+        for group, values in zip(groups, _values(record), strict=True):
+            group |= dict.fromkeys(values)
+    blank = dict.fromkeys(FIRST_COLUMNS) | groups[0] | groups[1] | groups[2]
+    for record in records:
+        trial, (parameters, measurements, truth) = record.trial, _values(record)
+        yield (blank | parameters | measurements | truth) | {
+            "trial": trial.number,
+            "status": str(trial.status),
+            "reward": _finite(trial.reward),
+            "success": trial.success,
+            "true_success": record.verdict and record.verdict.success,
+            "message": trial.message,
+        }
+
+
+def write_jsonl(run: Path, out: TextIO) -> None:
+    for row in rows(run):
+        out.write(json.dumps(row) + "\n")
+
+
+def write_csv(run: Path, out: TextIO) -> None:
+    table = list(rows(run))
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(_cell, table[0] if table else FIRST_COLUMNS))
+    writer.writerows(map(_cell, row.values()) for row in table)
+
+
+def _values(record: Record) -> list[dict[str, float | None]]:
+    """Parameters, measurements and the referee's. A name that is taken gets an underscore."""
+    truth = record.verdict.measurements if record.verdict else {}
+    true_values = {f"true_{name}": value for name, value in truth.items()}
+    taken = {*FIRST_COLUMNS, "message"}
+    groups = []
+    for values in (record.trial.parameters, record.trial.measurements, true_values):
+        groups.append({name + "_" * (name in taken): _finite(v) for name, v in values.items()})
+        taken |= groups[-1].keys()
+    return groups
+
+
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and value.startswith(FORMULA_MARKS):
+        return f"'{value}"  # A spreadsheet would run it as a formula.
+    return value

@@ -1,0 +1,96 @@
+"""What was asked for: which task, learner and tree, and which sources of settings."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from trialtree.core.errors import InputError, unknown
+from trialtree.launcher.catalogue import load_task, task_reference
+from trialtree.launcher.layers import Layer, Layers
+from trialtree.launcher.run_folder import SPEC, RunFolder
+from trialtree.launcher.setup import Setup, set_up
+from trialtree.trees.node import Node
+from trialtree.trees.reader import read_tree
+from trialtree.trees.task import Task
+
+File = str | Path
+MAX_TRIALS = 10**9
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run as it was asked for."""
+
+    reference: str
+    task: Task
+    learner: str
+    layers: list[Layer]
+    tree: Node
+    trials: int
+    seed: int = 0
+    learning: bool = True
+    parent: File | None = None
+
+    def set_up(self) -> AbstractContextManager[Setup]:
+        if not 1 <= self.trials <= MAX_TRIALS:
+            raise InputError(f"trials: should be from 1 to {MAX_TRIALS}, not {self.trials}")
+        if not 0 <= self.seed < 2**63:
+            raise InputError(f"seed: should be from 0 to 2**63 - 1, not {self.seed}")
+        return set_up(self.task, self.learner, Layers(self.layers), self.tree, self.seed)
+
+
+def new_plan(
+    name: File,
+    learner: str | None,
+    preset: str | None,
+    rig: File | None,
+    config: File | None,
+    settings: Mapping[str, Any] | None,
+    tree: File | None,
+    parent: File | None,
+) -> Plan:
+    reference = task_reference(name)
+    task = load_task(reference)
+    trials, layers = task.trials, []
+    if preset is not None:
+        if preset not in task.presets:
+            raise InputError(unknown("preset", preset, task.presets))
+        trials, learner = task.presets[preset].trials, learner or task.presets[preset].learner
+        layers.append(Layer(f"the preset {preset}", task.presets[preset].settings))
+    if parent is not None:
+        with RunFolder.read(Path(parent)) as folder:
+            spec = folder.spec
+        learner = learner or spec.learner
+        if (spec.task, spec.learner) != (task.name, learner):
+            raise InputError(
+                f"{parent}: holds {spec.learner} on {spec.task}, not {learner} on {task.name}"
+            )
+        layers.append(Layer(str(Path(parent, SPEC)), {"learner": spec.settings["learner"]}))
+    learner = learner or next(iter(task.learners))
+    layers.insert(0, Layer(task.name, task.learners.get(learner, {})))
+    layers.append(rig_layer(rig or task.folder / "sim.toml"))
+    if config is not None:
+        layers.append(Layer.from_file(Path(config)))
+    layers.append(Layer.from_keys("--set", settings or {}))
+    source = read_tree(Path(tree or task.folder / "tree.xml"))
+    return Plan(reference, task, learner, layers, source, trials, parent=parent)
+
+
+def stored_plan(folder: RunFolder) -> Plan:
+    spec = folder.spec
+    return Plan(
+        spec.task_reference,
+        load_task(spec.task_reference),
+        spec.learner,
+        [Layer(str(folder.path / SPEC), spec.settings)],
+        spec.tree,
+        spec.trials,
+        spec.seed,
+        spec.learning,
+    )
+
+
+def rig_layer(file: File) -> Layer:
+    return Layer.from_file(Path(file), under=("rig",))

@@ -1,0 +1,89 @@
+"""Turning what the skills fill in into stored trials."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+
+from trialtree.core.frame import Frame
+from trialtree.core.trial import Trial, TrialStatus, Verdict
+from trialtree.launcher.store import Clip, ClipKind, Record, Store
+from trialtree.sims.world import World
+
+CLIP_FRAMES = 48
+JPEG_QUALITY = 70
+
+
+class StoreRecorder:
+    def __init__(self, store: Store, world: World | None) -> None:
+        self.trials: list[Trial] = []
+        self.records: list[Record] = []
+        """What has been stored of this pass."""
+        self._store = store
+        self._world = world
+        self._film: Sequence[Frame] = ()
+        best = store.clip("best")
+        self._best = _rank(store.record(best.trial)) if best else None
+
+    def begin(self, first: int, lanes: int) -> None:
+        self.trials, self.records, self._film = [Trial(first + n) for n in range(lanes)], [], ()
+
+    def offer_clip(self, frames: Sequence[Frame]) -> None:
+        self._film = frames
+
+    def commit(self) -> list[Trial]:
+        if self.records:
+            return []
+        for trial in self.trials:
+            _settle(trial)
+        verdicts: Sequence[Verdict | None] = [None] * len(self.trials)
+        if self._world:
+            verdicts = self._world.referee()
+        records = [Record(*pair) for pair in zip(self.trials, verdicts, strict=True)]
+        self._store.add(records, self._clips(records[0]))
+        self.records = records
+        return self.trials
+
+    def lose(self, status: TrialStatus, message: str) -> None:
+        """Mark the trials that are still under way as lost."""
+        for trial in self.trials:
+            if trial.status is None:
+                trial.status, trial.message = status, message
+
+    def interrupt(self, message: str) -> None:
+        """Store a pass that was cut short. The world may be half way through a step: no verdict."""
+        if not self.records:
+            for trial in self.trials:
+                trial.status, trial.message = TrialStatus.INTERRUPTED, message
+            self._store.add([Record(trial, None) for trial in self.trials], {})
+
+    def _clips(self, record: Record) -> dict[ClipKind, Clip]:
+        if not self._film or record.trial.status is not TrialStatus.COMPLETED:
+            return {}
+        if self._best is not None and _rank(record) <= self._best:
+            return {}
+        kinds: list[ClipKind] = ["first", "best"] if self._best is None else ["best"]
+        self._best = _rank(record)
+        film = self._film[:: math.ceil(len(self._film) / CLIP_FRAMES)]
+        frames = [(frame.time - film[0].time, _jpeg(frame)) for frame in film]
+        return dict.fromkeys(kinds, Clip(record.trial.number, frames))
+
+
+def _settle(trial: Trial) -> None:
+    """A trial is completed only if it has a reward, and all that would teach is a number."""
+    if trial.status not in (None, TrialStatus.COMPLETED):
+        return
+    values = {"reward": trial.reward, **trial.parameters, **trial.measurements}
+    bad = [name for name, value in values.items() if value is None or not math.isfinite(value)]
+    trial.status = TrialStatus.UNOBSERVED if bad else TrialStatus.COMPLETED
+    if bad:
+        trial.message = f"no value for {', '.join(bad)}"
+
+
+def _rank(record: Record) -> tuple[bool, float]:
+    return record.success, record.trial.reward or 0.0
+
+
+def _jpeg(frame: Frame) -> bytes:
+    _, data = cv2.imencode(".jpg", frame.image(), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    return data.tobytes()

@@ -1,0 +1,60 @@
+"""One self-contained HTML page about one run or several."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from trialtree.core.errors import InputError
+from trialtree.launcher.report.animation import SLOWDOWN, animate
+from trialtree.launcher.report.charts import learning_curve, success_rates
+from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.show import as_svg
+from trialtree.launcher.store import ClipKind
+from trialtree.launcher.summary import summarise
+
+CLIPS: tuple[ClipKind, ...] = ("first", "best")
+
+
+def write_report(runs: Sequence[str | Path], out: str | Path | None = None) -> Path:
+    """Write the page: by default into a single run's folder, or for several into this one."""
+    sections = [_section(Path(run)) for run in runs]
+    environment = Environment(
+        loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters["data_url"] = _data_url
+    page = environment.get_template("page.html.jinja").render(
+        runs=sections,
+        rates=success_rates([(section["name"], section["records"]) for section in sections]),
+        slowdown=SLOWDOWN,
+    )
+    path = Path(out or Path(runs[0] if len(runs) == 1 else ".", "report.html"))
+    try:
+        path.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+    return path.resolve()
+
+
+def _section(path: Path) -> dict[str, Any]:
+    with RunFolder.read(path) as folder:
+        records = list(folder.store.records())
+        return {
+            "name": path.resolve().name,
+            "spec": folder.spec,
+            "result": summarise(folder),
+            "records": records,
+            "curve": learning_curve(records),
+            "tree": as_svg(folder.spec.tree).encode(),
+            "clips": [
+                {"kind": kind, "record": folder.store.record(clip.trial), "webp": animate(clip)}
+                for kind in CLIPS
+                if (clip := folder.store.clip(kind))
+            ],
+        }
+
+
+def _data_url(data: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{b64encode(data).decode()}"

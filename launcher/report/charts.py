@@ -1,0 +1,69 @@
+"""The charts that every task's report has."""
+
+from collections.abc import Sequence
+from io import BytesIO
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from trialtree.core.trial import TrialStatus
+from trialtree.launcher.store import Record
+from trialtree.launcher.summary import RECENT_TRIALS
+
+SUCCESS, FAILURE, LOST = "#1a7f4b", "#6b7280", "#c2410c"
+WIDE_RANGE = 100
+
+
+def learning_curve(records: Sequence[Record]) -> bytes:
+    """Each trial's reward. As in the papers, a filled marker is a success."""
+    figure, axes = _chart("Reward")
+    scored = [r for r in records if r.trial.status is TrialStatus.COMPLETED]
+    numbers = np.array([record.trial.number for record in scored])
+    rewards = np.array([record.trial.reward for record in scored], dtype=float)
+    won = np.array([record.success for record in scored], dtype=bool)
+    size = 5 if len(records) <= 200 else 3
+    axes.plot(numbers, rewards, color="#d1d5db", linewidth=0.8)
+    axes.plot(numbers[won], rewards[won], "o", color=SUCCESS, ms=size, label="success")
+    axes.plot(numbers[~won], rewards[~won], "o", color=FAILURE, mfc="w", ms=size, label="failure")
+    if lost := [r.trial.number for r in records if r.trial.status is not TrialStatus.COMPLETED]:
+        along_bottom = axes.get_xaxis_transform()
+        axes.plot(lost, [0.03] * len(lost), "x", color=LOST, transform=along_bottom, label="lost")
+    if len(rewards) and np.abs(rewards).max() > WIDE_RANGE:
+        axes.set_yscale("symlog", linthresh=10)
+        axes.autoscale_view()
+    figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    return png(figure)
+
+
+def success_rates(runs: Sequence[tuple[str, Sequence[Record]]]) -> bytes:
+    """The share of successes in each block of trials."""
+    figure, axes = _chart(f"Success per {RECENT_TRIALS} trials")
+    lines = []
+    for _, records in runs:
+        won = [record.success for record in records]
+        edges = [*range(0, len(won), RECENT_TRIALS), len(won)]
+        rates = [np.mean(won[start : start + RECENT_TRIALS]) for start in edges[:-1]]
+        lines += axes.step(edges, rates[:1] + rates or [np.nan], linewidth=2)
+    axes.set_ylim(-0.03, 1.03)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    if len(runs) > 1:
+        # By number, because the chart's font may lack the letters of a folder's name.
+        figure.legend(lines, [f"run {n + 1}" for n in range(len(runs))], loc="outside right upper")
+    return png(figure)
+
+
+def png(figure: Figure) -> bytes:
+    image = BytesIO()
+    figure.savefig(image, format="png", dpi=160)
+    return image.getvalue()
+
+
+def _chart(quantity: str) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(9, 3), layout="constrained")
+    axes = figure.add_subplot(xlabel="Trial", ylabel=quantity)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.grid(axis="y", color="#eee")
+    return figure, axes

@@ -1,0 +1,81 @@
+"""Building a rig from its settings. Nothing is connected here."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from trialtree.core.clock import VirtualClock, WallClock
+from trialtree.core.config import Config
+from trialtree.core.errors import unknown
+from trialtree.drivers.device import Device
+from trialtree.drivers.rig import Rig
+from trialtree.launcher.catalogue import Catalogue
+from trialtree.launcher.layers import Layers
+from trialtree.sims.world import SimulatedDevice, World
+from trialtree.trees.task import Task
+
+NOT_ROLES = ("lanes", "world", "calibration")
+
+
+class _Lanes(Config):
+    lanes: Annotated[int, Field(ge=1, le=65_536)] = 1
+
+
+@dataclass(frozen=True)
+class BuiltRig:
+    rig: Rig
+    world: World | None
+    """Kept apart from the rig, so that no skill can reach its referee."""
+    simulated: bool
+    """Whether every device is."""
+    resolved: dict[str, Any]
+    """Its settings with every default filled in."""
+
+
+def build_rig(task: Task, catalogue: Catalogue, layers: Layers, cleanup: ExitStack) -> BuiltRig:
+    table = layers.table(("rig",))
+    drivers = _choose_drivers(task, catalogue, layers)
+    lanes = layers.validate(_Lanes, ("rig",), without=table.keys() - {"lanes"}).lanes
+    calibration = layers.validate(task.calibration, ("rig", "calibration"))
+    resolved: dict[str, Any] = {"lanes": lanes, "calibration": calibration.model_dump(mode="json")}
+
+    world = None
+    if "world" in table or any(issubclass(cls, SimulatedDevice) for cls in drivers.values()):
+        kind = layers.choose(catalogue.worlds, ("rig", "world", "name"))
+        settings = layers.validate(kind.Settings, ("rig", "world"), without=["name"])
+        resolved["world"] = {"name": table["world"]["name"], **settings.model_dump(mode="json")}
+        world = kind(settings, lanes)
+        cleanup.callback(world.close)
+
+    simulated = all(issubclass(driver, SimulatedDevice) for driver in drivers.values())
+    clock = VirtualClock() if simulated else WallClock()
+    devices: dict[str, Device] = {}
+    for role, driver in drivers.items():
+        settings = layers.validate(driver.Settings, ("rig", role), without=["driver"])
+        resolved[role] = {"driver": table[role]["driver"], **settings.model_dump(mode="json")}
+        if not issubclass(driver, SimulatedDevice):
+            devices[role] = driver(settings, clock)
+        elif isinstance(world, driver.world_type):
+            devices[role] = driver(settings, clock, world)
+        else:
+            problem = f"does not work in the world {table['world']['name']!r}"
+            raise layers.error(("rig", role, "driver"), problem)
+    return BuiltRig(Rig(devices, clock, calibration, lanes), world, simulated, resolved)
+
+
+def _choose_drivers(task: Task, catalogue: Catalogue, layers: Layers) -> dict[str, type[Device]]:
+    drivers = {}
+    for role, table in layers.table(("rig",)).items():
+        if role in NOT_ROLES:
+            continue
+        if role not in task.roles and not (isinstance(table, dict) and "driver" in table):
+            raise layers.error(("rig", role), unknown("key", role, [*task.roles, *NOT_ROLES]))
+        drivers[role] = layers.choose(catalogue.drivers, ("rig", role, "driver"))
+    for role, interface in task.roles.items():
+        if role not in drivers or not issubclass(drivers[role], interface):
+            fitting = [d for d in catalogue.drivers if issubclass(catalogue.drivers[d], interface)]
+            problem = f"{task.name} needs a {interface.__name__} here. Valid: {', '.join(fitting)}"
+            raise layers.error(("rig", role, "driver"), problem)
+    return drivers

@@ -1,0 +1,160 @@
+"""A run on disk. Opening one executes nothing from it."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from trialtree.core.errors import InputError
+from trialtree.launcher.store import Store
+from trialtree.learners.learner import State
+from trialtree.trees.node import Node
+
+FORMAT = 1
+SPEC, TRIALS, CHECKPOINT, LOCK = "run.json", "trials.sqlite", "learner.safetensors", ".lock"
+
+
+class RunSpec(BaseModel, frozen=True):
+    """All that decides a run's results."""
+
+    format: int = FORMAT
+    task: str
+    task_reference: str
+    """A registered name, or the absolute path of a user's folder."""
+    learner: str
+    seed: int
+    trials: int
+    """How many it is meant to reach."""
+    learning: bool
+    simulated: bool
+    parent: str | None
+    """The run that its learner came from."""
+    versions: dict[str, str]
+    settings: dict[str, Any]
+    tree: Node
+
+
+class RunFolder:
+    def __init__(self, path: Path, spec: RunSpec, store: Store) -> None:
+        self.path = path
+        self.spec = spec
+        self.store = store
+
+    @classmethod
+    @contextmanager
+    def create(cls, path: Path | None, spec: RunSpec, state: State) -> Iterator["RunFolder"]:
+        path = _claim(path) if path else _claim_default(spec)
+        with _locked(path):
+            if (path / TRIALS).exists():  # Another process claimed it in the same instant.
+                raise InputError(f"{path}: already holds a run")
+            with closing(Store(path / TRIALS, "rwc")) as store:
+                folder = cls(path, spec, store)
+                folder.save_checkpoint(0, state)
+                folder.save_spec(spec)  # Last, because it is what makes the folder a run.
+                yield folder
+
+    @classmethod
+    @contextmanager
+    def read(cls, path: Path) -> Iterator["RunFolder"]:
+        """Open a run, which may be running, without changing it."""
+        spec = _read_spec(path)
+        try:
+            with closing(Store(path / TRIALS, "ro")) as store:
+                yield cls(path, spec, store)
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{path / TRIALS}: cannot be read: {error}") from None
+
+    @classmethod
+    @contextmanager
+    def write(cls, path: Path) -> Iterator["RunFolder"]:
+        """Open a run to go on with it."""
+        with cls.read(path) as folder:
+            folder.store.count()  # A damaged file is refused before anything writes to it.
+        with _locked(path), closing(Store(path / TRIALS, "rw")) as store:
+            yield cls(path, _read_spec(path), store)
+
+    def save_spec(self, spec: RunSpec) -> None:
+        _write_atomically(self.path / SPEC, spec.model_dump_json(indent=2).encode())
+        self.spec = spec
+
+    def save_checkpoint(self, trials: int, state: State) -> None:
+        """The learner as it is after this many trials."""
+        arrays = {name: np.asarray(array, order="C") for name, array in state.items()}
+        data = safetensors.numpy.save(arrays, metadata={"trials": str(trials)})
+        _write_atomically(self.path / CHECKPOINT, data)
+
+    def load_checkpoint(self) -> tuple[int, State]:
+        try:
+            with safe_open(self.path / CHECKPOINT, "np") as file:
+                names = file.keys()
+                return int(file.metadata()["trials"]), {n: file.get_tensor(n) for n in names}
+        except (SafetensorError, OSError) as error:
+            raise InputError(f"{self.path / CHECKPOINT}: cannot be read: {error}") from None
+
+
+def _read_spec(path: Path) -> RunSpec:
+    file = path / SPEC
+    if not file.is_file():
+        raise InputError(f"{path}: not a run folder, since it has no {SPEC}")
+    try:
+        data = json.loads(file.read_bytes())
+        if isinstance(data, dict) and data.get("format") != FORMAT:
+            raise InputError(
+                f"{file}: format {data.get('format')} needs a newer Trialtree; this reads {FORMAT}"
+            )
+        return RunSpec.model_validate(data)
+    except ValidationError as error:
+        raise InputError(f"{file}: damaged at {error.errors()[0]['loc']}") from None
+    except (ValueError, OSError) as error:
+        raise InputError(f"{file}: cannot be read: {error}") from None
+
+
+def _claim(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        if any(path.iterdir()):
+            raise InputError(f"{path}: not empty. Choose another folder, or resume the run in it")
+    except OSError as error:
+        raise InputError(f"{path}: cannot hold a run: {error.strerror}") from None
+    return path
+
+
+def _claim_default(spec: RunSpec) -> Path:
+    stem = f"runs/{spec.task}{'' if spec.learning else '-eval'}-{datetime.now():%Y%m%d-%H%M%S}"
+    paths = (Path(stem if number == 1 else f"{stem}-{number}") for number in count(1))
+    return _claim(next(path for path in paths if not path.exists()))
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    lock = FileLock(path / LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{path}: another process is running it") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _write_atomically(path: Path, data: bytes) -> None:
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)

@@ -1,0 +1,142 @@
+"""A run's SQLite file: its trials, its tree's events and two clips."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Literal
+
+from trialtree.core.trial import Trial, TrialStatus, Verdict
+from trialtree.trees.tree import Event
+
+SCHEMA = """
+CREATE TABLE trials (
+    trial INTEGER PRIMARY KEY, status TEXT NOT NULL, reward REAL, success INTEGER,
+    parameters TEXT NOT NULL, measurements TEXT NOT NULL, message TEXT NOT NULL,
+    true_success INTEGER, true_measurements TEXT
+);
+CREATE TABLE events (trial INTEGER, tick INTEGER, time REAL, path TEXT, status TEXT, message TEXT);
+CREATE INDEX events_by_trial ON events (trial);
+CREATE TABLE clips (kind TEXT, trial INTEGER, time REAL, jpeg BLOB);
+"""
+ClipKind = Literal["first", "best"]
+
+
+@dataclass(frozen=True)
+class Record:
+    trial: Trial
+    verdict: Verdict | None
+
+    @property
+    def success(self) -> bool:
+        """The referee's word where there is one."""
+        return self.verdict.success if self.verdict else bool(self.trial.success)
+
+
+@dataclass(frozen=True)
+class Clip:
+    trial: int
+    frames: list[tuple[float, bytes]]
+    """Seconds from the clip's start, and a JPEG."""
+
+
+class Store:
+    def __init__(self, path: Path, mode: Literal["ro", "rw", "rwc"]) -> None:
+        self._writable = mode != "ro"
+        self._db = sqlite3.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True)
+        if self._writable:
+            # Readers never block the run, and a committed trial outlives a power cut.
+            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+        if mode == "rwc":
+            self._db.executescript(SCHEMA)
+
+    def close(self) -> None:
+        if self._writable:
+            # Back to one file, which can be copied or read-only. An open reader prevents that.
+            with suppress(sqlite3.OperationalError):
+                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+        self._db.close()
+
+    def add(self, records: Sequence[Record], clips: dict[ClipKind, Clip]) -> None:
+        """All or nothing. A recomputed trial replaces itself, but an interrupted one never does."""
+        with self._db:
+            for record in records:
+                clash = "IGNORE" if record.trial.status is TrialStatus.INTERRUPTED else "REPLACE"
+                insert = f"INSERT OR {clash} INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                self._db.execute(insert, _row(record))
+            for kind, clip in clips.items():
+                self._db.execute("DELETE FROM clips WHERE kind = ?", [kind])
+                rows = [(kind, clip.trial, *frame) for frame in clip.frames]
+                self._db.executemany("INSERT INTO clips VALUES (?, ?, ?, ?)", rows)
+
+    def add_events(self, trial: int, events: Sequence[Event]) -> None:
+        """The events of one pass of the tree, under the number of its first lane's trial."""
+        with self._db:
+            self._db.execute("DELETE FROM events WHERE trial = ?", [trial])
+            rows = [(trial, *astuple(event)) for event in events]
+            self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def count(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(trial), 0) FROM trials").fetchone()[0])
+
+    def records(self, after: int = 0) -> Iterator[Record]:
+        query = "SELECT * FROM trials WHERE trial > ? ORDER BY trial"
+        return (_record(*row) for row in self._db.execute(query, [after]))
+
+    def record(self, trial: int) -> Record:
+        return _record(
+            *self._db.execute("SELECT * FROM trials WHERE trial = ?", [trial]).fetchone()
+        )
+
+    def events(self, trial: int) -> list[Event]:
+        query = (
+            "SELECT tick, time, path, status, message FROM events WHERE trial = ? ORDER BY rowid"
+        )
+        return [Event(*row) for row in self._db.execute(query, [trial])]
+
+    def clip(self, kind: ClipKind) -> Clip | None:
+        query = "SELECT trial, time, jpeg FROM clips WHERE kind = ? ORDER BY time"
+        rows = self._db.execute(query, [kind]).fetchall()
+        return Clip(rows[0][0], [row[1:] for row in rows]) if rows else None
+
+
+def _row(record: Record) -> tuple[object, ...]:
+    trial, verdict = record.trial, record.verdict
+    return (
+        trial.number,
+        str(trial.status),
+        None if trial.reward is None else float(trial.reward),
+        None if trial.success is None else bool(trial.success),
+        json.dumps(trial.parameters, default=float),
+        json.dumps(trial.measurements, default=float),
+        trial.message,
+        verdict and bool(verdict.success),
+        verdict and json.dumps(verdict.measurements, default=float),
+    )
+
+
+def _record(
+    number: int,
+    status: str,
+    reward: float | None,
+    success: int | None,
+    parameters: str,
+    measurements: str,
+    message: str,
+    true_success: int | None,
+    true_measurements: str,
+) -> Record:
+    trial = Trial(
+        number,
+        TrialStatus(status),
+        reward,
+        None if success is None else bool(success),
+        json.loads(parameters),
+        json.loads(measurements),
+        message,
+    )
+    if true_success is None:
+        return Record(trial, None)
+    return Record(trial, Verdict(bool(true_success), json.loads(true_measurements)))

@@ -1,0 +1,96 @@
+"""A run as the terminal sees it: signals, the progress bar and the closing summary."""
+
+import json
+import os
+import shlex
+import signal
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from types import FrameType
+
+from rich import progress as rich_progress
+from rich.console import Console
+
+from trialtree.launcher.runner import OnProgress, Progress
+from trialtree.launcher.summary import RECENT_TRIALS, Result
+
+STOPPING_SECONDS = 3.0
+
+
+def interrupt_on_signals() -> None:
+    """Make every polite way of ending the process unwind it, as Ctrl-C does."""
+    last = -STOPPING_SECONDS
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        nonlocal last
+        name = signal.Signals(number).name
+        if name == "SIGHUP":  # The terminal is gone, and writing to it would raise.
+            nowhere = os.open(os.devnull, os.O_WRONLY)
+            os.dup2(nowhere, 1)
+            os.dup2(nowhere, 2)
+        # An impatient second signal must not cut short the stopping of the devices.
+        if time.monotonic() - last > STOPPING_SECONDS:
+            last = time.monotonic()
+            raise KeyboardInterrupt(name)
+
+    for number in signal.Signals:
+        under_nohup = number.name == "SIGHUP" and signal.getsignal(number) is signal.SIG_IGN
+        if (
+            number.name in {"SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK"}
+            and not under_nohup
+        ):
+            signal.signal(number, interrupt)
+
+
+def watch(start: Callable[[OnProgress], Result], as_json: bool) -> None:
+    """Run with a progress bar on standard error, and print the result."""
+    interrupt_on_signals()
+    console = Console(stderr=True)
+    bar = rich_progress.Progress(
+        rich_progress.BarColumn(),
+        rich_progress.MofNCompleteColumn(),
+        rich_progress.TextColumn("trials, {task.description} succeeded"),
+        rich_progress.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+    row = bar.add_task("0", total=None, visible=False)
+    latest: Progress | None = None
+
+    def advance(now: Progress) -> None:
+        nonlocal latest
+        latest = now
+        bar.update(
+            row, description=str(now.successes), completed=now.done, total=now.total, visible=True
+        )
+
+    try:
+        with bar:
+            result = start(advance)
+    except BaseException:
+        if latest:
+            command = f"trialtree resume {shlex.quote(str(latest.run))}"
+            print(f"Stopped after {latest.done} trials. To go on: {command}", file=sys.stderr)
+        raise
+    if as_json:
+        print(json.dumps(asdict(result), default=str))
+    else:
+        _print_summary(result)
+
+
+def _print_summary(result: Result) -> None:
+    from trialtree.launcher.report import write_report  # Matplotlib is slow to import.
+
+    lost = [f"{count} {name}" for name, count in result.statuses.items() if name != "completed"]
+    rig = "simulated" if result.simulated else "real"
+    recent = f"{result.recent_success_rate:.0%} of the last {min(RECENT_TRIALS, result.trials)}"
+    print(f"{result.task} with {result.learner}, seed {result.seed}, on a {rig} rig")
+    print(f"  Trials         {', '.join([f'{result.trials} in {result.seconds:.1f} s', *lost])}")
+    print(f"  Successes      {result.successes} ({result.success_rate:.0%}); {recent}")
+    print(f"  First success  {f'trial {result.first_success}' if result.first_success else 'none'}")
+    print(f"  Run            {result.run}", flush=True)
+    print(f"  Report         {write_report([result.run])}")

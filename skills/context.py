@@ -1,0 +1,30 @@
+"""What a skill can reach."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from trialtree.core.frame import Frame
+from trialtree.core.trial import Trial
+from trialtree.drivers.rig import Rig
+from trialtree.learners.learner import Learner
+
+
+class Recorder(Protocol):
+    trials: list[Trial]
+    """The trial under way in each lane, which skills fill in."""
+
+    def offer_clip(self, frames: Sequence[Frame]) -> None:
+        """Hand over a film of this trial. The run keeps the first and the best."""
+
+    def commit(self) -> list[Trial]:
+        """Store the trials for good, and return them. A second call returns none."""
+
+
+@dataclass(frozen=True)
+class Context:
+    rig: Rig
+    learner: Learner
+    recorder: Recorder
+    learning: bool
+    """False in an evaluation, where the learner neither explores nor is taught."""

@@ -1,0 +1,119 @@
+"""The base of every leaf."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Generator, Mapping
+from typing import Any, ClassVar, TypeVar
+
+from py_trees.common import Status
+from py_trees.ports import BehaviourWithPorts, PortInformation
+
+from trialtree.core.errors import TreeError, TrialtreeError
+from trialtree.core.trial import Trial, TrialStatus
+from trialtree.drivers.command import Command, timer
+from trialtree.drivers.device import Device
+from trialtree.learners.learner import Learner
+from trialtree.skills.context import Context
+
+D = TypeVar("D", bound=Device)
+Steps = Generator[Command, None, None]
+
+
+def port(kind: Any, description: str, default: Any = None) -> PortInformation:
+    """A port, which a tree must wire up unless it has a default."""
+    return PortInformation(kind, description=description, default_value=default)
+
+
+class Failure(Exception):  # noqa: N818 (it is py_trees' FAILURE, not an error)
+    """Raised in `Skill.run` to fail the node, which the tree may recover from.
+
+    If the whole tree fails here, a `status` records the trial that way and the run goes on.
+    Without one the run ends.
+    """
+
+    def __init__(self, message: str, status: TrialStatus | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Skill(BehaviourWithPorts, register=False):
+    """A leaf that does one thing. A subclass declares what it uses and writes `run`."""
+
+    INPUT_PORTS = {}
+    OUTPUT_PORTS = {}
+    ROLES: ClassVar[Mapping[str, type[Device]]] = {}
+    LEARNER: ClassVar[type] = Learner
+    """The interface that the run's learner must have."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        # py_trees' registry is global, so two tasks' skills of one name would clash there.
+        super().__init_subclass__(register=False, **kwargs)
+
+    def __init__(self, name: str, context: Context, **kwargs: Any) -> None:
+        super().__init__(name, **kwargs)
+        self.context = context
+        self.location = name
+        self.failure: Failure | None = None
+        self._steps: Steps | None = None
+        self._awaited: Command | None = None
+
+    @abstractmethod
+    def run(self) -> Steps | None:
+        """Do the work, and yield each command to wait for it. Returning is success.
+
+        A command that fails, fails the skill. Halting the skill cancels the command it awaits.
+        """
+
+    @property
+    def trial(self) -> Trial:
+        """The trial under way, for a skill that works on one lane."""
+        trials = self.context.recorder.trials
+        if len(trials) != 1:
+            raise TreeError(f"this skill needs a rig with one lane, not {len(trials)}")
+        return trials[0]
+
+    def device(self, role: str, interface: Callable[..., D]) -> D:
+        return self.context.rig.device(role, interface)
+
+    def sleep(self, seconds: float) -> Command:
+        clock = self.context.rig.clock
+        return timer(clock, clock.now() + seconds)
+
+    def set_output(self, name: str, value: object) -> None:
+        self._set_output(name, value)
+
+    def initialise(self) -> None:
+        self.failure = None
+        self.feedback_message = ""
+        self.reset_all_output_ports()
+
+    def update(self) -> Status:
+        try:
+            return self._advance()
+        except Failure as failure:
+            self.failure = failure
+            self.feedback_message = str(failure)
+            return Status.FAILURE
+        except Exception as error:
+            cause = error if isinstance(error, TrialtreeError) else repr(error)
+            raise TreeError(f"{self.location}: {cause}") from error
+
+    def terminate(self, new_status: Status) -> None:
+        # py_trees also calls this on leaves that never started or have already ended.
+        awaited, steps, self._awaited, self._steps = self._awaited, self._steps, None, None
+        if awaited:
+            awaited.cancel()
+        if steps:
+            steps.close()
+
+    def _advance(self) -> Status:
+        self._steps = self._steps or self.run()
+        while self._steps:
+            if self._awaited and self._awaited.pending:
+                return Status.RUNNING
+            if self._awaited and self._awaited.error is not None:
+                raise Failure(self._awaited.error)
+            try:
+                self._awaited = next(self._steps)
+            except StopIteration:
+                break
+        return Status.SUCCESS

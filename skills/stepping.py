@@ -1,0 +1,71 @@
+"""Skills for a learner that makes many decisions a trial. Their arrays have a row for each lane."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialtree.core.spaces import Array
+from trialtree.core.trial import TrialStatus
+from trialtree.learners.learner import Actor, Flags, Transitions
+from trialtree.skills.skill import Skill, port
+
+
+@dataclass(frozen=True)
+class StepResult:
+    """What came of an action, as a task's own skill judges it from the devices."""
+
+    observations: Array
+    rewards: Array
+    terminated: Flags
+    truncated: Flags
+    successes: Flags
+
+
+class Act(Skill):
+    """Ask the learner for an action in every lane."""
+
+    LEARNER = Actor
+    INPUT_PORTS = {"observations": port(np.ndarray, "what each lane sees")}
+    OUTPUT_PORTS = {"actions": port(np.ndarray, "what each lane should do")}
+
+    def run(self) -> None:
+        learner = self.context.learner
+        assert isinstance(learner, Actor)
+        actions = learner.act(self.get_input("observations"), explore=self.context.learning)
+        self.set_output("actions", actions)
+
+
+class Observe(Skill):
+    """Add a step to the trials that are still going, teach it, and end those that it ended."""
+
+    LEARNER = Actor
+    INPUT_PORTS = {
+        "observations": port(np.ndarray, "what each lane saw before the step"),
+        "actions": port(np.ndarray, "what each lane did"),
+        "result": port(StepResult, "what came of it"),
+    }
+
+    def run(self) -> None:
+        learner, trials = self.context.learner, self.context.recorder.trials
+        assert isinstance(learner, Actor)
+        result: StepResult = self.get_input("result")
+        lanes = np.flatnonzero([trial.status is None for trial in trials])
+        for lane in lanes:
+            trial = trials[lane]
+            trial.reward = (trial.reward or 0.0) + float(result.rewards[lane])
+            trial.measurements["steps"] = trial.measurements.get("steps", 0) + 1
+            if result.terminated[lane] or result.truncated[lane]:
+                trial.status = TrialStatus.COMPLETED
+                trial.success = bool(result.successes[lane])
+        if self.context.learning:
+            learner.observe(
+                Transitions(
+                    lanes,
+                    self.get_input("observations")[lanes],
+                    self.get_input("actions")[lanes],
+                    result.rewards[lanes],
+                    result.observations[lanes],
+                    result.terminated[lanes],
+                    result.truncated[lanes],
+                )
+            )

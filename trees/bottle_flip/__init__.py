@@ -1,0 +1,92 @@
+"""Bottle flip: throw a part-filled bottle so that it turns once and stands.
+
+The paper is doi:10.7746/jkros.2022.17.1.001.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from trialtree.core.errors import InputError, LimitError
+from trialtree.drivers.arm import ThrowingArm
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.rig import Rig
+from trialtree.drivers.swing import plan_swing
+from trialtree.learners.objective import Objective, Target
+from trialtree.learners.problem import Problem
+from trialtree.perception.bottle_finder import BottleView
+from trialtree.skills.bottle import MEASUREMENTS
+from trialtree.trees.task import Preset, Task, TaskSettings
+from trialtree.trees.throwing import ROLES, Throw, throwing_problem
+
+# Throws that a person might teach the simulated arm. Each lands some 75° short of upright.
+TAUGHT_THROWS: list[Throw] = [
+    (37, 88, 12, -27, -13, 376),
+    (-5, 71, 4, 72, -8, 496),
+    (22, 83, 28, -61, -174, 682),
+    (19, 84, 19, 59, -134, 459),
+    (8, 83, -2, -37, -38, 572),
+    (26, 61, -15, -13, -6, 586),
+    (5, 75, 4, -14, -122, 721),
+    (30, 65, 6, 21, -205, 676),
+]
+PAPER_REWARD = {"objective": {"spin": {"weight": 1}, "horizontal_speed": {"weight": 0}}}
+
+
+class FlipObjective(Objective):
+    """The paper's targets, and one more: a bottle that lands sliding topples, whatever its spin."""
+
+    landing_angle: Target = Target(value=90, weight=10)
+    spin: Target = Target(value=250, weight=0.03)
+    horizontal_speed: Target = Target(value=0, weight=10_000)
+
+
+class FlipSettings(TaskSettings):
+    objective: FlipObjective = FlipObjective()
+    starts: Annotated[list[Throw], Field(min_length=1)] = TAUGHT_THROWS
+    """The seed picks one of these to start from."""
+    start_spread: NonNegativeFloat = 0.03
+    """And then moves each of its numbers by up to this many units."""
+    angle_unit: PositiveFloat = 20
+    speed_unit: PositiveFloat = 150
+    """The degrees, and degrees a second, that count as one unit of change to a learner."""
+
+
+def problem(settings: FlipSettings, rig: Rig, rng: np.random.Generator) -> Problem:
+    scale = np.repeat([settings.angle_unit, settings.speed_unit], 3)
+    taught = rng.choice(np.array(settings.starts))
+    try:
+        plan_swing(rig.device("arm", ThrowingArm).settings, *np.radians(taught).reshape(2, 3))
+    except LimitError as error:
+        raise InputError(f"starts: this arm cannot throw {taught.tolist()}: {error}") from None
+    throws, spread = throwing_problem(rig), settings.start_spread * scale
+    return replace(
+        throws,
+        start=throws.draw(lambda _: taught + rng.uniform(-spread, spread)),
+        scale=scale,
+        measurements=MEASUREMENTS,
+        objective=settings.objective,
+    )
+
+
+task = Task(
+    name="bottle-flip",
+    summary="An arm learns to flip a part-filled bottle so that it lands standing.",
+    folder=Path(__file__).parent,
+    roles=ROLES | {"camera": Camera},
+    settings=FlipSettings,
+    calibration=BottleView,
+    problem=problem,
+    learners={
+        "local-model": {},
+        "finite-difference": PAPER_REWARD,
+        "weighted-sum": PAPER_REWARD,
+        "linear-regression": PAPER_REWARD,
+    },
+    presets={"paper": Preset("linear-regression", trials=130, settings=PAPER_REWARD)},
+    trials=60,
+    eval_trials=200,
+)

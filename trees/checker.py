@@ -1,0 +1,132 @@
+"""Finding a tree's mistakes before it runs. py_trees lets most of these through."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from py_trees.ports import PortInformation
+from py_trees.ports_utils import convert_str_to_type
+from pydantic import ValidationError
+
+from trialtree.core.config import mistakes
+from trialtree.core.errors import InputError, unknown
+from trialtree.core.registry import Registry
+from trialtree.drivers.device import Device
+from trialtree.learners.learner import Learner
+from trialtree.skills.skill import Skill
+from trialtree.trees.controls import CONTROLS, Control
+from trialtree.trees.node import Node, key_of
+
+
+@dataclass(frozen=True)
+class Checker:
+    skills: Registry[type[Skill]]
+    devices: Mapping[str, Device]
+    learner: Learner
+    settings: Mapping[str, object]
+    """The keys that are on the blackboard before the tree starts."""
+
+    def check(self, tree: Node) -> None:
+        """Raise one InputError that lists every mistake."""
+        written = self._written_keys(tree)
+        found = [
+            f"{node.location}: {mistake}"
+            for node in tree.walk()
+            for mistake in self._mistakes(node, written)
+        ]
+        if found:
+            raise InputError("\n".join(found))
+
+    def _written_keys(self, tree: Node) -> dict[str, list[Any]]:
+        written = defaultdict(list, {key: [type(value)] for key, value in self.settings.items()})
+        for node in tree.walk():
+            if node.tag in self.skills:
+                for name, port in self.skills[node.tag].OUTPUT_PORTS.items():
+                    if key := key_of(node.attributes.get(name, "")):
+                        written[key].append(port.data_type)
+        return dict(written)
+
+    def _mistakes(self, node: Node, written: Mapping[str, list[Any]]) -> Iterator[str]:
+        if node.tag in CONTROLS:
+            yield from _control_mistakes(node, CONTROLS[node.tag])
+        elif node.tag in self.skills:
+            yield from self._need_mistakes(self.skills[node.tag])
+            yield from self._port_mistakes(node, self.skills[node.tag], written)
+            if node.children:
+                yield "a skill takes no children"
+        else:
+            yield unknown("node", node.tag, [*CONTROLS, *self.skills])
+
+    def _need_mistakes(self, skill: type[Skill]) -> Iterator[str]:
+        for role, interface in skill.ROLES.items():
+            if not isinstance(self.devices.get(role), interface):
+                yield f"needs a {interface.__name__} in the role {role!r}, which the rig lacks"
+        if not isinstance(self.learner, skill.LEARNER):
+            learner = type(self.learner).__name__
+            yield f"needs a learner of the kind {skill.LEARNER.__name__}, which {learner} is not"
+
+    def _port_mistakes(
+        self, node: Node, skill: type[Skill], written: Mapping[str, list[Any]]
+    ) -> Iterator[str]:
+        for name, port in skill.INPUT_PORTS.items():
+            if name not in node.attributes and port.required and not port.has_default:
+                yield f"the input {name!r} is missing ({port.description})"
+        for name, value in node.attributes.items():
+            if name in skill.INPUT_PORTS:
+                yield from _input_mistakes(name, value, skill.INPUT_PORTS[name], written)
+            elif name not in skill.OUTPUT_PORTS:
+                yield unknown("port", name, [*skill.INPUT_PORTS, *skill.OUTPUT_PORTS])
+            elif (key := key_of(value)) is None:
+                yield f"the output {name!r} needs a key in braces, like {{{name}}}, not {value!r}"
+            elif key in self.settings:
+                yield f"the output {name!r} would overwrite the setting {key!r}"
+
+
+def _control_mistakes(node: Node, control: Control) -> Iterator[str]:
+    if not node.children or (len(node.children) > 1 and not control.composite):
+        wanted = "at least" if control.composite else "exactly"
+        yield f"needs {wanted} one child, and has {len(node.children)}"
+    try:
+        control.attributes.model_validate(node.attributes)
+    except ValidationError as error:
+        yield from (f"{key[0]}: {text}" for key, text in mistakes(control.attributes, error))
+
+
+def _input_mistakes(
+    name: str, value: str, port: PortInformation, written: Mapping[str, list[Any]]
+) -> Iterator[str]:
+    wanted = port.data_type
+    if (key := key_of(value)) is None:
+        if not _is_literal(value, wanted):
+            yield f"{name}: {value!r} is neither a {_name(wanted)} nor a key like {{{name}}}"
+    elif key not in written:
+        scope, _, bare = key.rpartition("/")
+        visible = [k.rpartition("/")[2] for k in written if k.rpartition("/")[0] == scope]
+        yield f"{name}: nothing writes the {unknown('key', bare, visible)}"
+    else:
+        for kind in written[key]:
+            if not _fits(kind, wanted):
+                yield f"{name}: needs a {_name(wanted)}, but {value} holds a {_name(kind)}"
+
+
+def _is_literal(text: str, wanted: Any) -> bool:
+    try:
+        converted, value = convert_str_to_type(text, wanted)
+    except ValueError:
+        return False
+    items = value if isinstance(value, list) else [value]
+    finite = all(math.isfinite(item) for item in items if isinstance(item, float))
+    return converted and finite and not {"{", "}"} & set(text)
+
+
+def _fits(kind: Any, wanted: Any) -> bool:
+    try:
+        return bool(kind == wanted or issubclass(kind, wanted))
+    except TypeError:  # Types such as list[float] have no subclasses.
+        return kind is getattr(wanted, "__origin__", None)
+
+
+def _name(kind: Any) -> str:
+    return kind.__name__ if isinstance(kind, type) else str(kind)

@@ -1,0 +1,51 @@
+"""What makes a task."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from trialtree.core.config import Config
+from trialtree.drivers.device import Device
+from trialtree.drivers.rig import Rig
+from trialtree.learners.problem import Problem
+
+Overrides = Mapping[str, Any]
+
+
+class TaskSettings(Config):
+    """A task's own settings extend these. Its tree can read each of them as a key."""
+
+    threads: Annotated[int, Field(ge=1, le=256)] = 1
+    """For numerical libraries. It is part of a run because it can change their rounding."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    learner: str
+    trials: int
+    settings: Overrides = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    summary: str
+    folder: Path
+    """Holds tree.xml and sim.toml, and eval.toml where evaluation has a rig of its own."""
+    roles: Mapping[str, type[Device]]
+    problem: Callable[[Any, Rig, np.random.Generator], Problem]
+    """From the task's settings, the rig before it is connected, and the seed's generator."""
+    learners: Mapping[str, Overrides]
+    """The default first. Each comes with the settings that this task uses for it."""
+    trials: int
+    eval_trials: int = 100
+    settings: type[TaskSettings] = TaskSettings
+    calibration: type[Config] = Config
+    """The rig file's [calibration] table, which the tree reads as the key {calibration}."""
+    presets: Mapping[str, Preset] = field(default_factory=dict)
+    provides: Mapping[str, type] = field(default_factory=dict)
+    """The task's own skills, learners, drivers and worlds, by name."""
