@@ -1,6 +1,6 @@
 """The base of everything that a user can set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from reprlib import repr as short
 from typing import Any
 
@@ -17,12 +17,15 @@ class Config(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-def mistakes(model: type[BaseModel], error: ValidationError) -> Iterator[tuple[Key, str]]:
-    """Each thing that is wrong, in a user's words, with the key where it is."""
+def mistakes(
+    model: type[BaseModel], error: ValidationError, beside: Iterable[str] = ()
+) -> Iterator[tuple[Key, str]]:
+    """Each thing that is wrong, with its key. `beside` are valid keys that the model lacks."""
     for detail in error.errors():
         key = detail["loc"]
         if detail["type"] == "extra_forbidden":
-            yield key, unknown("key", str(key[-1]), _fields_at(model, key[:-1]))
+            valid = [*_fields_at(model, key[:-1]), *(beside if len(key) == 1 else ())]
+            yield key, unknown("key", str(key[-1]), valid)
         elif detail["type"] == "missing":
             yield key, "is required"
         elif detail["type"] == "value_error":

@@ -37,7 +37,7 @@ def run(
 ) -> Result:
     """Learn a task in a new run folder. `settings` takes keys with dots, as --set does."""
     began = time.perf_counter()
-    plan = new_plan(task, learner, preset, rig, config, settings, tree, from_run)
+    plan = new_plan(task, learner, rig, config, settings, tree, preset, from_run)
     plan = replace(plan, seed=seed, trials=plan.trials if trials is None else trials)
     with plan.set_up() as setup:
         if from_run is not None:
@@ -112,7 +112,7 @@ def check(
     tree: File | None = None,
 ) -> Node:
     """Raise InputError for whatever `run` would refuse, touching no device. Returns the tree."""
-    with new_plan(task, learner, None, rig, config, settings, tree, None).set_up() as setup:
+    with new_plan(task, learner, rig, config, settings, tree).set_up() as setup:
         return setup.tree
 
 

@@ -70,7 +70,8 @@ class Layers:
         try:
             return model.model_validate(_merge(defaults, given))
         except ValidationError as error:
-            lines = [str(self.error((*key, *at), text)) for at, text in mistakes(model, error)]
+            found = mistakes(model, error, beside=without)
+            lines = [str(self.error((*key, *at), text)) for at, text in found]
             raise InputError("\n".join(lines)) from None
 
     def choose(self, registry: Registry[T], key: Key) -> T:

@@ -43,13 +43,13 @@ class Plan:
 
 def new_plan(
     name: File,
-    learner: str | None,
-    preset: str | None,
-    rig: File | None,
-    config: File | None,
-    settings: Mapping[str, Any] | None,
-    tree: File | None,
-    parent: File | None,
+    learner: str | None = None,
+    rig: File | None = None,
+    config: File | None = None,
+    settings: Mapping[str, Any] | None = None,
+    tree: File | None = None,
+    preset: str | None = None,
+    parent: File | None = None,
 ) -> Plan:
     reference = task_reference(name)
     task = load_task(reference)

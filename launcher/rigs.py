@@ -46,6 +46,8 @@ def build_rig(task: Task, catalogue: Catalogue, layers: Layers, cleanup: ExitSta
         kind = layers.choose(catalogue.worlds, ("rig", "world", "name"))
         settings = layers.validate(kind.Settings, ("rig", "world"), without=["name"])
         resolved["world"] = {"name": table["world"]["name"], **settings.model_dump(mode="json")}
+        if lanes > kind.most_lanes:
+            raise layers.error(("rig", "lanes"), f"this world has at most {kind.most_lanes}")
         world = kind(settings, lanes)
         cleanup.callback(world.close)
 
@@ -57,7 +59,7 @@ def build_rig(task: Task, catalogue: Catalogue, layers: Layers, cleanup: ExitSta
         resolved[role] = {"driver": table[role]["driver"], **settings.model_dump(mode="json")}
         if not issubclass(driver, SimulatedDevice):
             devices[role] = driver(settings, clock)
-        elif isinstance(world, driver.world_type):
+        elif world and isinstance(world, driver.world_type):
             devices[role] = driver(settings, clock, world)
         else:
             problem = f"does not work in the world {table['world']['name']!r}"

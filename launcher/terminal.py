@@ -1,12 +1,14 @@
 """A run as the terminal sees it: signals, the progress bar and the closing summary."""
 
 import json
+import math
 import os
 import shlex
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from types import FrameType
 
@@ -16,12 +18,14 @@ from rich.console import Console
 from trialtree.launcher.runner import OnProgress, Progress
 from trialtree.launcher.summary import RECENT_TRIALS, Result
 
+ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 STOPPING_SECONDS = 3.0
 
 
-def interrupt_on_signals() -> None:
+@contextmanager
+def _signals_interrupt() -> Iterator[None]:
     """Make every polite way of ending the process unwind it, as Ctrl-C does."""
-    last = -STOPPING_SECONDS
+    last = -math.inf
 
     def interrupt(number: int, frame: FrameType | None) -> None:
         nonlocal last
@@ -35,18 +39,20 @@ def interrupt_on_signals() -> None:
             last = time.monotonic()
             raise KeyboardInterrupt(name)
 
-    for number in signal.Signals:
-        under_nohup = number.name == "SIGHUP" and signal.getsignal(number) is signal.SIG_IGN
-        if (
-            number.name in {"SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK"}
-            and not under_nohup
-        ):
+    endings = [number for number in signal.Signals if number.name in ENDINGS]
+    for number in endings:
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # As by nohup.
             signal.signal(number, interrupt)
+    try:
+        yield
+    except KeyboardInterrupt:
+        for number in endings:  # Python drops its handlers as it exits, which would lose the 130.
+            signal.signal(number, signal.SIG_IGN)
+        raise
 
 
 def watch(start: Callable[[OnProgress], Result], as_json: bool) -> None:
     """Run with a progress bar on standard error, and print the result."""
-    interrupt_on_signals()
     console = Console(stderr=True)
     bar = rich_progress.Progress(
         rich_progress.BarColumn(),
@@ -69,7 +75,7 @@ def watch(start: Callable[[OnProgress], Result], as_json: bool) -> None:
         )
 
     try:
-        with bar:
+        with _signals_interrupt(), bar:
             result = start(advance)
     except BaseException:
         if latest:

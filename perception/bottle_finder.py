@@ -142,4 +142,4 @@ def _blobs_inside(mask: Image, other: Image) -> Image:
     areas = np.bincount(labels[mask > 0], minlength=count)
     shared = np.bincount(labels[overlap], minlength=count)
     inside = np.where(shared > UNMOVED_SHARE * areas, 255, 0).astype(np.uint8)
-    return cast(Image, inside[labels.astype(np.intp)])
+    return inside[labels.astype(np.intp)]

@@ -22,6 +22,7 @@ LONGEST_REACH = 0.042
 """The last sighting must be at most this many seconds before the touchdown."""
 FIT_SECONDS = 0.12
 FIT_SIGHTINGS = 5
+SETTLING_SECONDS = 0.4
 REST_SECONDS = 0.1
 UPRIGHT_TILT = math.radians(10)
 
@@ -61,8 +62,11 @@ def measure_flip(frames: Sequence[Frame], view: BottleView) -> Flip:
     ahead = _time_to_table(path, view)
     _, _, tilt = (1, ahead, ahead**2) @ path
     speed, _, spin = (0, 1, 2 * ahead) @ path
+    touchdown = float(times[-1] + ahead)
+    if frames[-1].time < touchdown + SETTLING_SECONDS:
+        raise NotSeenError("the film ends before the bottle can be at rest")
     return Flip(
-        touchdown=float(times[-1] + ahead),
+        touchdown=touchdown,
         landing_angle=math.degrees(tilt - math.tau) + UPRIGHT_LANDING_DEG,
         spin=math.degrees(spin),
         horizontal_speed=float(speed),

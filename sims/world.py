@@ -15,6 +15,7 @@ class World(ABC):
     """The physics that a rig's simulated drivers share, and its referee."""
 
     Settings: ClassVar[type[Config]] = Config
+    most_lanes: ClassVar[int] = 1
 
     def __init__(self, settings: Config, lanes: int) -> None:
         self.settings = settings

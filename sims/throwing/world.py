@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import Field
 
 from trialtree.core.config import Config
-from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.drivers.arm_model import ArmModel
 from trialtree.drivers.swing import plan_move
@@ -44,8 +43,6 @@ class ThrowingWorld(World):
     """Set by the arm's driver."""
 
     def __init__(self, settings: ThrowingSettings, lanes: int) -> None:
-        if lanes != 1:
-            raise InputError(f"lanes: a throwing world has one lane, not {lanes}")
         super().__init__(settings, lanes)
         self.on_valve_open: Callable[[], object] = lambda: None
         """The line from the arm's controller to the gripper, whose driver listens to it."""

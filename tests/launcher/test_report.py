@@ -1,0 +1,43 @@
+import base64
+import io
+import shutil
+
+import pytest
+from lxml import html
+from PIL import Image
+
+import trialtree
+from tests.support import CORRIDOR
+from trialtree.launcher.export import rows
+from trialtree.launcher.report import write_report
+
+
+def page(*runs):
+    return html.fromstring(write_report(runs, "report.html").read_text(encoding="utf-8"))
+
+
+def test_it_is_self_contained_and_animates_the_first_and_the_best_throw(trained):
+    report = page(trained.run)
+    assert all(source.startswith("data:") for source in report.xpath("//@src | //@href"))
+    best = max(rows(trained.run), key=lambda row: (row["true_success"], row["reward"] or -1e99))
+    captions = report.xpath("//figcaption/b/text()")
+    assert captions == ["First: trial 1, failure", f"Best: trial {best['trial']}, success"]
+    for source in report.xpath("//figure/img/@src"):
+        assert Image.open(io.BytesIO(base64.b64decode(source.partition(",")[2]))).n_frames > 20
+
+
+def test_several_runs_share_a_page_and_their_names_stay_text(trained):
+    shutil.copytree(trained.run, "<script>$x^{ 실험")
+    report = page("<script>$x^{ 실험", trialtree.run(CORRIDOR).run)
+    assert not report.xpath("//script")
+    assert "<script>$x^{ 실험" in report.xpath("//h2/text()")
+
+
+def test_runs_with_nothing_to_show_still_get_a_page():
+    def stop(progress):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        trialtree.run("bottle-flip", out="empty", on_progress=stop)
+    blind = trialtree.run("bottle-flip", trials=2, settings={"rig.camera.x": 9})
+    assert "2 unobserved" in page("empty", blind.run).text_content()

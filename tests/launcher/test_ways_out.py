@@ -1,0 +1,79 @@
+"""However a run ends, its skills are halted and its devices stopped."""
+
+import fcntl
+import os
+import signal
+import termios
+from pathlib import Path
+
+import pytest
+
+from tests.support import LEVER, cli, started, wait_until
+from trialtree.launcher.export import rows
+
+RUN = ("run", LEVER, "--out", "run", "--json")
+HANG = (*RUN, "--set", "rig.lever.hang_on_pull=3")
+
+
+def log(role):
+    path = Path(f"{role}.log")
+    return path.read_text().split() if path.exists() else []
+
+
+def assert_halted_and_stopped():
+    assert log("lever") == ["connect", "hang", "cancel", "stop", "disconnect"]
+    assert log("spare") == ["connect", "stop", "disconnect"]
+    assert [row["status"] for row in rows("run")] == ["completed", "completed", "interrupted"]
+
+
+def test_the_end():
+    assert cli(*RUN).returncode == 0
+    assert log("lever") == log("spare") == ["connect", "stop", "disconnect"]
+
+
+def test_an_exception():
+    process = cli(*RUN, "--set", "rig.lever.raise_on_pull=2")
+    assert process.returncode == 1
+    assert "tree.xml:5: Sequence/Pull: ZeroDivisionError" in process.stderr
+    assert log("lever") == log("spare") == ["connect", "stop", "disconnect"]
+    assert [row["status"] for row in rows("run")] == ["completed", "interrupted"]
+
+
+def test_a_device_that_will_not_stop():
+    process = cli(*RUN, "--set", "rig.spare.stop_fails=true")
+    assert process.returncode == 1
+    assert "the spare did not stop" in process.stderr
+    assert "stop" in log("lever")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT])
+def test_a_signal_sent_twice(ending):
+    with started(*HANG) as process:
+        wait_until(lambda: "hang" in log("lever"))
+        process.send_signal(ending)
+        wait_until(lambda: "cancel" in log("lever"))
+        process.send_signal(ending)
+        _, errors = process.communicate()
+    assert process.returncode == 130
+    assert errors == "Stopped after 2 trials. To go on: trialtree resume run\n"
+    assert_halted_and_stopped()
+
+
+def test_a_closed_terminal():
+    def own_the_terminal():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+    window, terminal = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    with started(*HANG, **streams, start_new_session=True, preexec_fn=own_the_terminal) as process:
+        os.close(terminal)
+        wait_until(lambda: "hang" in log("lever"))
+        os.close(window)
+        assert process.wait(timeout=30) == 130
+    assert_halted_and_stopped()
+
+
+def test_bad_input_touches_no_device():
+    assert cli(*RUN, "--set", "learner.probes=0").returncode == 2
+    assert not list(Path().iterdir())

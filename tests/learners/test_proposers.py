@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from trialtree.core.spaces import Box
+from trialtree.core.trial import Trial
+from trialtree.launcher.catalogue import LEARNERS
+from trialtree.learners.objective import Objective, Target
+from trialtree.learners.problem import Problem
+
+GRADIENT = ["finite-difference", "weighted-sum", "linear-regression"]
+LEARNING = [*GRADIENT, "local-model"]
+SLOPES = np.array([[1.0, 0.3], [-0.5, 1.0], [0.4, 0.0], [0.0, -0.6]])
+
+
+class Darts(Objective):
+    x: Target = Target(value=2, weight=1)
+    y: Target = Target(value=-1, weight=1)
+
+
+PROBLEM = Problem(
+    Box(tuple("abcd"), np.full(4, -5.0), np.full(4, 5.0)),
+    feasible=lambda point: point[0] < 1,  # In the way of the shortest route.
+    measurements=("x", "y"),
+    objective=Darts(),
+)
+
+
+def land(point):
+    return point @ SLOPES + 0.05 * point[:2] ** 2
+
+
+def miss(learner, world=land):
+    return np.linalg.norm(world(learner.propose(explore=False)) - (2, -1))
+
+
+def make(name, problem=PROBLEM, **settings):
+    kind = LEARNERS[name]
+    return kind(problem, kind.Settings(**settings), np.random.default_rng(0))
+
+
+def train(learner, numbers, world=land, hits=lambda x, y: np.hypot(x - 2, y + 1) < 0.4):
+    points = []
+    for number in numbers:
+        learner.rng, noise = np.random.default_rng(number).spawn(2)
+        points.append(point := learner.propose(explore=True))
+        assert learner.problem.allows(point)
+        measured = dict(zip("xy", noise.normal(world(point), 0.03), strict=True))
+        reward, labelled = Darts().reward(measured), PROBLEM.space.label(point)
+        learner.update(Trial(number, None, reward, hits(**measured), labelled, measured))
+    return np.array(points)
+
+
+@pytest.mark.parametrize(
+    ("name", "trials", "worst"),
+    [*((name, 260, 0.5) for name in GRADIENT), ("local-model", 20, 0.2)],
+)
+def test_it_gets_from_over_two_away_to_near_the_target(name, trials, worst):
+    learner = make(name)
+    train(learner, range(trials))
+    assert miss(learner) < worst
+
+
+@pytest.mark.parametrize("name", [*LEARNING, "random"])
+@pytest.mark.parametrize("saved_at", [0, 1, 7, 15])
+def test_a_restored_learner_carries_on_exactly(name, saved_at):
+    original, copy = make(name), make(name)
+    train(original, range(saved_at))
+    copy.restore(safetensors.numpy.load(safetensors.numpy.save(original.state())))
+    np.testing.assert_array_equal(train(copy, range(20, 40)), train(original, range(20, 40)))
+
+
+@pytest.mark.parametrize("name", LEARNING)
+def test_lost_trials_leave_the_policy_alone_and_are_not_repeated(name):
+    learner = make(name)
+    before = learner.propose(explore=False)
+    assert len({tuple(learner.propose(explore=True)) for _ in range(5)}) == 5
+    np.testing.assert_array_equal(learner.propose(explore=False), before)
+
+
+@pytest.mark.parametrize("name", LEARNING)
+def test_a_policy_that_the_new_robot_refuses_is_moved_to_one_that_it_accepts(name):
+    old = make(name)
+    train(old, range(40))
+    limit = old.propose(explore=False)[0] - 0.2
+    new = make(name, replace(PROBLEM, feasible=lambda point: point[0] < limit))
+    new.transfer(old.state())
+    assert new.problem.allows(new.propose(explore=False))
+
+
+@pytest.mark.parametrize(("name", "probes"), [*zip(GRADIENT, (6, 12, 12), strict=True)])
+def test_the_papers_methods_take_one_step_of_fixed_size_after_their_probes(name, probes):
+    learner = make(name, step_size=0.2)
+    points = train(learner, range(probes))
+    np.testing.assert_array_equal(points[0], PROBLEM.origin)
+    np.testing.assert_array_equal(learner.propose(explore=False), PROBLEM.origin)
+    train(learner, [probes])
+    assert np.linalg.norm(learner.propose(explore=False) - PROBLEM.origin) == pytest.approx(0.2)
+
+
+def test_the_directions_are_the_papers_equations():
+    rng = np.random.default_rng(0)
+    offsets, gains = rng.normal(size=(12, 4)), rng.normal(size=12)
+    expected = [
+        np.linalg.inv(offsets.T @ offsets) @ offsets.T @ gains,
+        sum(offset * gain for offset, gain in zip(offsets, gains, strict=True)),
+        np.linalg.lstsq(np.column_stack([offsets, np.ones(12)]), gains)[0][:4],
+    ]
+    for name, direction in zip(GRADIENT, expected, strict=True):
+        np.testing.assert_allclose(make(name).direction(offsets, gains), direction)
+
+
+def test_five_hundred_trials_in_an_old_world_do_not_outvote_five_in_a_new_one():
+    def moved(point):
+        return 1.2 * land(point) + (-1.2, 0.8)
+
+    old, new = make("local-model"), make("local-model")
+    train(old, range(500))
+    new.transfer(old.state())
+    assert miss(new, moved) > 0.9
+    train(new, range(5), moved)
+    assert miss(new, moved) < 0.2
+
+
+def test_the_model_learns_to_aim_beside_a_target_that_does_not_succeed():
+    def beside(x, y):
+        return x > 2.1
+
+    learner = make("local-model")
+    train(learner, range(80), hits=beside)
+    assert beside(*land(learner.propose(explore=False)))

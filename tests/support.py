@@ -1,0 +1,91 @@
+"""What tests in several folders use."""
+
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from trialtree.core.seeding import stream
+from trialtree.drivers.swing import plan_swing
+from trialtree.launcher.plan import new_plan
+
+ROOT = Path(__file__).parent.parent
+CORRIDOR = ROOT / "tests/tasks/corridor"
+LEVER = ROOT / "tests/tasks/lever"
+COMMAND = Path(sys.executable).with_name("trialtree")
+STANDING_THROW = np.array([10.0, 70, 15, 20, -40, 735])
+
+
+def cli(*arguments):
+    return subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True)
+
+
+@contextmanager
+def started(*arguments, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    with subprocess.Popen([COMMAND, *map(str, arguments)], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+
+
+def write_tree(body, name="tree.xml", extra=""):
+    """A tree file whose body begins on line 2."""
+    path = Path(name)
+    path.write_text(f'<root><BehaviorTree ID="Main">\n{body}\n</BehaviorTree>{extra}</root>')
+    return path
+
+
+class Bench:
+    """A task's simulated rig, worked by hand instead of by a tree."""
+
+    def __init__(self, setup):
+        self.setup, self.rig, self.world = setup, setup.built.rig, setup.built.world
+        self.problem = setup.learner.problem
+        self.clock, self.arm = self.rig.clock, self.rig.devices["arm"]
+        self.gripper = self.rig.devices["gripper"]
+        self.trials = 0
+
+    def finish(self, command):
+        while command.pending:
+            assert self.clock.wait()
+
+    def load(self):
+        self.trials += 1
+        self.world.begin_trial(stream(0, self.trials, "world"))
+        self.rig.begin_trial(0, self.trials)
+        self.finish(self.rig.devices["operator"].load("bottle"))
+        self.finish(self.gripper.close())
+
+    def swing(self, throw):
+        return plan_swing(self.arm.settings, *np.radians(throw).reshape(2, 3))
+
+    def throw(self, throw):
+        self.load()
+        self.finish(self.arm.follow(self.swing(throw)))
+        self.finish(self.gripper.confirm_open())
+        return self.world.referee()[0]
+
+    def film(self):
+        self.clock.call_at(self.world.released_at + 2, lambda: None)
+        self.clock.wait()
+        return self.rig.devices["camera"].frames(since=self.world.released_at)
+
+
+@contextmanager
+def bench(task="bottle-flip", config=None, settings=None):
+    settings = {"rig.gripper.miss_rate": 0} | (settings or {})
+    plan = new_plan(task, config=config, settings=settings)
+    with plan.set_up() as setup, setup.built.rig.connected():
+        yield Bench(setup)

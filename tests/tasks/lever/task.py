@@ -1,0 +1,75 @@
+"""A task whose devices count as real, and write all that they are told to a log."""
+
+from pathlib import Path
+
+import numpy as np
+
+from trialtree.core.config import Config
+from trialtree.core.spaces import Box
+from trialtree.drivers.command import Command
+from trialtree.drivers.device import Device
+from trialtree.learners.problem import Problem
+from trialtree.skills.skill import Skill, port
+from trialtree.trees.task import Task
+
+
+class LeverSettings(Config):
+    log: str
+    hang_on_pull: int = 0
+    raise_on_pull: int = 0
+    nan_on_pull: int = 0
+    stop_fails: bool = False
+
+
+class Lever(Device):
+    Settings = LeverSettings
+    pulls = 0
+
+    def note(self, word):
+        with Path(self.settings.log).open("a") as log:
+            print(word, file=log)
+
+    def connect(self):
+        self.note("connect")
+
+    def pull(self):
+        self.pulls += 1
+        command = Command(on_cancel=lambda: self.note("cancel"))
+        if self.pulls == self.settings.raise_on_pull:
+            raise ZeroDivisionError("a bug")
+        if self.pulls == self.settings.hang_on_pull:
+            self.note("hang")
+        else:
+            command.finish()
+        return command
+
+    def stop(self):
+        self.note("stop")
+        if self.settings.stop_fails:
+            raise OSError("cable out")
+
+    def disconnect(self):
+        self.note("disconnect")
+
+
+class Pull(Skill):
+    INPUT_PORTS = {"force": port(np.ndarray, "how hard")}
+
+    def run(self):
+        lever = self.device("lever", Lever)
+        yield lever.pull()
+        miss = self.get_input("force")[0] - 0.5
+        self.trial.reward = np.nan if lever.pulls == lever.settings.nan_on_pull else -(miss**2)
+        self.trial.success = abs(miss) < 0.2
+
+
+task = Task(
+    name="lever",
+    summary="Pull just hard enough.",
+    folder=Path(__file__).parent,
+    roles={"lever": Lever, "spare": Lever},
+    problem=lambda settings, rig, rng: Problem(Box(("force",), -np.ones(1), np.ones(1))),
+    learners={"finite-difference": {"learner": {"probes": 2}}},
+    trials=8,
+    provides={"lever": Lever, "Pull": Pull},
+)

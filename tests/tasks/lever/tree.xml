@@ -1,0 +1,9 @@
+<root>
+  <BehaviorTree ID="Lever">
+    <Sequence>
+      <Propose parameters="{force}"/>
+      <Pull force="{force}"/>
+      <Update/>
+    </Sequence>
+  </BehaviorTree>
+</root>
