@@ -8,9 +8,9 @@ CANDIDATES = 128
 REMEMBERED_TRIALS = 300
 HOPE = 0.9
 """The chance of success that is assumed at the targets, before any trial has landed there."""
-HOPE_TRIALS = 2
+HOPE_TRIALS = 4
 """How many trials that assumption is worth."""
-HOPE_WIDTHS = 12
+HOPE_WIDTHS = 6
 """How far from the targets it fades."""
 
 

@@ -13,11 +13,11 @@ from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
 from trialtree.learners.aim import best_aim
+from trialtree.learners.descent import damped_steps
 from trialtree.learners.learner import Proposer, State
 from trialtree.learners.local_fit import LocalFit, fit_locally
 from trialtree.learners.problem import Problem
 
-CANDIDATES = 256
 STATE = ("policy", "anchor", "aim", "points", "measurements", "successes", "worlds", "lost")
 
 
@@ -38,7 +38,7 @@ class LocalModelSettings(Config):
     """How much the policy shuns moving along slopes that it is unsure of."""
     tether: PositiveFloat = 0.003
     """The pull towards the starting point, which picks the nearest of many good policies."""
-    aim_width: NonNegativeFloat = 0.05
+    aim_width: NonNegativeFloat = 0.03
     """How finely successes and failures shift the aim from the targets. 0 keeps it there."""
     drift: PositiveFloat = 0.2
     """How much slopes may differ in a new world, as a share of their size."""
@@ -131,18 +131,14 @@ class LocalModel(Proposer):
             return self._policy
         identity = np.eye(len(self._policy))
         tether, caution = size * self.settings.tether, size * self.settings.caution
-        hessian = fit.slopes @ fit.slopes.T + caution * fit.covariance + tether * identity
+        stiffness = fit.slopes @ fit.slopes.T + tether * identity
+        hessian = stiffness + caution * fit.covariance
+        # Only the part of the way back that changes no measurement, so that the tether costs none.
         strayed = (self._policy - self._anchor) / self.problem.unit
-        gradient = fit.slopes @ (fit.value - self._aim) + tether * strayed
-        # Gauss-Newton steps, ever more damped, and others near them in case limits are in the way.
-        dampings = size * np.geomspace(1e-3, 100, 24)[:, None, None] * identity
-        steps = -np.linalg.solve(hessian + dampings, gradient)
-        chosen = steps[self.rng.integers(len(steps), size=CANDIDATES)]
-        spreads = 0.3 * np.linalg.norm(chosen, axis=1, keepdims=True)
-        steps = np.vstack([steps, self.rng.normal(chosen, spreads)])
-        steps = steps[np.linalg.norm(steps, axis=1) <= self.settings.max_step]
-        costs = 2 * steps @ gradient + np.sum(steps @ hessian * steps, axis=1)
-        points = self._policy + steps[np.argsort(costs)][: np.sum(costs < 0)] * self.problem.unit
+        slack = tether * np.linalg.solve(stiffness, strayed)
+        gradient = fit.slopes @ (fit.value - self._aim) + tether * slack
+        steps = damped_steps(hessian, gradient, self.settings.max_step, self.rng)
+        points = self._policy + steps * self.problem.unit
         return next(filter(self.problem.allows, points), self._policy)
 
     def _probe(self, fit: LocalFit) -> Array:

@@ -100,7 +100,8 @@ class BottleFinder:
                 continue  # Cut off by the edge.
             pixels = outline.reshape(-1, 2) + corner
             if pose := self._body_pose(pixels):
-                cap = np.argwhere(self._view.cap_colour.mask(hsv))[:, ::-1] + corner
+                found = cv2.findNonZero(self._view.cap_colour.mask(hsv))
+                cap = np.empty((0, 2)) if found is None else found.reshape(-1, 2) + corner
                 return Sighting(time, pixels.mean(axis=0), *pose, self._cap_side(cap, *pose))
         return None
 

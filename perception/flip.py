@@ -20,6 +20,9 @@ LARGEST_UNSEEN_TURN = math.radians(110)
 """Out of sight for longer than either, the bottle's turns can no longer be counted."""
 LONGEST_REACH = 0.042
 """The last sighting must be at most this many seconds before the touchdown."""
+GLANCE_SECONDS = 0.025
+"""High in the air only the turns are counted, and a frame this often is enough."""
+GRAVITY = 9.81
 FIT_SECONDS = 0.12
 FIT_SIGHTINGS = 5
 SETTLING_SECONDS = 0.4
@@ -97,6 +100,14 @@ class _Track:
         share = (time - self.times[-1]) / span if span > 0 else 0.0
         return self._rows[-1] + share * (self._rows[-1] - self._rows[back])
 
+    def is_high(self, view: BottleView) -> bool:
+        """Whether the frames that the landing is fitted to are surely still to come."""
+        if len(self.times) < FIT_SIGHTINGS:
+            return False
+        ahead = FIT_SECONDS + 2 * GLANCE_SECONDS
+        z = self.predict(self.times[-1] + ahead)[1] - GRAVITY / 2 * ahead**2
+        return bool(z > view.body_length)
+
     def is_lost(self, time: float) -> bool:
         unseen_turn = abs(self.predict(time)[2] - self._rows[-1][2])
         return time - self.times[-1] > LONGEST_GAP or unseen_turn > LARGEST_UNSEEN_TURN
@@ -126,6 +137,8 @@ def _track_to_table(frames: Sequence[Frame], finder: BottleFinder, view: BottleV
             # A clip may open with the bottle still on the table.
             if sighting and sighting.z > view.body_length / 2 + NEAR_TABLE:
                 track.add(sighting)
+            continue
+        if frame.time - track.times[-1] < GLANCE_SECONDS and track.is_high(view):
             continue
         if track.is_lost(frame.time):
             raise NotSeenError("the bottle went out of sight before it landed")

@@ -64,6 +64,6 @@ def _chart(quantity: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(9, 3), layout="constrained")
     axes = figure.add_subplot(xlabel="Trial", ylabel=quantity)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axes.grid(axis="y", color="#eee")
     return figure, axes

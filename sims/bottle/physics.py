@@ -60,6 +60,7 @@ class BottlePhysics:
 
     def __init__(self, bottle: Bottle) -> None:
         self._bottle = bottle
+        self._reach = bottle.body_length / 2 + bottle.cap_length + bottle.radius
         self._bullet = bullet = Bullet()
         bullet.setGravity(0, 0, -GRAVITY)
         bullet.setPhysicsEngineParameter(
@@ -94,7 +95,7 @@ class BottlePhysics:
         while calm_steps < REST_STEPS and (touchdown is None or len(poses) < LONGEST_STEPS):
             (speed, _, climb), (_, pitch_rate, _) = self._bullet.getBaseVelocity(self._body)
             spin = -pitch_rate
-            if touchdown is None:
+            if touchdown is None and z < self._reach + abs(climb) * 2 * STEP:
                 height = self._clearance(z, tilt)
                 fall = height - self._clearance(z + climb * STEP, tilt + spin * STEP)
                 # Found a step ahead, because the solver brakes a body that is about to touch.
@@ -102,7 +103,7 @@ class BottlePhysics:
                     ahead = STEP * min(max(height, 0.0) / fall, 2.0) if fall > 0 else 0.0
                     time = (len(poses) - 1) * STEP + ahead
                     touchdown = Touchdown(time, tilt + spin * ahead, spin, speed)
-            else:
+            elif touchdown:
                 calm_steps = calm_steps + 1 if self._is_calm(z, tilt, spin, speed) else 0
             self._bullet.stepSimulation()
             (x, _, z), (qx, qy, qz, qw) = self._bullet.getBasePositionAndOrientation(self._body)
