@@ -22,8 +22,8 @@ RECOVERED, RECOVERY_THROWS, LONGEST_RECOVERY = 0.85, 40, 60
 
 
 def _quartiles(values: list[float]) -> str:
-    low, median, high = np.quantile(values, [0.25, 0.5, 0.75], method="averaged_inverted_cdf")
-    return f"median {median:g} (quartiles {low:g}-{high:g})"
+    low, high = np.quantile(values, [0.25, 0.75], method="inverted_cdf")
+    return f"median {np.median(values):g} (quartiles {low:g}-{high:g})"
 
 
 def _learn(learner: str, throws: int, tests: int, seed: int) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from reprlib import repr as short
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -39,5 +39,6 @@ def mistakes(
 def _fields_at(model: Any, key: Key) -> list[str]:
     for part in key:
         field = getattr(model, "model_fields", {}).get(part)
-        model = field and field.annotation
+        kind = field and field.annotation
+        model = next(iter(get_args(kind)), kind)  # The table of `Table | None`.
     return list(getattr(model, "model_fields", ()))

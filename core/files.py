@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from trialtree.core.errors import InputError
+from trialtree.core.errors import InputError, unknown
 
 MAX_BYTES = 2**20
 
@@ -16,3 +16,12 @@ def read_bytes(path: Path) -> bytes:
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of 1 MiB")
     return data
+
+
+def find_file(name: str, beside: Path, otherwise: Path) -> Path:
+    """A file that another one names: in that one's folder, or else in the folder `otherwise`."""
+    folders = (beside.parent, otherwise)
+    if found := next((folder / name for folder in folders if (folder / name).is_file()), None):
+        return found
+    others = {file.name for folder in folders for file in folder.glob(f"*{beside.suffix}")}
+    raise InputError(unknown("file", name, others - {beside.name}))

@@ -19,8 +19,23 @@ class Box:
     def __len__(self) -> int:
         return len(self.names)
 
+    @property
+    def middle(self) -> Array:
+        return (self.low + self.high) / 2
+
+    def contains(self, point: Array) -> bool:
+        return bool(((self.low <= point) & (point <= self.high)).all())
+
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         return rng.uniform(self.low, self.high, (count, len(self)))
+
+    def normalise(self, points: Array) -> Array:
+        """With each number running from −1 to 1. One whose bounds are equal becomes 0."""
+        half = (self.high - self.low) / 2
+        return (points - self.middle) / np.where(half > 0, half, 1)
+
+    def denormalise(self, points: Array) -> Array:
+        return np.clip(self.middle + points * (self.high - self.low) / 2, self.low, self.high)
 
     def label(self, point: Array) -> dict[str, float]:
         return dict(zip(self.names, point.tolist(), strict=True))

@@ -13,6 +13,13 @@ class Command:
         self.error: str | None = None
         self._on_cancel = on_cancel
 
+    @classmethod
+    def finished(cls) -> "Command":
+        """For work that took no time."""
+        command = cls()
+        command.finish()
+        return command
+
     def finish(self) -> None:
         self.pending = False
 
@@ -28,13 +35,22 @@ class Command:
             self._on_cancel()
 
 
-def timer(clock: Clock, until: float, then: Callable[[], None] = lambda: None) -> Command:
+def timer(
+    clock: Clock,
+    until: float,
+    then: Callable[[], None] = lambda: None,
+    on_cancel: Callable[[], None] = lambda: None,
+) -> Command:
     """A command that calls `then` and finishes at a set time, unless it is cancelled."""
 
     def ring() -> None:
         then()
         command.finish()
 
+    def cancel() -> None:
+        clock.cancel(alarm)
+        on_cancel()
+
     alarm = clock.call_at(until, ring)
-    command = Command(on_cancel=lambda: clock.cancel(alarm))
+    command = Command(cancel)
     return command

@@ -10,7 +10,7 @@ from typing import Any
 
 from trialtree.core.errors import InputError
 from trialtree.launcher.layers import Layer
-from trialtree.launcher.plan import File, Plan, new_plan, rig_layer, stored_plan
+from trialtree.launcher.plan import File, Plan, new_plan, rig_layers, stored_plan
 from trialtree.launcher.run_folder import RunFolder, RunSpec
 from trialtree.launcher.runner import OnProgress, catch_up, run_trials
 from trialtree.launcher.setup import Setup
@@ -87,7 +87,7 @@ def evaluate(
         rig = plan.task.folder / "eval.toml"
     [stored] = layers = plan.layers
     if rig is not None:
-        layers = [replace(stored, values={**stored.values, "rig": {}}), rig_layer(rig)]
+        layers = [replace(stored, values={**stored.values, "rig": {}}), *rig_layers(rig)]
     plan = replace(
         plan,
         layers=[*layers, Layer.from_keys("--set", settings or {})],

@@ -15,16 +15,23 @@ from trialtree.sims.world import World
 from trialtree.skills.skill import Skill
 from trialtree.trees.task import Task
 
-TASKS = Registry[Task]("task", {"bottle-flip": "trialtree.trees.bottle_flip:task"})
+TASKS = Registry[Task](
+    "task",
+    {
+        "bottle-flip": "trialtree.trees.bottle_flip:task",
+        "ball-throw": "trialtree.trees.ball_throw:task",
+    },
+)
 SKILLS = Registry[type[Skill]](
     "skill",
     {
         name: f"trialtree.skills.{module}:{name}"
         for module, names in {
-            "learning": ["Propose", "Score", "Update"],
+            "learning": ["DrawContext", "Propose", "Score", "Update"],
             "stepping": ["Act", "Observe"],
             "throwing": ["PlanSwing", "MoveJoints", "Grasp", "Swing", "Release"],
             "bottle": ["WatchFlip"],
+            "ball": ["MoveGoal", "ReadNet", "WatchMiss"],
         }.items()
         for name in names
     },
@@ -37,6 +44,9 @@ LEARNERS = Registry[type[Learner]](
         "finite-difference": "trialtree.learners.gradient:FiniteDifference",
         "weighted-sum": "trialtree.learners.gradient:WeightedSum",
         "linear-regression": "trialtree.learners.gradient:LinearRegression",
+        "ballistic": "trialtree.learners.ballistic_search:BallisticSearch",
+        "ballistic-miss": "trialtree.learners.ballistic_search:BallisticSearchWithMiss",
+        "success-net": "trialtree.learners.success_net:SuccessNet",
     },
 )
 DRIVERS = Registry[type[Device]](
@@ -47,9 +57,17 @@ DRIVERS = Registry[type[Device]](
         "sim-operator": "trialtree.sims.throwing.operator:SimOperator",
         "sim-bottle-camera": "trialtree.sims.bottle.camera:SimBottleCamera",
         "sim-rendered-camera": "trialtree.sims.bottle.rendered_camera:RenderedBottleCamera",
+        "sim-goal": "trialtree.sims.ball.goal:SimGoal",
+        "sim-ball-camera": "trialtree.sims.ball.camera:SimBallCamera",
     },
 )
-WORLDS = Registry[type[World]]("world", {"bottle": "trialtree.sims.bottle.world:BottleWorld"})
+WORLDS = Registry[type[World]](
+    "world",
+    {
+        "bottle": "trialtree.sims.bottle.world:BottleWorld",
+        "ball": "trialtree.sims.ball.world:BallWorld",
+    },
+)
 
 
 @dataclass(frozen=True)

@@ -85,12 +85,12 @@ class Layers:
             raise self.error(key, str(error)) from None
 
     def error(self, key: Key, problem: str) -> InputError:
-        """Blames the last source that sets the key, or else the first that sets its table."""
+        """Blames the last source that sets the key, or else its table."""
         depths = [_depth(layer.table, key) for layer in self._layers]
         nearest = [
             layer for layer, at in zip(self._layers, depths, strict=True) if at == max(depths)
         ]
-        layer = nearest[-1 if max(depths) == len(key) else 0]
+        layer = nearest[-1]
         inside = key[len(layer.under) :] if key[: len(layer.under)] == layer.under else key
         return InputError(
             ": ".join(filter(None, [layer.source, ".".join(map(str, inside)), problem]))

@@ -2,21 +2,23 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError, unknown
+from trialtree.core.files import find_file
 from trialtree.launcher.catalogue import load_task, task_reference
 from trialtree.launcher.layers import Layer, Layers
 from trialtree.launcher.run_folder import SPEC, RunFolder
 from trialtree.launcher.setup import Setup, set_up
 from trialtree.trees.node import Node
 from trialtree.trees.reader import read_tree
-from trialtree.trees.task import Task
+from trialtree.trees.task import RIGS, Task
 
 File = str | Path
 MAX_TRIALS = 10**9
+MAX_EXTENSIONS = 16
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def new_plan(
         layers.append(Layer(str(Path(parent, SPEC)), {"learner": spec.settings["learner"]}))
     learner = learner or next(iter(task.learners))
     layers.insert(0, Layer(task.name, task.learners.get(learner, {})))
-    layers.append(rig_layer(rig or task.folder / "sim.toml"))
+    layers += rig_layers(rig or task.folder / "sim.toml")
     if config is not None:
         layers.append(Layer.from_file(Path(config)))
     layers.append(Layer.from_keys("--set", settings or {}))
@@ -92,5 +94,17 @@ def stored_plan(folder: RunFolder) -> Plan:
     )
 
 
-def rig_layer(file: File) -> Layer:
-    return Layer.from_file(Path(file), under=("rig",))
+def rig_layers(file: File, extending: tuple[Path, ...] = ()) -> list[Layer]:
+    """A rig file, after the one that it extends: one beside it, or else one of ours."""
+    path = Path(file)
+    if path.resolve() in extending or len(extending) > MAX_EXTENSIONS:
+        raise InputError(f"{path}: extends itself, or a chain of over {MAX_EXTENSIONS} files")
+    layer = Layer.from_file(path, under=("rig",))
+    values = dict(layer.values)
+    if (name := values.pop("extends", None)) is None:
+        return [layer]
+    try:
+        base = find_file(str(name), beside=path, otherwise=RIGS)
+    except InputError as error:
+        raise InputError(f"{path}: extends: {error}") from None
+    return [*rig_layers(base, (*extending, path.resolve())), replace(layer, values=values)]

@@ -65,7 +65,8 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
         ):
             while done < spec.trials:
                 recorder.begin(done + 1, rig.lanes)
-                _seed_trial(setup, spec.seed, done + 1 + EVALUATION_STREAMS * (not spec.learning))
+                key = done + 1 + EVALUATION_STREAMS * (not spec.learning)
+                _seed_trial(setup, context, spec.seed, key)
                 if (failure := tree.run_trial()) and failure.status:
                     recorder.lose(failure.status, str(failure))
                 recorder.commit()
@@ -86,8 +87,9 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
         raise
 
 
-def _seed_trial(setup: Setup, seed: int, trial: int) -> None:
+def _seed_trial(setup: Setup, context: Context, seed: int, trial: int) -> None:
     if world := setup.built.world:
         world.begin_trial(stream(seed, trial, "world"))
     setup.built.rig.begin_trial(seed, trial)
-    setup.learner.rng = stream(seed, trial, "learner")
+    context.learner.rng = stream(seed, trial, "learner")
+    context.rng = stream(seed, trial, "skills")

@@ -52,7 +52,7 @@ def set_up(task: Task, learner_name: str, layers: Layers, tree: Node, seed: int)
         problem = task.problem(settings, built.rig, stream(seed, 0, "task"))
         learner = kind(problem, learner_settings, stream(seed, 0, "learner"))
         if missing := [name for name in learner.needs() if name not in problem.measurements]:
-            raise InputError(f"{learner_name} needs {', '.join(missing)}: not measured on this rig")
+            raise InputError(f"{learner_name} needs {', '.join(missing)}, which this rig lacks")
         setup = Setup(task, catalogue, settings, built, learner, tree)
         Checker(catalogue.skills, built.rig.devices, learner, setup.keys).check(tree)
         yield setup

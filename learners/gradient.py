@@ -48,7 +48,7 @@ class GradientSearch(Proposer):
     def direction(self, offsets: Array, gains: Array) -> Array:
         """Where reward rises, from the probes' offsets and their gains over the batch's first."""
 
-    def propose(self, explore: bool) -> Array:
+    def propose(self, context: Array, explore: bool) -> Array:
         if not explore:
             return self._policy
         # If the policy's own trial is lost, the first probe takes its place.

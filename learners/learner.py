@@ -47,12 +47,20 @@ class Proposer(Learner):
     """Makes one decision a trial."""
 
     @abstractmethod
-    def propose(self, explore: bool) -> Array:
+    def propose(self, context: Array, explore: bool) -> Array:
         """The next parameters, or without `explore` its best. No update follows a lost trial."""
 
     @abstractmethod
     def update(self, trial: Trial) -> None:
         """Learn from a completed trial, which need not be the last one proposed."""
+
+
+class Predictor(Proposer):
+    """A proposer that can say how likely any parameters are to succeed. Reports draw this."""
+
+    @abstractmethod
+    def chances(self, points: Array, context: Array) -> Array:
+        """For each row of parameters, the chance of success in this context."""
 
 
 @dataclass(frozen=True)

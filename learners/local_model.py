@@ -70,7 +70,7 @@ class LocalModel(Proposer):
     def needs(self) -> tuple[str, ...]:
         return tuple(self._targets)
 
-    def propose(self, explore: bool) -> Array:
+    def propose(self, context: Array, explore: bool) -> Array:
         if not explore:
             return self._policy
         lost, self._lost = self._lost.item(), self._lost + 1

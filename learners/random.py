@@ -10,11 +10,11 @@ from trialtree.learners.learner import Actor, Proposer, State, Transitions
 class Random(Proposer, Actor):
     """Chooses uniformly among all that the robot allows, and learns nothing."""
 
-    def propose(self, explore: bool) -> Array:
-        return self.problem.draw(lambda _: self.problem.space.sample(self.rng, 1)[0])
+    def propose(self, context: Array, explore: bool) -> Array:
+        return self.problem.random_point(self.rng)
 
     def act(self, observations: Array, explore: bool) -> Array:
-        return np.array([self.propose(explore) for _ in observations])
+        return np.array([self.propose(row, explore) for row in observations])
 
     def update(self, trial: Trial) -> None:
         pass

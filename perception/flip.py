@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import polynomial
 
-from trialtree.core.errors import TrialtreeError
+from trialtree.core.constants import GRAVITY
 from trialtree.core.frame import Frame
 from trialtree.core.spaces import Array
+from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.bottle_finder import BottleFinder, BottleView, Sighting
 
 UPRIGHT_LANDING_DEG = 90
@@ -22,16 +23,11 @@ LONGEST_REACH = 0.042
 """The last sighting must be at most this many seconds before the touchdown."""
 GLANCE_SECONDS = 0.025
 """High in the air only the turns are counted, and a frame this often is enough."""
-GRAVITY = 9.81
 FIT_SECONDS = 0.12
 FIT_SIGHTINGS = 5
 SETTLING_SECONDS = 0.4
 REST_SECONDS = 0.1
 UPRIGHT_TILT = math.radians(10)
-
-
-class NotSeenError(TrialtreeError):
-    """The frames do not show a whole throw."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,13 @@ from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
+from trialtree.core.constants import GRAVITY
+from trialtree.core.spaces import Array
+
+STEP = 1 / 500
+
 
 def _import_quietly() -> ModuleType:
     # PyBullet prints its build time from C, past sys.stderr.
@@ -31,6 +38,16 @@ class Bullet:
     def __init__(self) -> None:
         self._client: int = pybullet.connect(pybullet.DIRECT)
 
+    @classmethod
+    def with_gravity(cls) -> "Bullet":
+        """A server whose steps are STEP long, and do not depend on what it simulated before."""
+        bullet = cls()
+        bullet.setGravity(0, 0, -GRAVITY)
+        bullet.setPhysicsEngineParameter(
+            fixedTimeStep=STEP, numSolverIterations=20, deterministicOverlappingPairs=1
+        )
+        return bullet
+
     def __getattr__(self, name: str) -> Callable[..., Any]:
         bound = partial(getattr(pybullet, name), physicsClientId=self._client)
         setattr(self, name, bound)
@@ -43,3 +60,10 @@ class Bullet:
             path = Path(folder, "body.urdf")
             path.write_text(urdf, encoding="utf-8")
             return int(self.loadURDF(str(path), flags=flags))
+
+
+def between_steps(log: Array, time: float) -> Array:
+    """The row for any time, from a log with a row each STEP. After its end, its last."""
+    index = min(time / STEP, len(log) - 1)
+    before = min(int(index), len(log) - 2)
+    return np.asarray(log[before] + (index - before) * (log[before + 1] - log[before]))

@@ -1,8 +1,10 @@
 """What a skill can reach."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
+
+import numpy as np
 
 from trialtree.core.frame import Frame
 from trialtree.core.trial import Trial
@@ -21,10 +23,12 @@ class Recorder(Protocol):
         """Store the trials for good, and return them. A second call returns none."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Context:
     rig: Rig
     learner: Learner
     recorder: Recorder
     learning: bool
     """False in an evaluation, where the learner neither explores nor is taught."""
+    rng: np.random.Generator = field(init=False)
+    """For skills. It is replaced before each trial, from the seed and the trial's number."""

@@ -2,23 +2,38 @@
 
 import numpy as np
 
+from trialtree.core.errors import TreeError
 from trialtree.core.trial import TrialStatus
 from trialtree.learners.learner import Proposer
 from trialtree.learners.objective import Objective
 from trialtree.skills.skill import Skill, port
 
 
+class DrawContext(Skill):
+    """Draw what is given in this trial, such as the goal's place, uniformly from its range."""
+
+    OUTPUT_PORTS = {"context": port(np.ndarray, "a point in the task's context")}
+
+    def run(self) -> None:
+        [given] = self.context.learner.problem.context.sample(self.context.rng, 1)
+        self.set_output("context", given)
+
+
 class Propose(Skill):
     """Ask the learner for this trial's parameters."""
 
     LEARNER = Proposer
+    INPUT_PORTS = {"context": port(np.ndarray, "from DrawContext, if any", default=np.empty(0))}
     OUTPUT_PORTS = {"parameters": port(np.ndarray, "a point in the task's space")}
 
     def run(self) -> None:
         learner = self.context.learner
         assert isinstance(learner, Proposer)
-        parameters = learner.propose(explore=self.context.learning)
-        self.trial.parameters = learner.problem.space.label(parameters)
+        problem, given = learner.problem, self.get_input("context")
+        if len(given) != len(problem.context):
+            raise TreeError(f"its context must have {len(problem.context)} numbers for this task")
+        parameters = learner.propose(given, explore=self.context.learning)
+        self.trial.parameters = problem.space.label(parameters) | problem.context.label(given)
         self.set_output("parameters", parameters.copy())
 
 

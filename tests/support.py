@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from trialtree.core.seeding import stream
+from trialtree.drivers.command import timer
 from trialtree.drivers.swing import plan_swing
 from trialtree.launcher.plan import new_plan
 
@@ -17,6 +18,8 @@ CORRIDOR = ROOT / "tests/tasks/corridor"
 LEVER = ROOT / "tests/tasks/lever"
 COMMAND = Path(sys.executable).with_name("trialtree")
 STANDING_THROW = np.array([10.0, 70, 15, 20, -40, 735])
+SCORING_THROW = np.array([23.4, 51.5, -13.1, 124, 215, 223])
+"""At the middle goal."""
 
 
 def cli(*arguments):
@@ -71,15 +74,19 @@ class Bench:
     def swing(self, throw):
         return plan_swing(self.arm.settings, *np.radians(throw).reshape(2, 3))
 
-    def throw(self, throw):
+    def throw(self, throw, goal=None):
         self.load()
+        if goal is not None:
+            self.finish(self.rig.devices["goal"].move_to(np.array(goal)))
         self.finish(self.arm.follow(self.swing(throw)))
         self.finish(self.gripper.confirm_open())
         return self.world.referee()[0]
 
+    def wait_out_flight(self):
+        self.finish(timer(self.clock, self.world.released_at + 2))
+
     def film(self):
-        self.clock.call_at(self.world.released_at + 2, lambda: None)
-        self.clock.wait()
+        self.wait_out_flight()
         return self.rig.devices["camera"].frames(since=self.world.released_at)
 
 

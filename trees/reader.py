@@ -9,7 +9,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from trialtree.core.errors import InputError, unknown
-from trialtree.core.files import read_bytes
+from trialtree.core.files import find_file, read_bytes
 from trialtree.trees.node import Node, key_of
 
 SUBTREES = Path(__file__).parent / "subtrees"
@@ -68,11 +68,10 @@ class _Reader:
         return root
 
     def _include(self, path: Path, element: Element, depth: int) -> None:
-        name = element.get("path", "")
-        found = next((f / name for f in (path.parent, SUBTREES) if (f / name).is_file()), None)
-        if found is None:
-            nearby = {file.name for f in (path.parent, SUBTREES) for file in f.glob("*.xml")}
-            raise _error(path, element, unknown("path", name, nearby - {path.name}))
+        try:
+            found = find_file(element.get("path", ""), beside=path, otherwise=SUBTREES)
+        except InputError as error:
+            raise _error(path, element, f"include path: {error}") from None
         if depth >= MAX_DEPTH:
             raise _error(path, element, f"includes are nested over {MAX_DEPTH} deep")
         if found.resolve() not in self._files:

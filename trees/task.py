@@ -13,6 +13,8 @@ from trialtree.drivers.device import Device
 from trialtree.drivers.rig import Rig
 from trialtree.learners.problem import Problem
 
+RIGS = Path(__file__).parent / "rigs"
+"""Rig files that any other can extend."""
 Overrides = Mapping[str, Any]
 
 

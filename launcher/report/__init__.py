@@ -2,18 +2,24 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from trialtree.core.errors import InputError
+from trialtree.launcher.catalogue import TASKS
+from trialtree.launcher.plan import stored_plan
 from trialtree.launcher.report.animation import SLOWDOWN, animate
 from trialtree.launcher.report.charts import learning_curve, success_rates
+from trialtree.launcher.report.maps import predicted_success, success_by_place
 from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.runner import catch_up
 from trialtree.launcher.show import as_svg
-from trialtree.launcher.store import ClipKind
+from trialtree.launcher.store import ClipKind, Record
 from trialtree.launcher.summary import summarise
+from trialtree.learners.learner import Predictor
 
 CLIPS: tuple[ClipKind, ...] = ("first", "best")
 
@@ -47,6 +53,7 @@ def _section(path: Path) -> dict[str, Any]:
             "result": summarise(folder),
             "records": records,
             "curve": learning_curve(records),
+            "maps": _maps(folder, records),
             "tree": as_svg(folder.spec.tree).encode(),
             "clips": [
                 {"kind": kind, "record": folder.store.record(clip.trial), "webp": animate(clip)}
@@ -54,6 +61,22 @@ def _section(path: Path) -> dict[str, Any]:
                 if (clip := folder.store.clip(kind))
             ],
         }
+
+
+def _maps(folder: RunFolder, records: Sequence[Record]) -> dict[str, bytes]:
+    """These need the task's code, and a report runs only installed code, never a path in a run."""
+    maps: dict[str, bytes] = {}
+    if folder.spec.task_reference not in TASKS:
+        return maps
+    # A run whose checkpoint is damaged, or whose driver is not installed, keeps its other charts.
+    with suppress(InputError), stored_plan(folder).set_up() as setup:
+        learner, problem = setup.learner, setup.learner.problem
+        if len(problem.context) == 2:
+            maps["places"] = success_by_place(problem.context, records)
+        if isinstance(learner, Predictor) and len(problem.space) > 1:
+            catch_up(learner, folder)
+            maps["predicted"] = predicted_success(learner, records)
+    return maps
 
 
 def _data_url(data: bytes, media_type: str) -> str:

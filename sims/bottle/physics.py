@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trialtree.core.constants import GRAVITY
 from trialtree.core.spaces import Array
 from trialtree.sims.bottle.bottle import WATER_DISCS, Bottle
-from trialtree.sims.bullet import Bullet, pybullet
+from trialtree.sims.bullet import STEP, Bullet, pybullet
 from trialtree.sims.throwing.world import Hand
 
-STEP = 1 / 500
-SOLVER_ITERATIONS = 20
-GRAVITY = 9.81
 LONGEST_STEPS = round(3.0 / STEP)
 REST_STEPS = round(0.06 / STEP)
 REST_SPIN = math.radians(10)
@@ -41,13 +39,6 @@ class Flight:
     def flips(self) -> int:
         return round(float(self.poses[-1, 2]) / math.tau)
 
-    def pose(self, time: float) -> Array:
-        """The pose at any time after the release."""
-        index = min(time / STEP, len(self.poses) - 1)
-        before = min(int(index), len(self.poses) - 2)
-        earlier, later = self.poses[before : before + 2]
-        return np.asarray(earlier + (index - before) * (later - earlier))
-
 
 def held_pose(bottle: Bottle, hand: Hand) -> Array:
     """The pose of a bottle whose cap is between the fingers."""
@@ -61,13 +52,7 @@ class BottlePhysics:
     def __init__(self, bottle: Bottle) -> None:
         self._bottle = bottle
         self._reach = bottle.body_length / 2 + bottle.cap_length + bottle.radius
-        self._bullet = bullet = Bullet()
-        bullet.setGravity(0, 0, -GRAVITY)
-        bullet.setPhysicsEngineParameter(
-            fixedTimeStep=STEP,
-            numSolverIterations=SOLVER_ITERATIONS,
-            deterministicOverlappingPairs=1,
-        )
+        self._bullet = bullet = Bullet.with_gravity()
         table = bullet.createMultiBody(0, bullet.createCollisionShape(pybullet.GEOM_PLANE))
         bullet.changeDynamics(table, -1, lateralFriction=1.0)
         self._body = bullet.load(bottle.urdf())

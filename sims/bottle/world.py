@@ -8,6 +8,7 @@ from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.sims.bottle.bottle import Bottle
 from trialtree.sims.bottle.physics import BottlePhysics, Flight, held_pose
+from trialtree.sims.bullet import between_steps
 from trialtree.sims.throwing.world import Hand, ThrowingSettings, ThrowingWorld
 
 UPRIGHT_LANDING_DEG = 90
@@ -34,7 +35,7 @@ class BottleWorld(ThrowingWorld):
     def bottle_pose(self, time: float) -> Array | None:
         """Its x, z and tilt, or None while the operator has it."""
         if self.flight and time >= self.released_at:
-            return self.flight.pose(time - self.released_at)
+            return between_steps(self.flight.poses, time - self.released_at)
         if self.flight or self.loaded:
             return held_pose(self.settings.bottle, self.hand(*self.joints(time)))
         return None

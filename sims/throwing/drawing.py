@@ -29,13 +29,23 @@ class DrawingCamera(SideCamera):
 
     def _draw(self, time: float) -> Image:
         image = self._scenery.copy()
-        joints = self._fixed_point(self.world.arm.points(self.world.joints(time)[0])).tolist()
+        points = self.world.arm.points(self.world.joints(time)[0])
+        joints = self._fixed_point(points).tolist()
         for start, end, width in zip(joints, joints[1:], LINK_WIDTHS, strict=False):
             cv2.line(image, start, end, LINK, self._pixels(width), cv2.LINE_AA, FRACTION_BITS)
-        for hub, width in zip(joints, LINK_WIDTHS, strict=False):
-            radius = self._pixels(0.3 * width * 2**FRACTION_BITS)
-            cv2.circle(image, hub, radius, HUB, cv2.FILLED, cv2.LINE_AA, FRACTION_BITS)
+        for hub, width in zip(points, LINK_WIDTHS, strict=False):
+            self._disc(image, hub, 0.3 * width, HUB)
         return image
+
+    def _disc(self, image: Image, centre: Array, radius: float, colour: BGR) -> None:
+        middle, size = self._fixed_point(centre).tolist(), self._pixels(radius * 2**FRACTION_BITS)
+        cv2.circle(image, middle, size, colour, cv2.FILLED, cv2.LINE_AA, FRACTION_BITS)
+
+    def _bar(
+        self, image: Image, left: float, right: float, low: float, high: float, colour: BGR
+    ) -> None:
+        corners = [[left, low], [right, low], [right, high], [left, high]]
+        self._fill(image, np.array(corners), colour)
 
     def _fill(self, image: Image, corners: Array, colour: BGR) -> None:
         cv2.fillConvexPoly(image, self._fixed_point(corners), colour, cv2.LINE_AA, FRACTION_BITS)
@@ -50,7 +60,6 @@ class DrawingCamera(SideCamera):
     def _scenery(self) -> Image:
         wall = np.linspace(WALL_TOP, WALL_BOTTOM, self.settings.height).astype(np.uint8)
         image = np.repeat(wall[:, None], self.settings.width, axis=1)
-        top = self.world.arm.shoulder_height
-        self._fill(image, np.array([[-0.02, 0], [0.02, 0], [0.02, top], [-0.02, top]]), STAND)
-        self._fill(image, np.array([[-9.0, 0], [9, 0], [9, -9], [-9, -9]]), TABLE)
+        self._bar(image, -0.02, 0.02, 0, self.world.arm.shoulder_height, STAND)
+        self._bar(image, -9, 9, -9, 0, TABLE)
         return image

@@ -59,11 +59,9 @@ class SimGripper(SimulatedDevice, Gripper):
         return self._stroke
 
     def confirm_open(self) -> Command:
-        confirmation = Command()
-        if self._closed:
-            self._confirmations.append(confirmation)
-        else:
-            confirmation.finish()
+        if not self._closed:
+            return Command.finished()
+        self._confirmations.append(confirmation := Command())
         return confirmation
 
     def stop(self) -> None:

@@ -14,6 +14,4 @@ class SimOperator(SimulatedDevice, Operator):
 
     def load(self, item: str) -> Command:
         self.world.load()
-        command = Command()
-        command.finish()
-        return command
+        return Command.finished()

@@ -27,7 +27,7 @@ def chain(model, angles, payload=0.0):
 
 def valid_throws(flip, count):
     rng, problem = np.random.default_rng(0), flip.problem
-    return [problem.draw(lambda _: problem.space.sample(rng, 1)[0]) for _ in range(count)]
+    return [problem.random_point(rng) for _ in range(count)]
 
 
 def test_all_joints_reach_their_angle_and_speed_as_the_fingers_open(flip):

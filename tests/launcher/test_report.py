@@ -41,3 +41,12 @@ def test_runs_with_nothing_to_show_still_get_a_page():
         trialtree.run("bottle-flip", out="empty", on_progress=stop)
     blind = trialtree.run("bottle-flip", trials=2, settings={"rig.camera.x": 9})
     assert "2 unobserved" in page("empty", blind.run).text_content()
+
+
+@pytest.mark.parametrize("learner", ["ballistic", "success-net", "random"])
+def test_a_ball_throw_has_a_map_of_goals_and_contours_where_its_learner_predicts(learner):
+    settings = {"learner.candidates": 1000} if learner == "success-net" else {}
+    result = trialtree.run("ball-throw", learner=learner, settings=settings, trials=3)
+    captions = page(result.run).xpath("//figcaption/b/text()")
+    assert "Success by the goal's place" in captions
+    assert ("What the learner predicts" in captions) == (learner != "random")

@@ -54,12 +54,21 @@ def test_a_run_that_is_killed_twice_and_resumed_equals_an_unbroken_one(task, tri
     assert contents("broken") == contents(trialtree.run(task, trials=trials).run)
 
 
-@pytest.mark.parametrize("learner", ["local-model", "finite-difference", "random"])
-def test_a_finished_run_that_is_moved_and_made_longer_equals_one_that_was_long(learner):
-    trialtree.run("bottle-flip", learner=learner, trials=5, out="short")
+@pytest.mark.parametrize(
+    ("task", "learner", "settings"),
+    [
+        ("bottle-flip", "local-model", {}),
+        ("bottle-flip", "finite-difference", {}),
+        ("bottle-flip", "random", {}),
+        ("ball-throw", "ballistic", {}),
+        ("ball-throw", "success-net", {"learner.candidates": 3000}),
+    ],
+)
+def test_a_run_that_is_moved_and_made_longer_equals_one_that_was_long(task, learner, settings):
+    trialtree.run(task, learner=learner, settings=settings, trials=5, out="short")
     shutil.move("short", "옮긴 run #1?")
     trialtree.resume("옮긴 run #1?", trials=10)
-    unbroken = trialtree.run("bottle-flip", learner=learner, trials=10)
+    unbroken = trialtree.run(task, learner=learner, settings=settings, trials=10)
     assert contents("옮긴 run #1?") == contents(unbroken.run)
 
 

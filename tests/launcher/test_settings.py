@@ -7,8 +7,10 @@ import trialtree
 from trialtree.core.errors import InputError
 from trialtree.launcher.catalogue import TASKS
 from trialtree.launcher.layers import parse_assignments
+from trialtree.trees.task import RIGS
 
 SIM = (TASKS["bottle-flip"].folder / "sim.toml").read_text()
+ARM = (RIGS / "sim-throwing-arm.toml").read_text()
 
 
 def resolved(**options):
@@ -51,7 +53,9 @@ def test_a_rig_saved_on_windows_gives_the_same():
         ("delay = 0.02", "delay = 0,02", "not valid TOML.*line"),
         ("fill =", "fil =", "world.bottle.fil: .*did you mean 'fill'"),
         ("length = 0.30", "", "arm.shoulder.length: is required"),
-        ("shoulder_height = 0.7", "shoulder_height = 0.3", "arm: .*touches the table"),
+        ("payload_length = 0.21", "payload_length = 0.6", "arm: .*touches the table"),
+        ("sim-throwing-arm", "sim-throwing", "extends: .*did you mean 'sim-throwing-arm.toml'"),
+        ("sim-throwing-arm", "rig", "extends itself"),
         ('"sim-arm"', '"simarm"', "arm.driver: .*did you mean 'sim-arm'"),
         ('"sim-arm"', '"sim-gripper"', "arm.driver: .*needs a ThrowingArm here. Valid: sim-arm"),
         ("[camera]", "[camra]", "camera.driver: .*needs a Camera"),
@@ -61,7 +65,9 @@ def test_a_rig_saved_on_windows_gives_the_same():
 )
 def test_a_mistake_in_a_rig_names_the_file_the_key_and_what_is_valid(old, new, message):
     Path("rig.toml").write_text(SIM.replace(old, new))
-    with pytest.raises(InputError, match=rf"^rig\.toml: {message}"):
+    Path("sim-throwing-arm.toml").write_text(ARM.replace(old, new))
+    culprit = "rig" if old in SIM else "sim-throwing-arm"
+    with pytest.raises(InputError, match=rf"^{culprit}\.toml: {message}"):
         trialtree.check("bottle-flip", rig="rig.toml")
 
 

@@ -12,6 +12,7 @@ from trialtree.learners.problem import Problem
 
 GRADIENT = ["finite-difference", "weighted-sum", "linear-regression"]
 LEARNING = [*GRADIENT, "local-model"]
+NO_CONTEXT = np.empty(0)
 SLOPES = np.array([[1.0, 0.3], [-0.5, 1.0], [0.4, 0.0], [0.0, -0.6]])
 
 
@@ -33,7 +34,7 @@ def land(point):
 
 
 def miss(learner, world=land):
-    return np.linalg.norm(world(learner.propose(explore=False)) - (2, -1))
+    return np.linalg.norm(world(learner.propose(NO_CONTEXT, explore=False)) - (2, -1))
 
 
 def make(name, problem=PROBLEM, **settings):
@@ -45,7 +46,7 @@ def train(learner, numbers, world=land, hits=lambda x, y: np.hypot(x - 2, y + 1)
     points = []
     for number in numbers:
         learner.rng, noise = np.random.default_rng(number).spawn(2)
-        points.append(point := learner.propose(explore=True))
+        points.append(point := learner.propose(NO_CONTEXT, explore=True))
         assert learner.problem.allows(point)
         measured = dict(zip("xy", noise.normal(world(point), 0.03), strict=True))
         reward, labelled = Darts().reward(measured), PROBLEM.space.label(point)
@@ -75,19 +76,19 @@ def test_a_restored_learner_carries_on_exactly(name, saved_at):
 @pytest.mark.parametrize("name", LEARNING)
 def test_lost_trials_leave_the_policy_alone_and_are_not_repeated(name):
     learner = make(name)
-    before = learner.propose(explore=False)
-    assert len({tuple(learner.propose(explore=True)) for _ in range(5)}) == 5
-    np.testing.assert_array_equal(learner.propose(explore=False), before)
+    before = learner.propose(NO_CONTEXT, explore=False)
+    assert len({tuple(learner.propose(NO_CONTEXT, explore=True)) for _ in range(5)}) == 5
+    np.testing.assert_array_equal(learner.propose(NO_CONTEXT, explore=False), before)
 
 
 @pytest.mark.parametrize("name", LEARNING)
 def test_a_policy_that_the_new_robot_refuses_is_moved_to_one_that_it_accepts(name):
     old = make(name)
     train(old, range(40))
-    limit = old.propose(explore=False)[0] - 0.2
+    limit = old.propose(NO_CONTEXT, explore=False)[0] - 0.2
     new = make(name, replace(PROBLEM, feasible=lambda point: point[0] < limit))
     new.transfer(old.state())
-    assert new.problem.allows(new.propose(explore=False))
+    assert new.problem.allows(new.propose(NO_CONTEXT, explore=False))
 
 
 @pytest.mark.parametrize(("name", "probes"), [*zip(GRADIENT, (6, 12, 12), strict=True)])
@@ -95,9 +96,11 @@ def test_the_papers_methods_take_one_step_of_fixed_size_after_their_probes(name,
     learner = make(name, step_size=0.2)
     points = train(learner, range(probes))
     np.testing.assert_array_equal(points[0], PROBLEM.origin)
-    np.testing.assert_array_equal(learner.propose(explore=False), PROBLEM.origin)
+    np.testing.assert_array_equal(learner.propose(NO_CONTEXT, explore=False), PROBLEM.origin)
     train(learner, [probes])
-    assert np.linalg.norm(learner.propose(explore=False) - PROBLEM.origin) == pytest.approx(0.2)
+    assert np.linalg.norm(
+        learner.propose(NO_CONTEXT, explore=False) - PROBLEM.origin
+    ) == pytest.approx(0.2)
 
 
 def test_the_directions_are_the_papers_equations():
@@ -130,4 +133,4 @@ def test_the_model_learns_to_aim_beside_a_target_that_does_not_succeed():
 
     learner = make("local-model")
     train(learner, range(80), hits=beside)
-    assert beside(*land(learner.propose(explore=False)))
+    assert beside(*land(learner.propose(NO_CONTEXT, explore=False)))

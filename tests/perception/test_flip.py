@@ -8,7 +8,8 @@ import pytest
 from tests.support import ROOT, STANDING_THROW, bench
 from trialtree.core.errors import InputError
 from trialtree.drivers.video_file import read_video
-from trialtree.perception.flip import NotSeenError, measure_flip
+from trialtree.perception.blobs import NotSeenError
+from trialtree.perception.flip import measure_flip
 
 
 def errors(flip, count):

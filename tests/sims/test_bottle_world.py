@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import STANDING_THROW, bench
 from trialtree.core.seeding import stream
-from trialtree.sims.bottle.physics import STEP
+from trialtree.sims.bullet import STEP
 
 
 def landing(verdict):
@@ -32,7 +32,7 @@ def test_the_starting_throw_varies_with_the_seed_and_falls_60_to_90_degrees_shor
 
 def test_random_valid_throws_stand_at_most_a_tenth_of_the_time(flip):
     rng, problem = np.random.default_rng(0), flip.problem
-    throws = [problem.draw(lambda _: problem.space.sample(rng, 1)[0]) for _ in range(600)]
+    throws = [problem.random_point(rng) for _ in range(600)]
     assert 0 < np.mean([flip.throw(throw).success for throw in throws]) <= 0.1
 
 

@@ -1,0 +1,3 @@
+"""Facts of nature, in SI units."""
+
+GRAVITY = 9.81

@@ -1,0 +1,65 @@
+"""The interface of a goal that moves in the arm's plane and feels a ball in its net."""
+
+from abc import abstractmethod
+from typing import Self, final
+
+import numpy as np
+from pydantic import PositiveFloat, model_validator
+
+from trialtree.core.config import Config
+from trialtree.core.errors import LimitError
+from trialtree.core.spaces import Array, Box
+from trialtree.drivers.command import Command
+from trialtree.drivers.device import Device
+
+
+class GoalSettings(Config):
+    """Places are those of the middle of the rim, from the table below the arm's shoulder."""
+
+    x_range: tuple[float, float]
+    z_range: tuple[float, float]
+    hit_threshold: PositiveFloat
+    """The least jolt of the net, in m/s², that counts as a ball in it."""
+
+    @model_validator(mode="after")
+    def _ranges_rise(self) -> Self:
+        if (self.reach.low > self.reach.high).any():
+            raise ValueError("x_range and z_range must each give the lower end first")
+        return self
+
+    @property
+    def reach(self) -> Box:
+        low, high = np.transpose([self.x_range, self.z_range])
+        return Box(("goal_x", "goal_z"), low, high)
+
+
+class Goal(Device):
+    """A two-axis positioner that carries a net with an accelerometer on it."""
+
+    Settings = GoalSettings
+    settings: GoalSettings
+
+    @final
+    def move_to(self, place: Array) -> Command:
+        if place.shape != (2,) or not self.settings.reach.contains(place):
+            raise LimitError(
+                f"the goal cannot go to {place.tolist()}: it reaches x {self.settings.x_range} "
+                f"and z {self.settings.z_range}"
+            )
+        return self._move_to(place)
+
+    @final
+    def hit(self, since: float) -> bool:
+        """Whether the net has felt a ball from that time until now."""
+        return self.jolt(since) >= self.settings.hit_threshold
+
+    @property
+    @abstractmethod
+    def place(self) -> Array: ...
+
+    @abstractmethod
+    def jolt(self, since: float) -> float:
+        """The net's largest acceleration from that time until now, gravity apart, in m/s²."""
+
+    @abstractmethod
+    def _move_to(self, place: Array) -> Command: ...

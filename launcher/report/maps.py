@@ -1,0 +1,75 @@
+"""Where a learner expects success, and where it has had it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from trialtree.core.spaces import Array, Box
+from trialtree.core.trial import TrialStatus
+from trialtree.launcher.report.charts import png
+from trialtree.launcher.store import Record
+from trialtree.learners.learner import Predictor
+
+GRID = 120
+CELLS = (6, 3)
+COLOURS = "YlGn"
+
+
+def predicted_success(learner: Predictor, records: Sequence[Record]) -> bytes:
+    """Contours over the two parameters that matter most, through its choice for a middle goal."""
+    space, context = learner.problem.space, learner.problem.context.middle
+    choice = learner.propose(context, explore=False)
+    ranges = np.linspace(space.low, space.high, GRID).T
+
+    def chances(axes: dict[int, Array]) -> Array:
+        columns = np.broadcast_arrays(*(axes.get(i, value) for i, value in enumerate(choice)))
+        points = np.stack(columns, axis=-1)
+        return learner.chances(points.reshape(-1, len(space)), context).reshape(points.shape[:-1])
+
+    # The narrower the band of success along a parameter, the more that parameter matters.
+    across, up = sorted(np.argsort([chances({i: r}).mean() for i, r in enumerate(ranges)])[:2])
+    surface = chances({across: ranges[across], up: ranges[up][:, None]})
+    figure = Figure(figsize=(5.4, 4.2), layout="constrained")
+    axes = figure.add_subplot(xlabel=_words(space, across), ylabel=_words(space, up))
+    bands = axes.contourf(ranges[across], ranges[up], surface, np.linspace(0, 1, 11), cmap=COLOURS)
+    figure.colorbar(bands, label="Predicted success", format=PercentFormatter(1))
+    points, won = _tried(space, records)
+    x, y = points[:, across], points[:, up]
+    axes.scatter(x[won], y[won], s=5, c="#1e3a8a", lw=0, label="success")
+    axes.scatter(x[~won], y[~won], s=12, c="#c2410c", marker="x", lw=0.7, label="failure")
+    axes.plot(
+        choice[across], choice[up], "*", ms=13, mfc="w", mec="k", clip_on=False, label="its choice"
+    )
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    return png(figure)
+
+
+def success_by_place(places: Box, records: Sequence[Record]) -> bytes:
+    """Successes out of trials, in each cell of a context of two numbers."""
+    points, won = _tried(places, records)
+    ends = np.column_stack([places.low, places.high])
+    trials, (across, up) = np.histogramdd(points, CELLS, ends.tolist())
+    successes, _ = np.histogramdd(points[won], CELLS, ends.tolist())
+    rates = np.divide(successes, trials, out=np.full(CELLS, np.nan), where=trials > 0)
+    figure = Figure(figsize=(5.4, 4.2), layout="constrained")
+    axes = figure.add_subplot(xlabel=_words(places, 0), ylabel=_words(places, 1))
+    cells = axes.pcolormesh(across, up, rates.T, cmap=COLOURS, vmin=0, vmax=1, edgecolors="w")
+    figure.colorbar(cells, label="Success", format=PercentFormatter(1))
+    for column, row in np.argwhere(trials):
+        middle = across[column : column + 2].mean(), up[row : row + 2].mean()
+        colour = "w" if rates[column, row] > 0.6 else "k"
+        text = f"{successes[column, row]:g}/{trials[column, row]:g}"
+        axes.text(*middle, text, color=colour, ha="center", va="center", fontsize=8)
+    return png(figure)
+
+
+def _tried(box: Box, records: Sequence[Record]) -> tuple[Array, np.typing.NDArray[np.bool_]]:
+    made = [r for r in records if r.trial.status is TrialStatus.COMPLETED and r.trial.parameters]
+    points = np.reshape([box.point(record.trial.parameters) for record in made], (-1, len(box)))
+    return points, np.array([record.success for record in made], dtype=bool)
+
+
+def _words(box: Box, index: int) -> str:
+    return box.names[index].replace("_", " ")

@@ -1,0 +1,1 @@
+"""The world of the ball throw, its goal and its camera."""

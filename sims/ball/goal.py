@@ -1,0 +1,83 @@
+"""The simulated goal: two slides, and an accelerometer on the net."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from trialtree.core.constants import GRAVITY
+from trialtree.core.spaces import Array
+from trialtree.drivers.command import Command, timer
+from trialtree.drivers.goal import Goal, GoalSettings
+from trialtree.sims.ball.world import BallWorld
+from trialtree.sims.world import SimulatedDevice
+
+FULL_SCALE = 16 * GRAVITY
+"""That of an MPU6050."""
+
+
+class SimGoalSettings(GoalSettings):
+    speed: PositiveFloat = 0.25
+    """Of each slide."""
+    net_mass: PositiveFloat = 0.03
+    knock_seconds: PositiveFloat = 0.01
+    """The time over which the net takes up a knock."""
+    rim_coupling: Annotated[float, Field(ge=0, le=1)] = 0.06
+    """The share of a knock on the rim or the sides that reaches the net."""
+    knock_spread: NonNegativeFloat = 0.35
+    """A knock is felt more or less by where it falls: the deviation of that factor's logarithm."""
+    noise: NonNegativeFloat = 0.5
+    """The size of the jolt that the sensor reads with nothing there, in m/s²."""
+
+
+class SimGoal(SimulatedDevice, Goal):
+    """A simulated basket on two slides. Its accelerometer feels the rim too, so it can err."""
+
+    Settings = SimGoalSettings
+    settings: SimGoalSettings
+    world_type = BallWorld
+    world: BallWorld
+    _move: Command | None = None
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
+        self.world.goal = self.settings.reach.middle
+        self._route = (self.clock.now(), self.world.goal)
+        self._gain = rng.lognormal(0, self.settings.knock_spread)
+        self._floor = rng.rayleigh(self.settings.noise)
+
+    @property
+    def place(self) -> Array:
+        began, target = self._route
+        travel = self.settings.speed * (self.clock.now() - began)
+        return self.world.goal + np.clip(target - self.world.goal, -travel, travel)
+
+    def jolt(self, since: float) -> float:
+        settings, world = self.settings, self.world
+        felt = [
+            knock.impulse * (1 if knock.on_net else settings.rim_coupling)
+            for knock in (world.flight.knocks if world.flight else [])
+            if since <= world.released_at + knock.time <= self.clock.now()
+        ]
+        peak = self._gain * max(felt, default=0) / settings.net_mass / settings.knock_seconds
+        return min(peak + self._floor, FULL_SCALE)
+
+    def stop(self) -> None:
+        if self._move:
+            self._move.cancel()
+
+    def _move_to(self, place: Array) -> Command:
+        self.stop()
+        self._route = (self.clock.now(), place)
+        due = self.clock.now() + np.abs(place - self.world.goal).max() / self.settings.speed
+        self._move = timer(
+            self.clock,
+            due,
+            then=lambda: self._rest(place),
+            on_cancel=lambda: self._rest(self.place),
+        )
+        return self._move
+
+    def _rest(self, place: Array) -> None:
+        self.world.goal = place
+        self._route = (self.clock.now(), place)

@@ -1,0 +1,49 @@
+"""The world of the ball throw."""
+
+import numpy as np
+
+from trialtree.core.spaces import Array
+from trialtree.core.trial import Verdict
+from trialtree.perception.miss import miss_of
+from trialtree.sims.ball.physics import Ball, BallFlight, BallPhysics, Basket
+from trialtree.sims.bullet import between_steps
+from trialtree.sims.throwing.world import Hand, ThrowingSettings, ThrowingWorld
+
+
+class BallWorldSettings(ThrowingSettings):
+    ball: Ball = Ball()
+    basket: Basket = Basket()
+
+
+class BallWorld(ThrowingWorld):
+    """A throwing arm, a ball with air drag and a basket that can be moved."""
+
+    Settings = BallWorldSettings
+    settings: BallWorldSettings
+    goal: Array
+    """The middle of the rim, which the goal's driver keeps up to date."""
+
+    def __init__(self, settings: BallWorldSettings, lanes: int) -> None:
+        super().__init__(settings, lanes)
+        self._physics = BallPhysics(settings.ball, settings.basket)
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
+        self.flight: BallFlight | None = None
+
+    def ball_place(self, time: float) -> Array | None:
+        """Its x and z, or None while the operator has it."""
+        if self.flight and time >= self.released_at:
+            return between_steps(self.flight.path, time - self.released_at)
+        return self.hand(*self.joints(time)).position if self.flight or self.loaded else None
+
+    def referee(self) -> list[Verdict]:
+        if self.flight is None:
+            return [Verdict(success=False)]
+        return [Verdict(self.flight.scored, {"miss": miss_of(self.flight.free_path, self.goal)})]
+
+    def close(self) -> None:
+        self._physics.close()
+
+    def _fly(self, hand: Hand) -> None:
+        self.flight = self._physics.fly(hand, self.goal)

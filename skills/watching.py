@@ -1,0 +1,27 @@
+"""What the skills that wait out a throw share."""
+
+from trialtree.core.frame import Frame
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.command import Command
+from trialtree.skills.skill import Skill, port
+
+CLIP_BEFORE_RELEASE = 0.2
+
+
+class Watch(Skill):
+    INPUT_PORTS = {
+        "released_at": port(float, "when the gripper let go"),
+        "seconds": port(float, "how long after that everything is at rest", default=2.0),
+    }
+
+    def flight_over(self) -> Command:
+        end = self.get_input("released_at") + self.get_input("seconds")
+        return self.sleep(end - self.context.rig.clock.now())
+
+    def flight(self) -> list[Frame]:
+        return self.device("camera", Camera).frames(since=self.get_input("released_at"))
+
+    def offer_clip(self, until: float) -> None:
+        since = self.get_input("released_at") - CLIP_BEFORE_RELEASE
+        film = self.device("camera", Camera).frames(since)
+        self.context.recorder.offer_clip([frame for frame in film if frame.time < until])

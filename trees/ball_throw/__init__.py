@@ -1,0 +1,58 @@
+"""Ball throw: hit a goal that moves between throws, told only whether the ball went in."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from trialtree.core.errors import InputError
+from trialtree.core.spaces import Box
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.goal import Goal
+from trialtree.drivers.rig import Rig
+from trialtree.learners.problem import Problem
+from trialtree.perception.ball import BallCalibration
+from trialtree.trees.task import Preset, Task, TaskSettings
+from trialtree.trees.throwing import NAMES, ROLES, Throw, throwing_problem
+
+PAPER_THROWS = 520
+
+
+class BallSettings(TaskSettings):
+    least_throw: Throw = (-20, 25, -30, 0, 0, 0)
+    most_throw: Throw = (30, 70, 30, 200, 400, 600)
+    """Learners choose between these two: underarm throws, with every joint swinging forward."""
+
+
+def problem(settings: BallSettings, rig: Rig, rng: np.random.Generator) -> Problem:
+    throws = throwing_problem(rig)
+    low = np.maximum(settings.least_throw, throws.space.low)
+    high = np.minimum(settings.most_throw, throws.space.high)
+    if (low > high).any():
+        name = NAMES[np.argmax(low > high)]
+        raise InputError(f"least_throw and most_throw leave no {name} within the arm's limits")
+    assert isinstance(rig.calibration, BallCalibration)
+    has_camera = isinstance(rig.devices.get("camera"), Camera)
+    if has_camera != (rig.calibration.camera is not None):
+        raise InputError("a rig needs both a [camera] and a [calibration.camera], or neither")
+    return replace(
+        throws,
+        space=Box(NAMES, low, high),
+        context=rig.device("goal", Goal).settings.reach,
+        measurements=("miss",) if has_camera else (),
+    )
+
+
+task = Task(
+    name="ball-throw",
+    summary="An arm learns to throw a ball into a moving goal, from success and failure alone.",
+    folder=Path(__file__).parent,
+    roles=ROLES | {"goal": Goal},
+    settings=BallSettings,
+    calibration=BallCalibration,
+    problem=problem,
+    learners={"ballistic": {}, "ballistic-miss": {}, "success-net": {}},
+    presets={"paper": Preset("success-net", trials=PAPER_THROWS)},
+    trials=PAPER_THROWS,
+    eval_trials=200,
+)
