@@ -67,7 +67,7 @@ class BallisticSearch(Predictor):
         return self.problem.best(np.vstack(tried), np.concatenate(scores), self.rng)
 
     def update(self, trial: Trial) -> None:
-        miss = trial.measurements["miss"] if "miss" in self.needs() else np.nan
+        miss = trial.measurements["miss"] if "miss" in self.needs() else 0.0
         row = np.array([[*self.problem.normalised(trial), bool(trial.success), miss]])
         earlier, latest = self._evidence(self._trials), self._evidence(row)
         moves = max(round(self.settings.moves * 100 / max(len(self._trials), 100)), 3)

@@ -16,9 +16,13 @@ from trialtree.perception.bottle_finder import BottleFinder, BottleView, Sightin
 UPRIGHT_LANDING_DEG = 90
 NEAR_TABLE = 0.012
 """Closer than this, the bottle may have touched already."""
-LONGEST_GAP = 0.5
-LARGEST_UNSEEN_TURN = math.radians(110)
+LONGEST_GAP = 0.7
+LARGEST_UNSEEN_TURN = math.radians(380)
 """Out of sight for longer than either, the bottle's turns can no longer be counted."""
+SURE_TURN = math.radians(60)
+"""Up to this the outline alone says how far it turned. Beyond it the cap must be seen too."""
+SPIN_KEPT = 0.7
+"""Out of sight, the water leaves between some 35% and all of the spin. This lies between."""
 LONGEST_REACH = 0.042
 """The last sighting must be at most this many seconds before the touchdown."""
 GLANCE_SECONDS = 0.025
@@ -82,8 +86,16 @@ class _Track:
         self._cap_votes = 0.0
 
     def add(self, sighting: Sighting) -> None:
-        expected = self.predict(sighting.time)[2] if self.times else sighting.axis
-        half_turns = round((expected - sighting.axis) / math.pi)
+        last = self._rows[-1][2] if self.times else sighting.axis
+        turn = self.predict(sighting.time)[2] - last if self.times else 0.0
+        if abs(turn) < SURE_TURN:
+            half_turns = round((last + turn - sighting.axis) / math.pi)
+        elif agreement := sighting.cap_side * self._cap_votes:
+            odd = int(agreement < 0)
+            halves = (last + SPIN_KEPT * turn - sighting.axis) / math.pi
+            half_turns = odd + 2 * round((halves - odd) / 2)
+        else:
+            return
         self._cap_votes += np.sign(sighting.cap_side) * (-1) ** half_turns
         axis = sighting.axis + half_turns * math.pi
         self.times.append(sighting.time)

@@ -103,13 +103,20 @@ def test_a_short_drop_that_overlaps_its_own_start_is_not_taken_for_furniture(fli
     assert not seen.success
 
 
+@pytest.mark.parametrize("gap", [(8, 48), (20, 55), (30, 50)])
+def test_turns_are_still_counted_when_the_bottle_leaves_the_picture_for_a_while(flip, gap):
+    verdict, frames = flip.throw(STANDING_THROW), flip.film()
+    seen = measure_flip(frames[: gap[0]] + frames[gap[1] :], flip.rig.calibration)
+    assert seen.landing_angle == pytest.approx(verdict.measurements["landing_angle"], abs=1)
+
+
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
         (lambda frames: [], "only 0 frames"),
         (lambda frames: edited(frames, np.zeros_like), "no bottle"),
         (lambda frames: frames[:40], "did not land"),
-        (lambda frames: frames[:10] + frames[50:], "out of sight"),
+        (lambda frames: frames[:5] + frames[62:], "out of sight"),
         (lambda frames: frames[:58] + frames[80:], "out of sight"),
     ],
 )
