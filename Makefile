@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# To test the Panda and NAO drivers too: make test EXTRAS=dev,stand-ins
+EXTRAS ?= dev
 
 .PHONY: demo test lint install
 
@@ -7,7 +9,8 @@ demo: install
 	$(BIN)/trialtree run bottle-flip
 
 test: install
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest -m "not realtime" --numprocesses auto
+	$(BIN)/pytest -m realtime
 
 lint: install
 	$(BIN)/ruff check
@@ -15,9 +18,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install: .venv/installed
+install: .venv/installed-$(EXTRAS)
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed-%: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --constraint constraints.txt --editable ".[$*]"
 	touch $@

@@ -1,5 +1,6 @@
-"""Reading the small files that people write."""
+"""The small files that people write, and that runs keep."""
 
+import os
 from pathlib import Path
 
 from trialtree.core.errors import InputError, unknown
@@ -25,3 +26,12 @@ def find_file(name: str, beside: Path, otherwise: Path) -> Path:
         return found
     others = {file.name for folder in folders for file in folder.glob(f"*{beside.suffix}")}
     raise InputError(unknown("file", name, others - {beside.name}))
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)

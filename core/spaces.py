@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from trialtree.core.errors import LimitError
+
 Array = NDArray[np.float64]
 
 
@@ -25,6 +27,14 @@ class Box:
 
     def contains(self, point: Array) -> bool:
         return bool(((self.low <= point) & (point <= self.high)).all())
+
+    def require(self, point: Array) -> None:
+        """Raise LimitError, naming the number at fault, unless the point is inside."""
+        if point.shape != self.low.shape:
+            raise LimitError(f"it needs {len(self)} numbers, not {point.size}")
+        for name, low, value, high in zip(self.names, self.low, point, self.high, strict=True):
+            if not low <= value <= high:
+                raise LimitError(f"{name} cannot go to {value:g}, outside {low:g} to {high:g}")
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         return rng.uniform(self.low, self.high, (count, len(self)))

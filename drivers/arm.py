@@ -1,10 +1,11 @@
 """The interface of the throwing arm."""
 
 from abc import abstractmethod
-from typing import final
+from typing import ClassVar, final
 
 import numpy as np
 
+from trialtree.core.config import Config
 from trialtree.core.errors import LimitError
 from trialtree.core.spaces import Array
 from trialtree.drivers.arm_model import ArmModel
@@ -12,13 +13,14 @@ from trialtree.drivers.command import Command
 from trialtree.drivers.device import Device
 from trialtree.drivers.trajectory import Trajectory
 
-START_TOLERANCE = np.radians(0.1)
+START_TOLERANCE = np.radians(0.5)
+"""A couple of steps of the coarsest drive."""
 
 
 class ThrowingArm(Device):
     """A planar three-joint arm that can also switch its gripper's valve on its own clock."""
 
-    Settings = ArmModel
+    Settings: ClassVar[type[Config]] = ArmModel
     settings: ArmModel
 
     @property

@@ -54,8 +54,10 @@ class ArmModel(Config):
     """How long before the release to switch the valve: the gripper's delay, as measured."""
     follow_through: Annotated[float, Field(ge=0, le=0.2)] = 0.03
     """How long the joints keep their speed after the release, in case the gripper is late."""
+    pace: Annotated[float, Field(gt=0, le=1)] = 1
+    """The share of the joints' speed and acceleration limits that may be used."""
     travel_pace: Annotated[float, Field(gt=0, le=1)] = 0.15
-    """The share of the speed and acceleration limits that is used outside a swing."""
+    """The share of that again which is used outside a swing."""
 
     @model_validator(mode="after")
     def _load_pose_clears_table(self) -> Self:
@@ -80,11 +82,11 @@ class ArmModel(Config):
 
     @cached_property
     def max_speeds(self) -> Array:
-        return self._radians("max_speed_deg_s")
+        return self.pace * self._radians("max_speed_deg_s")
 
     @cached_property
     def max_accelerations(self) -> Array:
-        return self._radians("max_acceleration_deg_s2")
+        return self.pace * self._radians("max_acceleration_deg_s2")
 
     @cached_property
     def load_pose(self) -> Array:

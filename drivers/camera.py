@@ -9,6 +9,8 @@ from trialtree.drivers.device import Device
 class Camera(Device):
     """Films all the time, whatever the tree is doing, and keeps the recent frames."""
 
+    moves = False
+
     @abstractmethod
     def frames(self, since: float) -> list[Frame]:
         """The frames taken from `since` until now, oldest first."""

@@ -11,16 +11,19 @@ class Command:
     def __init__(self, on_cancel: Callable[[], None] = lambda: None) -> None:
         self.pending = True
         self.error: str | None = None
+        self.result: str | None = None
+        """The answer, if it was a question."""
         self._on_cancel = on_cancel
 
     @classmethod
-    def finished(cls) -> "Command":
+    def finished(cls, result: str | None = None) -> "Command":
         """For work that took no time."""
         command = cls()
-        command.finish()
+        command.finish(result)
         return command
 
-    def finish(self) -> None:
+    def finish(self, result: str | None = None) -> None:
+        self.result = result
         self.pending = False
 
     def fail(self, reason: str) -> None:

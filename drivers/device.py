@@ -1,6 +1,7 @@
 """What all devices have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +14,8 @@ class Device(ABC):
     """One part of a rig. Building it touches nothing; `connect` does."""
 
     Settings: ClassVar[type[Config]] = Config
+    moves: ClassVar[bool] = True
+    """Whether it can move anything. A real one that can needs a person at the rig."""
 
     def __init__(self, settings: Config, clock: Clock) -> None:
         self.settings = settings
@@ -20,6 +23,13 @@ class Device(ABC):
 
     def connect(self) -> None:  # noqa: B027
         """Open the link to the device, without moving it."""
+
+    def prepare(self) -> Iterator[str]:
+        """Get ready to move. Whatever it yields, the operator confirms before it goes on."""
+        yield from ()
+
+    def poll(self) -> None:  # noqa: B027
+        """Take in what the device has reported, without blocking. DeviceError if it has failed."""
 
     def begin_trial(self, rng: np.random.Generator) -> None:  # noqa: B027
         """Start a trial. A simulated device resets itself and takes its noise from `rng`."""

@@ -1,7 +1,7 @@
 """The interface of a goal that moves in the arm's plane and feels a ball in its net."""
 
 from abc import abstractmethod
-from typing import Self, final
+from typing import ClassVar, Self, final
 
 import numpy as np
 from pydantic import PositiveFloat, model_validator
@@ -36,16 +36,14 @@ class GoalSettings(Config):
 class Goal(Device):
     """A two-axis positioner that carries a net with an accelerometer on it."""
 
-    Settings = GoalSettings
+    Settings: ClassVar[type[Config]] = GoalSettings
     settings: GoalSettings
 
     @final
     def move_to(self, place: Array) -> Command:
-        if place.shape != (2,) or not self.settings.reach.contains(place):
-            raise LimitError(
-                f"the goal cannot go to {place.tolist()}: it reaches x {self.settings.x_range} "
-                f"and z {self.settings.z_range}"
-            )
+        if self.moving:
+            raise LimitError("the goal is still moving")
+        self.settings.reach.require(place)
         return self._move_to(place)
 
     @final
@@ -56,6 +54,10 @@ class Goal(Device):
     @property
     @abstractmethod
     def place(self) -> Array: ...
+
+    @property
+    @abstractmethod
+    def moving(self) -> bool: ...
 
     @abstractmethod
     def jolt(self, since: float) -> float:

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar, cast
 
 from trialtree.core.clock import Clock
 from trialtree.core.config import Config
-from trialtree.core.errors import DeviceError
+from trialtree.core.errors import DeviceError, TrialtreeError
 from trialtree.core.seeding import stream
+from trialtree.drivers.command import Command, timer
 from trialtree.drivers.device import Device
+from trialtree.drivers.operator import ENTER, Operator
 
 D = TypeVar("D", bound=Device)
 
@@ -34,6 +37,32 @@ class Rig:
         for role, device in self.devices.items():
             device.begin_trial(stream(seed, trial, f"device:{role}"))
 
+    def poll(self) -> None:
+        """Hear from every device. One that has failed raises, whatever is being waited for."""
+        for role, device in self.devices.items():
+            with named(role):
+                device.poll()
+
+    def finish(self, command: Command) -> str | None:
+        """Wait for a command outside a tree, and return its result."""
+        while command.pending:
+            self.wait()
+        if command.error is not None:
+            raise DeviceError(command.error)
+        return command.result
+
+    def wait(self) -> None:
+        if not self.clock.wait():
+            raise DeviceError("it waits for something that will never happen")
+        self.poll()
+
+    def sleep(self, seconds: float) -> None:
+        self.finish(timer(self.clock, self.clock.now() + seconds))
+
+    @property
+    def operator(self) -> Operator | None:
+        return next((d for d in self.devices.values() if isinstance(d, Operator)), None)
+
     @contextmanager
     def connected(self) -> Iterator[None]:
         """Connect the devices. However the block ends, stop them all, then disconnect."""
@@ -41,16 +70,42 @@ class Rig:
         with ExitStack() as links, ExitStack() as stops:
             for role, device in self.devices.items():
                 links.callback(device.disconnect)
-                stops.callback(_stop, role, device)
-                device.connect()
+                stops.push(partial(_stop, role, device))
+                with named(role):
+                    device.connect()
             yield
 
+    def prepare(self) -> None:
+        """With the operator, home and activate what needs it, and ask before the first motion."""
+        if (operator := self.operator) is None:
+            return
+        for role, device in self.devices.items():
+            steps = device.prepare()
+            while True:
+                with named(role):
+                    request = next(steps, None)
+                if request is None:
+                    break
+                self.finish(operator.confirm(f"The {role}: {request}"))
+        self.finish(operator.choose("The robot is about to move. Stand clear.", {ENTER: "start"}))
 
-def _stop(role: str, device: Device) -> None:
+
+@contextmanager
+def named(role: str) -> Iterator[None]:
+    try:
+        yield
+    except DeviceError as error:
+        raise DeviceError(f"the {role}: {error}") from None
+
+
+def _stop(role: str, device: Device, _: object, ending: BaseException | None, __: object) -> None:
     try:
         device.stop()
     except KeyboardInterrupt:
         device.stop()  # Ctrl-C must not cut short the stop itself.
         raise
     except Exception as error:
-        raise DeviceError(f"the {role} did not stop, and may still be moving: {error}") from error
+        warning = f"the {role} did not stop, and may still be moving: {error}"
+        if not isinstance(ending, TrialtreeError):
+            raise DeviceError(warning) from error
+        ending.add_note(warning)  # It must not hide why the run ended.

@@ -14,11 +14,17 @@ SHORTEST_RAMP = 0.01
 
 
 def plan_move(model: ArmModel, start: Array, goal: Array) -> Trajectory:
-    """From rest to rest at the travel pace: speed up, cruise, slow down."""
+    """From rest to rest, at the travel pace."""
+    pace = model.travel_pace
+    return plan_line(start, goal, pace * model.max_speeds, pace * model.max_accelerations)
+
+
+def plan_line(start: Array, goal: Array, speeds: Array, accelerations: Array) -> Trajectory:
+    """From rest to rest within these limits: speed up, cruise, slow down."""
     turn = goal - start
     # The time until braking begins, if speed alone or acceleration alone were the limit.
-    at_speed = np.max(np.abs(turn) / (model.max_speeds * model.travel_pace))
-    ramping = np.sqrt(np.max(np.abs(turn) / (model.max_accelerations * model.travel_pace)))
+    at_speed = np.max(np.abs(turn) / speeds)
+    ramping = np.sqrt(np.max(np.abs(turn) / accelerations))
     span = max(at_speed, ramping, SHORTEST_RAMP)
     ramp = max(ramping**2 / span, SHORTEST_RAMP)
     return Trajectory(start, np.array([ramp, span - ramp, ramp]), _trapezium(turn / span, ramp))

@@ -1,34 +1,87 @@
-"""Frames from a video file."""
+"""Clips on disk, and a camera that plays one."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from trialtree.core.errors import InputError
+from trialtree.core.config import Config
+from trialtree.core.errors import DeviceError, InputError
 from trialtree.core.frame import Frame
+from trialtree.drivers.camera import Camera
 
 MAX_DECODED_BYTES = 2**30
 
 
 def read_video(path: str | Path) -> list[Frame]:
-    """Every frame of a clip, with the file's own time stamps."""
+    """Every frame of a clip, at the times that `write_video` kept, or else at the file's own."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
     capture = cv2.VideoCapture(str(Path(path).resolve()))
-    frames: list[Frame] = []
+    images, times = [], []
     try:
         while (decoded := capture.read())[0]:
-            image = decoded[1]
-            if (len(frames) + 1) * image.nbytes > MAX_DECODED_BYTES:
-                raise InputError(
-                    f"{path}: over {len(frames)} frames of this size (1 GiB); cut it to one throw"
-                )
-            time = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            frames.append(Frame(time, partial(np.asarray, image)))
+            images.append(decoded[1])
+            times.append(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+            if len(images) * decoded[1].nbytes > MAX_DECODED_BYTES:
+                raise InputError(f"{path}: over 1 GiB of frames; cut it to one throw")
     finally:
         capture.release()
-    if not frames:
+    if not images:
         raise InputError(f"{path}: not a video that OpenCV can read")
-    return frames
+    try:
+        if (kept := _times_file(path)).exists():
+            times = [float(line) for line in kept.read_text(encoding="utf-8-sig").split()]
+        return [Frame(t, partial(np.asarray, i)) for t, i in zip(times, images, strict=True)]
+    except ValueError:
+        raise InputError(f"{kept}: should hold a number for each of {len(images)} frames") from None
+
+
+def write_video(path: Path, frames: Sequence[Frame], zero: float) -> None:
+    """An MP4, and beside it each frame's seconds from `zero`, which a dropped frame would spoil."""
+    times = np.array([frame.time - zero for frame in frames])
+    fps = round(1 / np.median(np.diff(times))) if len(frames) > 1 else 1
+    height, width, _ = frames[0].image().shape
+    codec = cv2.VideoWriter.fourcc(*"mp4v")
+    writer = cv2.VideoWriter(str(path.resolve()), codec, max(fps, 1), (width, height))
+    if not writer.isOpened():
+        raise DeviceError(f"{path}: cannot be written")
+    try:
+        for frame in frames:
+            writer.write(frame.image())
+    finally:
+        writer.release()
+    np.savetxt(_times_file(path), times, fmt="%.6f")
+
+
+def _times_file(video: str | Path) -> Path:
+    return Path(video).with_suffix(".times.txt")
+
+
+class VideoSettings(Config):
+    path: str
+
+
+class VideoCamera(Camera):
+    """Plays a video file in real time, from its start in every trial."""
+
+    Settings = VideoSettings
+    settings: VideoSettings
+
+    def connect(self) -> None:
+        self._clip = read_video(self.settings.path)
+        self._rewind()
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        self._rewind()
+
+    def frames(self, since: float) -> list[Frame]:
+        now, shift = self.clock.now(), self._began - self._clip[0].time
+        return [
+            Frame(f.time + shift, f.image) for f in self._clip if since <= f.time + shift <= now
+        ]
+
+    def _rewind(self) -> None:
+        self._began = self.clock.now()

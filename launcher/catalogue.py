@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -54,11 +55,25 @@ DRIVERS = Registry[type[Device]](
     {
         "sim-arm": "trialtree.sims.throwing.arm:SimArm",
         "sim-gripper": "trialtree.sims.throwing.gripper:SimGripper",
-        "sim-operator": "trialtree.sims.throwing.operator:SimOperator",
+        "sim-operator": "trialtree.sims.operator:SimOperator",
         "sim-bottle-camera": "trialtree.sims.bottle.camera:SimBottleCamera",
         "sim-rendered-camera": "trialtree.sims.bottle.rendered_camera:RenderedBottleCamera",
         "sim-goal": "trialtree.sims.ball.goal:SimGoal",
         "sim-ball-camera": "trialtree.sims.ball.camera:SimBallCamera",
+        "sim-panda": "trialtree.sims.bare:SimPanda",
+        "sim-nao": "trialtree.sims.bare:SimNao",
+        "arduino-arm": "trialtree.drivers.arduino.arm:ArduinoArm",
+        "arduino-gripper": "trialtree.drivers.arduino.gripper:ArduinoGripper",
+        "arduino-goal": "trialtree.drivers.arduino.goal:ArduinoGoal",
+        "webcam": "trialtree.drivers.usb_camera:Webcam",
+        "zed": "trialtree.drivers.usb_camera:Zed",
+        "azure-kinect": "trialtree.drivers.usb_camera:AzureKinect",
+        "video-file": "trialtree.drivers.video_file:VideoCamera",
+        "robotiq-2f85": "trialtree.drivers.robotiq:Robotiq",
+        "panda": "trialtree.drivers.panda:Panda",
+        "nao": "trialtree.drivers.nao:Nao",
+        "nao-camera": "trialtree.drivers.nao:NaoCamera",
+        "terminal": "trialtree.drivers.terminal_operator:TerminalOperator",
     },
 )
 WORLDS = Registry[type[World]](
@@ -66,6 +81,7 @@ WORLDS = Registry[type[World]](
     {
         "bottle": "trialtree.sims.bottle.world:BottleWorld",
         "ball": "trialtree.sims.ball.world:BallWorld",
+        "bare": "trialtree.sims.bare:BareWorld",
     },
 )
 
@@ -80,9 +96,9 @@ class Catalogue:
     worlds: Registry[type[World]]
 
     @classmethod
-    def of(cls, task: Task) -> "Catalogue":
+    def of(cls, provided: Mapping[str, type]) -> "Catalogue":
         def own(base: type) -> dict[str, Any]:
-            return {name: kind for name, kind in task.provides.items() if issubclass(kind, base)}
+            return {name: kind for name, kind in provided.items() if issubclass(kind, base)}
 
         return cls(
             SKILLS.including(own(Skill)),

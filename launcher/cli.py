@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 import trialtree
 from trialtree.core.errors import InputError, TrialtreeError
+from trialtree.launcher.workbench import cli as workbench
 
 app = typer.Typer(
     help="Robots learn by trial and error, and a behaviour tree runs every trial.",
@@ -115,11 +116,20 @@ def evaluate(
 
 
 @app.command()
-def export(run: Run, format: ExportFormat = ExportFormat.csv) -> None:
+def export(
+    run: Run,
+    format: ExportFormat = ExportFormat.csv,
+    rescore: Annotated[bool, Option("--rescore", help="Measure a real run's clips again.")] = False,
+    rig: Annotated[
+        Path | None, Option(metavar="FILE", help="Rescore with its calibration.")
+    ] = None,
+) -> None:
     """Print a row for each trial."""
-    from trialtree.launcher.export import write_csv, write_jsonl
+    from trialtree.launcher.export import rows, write_csv, write_jsonl
+    from trialtree.launcher.rescore import rescored_rows
 
-    (write_csv if format is ExportFormat.csv else write_jsonl)(run, sys.stdout)
+    table = rescored_rows(run, rig) if rescore or rig else rows(run)
+    (write_csv if format is ExportFormat.csv else write_jsonl)(table, sys.stdout)
 
 
 @app.command()
@@ -176,11 +186,19 @@ def list_names(kind: Kind) -> None:
     print(describe(kind))
 
 
+app.add_typer(workbench.app)
+
+
 def main() -> None:
     try:
         app()
     except TrialtreeError as error:
-        if error.__cause__ and not isinstance(error.__cause__, TrialtreeError | OSError):
-            traceback.print_exception(error.__cause__)  # A bug in a skill or a driver.
-        print(f"error: {error}", file=sys.stderr)
+        _explain(error)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _explain(error: TrialtreeError) -> None:
+    if error.__cause__ and not isinstance(error.__cause__, TrialtreeError | OSError):
+        traceback.print_exception(error.__cause__)  # A bug in a skill or a driver.
+    for line in [str(error), *getattr(error, "__notes__", [])]:
+        print(f"error: {line}", file=sys.stderr)

@@ -3,18 +3,19 @@
 import csv
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
 from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.store import Record
 
+Row = dict[str, Any]
 FIRST_COLUMNS = ("trial", "status", "reward", "success", "true_success")
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def rows(run: str | Path) -> Iterator[dict[str, Any]]:
+def rows(run: str | Path) -> Iterator[Row]:
     """Every row has every column, with None where a trial has no value."""
     with RunFolder.read(Path(run)) as folder:
         records = list(folder.store.records())
@@ -36,16 +37,17 @@ def rows(run: str | Path) -> Iterator[dict[str, Any]]:
         }
 
 
-def write_jsonl(run: Path, out: TextIO) -> None:
-    for row in rows(run):
+def write_jsonl(table: Iterable[Row], out: TextIO) -> None:
+    for row in table:
         out.write(json.dumps(row) + "\n")
 
 
-def write_csv(run: Path, out: TextIO) -> None:
-    table = list(rows(run))
+def write_csv(table: Iterable[Row], out: TextIO) -> None:
+    table = list(table)
+    columns = list(dict.fromkeys(name for row in table for name in row)) or FIRST_COLUMNS
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(_cell, table[0] if table else FIRST_COLUMNS))
-    writer.writerows(map(_cell, row.values()) for row in table)
+    writer.writerow(map(_cell, columns))
+    writer.writerows((_cell(row.get(name)) for name in columns) for row in table)
 
 
 def _values(record: Record) -> list[dict[str, float | None]]:

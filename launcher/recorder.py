@@ -2,34 +2,39 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 
 from trialtree.core.frame import Frame
 from trialtree.core.trial import Trial, TrialStatus, Verdict
-from trialtree.launcher.store import Clip, ClipKind, Record, Store
+from trialtree.drivers.video_file import write_video
+from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.store import Clip, ClipKind, Record
 from trialtree.sims.world import World
 
-CLIP_FRAMES = 48
+CLIP_SECONDS = 1.25
+CLIP_FRAMES = 50
 JPEG_QUALITY = 70
 
 
 class StoreRecorder:
-    def __init__(self, store: Store, world: World | None) -> None:
+    def __init__(self, folder: RunFolder, world: World | None) -> None:
         self.trials: list[Trial] = []
         self.records: list[Record] = []
         """What has been stored of this pass."""
-        self._store = store
+        self._folder, self._store = folder, folder.store
         self._world = world
         self._film: Sequence[Frame] = ()
-        best = store.clip("best")
-        self._best = _rank(store.record(best.trial)) if best else None
+        self._zero = 0.0
+        best = self._store.clip("best")
+        self._best = _rank(self._store.record(best.trial)) if best else None
 
     def begin(self, first: int, lanes: int) -> None:
         self.trials, self.records, self._film = [Trial(first + n) for n in range(lanes)], [], ()
 
-    def offer_clip(self, frames: Sequence[Frame]) -> None:
-        self._film = frames
+    def offer_clip(self, frames: Sequence[Frame], zero: float) -> None:
+        self._film, self._zero = frames, zero
 
     def commit(self) -> list[Trial]:
         if self.records:
@@ -42,7 +47,16 @@ class StoreRecorder:
         records = [Record(*pair) for pair in zip(self.trials, verdicts, strict=True)]
         self._store.add(records, self._clips(records[0]))
         self.records = records
+        if self._film and not self._folder.spec.simulated:
+            path = self._folder.clip(self.trials[0].number)
+            path.parent.mkdir(exist_ok=True)
+            write_video(path, self._film, self._zero)
         return self.trials
+
+    def correct(self, trial: Trial) -> None:
+        """Replace the one trial of this pass."""
+        self.trials, self.records = [trial], [replace(self.records[0], trial=trial)]
+        self._store.add(self.records, {})
 
     def lose(self, status: TrialStatus, message: str) -> None:
         """Mark the trials that are still under way as lost."""
@@ -64,7 +78,8 @@ class StoreRecorder:
             return {}
         kinds: list[ClipKind] = ["first", "best"] if self._best is None else ["best"]
         self._best = _rank(record)
-        film = self._film[:: math.ceil(len(self._film) / CLIP_FRAMES)]
+        film = [f for f in self._film if f.time < self._zero + CLIP_SECONDS] or self._film
+        film = film[:: math.ceil(len(film) / CLIP_FRAMES)]
         frames = [(frame.time - film[0].time, _jpeg(frame)) for frame in film]
         return dict.fromkeys(kinds, Clip(record.trial.number, frames))
 

@@ -1,5 +1,6 @@
 """Building a rig from its settings. Nothing is connected here."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -9,12 +10,13 @@ from pydantic import Field
 from trialtree.core.clock import VirtualClock, WallClock
 from trialtree.core.config import Config
 from trialtree.core.errors import unknown
+from trialtree.core.seeding import stream
 from trialtree.drivers.device import Device
+from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.layers import Layers
 from trialtree.sims.world import SimulatedDevice, World
-from trialtree.trees.task import Task
 
 NOT_ROLES = ("lanes", "world", "calibration")
 
@@ -33,16 +35,40 @@ class BuiltRig:
     resolved: dict[str, Any]
     """Its settings with every default filled in."""
 
+    @property
+    def person(self) -> Operator | None:
+        """The operator, if that is a real one."""
+        return None if isinstance(self.rig.operator, SimulatedDevice) else self.rig.operator
 
-def build_rig(task: Task, catalogue: Catalogue, layers: Layers, cleanup: ExitStack) -> BuiltRig:
+    def begin_trial(self, seed: int, trial: int) -> None:
+        if self.world:
+            self.world.begin_trial(stream(seed, trial, "world"))
+        self.rig.begin_trial(seed, trial)
+
+
+def build_rig(
+    roles: Mapping[str, type[Device]],
+    calibration_model: type[Config] | None,
+    catalogue: Catalogue,
+    layers: Layers,
+    cleanup: ExitStack,
+) -> BuiltRig:
     table = layers.table(("rig",))
-    drivers = _choose_drivers(task, catalogue, layers)
+    drivers = _choose_drivers(roles, catalogue, layers)
     lanes = layers.validate(_Lanes, ("rig",), without=table.keys() - {"lanes"}).lanes
-    calibration = layers.validate(task.calibration, ("rig", "calibration"))
+    calibration = Config()
+    if calibration_model:
+        calibration = layers.validate(calibration_model, ("rig", "calibration"))
     resolved: dict[str, Any] = {"lanes": lanes, "calibration": calibration.model_dump(mode="json")}
+    real = [driver for driver in drivers.values() if not issubclass(driver, SimulatedDevice)]
+    if real and lanes > 1:
+        raise layers.error(("rig", "lanes"), "a rig with a real device has one lane")
+    if any(driver.moves for driver in real) and not any(issubclass(d, Operator) for d in real):
+        problem = 'a real robot asks a real person before it moves. Set this to "terminal"'
+        raise layers.error(("rig", "operator", "driver"), problem)
 
     world = None
-    if "world" in table or any(issubclass(cls, SimulatedDevice) for cls in drivers.values()):
+    if "world" in table or len(real) < len(drivers):
         kind = layers.choose(catalogue.worlds, ("rig", "world", "name"))
         settings = layers.validate(kind.Settings, ("rig", "world"), without=["name"])
         resolved["world"] = {"name": table["world"]["name"], **settings.model_dump(mode="json")}
@@ -51,8 +77,7 @@ def build_rig(task: Task, catalogue: Catalogue, layers: Layers, cleanup: ExitSta
         world = kind(settings, lanes)
         cleanup.callback(world.close)
 
-    simulated = all(issubclass(driver, SimulatedDevice) for driver in drivers.values())
-    clock = VirtualClock() if simulated else WallClock()
+    clock = WallClock() if real else VirtualClock()
     devices: dict[str, Device] = {}
     for role, driver in drivers.items():
         settings = layers.validate(driver.Settings, ("rig", role), without=["driver"])
@@ -64,20 +89,22 @@ def build_rig(task: Task, catalogue: Catalogue, layers: Layers, cleanup: ExitSta
         else:
             problem = f"does not work in the world {table['world']['name']!r}"
             raise layers.error(("rig", role, "driver"), problem)
-    return BuiltRig(Rig(devices, clock, calibration, lanes), world, simulated, resolved)
+    return BuiltRig(Rig(devices, clock, calibration, lanes), world, not real, resolved)
 
 
-def _choose_drivers(task: Task, catalogue: Catalogue, layers: Layers) -> dict[str, type[Device]]:
+def _choose_drivers(
+    roles: Mapping[str, type[Device]], catalogue: Catalogue, layers: Layers
+) -> dict[str, type[Device]]:
     drivers = {}
     for role, table in layers.table(("rig",)).items():
         if role in NOT_ROLES:
             continue
-        if role not in task.roles and not (isinstance(table, dict) and "driver" in table):
-            raise layers.error(("rig", role), unknown("key", role, [*task.roles, *NOT_ROLES]))
+        if role not in roles and not (isinstance(table, dict) and "driver" in table):
+            raise layers.error(("rig", role), unknown("key", role, [*roles, *NOT_ROLES]))
         drivers[role] = layers.choose(catalogue.drivers, ("rig", role, "driver"))
-    for role, interface in task.roles.items():
+    for role, interface in roles.items():
         if role not in drivers or not issubclass(drivers[role], interface):
             fitting = [d for d in catalogue.drivers if issubclass(catalogue.drivers[d], interface)]
-            problem = f"{task.name} needs a {interface.__name__} here. Valid: {', '.join(fitting)}"
+            problem = f"the task needs a {interface.__name__} here. Valid: {', '.join(fitting)}"
             raise layers.error(("rig", role, "driver"), problem)
     return drivers

@@ -1,7 +1,6 @@
 """A run on disk. Opening one executes nothing from it."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -17,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from trialtree.core.errors import InputError
+from trialtree.core.files import write_atomically
 from trialtree.launcher.store import Store
 from trialtree.learners.learner import State
 from trialtree.trees.node import Node
@@ -84,15 +84,19 @@ class RunFolder:
         with _locked(path), closing(Store(path / TRIALS, "rw")) as store:
             yield cls(path, _read_spec(path), store)
 
+    def clip(self, trial: int) -> Path:
+        """Where a real trial's whole film is kept."""
+        return self.path / "clips" / f"{trial:06}.mp4"
+
     def save_spec(self, spec: RunSpec) -> None:
-        _write_atomically(self.path / SPEC, spec.model_dump_json(indent=2).encode())
+        write_atomically(self.path / SPEC, spec.model_dump_json(indent=2).encode())
         self.spec = spec
 
     def save_checkpoint(self, trials: int, state: State) -> None:
         """The learner as it is after this many trials."""
         arrays = {name: np.asarray(array, order="C") for name, array in state.items()}
         data = safetensors.numpy.save(arrays, metadata={"trials": str(trials)})
-        _write_atomically(self.path / CHECKPOINT, data)
+        write_atomically(self.path / CHECKPOINT, data)
 
     def load_checkpoint(self) -> tuple[int, State]:
         try:
@@ -149,12 +153,3 @@ def _locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)

@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from trialtree.core.seeding import stream
 from trialtree.core.trial import TrialStatus
 from trialtree.launcher.recorder import StoreRecorder
-from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.review import review
+from trialtree.launcher.run_folder import RunFolder, RunSpec
 from trialtree.launcher.setup import Setup
 from trialtree.learners.learner import Learner, Proposer
 from trialtree.skills.context import Context
@@ -50,10 +51,11 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
     """Go on from `done` trials, which the learner must know of, to the run's number."""
     spec, rig = folder.spec, setup.built.rig
     successes = sum(record.success for record in islice(folder.store.records(), done))
+    folder.save_checkpoint(done, setup.learner.state())
     on_progress(Progress(folder.path, done, spec.trials, successes))
     if done >= spec.trials:
         return
-    recorder = StoreRecorder(folder.store, setup.built.world)
+    recorder = StoreRecorder(folder, setup.built.world)
     context = Context(rig, setup.learner, recorder, spec.learning)
     saved_at = time.monotonic()
     tree = None
@@ -63,14 +65,15 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
             rig.connected(),
             Tree(setup.tree, setup.catalogue.skills, context, setup.keys) as tree,
         ):
+            rig.prepare()
             while done < spec.trials:
                 recorder.begin(done + 1, rig.lanes)
-                key = done + 1 + EVALUATION_STREAMS * (not spec.learning)
-                _seed_trial(setup, context, spec.seed, key)
+                _seed_trial(setup, context, spec, done + 1)
                 if (failure := tree.run_trial()) and failure.status:
                     recorder.lose(failure.status, str(failure))
                 recorder.commit()
                 folder.store.add_events(done + 1, tree.events)
+                _hear_operator(setup, folder, recorder)
                 done += rig.lanes
                 successes += sum(record.success for record in recorder.records)
                 # A simulator can recompute what came after a checkpoint. A robot cannot.
@@ -87,9 +90,19 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
         raise
 
 
-def _seed_trial(setup: Setup, context: Context, seed: int, trial: int) -> None:
-    if world := setup.built.world:
-        world.begin_trial(stream(seed, trial, "world"))
-    setup.built.rig.begin_trial(seed, trial)
-    context.learner.rng = stream(seed, trial, "learner")
-    context.rng = stream(seed, trial, "skills")
+def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> None:
+    key = trial if spec.learning else trial + EVALUATION_STREAMS
+    setup.built.begin_trial(spec.seed, key)
+    context.learner.rng = stream(spec.seed, key, "learner")
+    context.rng = stream(spec.seed, key, "skills")
+
+
+def _hear_operator(setup: Setup, folder: RunFolder, recorder: StoreRecorder) -> None:
+    if (person := setup.built.person) is None:
+        return
+    [trial] = recorder.trials
+    if corrected := review(setup.built.rig, person, trial, setup.task.reward_is_success):
+        recorder.correct(corrected)
+        # The checkpoint is still from before this trial, so this teaches it anew or not at all.
+        if isinstance(setup.learner, Proposer) or corrected.status is TrialStatus.VOID:
+            catch_up(setup.learner, folder)

@@ -43,12 +43,12 @@ class Setup:
 @contextmanager
 def set_up(task: Task, learner_name: str, layers: Layers, tree: Node, seed: int) -> Iterator[Setup]:
     """Raises InputError for any mistake. No device is touched."""
-    catalogue = Catalogue.of(task)
+    catalogue = Catalogue.of(task.provides)
     kind = catalogue.learners[learner_name]
     settings = layers.validate(task.settings, (), without=["learner", "rig"])
     learner_settings = layers.validate(kind.Settings, ("learner",))
     with ExitStack() as cleanup:
-        built = build_rig(task, catalogue, layers, cleanup)
+        built = build_rig(task.roles, task.calibration, catalogue, layers, cleanup)
         problem = task.problem(settings, built.rig, stream(seed, 0, "task"))
         learner = kind(problem, learner_settings, stream(seed, 0, "learner"))
         if missing := [name for name in learner.needs() if name not in problem.measurements]:

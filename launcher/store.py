@@ -31,7 +31,9 @@ class Record:
 
     @property
     def success(self) -> bool:
-        """The referee's word where there is one."""
+        """The referee's word where there is one. A void trial counts as a failure."""
+        if self.trial.status is TrialStatus.VOID:
+            return False
         return self.verdict.success if self.verdict else bool(self.trial.success)
 
 

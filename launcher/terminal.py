@@ -23,7 +23,7 @@ STOPPING_SECONDS = 3.0
 
 
 @contextmanager
-def _signals_interrupt() -> Iterator[None]:
+def signals_interrupt() -> Iterator[None]:
     """Make every polite way of ending the process unwind it, as Ctrl-C does."""
     last = -math.inf
 
@@ -75,7 +75,7 @@ def watch(start: Callable[[OnProgress], Result], as_json: bool) -> None:
         )
 
     try:
-        with _signals_interrupt(), bar:
+        with signals_interrupt(), bar:
             result = start(advance)
     except BaseException:
         if latest:

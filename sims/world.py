@@ -29,6 +29,9 @@ class World(ABC):
     def referee(self) -> list[Verdict]:
         """The truth about this trial in each lane. Skills and learners never see it."""
 
+    def load(self) -> None:  # noqa: B027
+        """The operator puts the task's object between the fingers."""
+
     def close(self) -> None:  # noqa: B027
         """Free what the world holds."""
 

@@ -10,8 +10,6 @@ from trialtree.perception.blobs import NotSeenError
 from trialtree.skills.skill import Failure, Skill, Steps, port
 from trialtree.skills.watching import Watch
 
-CLIP_AFTER_RELEASE = 1.0
-
 
 class MoveGoal(Skill):
     """Move the goal, and wait until its net hangs still."""
@@ -23,8 +21,10 @@ class MoveGoal(Skill):
     }
 
     def run(self) -> Steps:
+        goal = self.device("goal", Goal)
+        yield from self.while_(lambda: goal.moving)
         try:
-            yield self.device("goal", Goal).move_to(self.get_input("to"))
+            yield goal.move_to(self.get_input("to"))
         except LimitError as error:
             raise Failure(str(error), TrialStatus.REFUSED) from error
         yield self.sleep(self.get_input("settle"))
@@ -52,7 +52,6 @@ class WatchMiss(Watch):
         if (view := self.get_input("calibration").camera) is None:
             return
         yield self.flight_over()
-        self.offer_clip(until=self.get_input("released_at") + CLIP_AFTER_RELEASE)
         try:
             miss = measure_miss(self.flight(), view, self.device("goal", Goal).place)
         except NotSeenError as error:

@@ -9,7 +9,6 @@ from trialtree.skills.skill import Failure, Steps, port
 from trialtree.skills.watching import Watch
 
 MEASUREMENTS = ("landing_angle", "spin", "horizontal_speed")
-CLIP_AFTER_TOUCHDOWN = 0.4
 
 
 class WatchFlip(Watch):
@@ -28,4 +27,3 @@ class WatchFlip(Watch):
             raise Failure(str(error), TrialStatus.UNOBSERVED) from error
         self.trial.success = flip.success
         self.trial.measurements |= {name: getattr(flip, name) for name in MEASUREMENTS}
-        self.offer_clip(until=flip.touchdown + CLIP_AFTER_TOUCHDOWN)

@@ -16,8 +16,8 @@ class Recorder(Protocol):
     trials: list[Trial]
     """The trial under way in each lane, which skills fill in."""
 
-    def offer_clip(self, frames: Sequence[Frame]) -> None:
-        """Hand over a film of this trial. The run keeps the first and the best."""
+    def offer_clip(self, frames: Sequence[Frame], zero: float) -> None:
+        """Hand over a film whose action begins at `zero`. A real run keeps all, any run two."""
 
     def commit(self) -> list[Trial]:
         """Store the trials for good, and return them. A second call returns none."""

@@ -15,6 +15,7 @@ from trialtree.learners.learner import Learner
 from trialtree.skills.context import Context
 
 D = TypeVar("D", bound=Device)
+RECHECK_SECONDS = 0.01
 Steps = Generator[Command, None, None]
 
 
@@ -77,6 +78,11 @@ class Skill(BehaviourWithPorts, register=False):
     def sleep(self, seconds: float) -> Command:
         clock = self.context.rig.clock
         return timer(clock, clock.now() + seconds)
+
+    def while_(self, busy: Callable[[], bool]) -> Steps:
+        """Wait while something holds, such as a halted motion still braking."""
+        while busy():
+            yield self.sleep(RECHECK_SECONDS)
 
     def set_output(self, name: str, value: object) -> None:
         self._set_output(name, value)

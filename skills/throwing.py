@@ -12,12 +12,10 @@ from trialtree.drivers.arm import ThrowingArm
 from trialtree.drivers.arm_model import JOINTS
 from trialtree.drivers.device import Device
 from trialtree.drivers.gripper import Gripper
-from trialtree.drivers.operator import Operator
+from trialtree.drivers.operator import ENTER, Operator
 from trialtree.drivers.swing import plan_move, plan_swing
 from trialtree.drivers.trajectory import Trajectory
 from trialtree.skills.skill import Failure, Skill, Steps, port
-
-BRAKING_POLL = 0.01
 
 
 class ArmSkill(Skill):
@@ -28,9 +26,7 @@ class ArmSkill(Skill):
         return self.device("arm", ThrowingArm)
 
     def arm_at_rest(self) -> Steps:
-        """A motion that was halted may still be braking."""
-        while self.arm.moving:
-            yield self.sleep(BRAKING_POLL)
+        return self.while_(lambda: self.arm.moving)
 
     def follow(self, trajectory: Trajectory) -> Steps:
         try:
@@ -72,21 +68,22 @@ class MoveJoints(ArmSkill):
 
 
 class Grasp(ArmSkill):
-    """With the arm still, have the operator load the gripper, then close it."""
+    """With the arm still, have the operator load the gripper and then stand clear."""
 
     ROLES = {"arm": ThrowingArm, "gripper": Gripper, "operator": Operator}
     INPUT_PORTS = {"item": port(str, "what to ask the operator for", default="object")}
 
     def run(self) -> Steps:
         gripper, item = self.device("gripper", Gripper), self.get_input("item")
+        operator = self.device("operator", Operator)
         yield from self.arm_at_rest()
-        if gripper.holding:  # After a halted swing. Opening would drop it.
-            return
-        yield gripper.open()
-        yield self.device("operator", Operator).load(item)
-        yield gripper.close()
+        if not gripper.holding:  # It is after a halted swing, and opening would drop the item.
+            yield gripper.open()
+            yield operator.load(item)
+            yield gripper.close()
         if not gripper.holding:
             raise Failure(f"the gripper closed without the {item}")
+        yield operator.choose("Stand clear.", {ENTER: "go on"})
 
 
 class Swing(ArmSkill):

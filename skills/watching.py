@@ -19,9 +19,8 @@ class Watch(Skill):
         return self.sleep(end - self.context.rig.clock.now())
 
     def flight(self) -> list[Frame]:
-        return self.device("camera", Camera).frames(since=self.get_input("released_at"))
-
-    def offer_clip(self, until: float) -> None:
-        since = self.get_input("released_at") - CLIP_BEFORE_RELEASE
-        film = self.device("camera", Camera).frames(since)
-        self.context.recorder.offer_clip([frame for frame in film if frame.time < until])
+        """The frames since the release. They go to the recorder too, even if they show nothing."""
+        released_at = self.get_input("released_at")
+        film = self.device("camera", Camera).frames(since=released_at - CLIP_BEFORE_RELEASE)
+        self.context.recorder.offer_clip(film, zero=released_at)
+        return [frame for frame in film if frame.time >= released_at]

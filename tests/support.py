@@ -1,5 +1,6 @@
 """What tests in several folders use."""
 
+import os
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from trialtree.core.seeding import stream
 from trialtree.drivers.command import timer
@@ -43,6 +45,12 @@ def wait_until(condition, seconds=60):
         time.sleep(0.01)
 
 
+def require(present, what):
+    """Skip a test on a machine that lacks its tools. In CI, which installs them, fail it."""
+    if not present:
+        (pytest.fail if os.environ.get("TRIALTREE_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
 def write_tree(body, name="tree.xml", extra=""):
     """A tree file whose body begins on line 2."""
     path = Path(name)
@@ -61,8 +69,7 @@ class Bench:
         self.trials = 0
 
     def finish(self, command):
-        while command.pending:
-            assert self.clock.wait()
+        self.rig.finish(command)
 
     def load(self):
         self.trials += 1

@@ -1,6 +1,6 @@
 """What makes a task."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from trialtree.core.config import Config
+from trialtree.core.frame import Frame
+from trialtree.core.trial import Trial
 from trialtree.drivers.device import Device
 from trialtree.drivers.rig import Rig
 from trialtree.learners.problem import Problem
@@ -49,5 +51,9 @@ class Task:
     calibration: type[Config] = Config
     """The rig file's [calibration] table, which the tree reads as the key {calibration}."""
     presets: Mapping[str, Preset] = field(default_factory=dict)
+    reward_is_success: bool = False
+    """Whether the reward is just 1 for a success, so that it follows an operator's relabelling."""
+    rescore: Callable[[Sequence[Frame], Any, Trial], Mapping[str, float | bool]] | None = None
+    """Measures a kept clip again, given its frames, a calibration and the trial."""
     provides: Mapping[str, type] = field(default_factory=dict)
     """The task's own skills, learners, drivers and worlds, by name."""

@@ -47,7 +47,7 @@ class Tree:
     ) -> None:
         self.events: list[Event] = []
         """Those of the latest trial."""
-        self._clock = context.rig.clock
+        self._rig, self._clock = context.rig, context.rig.clock
         # The blackboard is global, so each tree keeps to a namespace of its own.
         self._namespace = f"/run_{uuid.uuid4().hex}"
         root = _build(source, skills, context, self._namespace)
@@ -84,6 +84,7 @@ class Tree:
                 self._clock.pause()
             elif not self._clock.wait():
                 raise TreeError(f"{waiting.location}: waits for something that will never happen")
+            self._rig.poll()
             self._tree.tick()
         if root.status is Status.SUCCESS:
             return None

@@ -7,9 +7,10 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from trialtree.core.constants import GRAVITY
 from trialtree.core.spaces import Array
-from trialtree.drivers.command import Command, timer
+from trialtree.drivers.command import Command
 from trialtree.drivers.goal import Goal, GoalSettings
 from trialtree.sims.ball.world import BallWorld
+from trialtree.sims.glide import Glide
 from trialtree.sims.world import SimulatedDevice
 
 FULL_SCALE = 16 * GRAVITY
@@ -37,20 +38,21 @@ class SimGoal(SimulatedDevice, Goal):
     settings: SimGoalSettings
     world_type = BallWorld
     world: BallWorld
-    _move: Command | None = None
+    _slides: Glide | None = None
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
-        self.world.goal = self.settings.reach.middle
-        self._route = (self.clock.now(), self.world.goal)
+        self._slides = Glide(self.clock, self.settings.reach.middle, on_rest=self.world.put_goal)
         self._gain = rng.lognormal(0, self.settings.knock_spread)
         self._floor = rng.rayleigh(self.settings.noise)
 
     @property
     def place(self) -> Array:
-        began, target = self._route
-        travel = self.settings.speed * (self.clock.now() - began)
-        return self.world.goal + np.clip(target - self.world.goal, -travel, travel)
+        return self._slides.place if self._slides else self.settings.reach.middle
+
+    @property
+    def moving(self) -> bool:
+        return bool(self._slides and self._slides.moving)
 
     def jolt(self, since: float) -> float:
         settings, world = self.settings, self.world
@@ -63,21 +65,9 @@ class SimGoal(SimulatedDevice, Goal):
         return min(peak + self._floor, FULL_SCALE)
 
     def stop(self) -> None:
-        if self._move:
-            self._move.cancel()
+        if self._slides:
+            self._slides.stop()
 
     def _move_to(self, place: Array) -> Command:
-        self.stop()
-        self._route = (self.clock.now(), place)
-        due = self.clock.now() + np.abs(place - self.world.goal).max() / self.settings.speed
-        self._move = timer(
-            self.clock,
-            due,
-            then=lambda: self._rest(place),
-            on_cancel=lambda: self._rest(self.place),
-        )
-        return self._move
-
-    def _rest(self, place: Array) -> None:
-        self.world.goal = place
-        self._route = (self.clock.now(), place)
+        assert self._slides
+        return self._slides.go(place, float(np.abs(place - self.place).max()) / self.settings.speed)

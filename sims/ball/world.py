@@ -31,6 +31,9 @@ class BallWorld(ThrowingWorld):
         super().begin_trial(rng)
         self.flight: BallFlight | None = None
 
+    def put_goal(self, place: Array) -> None:
+        self.goal = place
+
     def ball_place(self, time: float) -> Array | None:
         """Its x and z, or None while the operator has it."""
         if self.flight and time >= self.released_at:

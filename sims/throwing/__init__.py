@@ -1,1 +1,1 @@
-"""The simulated arm, gripper and operator that the throwing tasks share."""
+"""The simulated arm, gripper and camera that the throwing tasks share."""

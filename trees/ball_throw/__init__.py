@@ -1,19 +1,22 @@
 """Ball throw: hit a goal that moves between throws, told only whether the ball went in."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from trialtree.core.errors import InputError
+from trialtree.core.errors import InputError, LimitError
+from trialtree.core.frame import Frame
 from trialtree.core.spaces import Box
+from trialtree.core.trial import Trial
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.goal import Goal
 from trialtree.drivers.rig import Rig
 from trialtree.learners.problem import Problem
-from trialtree.perception.ball import BallCalibration
+from trialtree.perception.ball import BallCalibration, measure_miss
 from trialtree.trees.task import Preset, Task, TaskSettings
-from trialtree.trees.throwing import NAMES, ROLES, Throw, throwing_problem
+from trialtree.trees.throwing import NAMES, ROLES, Throw, pace_advice, throwing_problem
 
 PAPER_THROWS = 520
 
@@ -26,11 +29,14 @@ class BallSettings(TaskSettings):
 
 def problem(settings: BallSettings, rig: Rig, rng: np.random.Generator) -> Problem:
     throws = throwing_problem(rig)
-    low = np.maximum(settings.least_throw, throws.space.low)
-    high = np.minimum(settings.most_throw, throws.space.high)
+    low, high = np.array(settings.least_throw), np.array(settings.most_throw)
     if (low > high).any():
-        name = NAMES[np.argmax(low > high)]
-        raise InputError(f"least_throw and most_throw leave no {name} within the arm's limits")
+        raise InputError(f"least_throw and most_throw leave no {NAMES[np.argmax(low > high)]}")
+    try:
+        for end in (low, high):
+            throws.space.require(end)
+    except LimitError as error:
+        raise InputError(f"least_throw, most_throw: {error}{pace_advice(rig)}") from None
     assert isinstance(rig.calibration, BallCalibration)
     has_camera = isinstance(rig.devices.get("camera"), Camera)
     if has_camera != (rig.calibration.camera is not None):
@@ -43,6 +49,13 @@ def problem(settings: BallSettings, rig: Rig, rng: np.random.Generator) -> Probl
     )
 
 
+def rescore(frames: Sequence[Frame], views: BallCalibration, trial: Trial) -> dict[str, float]:
+    if views.camera is None:
+        raise InputError("this rig has no [calibration.camera]")
+    goal = np.array([trial.parameters["goal_x"], trial.parameters["goal_z"]])
+    return {"miss": measure_miss(frames, views.camera, goal)}
+
+
 task = Task(
     name="ball-throw",
     summary="An arm learns to throw a ball into a moving goal, from success and failure alone.",
@@ -51,6 +64,8 @@ task = Task(
     settings=BallSettings,
     calibration=BallCalibration,
     problem=problem,
+    rescore=rescore,
+    reward_is_success=True,
     learners={"ballistic": {}, "ballistic-miss": {}, "success-net": {}},
     presets={"paper": Preset("success-net", trials=PAPER_THROWS)},
     trials=PAPER_THROWS,

@@ -3,6 +3,7 @@
 The paper is doi:10.7746/jkros.2022.17.1.001.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -10,17 +11,17 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from trialtree.core.errors import InputError, LimitError
-from trialtree.drivers.arm import ThrowingArm
+from trialtree.core.frame import Frame
+from trialtree.core.trial import Trial
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.swing import plan_swing
 from trialtree.learners.objective import Objective, Target
 from trialtree.learners.problem import Problem
 from trialtree.perception.bottle_finder import BottleView
+from trialtree.perception.flip import measure_flip
 from trialtree.skills.bottle import MEASUREMENTS
 from trialtree.trees.task import Preset, Task, TaskSettings
-from trialtree.trees.throwing import ROLES, Throw, throwing_problem
+from trialtree.trees.throwing import ROLES, Throw, require_safe, throwing_problem
 
 # Throws that a person might teach the simulated arm. Each lands some 75° short of upright.
 TAUGHT_THROWS: list[Throw] = [
@@ -58,10 +59,7 @@ class FlipSettings(TaskSettings):
 def problem(settings: FlipSettings, rig: Rig, rng: np.random.Generator) -> Problem:
     scale = np.repeat([settings.angle_unit, settings.speed_unit], 3)
     taught = rng.choice(np.array(settings.starts))
-    try:
-        plan_swing(rig.device("arm", ThrowingArm).settings, *np.radians(taught).reshape(2, 3))
-    except LimitError as error:
-        raise InputError(f"starts: this arm cannot throw {taught.tolist()}: {error}") from None
+    require_safe(rig, taught, "starts")
     throws, spread = throwing_problem(rig), settings.start_spread * scale
     return replace(
         throws,
@@ -72,6 +70,11 @@ def problem(settings: FlipSettings, rig: Rig, rng: np.random.Generator) -> Probl
     )
 
 
+def rescore(frames: Sequence[Frame], view: BottleView, trial: Trial) -> dict[str, float | bool]:
+    flip = measure_flip(frames, view)
+    return {name: getattr(flip, name) for name in ("success", *MEASUREMENTS)}
+
+
 task = Task(
     name="bottle-flip",
     summary="An arm learns to flip a part-filled bottle so that it lands standing.",
@@ -80,6 +83,7 @@ task = Task(
     settings=FlipSettings,
     calibration=BottleView,
     problem=problem,
+    rescore=rescore,
     learners={
         "local-model": {},
         "finite-difference": PAPER_REWARD,

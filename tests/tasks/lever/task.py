@@ -8,6 +8,7 @@ from trialtree.core.config import Config
 from trialtree.core.spaces import Box
 from trialtree.drivers.command import Command
 from trialtree.drivers.device import Device
+from trialtree.drivers.operator import Operator
 from trialtree.learners.problem import Problem
 from trialtree.skills.skill import Skill, port
 from trialtree.trees.task import Task
@@ -52,6 +53,22 @@ class Lever(Device):
         self.note("disconnect")
 
 
+class Keys(Config):
+    keys: str = ""
+    """For one trial after another, where a space is Enter. After these, the usual answer."""
+
+
+class Person(Operator):
+    Settings = Keys
+
+    def connect(self):
+        self.keys = iter(self.settings.keys)
+
+    def choose(self, question, choices):
+        key = next(self.keys, " ") if question.startswith("Trial") else " "
+        return Command.finished(next(iter(choices)) if key == " " else key)
+
+
 class Pull(Skill):
     INPUT_PORTS = {"force": port(np.ndarray, "how hard")}
 
@@ -71,5 +88,5 @@ task = Task(
     problem=lambda settings, rig, rng: Problem(Box(("force",), -np.ones(1), np.ones(1))),
     learners={"finite-difference": {"learner": {"probes": 2}}},
     trials=8,
-    provides={"lever": Lever, "Pull": Pull},
+    provides={"lever": Lever, "Pull": Pull, "person": Person},
 )

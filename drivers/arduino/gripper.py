@@ -1,0 +1,52 @@
+"""The pneumatic gripper on the arm's board."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from trialtree.drivers.arduino.link import BoardDevice, BoardSettings
+from trialtree.drivers.arduino.protocol import Flag, Order, request
+from trialtree.drivers.command import Command
+from trialtree.drivers.gripper import Gripper
+from trialtree.drivers.polled import SetbackError, Work
+
+
+class ArduinoGripperSettings(BoardSettings):
+    stroke_seconds: Annotated[float, Field(gt=0, le=5)] = 0.3
+    """By when the fingers have surely finished moving."""
+
+
+class ArduinoGripper(BoardDevice, Gripper):
+    """A pneumatic gripper with two reed switches, on the same Arduino as the arm."""
+
+    Settings = ArduinoGripperSettings
+    settings: ArduinoGripperSettings
+
+    @property
+    def holding(self) -> bool:
+        return self._has(Flag.FINGERS_HOLDING) and not self._has(Flag.VALVE_OPEN)
+
+    @property
+    def opened_at(self) -> float:
+        return self.link.opened_at
+
+    def open(self) -> Command:
+        return self._begin(self._stroke(to_open=True))
+
+    def close(self) -> Command:
+        return self._begin(self._stroke(to_open=False))
+
+    def confirm_open(self) -> Command:
+        return self._begin(self._until(lambda: self._has(Flag.FINGERS_OPEN), float("inf"), ""))
+
+    def stop(self) -> None:
+        """The valve stays as it is. Air cannot stop half way, and opening would drop the load."""
+        for command in list(self._works):
+            command.cancel()
+
+    def _stroke(self, to_open: bool) -> Work:
+        yield from self.link.ask(request(Order.VALVE, to_open))
+        yield from self._sleep(self.settings.stroke_seconds)
+        status = yield from self.link.ask(None)
+        if (Flag.FINGERS_OPEN in status.flags) != to_open:
+            raise SetbackError("the fingers did not follow the valve: check the air and the switch")

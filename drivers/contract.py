@@ -1,0 +1,236 @@
+"""What every driver of an interface must do, whether it is real, simulated or a user's own.
+
+These checks move the robot, slowly and a little. `trialtree doctor --contract` runs them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from trialtree.core.errors import DeviceError, LimitError
+from trialtree.core.spaces import Array
+from trialtree.drivers.arm import ThrowingArm
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.command import Command
+from trialtree.drivers.device import Device
+from trialtree.drivers.goal import Goal
+from trialtree.drivers.gripper import Gripper
+from trialtree.drivers.humanoid import Humanoid
+from trialtree.drivers.manipulator import JOINT_RANGE, Manipulator
+from trialtree.drivers.operator import Operator
+from trialtree.drivers.rig import Rig
+from trialtree.drivers.swing import plan_move
+
+Clause = Callable[[Rig, Any], None]
+MOVERS = (ThrowingArm, Goal, Manipulator, Humanoid)
+CLAUSES: list[tuple[tuple[type, ...], Clause]] = []
+BRAKING_SECONDS = 3.0
+
+
+def clause(*interfaces: type) -> Callable[[Clause], Clause]:
+    """Add a check for these interfaces. It gets the connected rig and the device."""
+
+    def add(check: Clause) -> Clause:
+        CLAUSES.append((interfaces, check))
+        return check
+
+    return add
+
+
+def clauses_for(device: Device) -> list[Clause]:
+    return [check for interfaces, check in CLAUSES if isinstance(device, interfaces)]
+
+
+def expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise DeviceError(otherwise)
+
+
+@clause(Device)
+def may_be_stopped_twice(rig: Rig, device: Device) -> None:
+    device.stop()
+    device.stop()
+    device.poll()
+
+
+@dataclass(frozen=True)
+class _Mover:
+    """A device that goes from place to place, whatever its interface calls that."""
+
+    rig: Rig
+    device: ThrowingArm | Goal | Manipulator | Humanoid
+    where: Callable[[], Array]
+    go: Callable[[Array], Command]
+    here: Array
+    there: Array
+
+    @classmethod
+    def of(cls, rig: Rig, device: Any) -> "_Mover":
+        where, go, here, there = _ways(device)
+        rig.finish(go(here))
+        return cls(rig, device, where, go, here, there)
+
+    def progress(self) -> float:
+        way = self.there - self.here
+        return float((self.where() - self.here) @ way / (way @ way))
+
+    def set_off(self) -> Command:
+        command = self.go(self.there)
+        while command.pending and self.progress() < 0.1:
+            self.rig.sleep(0.005)
+        expect(command.pending, "the motion was over before it could be halted")
+        return command
+
+    def expect_rest_short_of_the_end(self) -> None:
+        deadline = self.rig.clock.now() + BRAKING_SECONDS
+        while self.device.moving:
+            expect(self.rig.clock.now() < deadline, "it does not come to rest")
+            self.rig.sleep(0.01)
+        rested_at = self.progress()
+        self.rig.sleep(0.2)
+        expect(rested_at < 0.9, "it went all the way")
+        expect(abs(self.progress() - rested_at) < 0.05, "it moved on after it said that it rested")
+
+
+def _ways(device: Any) -> tuple[Callable[[], Array], Callable[[Array], Command], Array, Array]:
+    """How to ask where it is, how to move it, and two safe places."""
+    settings = device.settings
+    if isinstance(device, ThrowingArm):
+
+        def go(angles: Array) -> Command:
+            return device.follow(plan_move(settings, device.angles, angles))
+
+        lifted = min(settings.max_angles[0] - settings.load_pose[0], 0.3) * np.array([0.9, 0, 0])
+        return lambda: device.angles, go, settings.load_pose, settings.load_pose + lifted
+    if isinstance(device, Goal):
+        reach = settings.reach
+        return (
+            lambda: device.place,
+            device.move_to,
+            reach.middle,
+            reach.denormalise(np.full(2, 0.5)),
+        )
+    if isinstance(device, Manipulator):
+        turn = np.append(np.zeros(6), np.copysign(0.5, JOINT_RANGE.middle[6] - device.angles[6]))
+        return lambda: device.angles, device.move_to, device.angles, device.angles + turn
+    low, high = settings.max_drop * np.array([[0.2], [0.7]])
+    return lambda: np.array([device.drop]), lambda drop: device.crouch(drop[0]), low, high
+
+
+@clause(*MOVERS)
+def returns_at_once_and_then_arrives(rig: Rig, device: Any) -> None:
+    mover = _Mover.of(rig, device)
+    command = mover.go(mover.there)
+    expect(command.pending and device.moving, "the command blocked, or it denies moving")
+    rig.finish(command)
+    expect(not device.moving, "it is still moving after its command finished")
+    expect(abs(mover.progress() - 1) < 0.05, f"it got {mover.progress():.0%} of the way")
+
+
+@clause(*MOVERS)
+def halts_when_its_command_is_cancelled(rig: Rig, device: Any) -> None:
+    mover = _Mover.of(rig, device)
+    mover.set_off().cancel()
+    mover.expect_rest_short_of_the_end()
+
+
+@clause(*MOVERS)
+def halts_when_it_is_stopped(rig: Rig, device: Any) -> None:
+    mover = _Mover.of(rig, device)
+    command = mover.set_off()
+    device.stop()
+    expect(command.error, "its command did not fail")
+    mover.expect_rest_short_of_the_end()
+
+
+@clause(*MOVERS)
+def ignores_the_cancelling_of_an_old_command(rig: Rig, device: Any) -> None:
+    mover = _Mover.of(rig, device)
+    rig.finish(old := mover.go(mover.there))
+    new = mover.go(mover.here)
+    old.cancel()
+    rig.finish(new)
+    expect(abs(mover.progress()) < 0.05, "the new command was cut short")
+
+
+@clause(*MOVERS)
+def refuses_what_is_beyond_its_limits(rig: Rig, device: Any) -> None:
+    mover = _Mover.of(rig, device)
+    for place in (mover.here + 10, mover.here * np.nan):
+        try:
+            mover.go(place).cancel()
+        except LimitError:
+            continue
+        raise DeviceError(f"it accepted {place.tolist()}")
+    expect(not device.moving, "it moves after refusing")
+
+
+@clause(ThrowingArm)
+def opens_the_gripper_in_a_swing_unless_that_is_halted(rig: Rig, arm: ThrowingArm) -> None:
+    if not isinstance(gripper := rig.devices.get("gripper"), Gripper):
+        return
+    mover = _Mover.of(rig, arm)
+
+    def throw(goal: Array) -> Command:
+        move = plan_move(arm.settings, arm.angles, goal)
+        return arm.follow(replace(move, open_at=0.8 * move.duration))
+
+    rig.finish(gripper.close())
+    opened = gripper.confirm_open()
+    replace(mover, go=throw).set_off().cancel()
+    mover.expect_rest_short_of_the_end()
+    rig.sleep(1.0)
+    expect(opened.pending, "a halted swing opened the gripper")
+    rig.finish(throw(mover.there))
+    rig.sleep(0.3)
+    expect(not opened.pending, "a whole swing did not open the gripper")
+
+
+@clause(Humanoid)
+def takes_the_holding_pose_without_leaving_its_crouch(rig: Rig, robot: Humanoid) -> None:
+    before = robot.drop
+    rig.finish(robot.hold())
+    expect(abs(robot.drop - before) < 0.002, "its crouch changed")
+
+
+@clause(Goal)
+def feels_no_hit_while_nothing_touches_it(rig: Rig, goal: Goal) -> None:
+    rig.sleep(0.5)
+    since = rig.clock.now()
+    rig.sleep(0.3)
+    expect(not goal.hit(since), f"it felt {goal.jolt(since):.1f} m/s²")
+
+
+@clause(Gripper)
+def holds_nothing_when_empty_and_confirms_each_opening(rig: Rig, gripper: Gripper) -> None:
+    rig.finish(gripper.close())
+    expect(not gripper.holding, "it says that it holds something")
+    opened = gripper.confirm_open()
+    gripper.stop()
+    rig.sleep(0.3)
+    expect(opened.pending or opened.error, "it opened when it was stopped")
+    opened, before = gripper.confirm_open(), rig.clock.now()
+    rig.finish(gripper.open())
+    rig.finish(opened)
+    expect(before <= gripper.opened_at <= rig.clock.now(), "opened_at is not when it opened")
+
+
+@clause(Camera)
+def gives_colour_frames_in_order_and_none_from_before(rig: Rig, camera: Camera) -> None:
+    rig.sleep(0.2)
+    since = rig.clock.now()
+    rig.sleep(0.6)
+    times = [frame.time for frame in camera.frames(since)]
+    expect(times, "no frame came")
+    expect(since <= times[0] and times[-1] <= rig.clock.now(), "a frame is from the wrong time")
+    expect((np.diff(times) > 0).all(), "frames are out of order")
+    image = camera.frames(since)[-1].image()
+    expect(image.dtype == np.uint8 and image.shape[2:] == (3,), "pictures must be 8-bit BGR")
+
+
+@clause(Operator)
+def answers_with_one_of_the_keys_offered(rig: Rig, operator: Operator) -> None:
+    answer = rig.finish(operator.choose("Press either key.", {"y": "this one", "n": "or this"}))
+    expect(answer in ("y", "n"), f"it answered {answer!r}")

@@ -1,0 +1,80 @@
+"""What real drivers share: commands that are followed by asking, without ever blocking the tree."""
+
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import Any
+
+from trialtree.core.clock import Clock
+from trialtree.core.config import Config
+from trialtree.core.errors import DeviceError, InputError
+from trialtree.drivers.command import Command
+from trialtree.drivers.device import Device
+
+Work = Iterator[None]
+"""A generator that yields whenever it would have to wait."""
+
+
+class SetbackError(DeviceError):
+    """Raised in a Work to fail its command alone. The device itself is still in order."""
+
+
+class PolledDevice(Device):
+    def __init__(self, settings: Config, clock: Clock) -> None:
+        super().__init__(settings, clock)
+        self._works: dict[Command, Work] = {}
+
+    def poll(self) -> None:
+        self._check()
+        for command in list(self._works):
+            self._advance(command)
+
+    def _check(self) -> None:
+        """Raise DeviceError if the device or its link has failed."""
+
+    def _begin(self, work: Work, on_cancel: Callable[[], None] = lambda: None) -> Command:
+        self._check()
+        self._works[command := Command(on_cancel)] = work
+        self._advance(command)
+        return command
+
+    def _finish(self, work: Work) -> None:
+        """Do the work now. This blocks, so it is only for connecting and stopping."""
+        for _ in work:
+            self.clock.pause()
+
+    def _until(self, done: Callable[[], object], seconds: float, problem: str) -> Work:
+        deadline = self.clock.now() + seconds
+        while not done():
+            if self.clock.now() > deadline:
+                raise DeviceError(problem)
+            yield
+
+    def _sleep(self, seconds: float) -> Work:
+        until = self.clock.now() + seconds
+        while self.clock.now() < until:
+            yield
+
+    def _advance(self, command: Command) -> None:
+        try:
+            if command.pending:
+                next(self._works[command])
+        except StopIteration:
+            command.finish()
+        except SetbackError as setback:
+            command.fail(str(setback))
+        except DeviceError as error:
+            command.fail(str(error))
+            raise
+        finally:
+            if not command.pending:
+                del self._works[command]
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """A vendor's library, which only those with that robot install."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f'{error}. To install it, run this in Trialtree\'s folder: pip install ".[{extra}]"'
+        ) from None

@@ -1,0 +1,110 @@
+"""A serial port with a thread of its own, which keeps talking whatever the tree is doing."""
+
+import errno
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+from typing import Generic, TypeVar
+
+import serial
+
+from trialtree.core.errors import DeviceError
+
+Request = TypeVar("Request")
+Status = TypeVar("Status")
+
+BAUD = 115_200
+"""Not a setting: opening a Due at 1200 baud would erase it."""
+HEARTBEAT = 0.01
+ADVICE = {
+    errno.ENOENT: "there is no such port. Is it plugged in? `trialtree doctor` lists the ports",
+    errno.EACCES: "no permission. On Linux, join the group dialout and log in again",
+    errno.EBUSY: "the port is busy. Close the other program that has it",
+    errno.EAGAIN: "the port is busy. Close the other program that has it",
+}
+
+
+class SerialLink(ABC, Generic[Request, Status]):
+    """Requests go out one at a time, and between them it asks for the status."""
+
+    status: Status
+
+    def __init__(self, port: str) -> None:
+        self.port = port
+        self._failure: str | None = "it is not connected"
+        self._requests: SimpleQueue[tuple[Request | None, Future[Status]]] = SimpleQueue()
+        self._closing = Event()
+        self._thread: Thread | None = None
+
+    @abstractmethod
+    def _greet(self) -> Status:
+        """The first exchange, which must not move anything."""
+
+    @abstractmethod
+    def _exchange(self, request: Request | None) -> Status:
+        """Make a request, or with None only ask. All retrying happens here."""
+
+    @property
+    def alive(self) -> bool:
+        return self._failure is None
+
+    def open(self) -> None:
+        try:
+            self._serial = serial.Serial(self.port, BAUD, write_timeout=0.5, exclusive=True)
+        except OSError as error:
+            raise DeviceError(f"{self.port}: {ADVICE.get(error.errno or 0, error)}") from None
+        try:
+            self.status = self._greet()
+        except BaseException as error:
+            self._serial.close()
+            if isinstance(error, Exception):
+                raise DeviceError(f"{self.port}: {_cause(error)}") from None
+            raise
+        self._failure, self._requests = None, SimpleQueue()
+        self._closing.clear()
+        self._thread = Thread(target=self._talk, name=self.port, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        if self._thread:
+            self._closing.set()
+            self._thread.join()
+            self._thread, self._failure = None, "it is not connected"
+            with suppress(OSError):
+                self._serial.close()
+
+    def check(self) -> None:
+        if self._failure:
+            raise DeviceError(f"{self.port}: {self._failure}")
+
+    def send(self, request: Request | None) -> Future[Status]:
+        answer: Future[Status] = Future()
+        self._requests.put((request, answer))
+        return answer
+
+    def ask(self, request: Request | None) -> Generator[None, None, Status]:
+        """For a driver's Work: send, yield until the answer has come, and return it."""
+        answer = self.send(request)
+        while not answer.done():
+            self.check()
+            yield
+        return answer.result()
+
+    def _talk(self) -> None:
+        try:
+            while not self._closing.is_set():
+                try:
+                    request, answer = self._requests.get(timeout=HEARTBEAT)
+                except Empty:
+                    request, answer = None, Future()
+                self.status = self._exchange(request)
+                answer.set_result(self.status)
+        except Exception as error:  # A vanished port raises several kinds, not all OSError.
+            self._failure = _cause(error)
+
+
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, DeviceError) else f"the link was lost ({error})"

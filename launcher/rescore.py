@@ -1,0 +1,32 @@
+"""Measuring a real run's clips again, with its own calibration or a better one."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from trialtree.core.errors import InputError
+from trialtree.drivers.video_file import read_video
+from trialtree.launcher.layers import Layers
+from trialtree.launcher.plan import rig_layers, stored_plan
+from trialtree.launcher.run_folder import RunFolder
+from trialtree.perception.blobs import NotSeenError
+
+
+def rescored_rows(run: Path, rig: Path | None = None) -> Iterator[dict[str, Any]]:
+    """A row for each trial that kept its clip. The run itself does not change."""
+    with RunFolder.read(run) as folder:
+        plan = stored_plan(folder)
+        trials = [r.trial for r in folder.store.records() if folder.clip(r.trial.number).exists()]
+    if plan.task.rescore is None or not trials:
+        raise InputError(
+            f"{run}: it has no clips to score. Only a real rig with a camera keeps them"
+        )
+    layers = Layers(rig_layers(rig) if rig else plan.layers)
+    calibration = layers.validate(plan.task.calibration, ("rig", "calibration"))
+    for trial in trials:
+        flight = [frame for frame in read_video(folder.clip(trial.number)) if frame.time >= 0]
+        try:
+            values, message = plan.task.rescore(flight, calibration, trial), ""
+        except NotSeenError as error:
+            values, message = {}, str(error)
+        yield {"trial": trial.number, "message": message, **values}

@@ -1,0 +1,82 @@
+"""`trialtree calibrate`: guided measurements, which are written into the rig file."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from trialtree.core.files import read_bytes, write_atomically
+from trialtree.drivers.arm import ThrowingArm
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.goal import Goal
+from trialtree.drivers.gripper import Gripper
+from trialtree.drivers.manipulator import Manipulator
+from trialtree.drivers.operator import Operator
+from trialtree.drivers.rig import Rig
+from trialtree.launcher.workbench.calibrate_cameras import ball, bottle, hand_eye, lens
+from trialtree.launcher.workbench.calibrate_throwing import joints, net, ramp
+from trialtree.launcher.workbench.rig import only, open_rig
+
+Values = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Procedure:
+    measure: Callable[[Rig, Operator, float], Values]
+    """From the rig, its operator and `size`, to new values for the rig file's dotted keys."""
+    roles: Mapping[str, type]
+    moves: bool = False
+    size: float = 0.0
+    """The default of the one length that the person measures with a ruler."""
+    settings: Values = field(default_factory=dict)
+
+
+PROCEDURES = {
+    "joints": Procedure(joints, {"arm": ThrowingArm}, moves=True),
+    "ramp": Procedure(
+        ramp, {"arm": ThrowingArm, "gripper": Gripper}, moves=True, settings={"rig.arm.pace": 1}
+    ),
+    "net": Procedure(net, {"goal": Goal}),
+    "bottle": Procedure(bottle, {"camera": Camera}, size=0.7),
+    "ball": Procedure(ball, {"camera": Camera}, size=1.0),
+    "lens": Procedure(lens, {"camera": Camera}, size=0.035),
+    "hand-eye": Procedure(hand_eye, {"arm": Manipulator, "camera": Camera}, True, size=0.035),
+}
+
+
+def calibrate(name: str, file: Path, size: float | None = None, task: str | None = None) -> Values:
+    """Run a procedure. Returns what the operator agreed to have written."""
+    procedure = PROCEDURES[name]
+    with open_rig(file, task, procedure.settings) as whole:
+        rig = only(whole, {**procedure.roles, "operator": Operator})
+        operator = rig.device("operator", Operator)
+        with rig.connected():
+            if procedure.moves:
+                rig.prepare()
+            values = procedure.measure(rig, operator, size or procedure.size)
+            if (
+                name == "lens" and "goal" in whole.devices
+            ):  # There the camera is a table of its own.
+                values = {k.replace(".", ".camera.", 1): value for k, value in values.items()}
+            lines = "".join(f"  {key} = {value}\n" for key, value in values.items())
+            question = f"Measured:\n{lines}Write this into {file}?"
+            if not values or rig.finish(operator.choose(question, {"y": "yes", "n": "no"})) != "y":
+                return {}
+    write_into(file, values)
+    return values
+
+
+def write_into(file: Path, values: Values) -> None:
+    """Change these keys of a TOML file, and keep its comments and all else."""
+    document = tomlkit.parse(read_bytes(file).decode("utf-8-sig"))
+    for key, value in values.items():
+        *tables, name = key.split(".")
+        table: Any = document
+        for part in tables:
+            if part not in table:
+                table[part] = {}
+            table = table[part]
+        table[name] = value
+    write_atomically(file.resolve(), tomlkit.dumps(document).encode())

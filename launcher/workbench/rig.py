@@ -1,0 +1,48 @@
+"""Using a rig without a task or a tree."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from trialtree.core.errors import InputError, unknown
+from trialtree.core.frame import Image
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.rig import Rig
+from trialtree.launcher.catalogue import Catalogue, load_task, task_reference
+from trialtree.launcher.layers import Layer, Layers
+from trialtree.launcher.plan import rig_layers
+from trialtree.launcher.rigs import build_rig
+
+
+@contextmanager
+def open_rig(
+    file: Path, task: str | None = None, settings: Mapping[str, Any] | None = None
+) -> Iterator[Rig]:
+    """A rig, not yet connected, whose calibration may be unfinished. `task` lends its drivers."""
+    layers = Layers([*rig_layers(file), Layer.from_keys(str(file), settings or {})])
+    catalogue = Catalogue.of(load_task(task_reference(task)).provides if task else {})
+    with ExitStack() as cleanup:
+        built = build_rig({}, None, catalogue, layers, cleanup)
+        built.begin_trial(seed=0, trial=0)
+        yield built.rig
+
+
+def only(rig: Rig, roles: Mapping[str, type]) -> Rig:
+    """The rig with just these devices, so that no other has to be plugged in or is touched."""
+    for role, interface in roles.items():
+        fitting = [name for name, device in rig.devices.items() if isinstance(device, interface)]
+        if role not in fitting:
+            raise InputError(unknown(f"{interface.__name__} role", role, fitting))
+    return replace(rig, devices={role: rig.devices[role] for role in roles})
+
+
+def photograph(rig: Rig, role: str = "camera") -> Image:
+    """A picture taken after this call."""
+    camera, since = rig.device(role, Camera), rig.clock.now()
+    for _ in range(250):
+        rig.sleep(0.02)
+        if frames := camera.frames(since):
+            return frames[-1].image()
+    raise InputError(f"the {role} gave no picture in 5 s")

@@ -1,0 +1,74 @@
+"""A world with nothing in it, and the simulated robots that need none."""
+
+import numpy as np
+
+from trialtree.core.clock import Clock
+from trialtree.core.config import Config
+from trialtree.core.spaces import Array
+from trialtree.core.trial import Verdict
+from trialtree.drivers.command import Command
+from trialtree.drivers.humanoid import Humanoid
+from trialtree.drivers.manipulator import MAX_SPEEDS, START_POSE, Manipulator
+from trialtree.sims.glide import Glide
+from trialtree.sims.world import SimulatedDevice, World
+
+
+class BareWorld(World):
+    """For trying a robot's motions. Nothing in it can succeed."""
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        pass
+
+    def referee(self) -> list[Verdict]:
+        return [Verdict(success=False)]
+
+
+class GlidingDevice(SimulatedDevice):
+    """Starts every trial at rest in its first pose."""
+
+    first_pose: Array
+
+    def __init__(self, settings: Config, clock: Clock, world: World) -> None:
+        super().__init__(settings, clock, world)
+        self._glide = Glide(clock, self.first_pose)
+
+    @property
+    def moving(self) -> bool:
+        return self._glide.moving
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
+        self._glide = Glide(self.clock, self.first_pose)
+
+    def stop(self) -> None:
+        self._glide.stop()
+
+
+class SimPanda(GlidingDevice, Manipulator):
+    """A simulated Panda's joints, which touch nothing."""
+
+    first_pose = START_POSE
+
+    @property
+    def angles(self) -> Array:
+        return self._glide.place
+
+    def _move_to(self, angles: Array) -> Command:
+        seconds = np.max(np.abs(angles - self.angles) / MAX_SPEEDS) / self.settings.pace
+        return self._glide.go(angles, float(seconds))
+
+
+class SimNao(GlidingDevice, Humanoid):
+    """A simulated NAO's crouch, which touches nothing."""
+
+    first_pose = np.zeros(1)
+
+    @property
+    def drop(self) -> float:
+        return float(self._glide.place[0])
+
+    def _crouch(self, drop: float) -> Command:
+        return self._glide.go(np.array([drop]), self.settings.move_seconds)
+
+    def _hold(self) -> Command:
+        return self._crouch(self.drop)

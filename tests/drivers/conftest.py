@@ -1,0 +1,24 @@
+from functools import cache
+
+import pytest
+
+from tests.drivers.board import Board, build
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    return cache(lambda kind: build(kind, tmp_path_factory.mktemp(kind)))
+
+
+@pytest.fixture
+def mega(programs):
+    """The compiled sketch under simavr."""
+    with Board(programs("simavr")) as board:
+        yield board
+
+
+@pytest.fixture
+def native(programs):
+    """The firmware's logic on this computer, which is lighter."""
+    with Board(programs("native")) as board:
+        yield board

@@ -1,0 +1,40 @@
+"""The example rig files, pointed at stand-ins."""
+
+from contextlib import contextmanager
+
+from tests.support import LEVER, ROOT
+from trialtree.drivers.device import Device
+from trialtree.launcher.workbench.rig import only, open_rig
+
+RIGS = ROOT / "examples/rigs"
+UNPLUGGED = {
+    "ball-throw": {key: key for key in ("arm.port", "gripper.port", "goal.port")},
+    "panda": {"arm.address": "127.0.0.1", "gripper.port": "none"},
+}
+
+
+@contextmanager
+def unready_rig(name, roles, settings):
+    """Some devices of an example rig, with an operator who always agrees."""
+    values = {"operator.driver": "person"} | UNPLUGGED.get(name, {}) | settings
+    keys = {f"rig.{key}": value for key, value in values.items()}
+    with open_rig(RIGS / f"{name}.toml", str(LEVER), keys) as rig:
+        yield only(rig, dict.fromkeys([*roles, "operator"], Device))
+
+
+@contextmanager
+def ready_rig(name, roles, settings):
+    with unready_rig(name, roles, settings) as rig, rig.connected():
+        rig.prepare()
+        yield rig
+
+
+def arm_rig(board, rig=ready_rig, **settings):
+    ports = {"arm.port": board.port, "gripper.port": board.port}
+    fast = {"arm.pace": 1, "gripper.stroke_seconds": 0.05}
+    return rig("ball-throw", ["arm", "gripper"], ports | fast | settings)
+
+
+def goal_rig(board, rig=ready_rig):
+    quick = {"goal.speed": 0.3, "goal.acceleration": 3}
+    return rig("ball-throw", ["goal"], {"goal.port": board.port} | quick)
