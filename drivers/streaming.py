@@ -1,10 +1,11 @@
 """What real cameras share: a thread that never stops reading, and times that can be trusted.
 
 A driver queues frames, so one that arrives now may be old. Where the camera stamps its frames, the
-least delay seen lately ties its clock to ours. Where it does not, only a frame that had to be
-waited for, and not for too long, is known to be fresh, and the rest are dropped.
+least delay seen lately ties its clock to ours. Where it does not, a frame is dropped if it comes
+in a hurry, or soon after a stall.
 """
 
+import math
 from abc import abstractmethod
 from collections import deque
 from functools import partial
@@ -21,10 +22,9 @@ from trialtree.core.frame import Frame, Image
 from trialtree.drivers.camera import Camera
 
 WARM_UP_FRAMES = 12
-"""More than any queue holds, so that the least delay has been seen by then."""
+"""More than any queue holds, so the frames after these are not from a queue."""
 DELAYS_KEPT = 2000
-FRESH_WAIT = (0.2, 2.5)
-"""In frame periods."""
+HURRIED_PERIODS, STALL_PERIODS = 0.2, 2.5
 OPENING_SECONDS = 5.0
 
 
@@ -88,26 +88,26 @@ class StreamingCamera(Camera):
 
     def _read(self) -> None:
         delays: deque[float] = deque(maxlen=DELAYS_KEPT)
-        count, last_stamp = 0, None
+        count, last_stamp, arrived = 0, -math.inf, self.clock.now()
         try:
             while not self._closing.is_set():
-                asked = self.clock.now()
-                grabbed, time = self._grab(), self.clock.now()
-                if grabbed is None or (grabbed[0] is not None and grabbed[0] == last_stamp):
+                if (grabbed := self._grab()) is None or grabbed[0] == last_stamp:
                     continue
-                (stamp, image), count = grabbed, count + 1
+                (stamp, image), before, arrived = grabbed, arrived, self.clock.now()
+                periods, count, time = (arrived - before) * self.settings.fps, count + 1, arrived
                 if stamp is None:
-                    fresh = FRESH_WAIT[0] < (time - asked) * self.settings.fps < FRESH_WAIT[1]
+                    count *= periods < STALL_PERIODS
                 else:
-                    if last_stamp is not None and stamp < last_stamp:  # Its clock was set back.
+                    if stamp < last_stamp:  # Its clock was set back.
                         delays.clear()
                         count = 0
-                    delays.append(time - stamp)
-                    time, fresh, last_stamp = stamp + min(delays), True, stamp
+                    delays.append(arrived - stamp)
+                    time, last_stamp = stamp + min(delays), stamp
                 time -= self.settings.latency
+                queued = stamp is None and periods < HURRIED_PERIODS
                 in_order = not self._frames or time > self._frames[-1].time
-                if fresh and in_order and count > WARM_UP_FRAMES:
-                    self._fresh_at = self.clock.now()
+                if count > WARM_UP_FRAMES and in_order and not queued:
+                    self._fresh_at = arrived
                     self._frames.append(Frame(time, partial(np.asarray, image)))
         except Exception as error:
             self._failure = error

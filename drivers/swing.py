@@ -26,7 +26,7 @@ def plan_line(start: Array, goal: Array, speeds: Array, accelerations: Array) ->
     at_speed = np.max(np.abs(turn) / speeds)
     ramping = np.sqrt(np.max(np.abs(turn) / accelerations))
     span = max(at_speed, ramping, SHORTEST_RAMP)
-    ramp = max(ramping**2 / span, SHORTEST_RAMP)
+    ramp = np.clip(ramping**2 / span, SHORTEST_RAMP, span)  # Rounding can put it beyond the span.
     return Trajectory(start, np.array([ramp, span - ramp, ramp]), _trapezium(turn / span, ramp))
 
 

@@ -29,6 +29,8 @@ GLANCE_SECONDS = 0.025
 """High in the air only the turns are counted, and a frame this often is enough."""
 FIT_SECONDS = 0.12
 FIT_SIGHTINGS = 5
+STRAY_TILT = math.radians(1.5)
+CAP_DOWN_MARGIN = math.radians(2)
 SETTLING_SECONDS = 0.4
 REST_SECONDS = 0.1
 UPRIGHT_TILT = math.radians(10)
@@ -59,9 +61,7 @@ def measure_flip(frames: Sequence[Frame], view: BottleView) -> Flip:
     finder = BottleFinder(view, frames[0], frames[-1])
     track = _track_to_table(frames, finder, view)
     times, poses = track.poses()
-    recent = times > min(times[-1] - FIT_SECONDS, times[-FIT_SIGHTINGS]) - 1e-6
-    # Parabolas, because the water can still be slowing the spin as the bottle lands.
-    path = polynomial.polyfit(times[recent] - times[-1], poses[recent], deg=2)
+    path = _fit_path(times - times[-1], poses)
     ahead = _time_to_table(path, view)
     _, _, tilt = (1, ahead, ahead**2) @ path
     speed, _, spin = (0, 1, 2 * ahead) @ path
@@ -133,6 +133,10 @@ class _Track:
         poses = np.array(self._rows)[:, :3]
         poses[:, 2] += math.pi * (self._cap_votes < 0)
         poses[:, 2] -= math.tau * round(poses[0, 2] / math.tau)
+        # The release came up to a frame earlier, and past cap-down it counts as a turn less.
+        first, second = poses[:2, 2]
+        if max(abs(first), abs(2 * first - second)) > math.pi - CAP_DOWN_MARGIN:
+            raise NotSeenError("the bottle was let go cap-down, so its turns cannot be counted")
         return np.array(self.times), poses
 
 
@@ -158,6 +162,19 @@ def _track_to_table(frames: Sequence[Frame], finder: BottleFinder, view: BottleV
         if sighting := finder.find(frame, near=pixel):
             track.add(sighting)
     raise NotSeenError("the bottle did not land" if track.times else "no bottle was seen")
+
+
+def _fit_path(times: Array, poses: Array) -> Array:
+    """Parabolas through the last sightings, since the water may still be slowing the spin."""
+    recent = times > min(-FIT_SECONDS, times[-FIT_SIGHTINGS]) - 1e-6
+    times, poses = times[recent], poses[recent]
+    while True:
+        path = polynomial.polyfit(times, poses, deg=2)
+        misses = np.abs(polynomial.polyval(times, path[:, 2]) - poses[:, 2])
+        if misses.max() < STRAY_TILT or len(times) <= FIT_SIGHTINGS + 2:
+            return np.asarray(path, dtype=float)
+        # The outline ran into something of its own colour in that frame.
+        times, poses = np.delete(times, misses.argmax()), np.delete(poses, misses.argmax(), axis=0)
 
 
 def _time_to_table(path: Array, view: BottleView) -> float:

@@ -25,7 +25,7 @@ SCORING_THROW = np.array([23.4, 51.5, -13.1, 124, 215, 223])
 
 
 def cli(*arguments):
-    return subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True)
+    return subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, input="")
 
 
 @contextmanager

@@ -1,10 +1,13 @@
 """The example rig files, pointed at stand-ins."""
 
+import tomllib
 from contextlib import contextmanager
 
+import trialtree
 from tests.support import LEVER, ROOT
 from trialtree.drivers.device import Device
 from trialtree.launcher.workbench.rig import only, open_rig
+from trialtree.trees import bottle_flip
 
 RIGS = ROOT / "examples/rigs"
 UNPLUGGED = {
@@ -38,3 +41,11 @@ def arm_rig(board, rig=ready_rig, **settings):
 def goal_rig(board, rig=ready_rig):
     quick = {"goal.speed": 0.3, "goal.acceleration": 3}
     return rig("ball-throw", ["goal"], {"goal.port": board.port} | quick)
+
+
+def flip_through(program, **options):
+    """Run the bottle flip through the real serial drivers, and a board that moves the world."""
+    twin = ROOT / "tests/drivers/twin"
+    sim = tomllib.loads((bottle_flip.task.folder / "sim.toml").read_text())
+    settings = {"rig.world.program": program, "rig.calibration": sim["calibration"]}
+    return trialtree.run(twin, rig=twin / "rig.toml", settings=settings, **options)

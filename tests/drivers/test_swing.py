@@ -79,9 +79,10 @@ def test_braking_at_any_moment_stays_on_the_checked_path(flip):
 
 def test_a_move_arrives_and_keeps_to_the_travel_pace(flip):
     model, rng = flip.arm.settings, np.random.default_rng(0)
-    for size in np.geomspace(1e-6, 2, 30):
+    for size in np.geomspace(1e-6, 2, 300):
         goal = model.load_pose + size * rng.normal(size=3)
         move = plan_move(model, model.load_pose, goal)
+        assert (move.durations >= 0).all()
         np.testing.assert_allclose(integrate(move)[0][-1], goal, atol=1e-9)
         assert (np.abs(move.speeds) <= model.travel_pace * model.max_speeds + 1e-9).all()
 

@@ -74,6 +74,11 @@ def test_a_closed_terminal():
     assert_halted_and_stopped()
 
 
+def test_a_real_robot_cannot_be_run_without_a_real_person():
+    process = cli(*RUN, "--set=rig.operator.driver=sim-operator", "--set=rig.world.name=bare")
+    assert (process.returncode, "asks a real person" in process.stderr) == (2, True)
+
+
 def test_bad_input_touches_no_device():
     assert cli(*RUN, "--set", "learner.probes=0").returncode == 2
     assert not list(Path().iterdir())

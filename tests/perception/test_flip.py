@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -74,6 +75,14 @@ def test_cap_down_is_told_from_cap_up(flip):
     seen = measure_flip(flip.film(), flip.rig.calibration)
     assert -135 < verdict.measurements["landing_angle"] < -45
     assert seen.landing_angle == pytest.approx(verdict.measurements["landing_angle"], abs=2)
+
+
+def test_a_release_at_cap_down_is_never_counted_a_whole_turn_wrong(flip):
+    for wrist in np.arange(15, 40, 1.0):
+        verdict = flip.throw([65, 86, wrist, 150, -200, 460])
+        with suppress(NotSeenError):
+            seen = measure_flip(flip.film(), flip.rig.calibration)
+            assert seen.landing_angle == pytest.approx(verdict.measurements["landing_angle"], abs=3)
 
 
 def test_a_camera_on_the_other_side_gives_the_same(flip):

@@ -49,6 +49,7 @@ def test_a_blind_camera_loses_a_throw_only_for_the_learner_that_needs_it(learner
         ("ball-throw", {"settings": {"rig.camera.driver": "sim-ball-camera"}}, "calibration"),
         ("ball-throw", {"settings": {"rig.goal.x_range": [2, 1]}}, "lower end first"),
         ("ball-throw", {"settings": {"least_throw": [40] * 6}}, "leave no shoulder_angle"),
+        ("ball-throw", {"settings": {"rig.arm.pace": 0.2}}, "calibrate ramp"),
     ],
 )
 def test_what_does_not_fit_is_refused(task, options, message):
