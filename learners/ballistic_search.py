@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
@@ -23,6 +23,7 @@ from trialtree.learners.problem import Problem
 REMEMBERED_TRIALS = 1000
 CANDIDATES = 96
 SEARCH_SPREADS = (0.7, 0.25, 0.06)
+LEAST_GAIN = 0.1
 MISS_ERROR = 0.05
 """The share of a measured miss that the model's roughness may account for."""
 
@@ -31,6 +32,8 @@ class BallisticSettings(Config):
     guesses: Annotated[int, Field(ge=64, le=10_000)] = 256
     moves: Annotated[int, Field(ge=1, le=1000)] = 30
     """Metropolis moves of each guess after a trial. Fewer are made as trials come to say less."""
+    boldness: NonNegativeFloat = 2.5
+    """How readily it follows one hopeful guess instead of them all."""
     drift: PositiveFloat = 0.3
     """How much a new world may differ, as a share of what was unknown at first."""
 
@@ -56,15 +59,16 @@ class BallisticSearch(Predictor):
 
     def propose(self, context: Array, explore: bool) -> Array:
         goal = self.problem.context.normalise(context)
-        best, tried, scores = self._last_hit, [], []
-        for spread in SEARCH_SPREADS:
-            points = np.clip(self.rng.normal(best, spread, (CANDIDATES, len(best))), -1, 1)
-            inputs = np.hstack([points, np.tile(goal, (CANDIDATES, 1))])
-            inputs = np.vstack([self._aimed(inputs), np.append(best, goal)])
-            tried.append(inputs[:, : len(best)])
-            scores.append(self._chances(inputs))
-            best = tried[-1][scores[-1].argmax()]
-        return self.problem.best(np.vstack(tried), np.concatenate(scores), self.rng)
+        points, chances = self._search(self._guesses, goal)
+        if explore:
+            # The throw that all guesses agree on may be a poor one near an early hit. So the more
+            # that one guess expects to gain elsewhere, the more often it has its way.
+            one = self._guesses[self.rng.integers(len(self._guesses), size=1)]
+            bold_points, bold_chances = self._search(one, goal)
+            gain = bold_chances.max() - chances.max()
+            if self.rng.random() < self.settings.boldness * (gain - LEAST_GAIN):
+                points, chances = bold_points, bold_chances
+        return self.problem.best(points, chances, self.rng)
 
     def update(self, trial: Trial) -> None:
         miss = trial.measurements["miss"] if "miss" in self.needs() else 0.0
@@ -88,7 +92,7 @@ class BallisticSearch(Predictor):
             self._last_hit = row[0, : len(self._last_hit)]
 
     def chances(self, points: Array, context: Array) -> Array:
-        return self._chances(self.problem.inputs(points, context))
+        return self._chances(self._guesses, self.problem.inputs(points, context))
 
     def state(self) -> State:
         return {
@@ -137,16 +141,28 @@ class BallisticSearch(Predictor):
 
         return log_likelihood
 
-    def _chances(self, inputs: Array) -> Array:
-        model, guesses = self._model, self._guesses
+    def _search(self, guesses: Array, goal: Array) -> tuple[Array, Array]:
+        """Normalised throws, drawn ever closer around the best, and their chances."""
+        best, tried, chances = self._last_hit, [], []
+        for spread in SEARCH_SPREADS:
+            points = np.clip(self.rng.normal(best, spread, (CANDIDATES, len(best))), -1, 1)
+            inputs = np.hstack([points, np.tile(goal, (CANDIDATES, 1))])
+            aimed = self._aimed(guesses[self.rng.integers(len(guesses))], inputs)
+            inputs = np.vstack([aimed, np.append(best, goal)])
+            tried.append(inputs[:, : len(best)])
+            chances.append(self._chances(guesses, inputs))
+            best = tried[-1][chances[-1].argmax()]
+        return np.vstack(tried), np.concatenate(chances)
+
+    def _chances(self, guesses: Array, inputs: Array) -> Array:
+        model = self._model
         scatter = model.scatter(guesses, model.slopes(guesses.mean(axis=0), inputs))
         chances = model.chances(guesses, model.landings(guesses, model.throws(inputs)), scatter)
         return np.asarray(chances.mean(axis=0), dtype=float)
 
-    def _aimed(self, inputs: Array) -> Array:
-        """The throws moved, by Newton's method, to where one of the guesses expects no miss."""
+    def _aimed(self, guess: Array, inputs: Array) -> Array:
+        """The throws moved, by Newton's method, to where this guess expects no miss."""
         model, size = self._model, len(self.problem.space)
-        guess = self._guesses[self.rng.integers(len(self._guesses))]
         for _ in range(3):
             slopes = model.slopes(guess, inputs)
             [misses] = model.landings(guess[None], model.throws(inputs)).miss

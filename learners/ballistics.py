@@ -56,7 +56,7 @@ class Ballistics:
         scale, single = self._scale, guesses.astype(np.float32)
         shoulder_x, shoulder_z, drag = single.T[4:7, :, None]
         links, linear = np.split(single[:, 7:], [self._joints], axis=1)
-        x, z, forward, up = scale * (0.25 + 0.2 * links) @ throws.per_link
+        x, z, forward, up = 0.17 * scale * np.exp(0.6 * links) @ throws.per_link
         drop = z + scale * (0.5 + 0.3 * shoulder_z) - throws.goal[1]
         falling_squared = up**2 + 2 * GRAVITY * drop
         falling = np.sqrt(np.maximum(falling_squared, 1e-4))
