@@ -45,7 +45,7 @@ class Box:
         return (points - self.middle) / np.where(half > 0, half, 1)
 
     def denormalise(self, points: Array) -> Array:
-        return np.clip(self.middle + points * (self.high - self.low) / 2, self.low, self.high)
+        return self.middle + points * (self.high - self.low) / 2
 
     def label(self, point: Array) -> dict[str, float]:
         return dict(zip(self.names, point.tolist(), strict=True))

@@ -97,6 +97,7 @@ class Nao(PolledDevice, Humanoid):
         super().__init__(settings, clock)
         self._session = Session(settings.address)
         self._motion = Command.finished()
+        self._awake = False
 
     @property
     def drop(self) -> float:
@@ -118,6 +119,7 @@ class Nao(PolledDevice, Humanoid):
         call = self._session.call
         if call("ALAutonomousLife.getState") != "disabled":
             call("ALAutonomousLife.setState", "disabled", seconds=WAKING_SECONDS)
+        self._awake = True
         call("ALMotion.wakeUp", seconds=WAKING_SECONDS)
         call("ALMotion.setBreathEnabled", "Body", False)
         call("ALMotion.setIdlePostureEnabled", "Body", False)
@@ -128,8 +130,11 @@ class Nao(PolledDevice, Humanoid):
         while self._motion.pending:
             self.poll()
             self.clock.pause()
+        if self._awake:  # Ctrl-C can come between starting a motion and noting it.
+            self._session.call("ALMotion.killTasksUsingResources", LEGS + ARMS)
 
     def disconnect(self) -> None:
+        self._awake = False
         self._session.close()
 
     def _check(self) -> None:

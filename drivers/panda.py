@@ -71,18 +71,19 @@ class Panda(PolledDevice, Manipulator):
             self._robot.set_collision_behavior(settings.collision_torque, settings.collision_force)
 
     def stop(self) -> None:
-        if self._robot is None or not self._motion.pending:
+        # It asks the robot, since Ctrl-C can come between starting a motion and noting it.
+        if self._robot is None:
             return
+        self._motion.fail("stopped")
         try:
-            self._motion.cancel()
             with self._errors():
-                if not self._robot.join_motion(STOPPING_SECONDS):
-                    raise DeviceError(f"{self.settings.address}: it is still moving")
+                if self._robot.is_in_control:
+                    self._robot.move(self._franky.JointStopMotion(), asynchronous=True)
+                    if not self._robot.join_motion(STOPPING_SECONDS):
+                        raise DeviceError(f"{self.settings.address}: it is still moving")
         except DeviceError:
             self._robot.stop()  # Abrupt, but certain.
             raise
-        finally:
-            self._motion.fail("stopped")
 
     def disconnect(self) -> None:
         self._robot = None  # franky has no close: it hangs up when the object goes.

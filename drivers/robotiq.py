@@ -100,7 +100,7 @@ class Robotiq(PolledDevice, Gripper):
         super().__init__(settings, clock)
         self._link = ModbusLink(settings.port, settings.slave)
         self._stroke = Command.finished()
-        self._prepared = False
+        self._prepared = self._travelling = False
 
     @property
     def holding(self) -> bool:
@@ -135,7 +135,9 @@ class Robotiq(PolledDevice, Gripper):
 
     def stop(self) -> None:
         # The fingers have no watchdog, but they stop by themselves at the end of a stroke.
-        self._stroke.cancel()
+        self._stroke.fail("stopped")
+        if self._travelling:
+            self._halt()
         if self._link.alive:
             self._finish(self._link.ask(None))  # Once this is answered, the halt has gone out.
 
@@ -157,15 +159,17 @@ class Robotiq(PolledDevice, Gripper):
 
     def _halt(self) -> None:
         self._link.send((ACTIVATE, 0, 0))
+        self._travelling = False
 
     def _travel(self, target: int) -> Work:
-        link, settings = self._link, self.settings
+        link, settings, self._travelling = self._link, self.settings, True
         yield from link.ask((ACTIVATE | GO_TO, target, settings.speed << 8 | settings.force))
         started = self.clock.now() + START_SECONDS
         while link.status.contact != 0 and self.clock.now() < started:
             yield
         late = f"{link.port}: the fingers did not finish their stroke"
         yield from self._until(lambda: link.status.arrived(target), STROKE_SECONDS, late)
+        self._travelling = False
         if target == OPEN and link.status.contact == 1:
             raise SetbackError("something stopped the fingers from opening")
         if target == OPEN:

@@ -62,6 +62,7 @@ def _times_file(video: str | Path) -> Path:
 
 class VideoSettings(Config):
     path: str
+    """From the working folder."""
 
 
 class VideoCamera(Camera):

@@ -63,12 +63,13 @@ def build_rig(
     real = [driver for driver in drivers.values() if not issubclass(driver, SimulatedDevice)]
     if real and lanes > 1:
         raise layers.error(("rig", "lanes"), "a rig with a real device has one lane")
-    if any(driver.moves for driver in real) and not any(issubclass(d, Operator) for d in real):
+    operator = next((d for d in drivers.values() if issubclass(d, Operator)), None)
+    if any(driver.moves for driver in real) and operator not in real:
         problem = 'a real robot asks a real person before it moves. Set this to "terminal"'
         raise layers.error(("rig", "operator", "driver"), problem)
 
     world = None
-    if "world" in table or len(real) < len(drivers):
+    if len(real) < len(drivers):
         kind = layers.choose(catalogue.worlds, ("rig", "world", "name"))
         settings = layers.validate(kind.Settings, ("rig", "world"), without=["name"])
         resolved["world"] = {"name": table["world"]["name"], **settings.model_dump(mode="json")}
@@ -89,6 +90,11 @@ def build_rig(
         else:
             problem = f"does not work in the world {table['world']['name']!r}"
             raise layers.error(("rig", role, "driver"), problem)
+    if world and (lacking := world.lacks()):
+        problem = (
+            f"this world needs its own simulated {lacking}, or else no simulated device at all"
+        )
+        raise layers.error(("rig", "world", "name"), problem)
     return BuiltRig(Rig(devices, clock, calibration, lanes), world, not real, resolved)
 
 

@@ -19,6 +19,7 @@ from trialtree.learners.ballistics import Ballistics
 from trialtree.learners.learner import Predictor, State
 from trialtree.learners.particles import bearable_share, resample, shake
 from trialtree.learners.problem import Problem
+from trialtree.learners.scaling import Scaling
 
 REMEMBERED_TRIALS = 1000
 CANDIDATES = 96
@@ -53,12 +54,13 @@ class BallisticSearch(Predictor):
         super().__init__(problem, settings, rng)
         if problem.context.names != ("goal_x", "goal_z") or len(problem.space) % 2:
             raise InputError("this learner needs a task that throws at a goal, as ball-throw does")
+        self._scaling = Scaling(problem.space, problem.context)
         self._model = Ballistics(problem.space, problem.context)
         self._begin(np.zeros(self._model.unknowns), np.eye(self._model.unknowns))
         self._last_hit = np.zeros(len(problem.space))
 
     def propose(self, context: Array, explore: bool) -> Array:
-        goal = self.problem.context.normalise(context)
+        goal = self._scaling.context.normalise(context)
         points, chances = self._search(self._guesses, goal)
         if explore:
             # The throw that all guesses agree on may be a poor one near an early hit. So the more
@@ -68,11 +70,11 @@ class BallisticSearch(Predictor):
             gain = bold_chances.max() - chances.max()
             if self.rng.random() < self.settings.boldness * (gain - LEAST_GAIN):
                 points, chances = bold_points, bold_chances
-        return self.problem.best(points, chances, self.rng)
+        return self.problem.best(points, self._scaling.space, chances, self.rng)
 
     def update(self, trial: Trial) -> None:
         miss = trial.measurements["miss"] if "miss" in self.needs() else 0.0
-        row = np.array([[*self.problem.normalised(trial), bool(trial.success), miss]])
+        row = np.array([[*self._scaling.of(trial), bool(trial.success), miss]])
         earlier, latest = self._evidence(self._trials), self._evidence(row)
         moves = max(round(self.settings.moves * 100 / max(len(self._trials), 100)), 3)
         # A surprise is taken in by parts, or it would leave too few guesses to recover from.
@@ -92,10 +94,10 @@ class BallisticSearch(Predictor):
             self._last_hit = row[0, : len(self._last_hit)]
 
     def chances(self, points: Array, context: Array) -> Array:
-        return self._chances(self._guesses, self.problem.inputs(points, context))
+        return self._chances(self._guesses, self._scaling.inputs(points, context))
 
     def state(self) -> State:
-        return {
+        return self._scaling.state() | {
             "guesses": self._guesses,
             "prior_mean": self._prior_mean,
             "prior_precision": self._prior_precision,
@@ -106,13 +108,14 @@ class BallisticSearch(Predictor):
     def restore(self, state: State) -> None:
         self._guesses, self._trials = state["guesses"], state["trials"]
         self._prior_mean, self._prior_precision = state["prior_mean"], state["prior_precision"]
-        self._last_hit = state["last_hit"]
+        self._last_hit, self._scaling = state["last_hit"], self._scaling.restored(state)
+        self._model = Ballistics(self._scaling.space, self._scaling.context)
 
     def transfer(self, state: State) -> None:
         """The old trials go, and what they showed becomes a prior that new ones can overrule."""
-        guesses, self._last_hit = state["guesses"], state["last_hit"]
+        self.restore(state)
         blur = self.settings.drift**2 * np.eye(self._model.unknowns)
-        self._begin(guesses.mean(axis=0), np.cov(guesses.T) + blur)
+        self._begin(self._guesses.mean(axis=0), np.cov(self._guesses.T) + blur)
 
     def _begin(self, mean: Array, covariance: Array) -> None:
         self._prior_mean, self._prior_precision = mean, np.linalg.inv(covariance)
@@ -143,9 +146,9 @@ class BallisticSearch(Predictor):
 
     def _search(self, guesses: Array, goal: Array) -> tuple[Array, Array]:
         """Normalised throws, drawn ever closer around the best, and their chances."""
-        best, tried, chances = self._last_hit, [], []
+        best, tried, chances = self._within(self._last_hit), [], []
         for spread in SEARCH_SPREADS:
-            points = np.clip(self.rng.normal(best, spread, (CANDIDATES, len(best))), -1, 1)
+            points = self._within(self.rng.normal(best, spread, (CANDIDATES, len(best))))
             inputs = np.hstack([points, np.tile(goal, (CANDIDATES, 1))])
             aimed = self._aimed(guesses[self.rng.integers(len(guesses))], inputs)
             inputs = np.vstack([aimed, np.append(best, goal)])
@@ -167,8 +170,11 @@ class BallisticSearch(Predictor):
             slopes = model.slopes(guess, inputs)
             [misses] = model.landings(guess[None], model.throws(inputs)).miss
             steps = slopes * (misses / (np.sum(slopes**2, axis=1) + 1e-9))[:, None]
-            inputs[:, :size] = np.clip(inputs[:, :size] - np.clip(steps, -0.5, 0.5), -1, 1)
+            inputs[:, :size] = self._within(inputs[:, :size] - np.clip(steps, -0.5, 0.5))
         return inputs
+
+    def _within(self, points: Array) -> Array:
+        return np.clip(points, *self._scaling.bounds(self.problem.space))
 
 
 class BallisticSearchWithMiss(BallisticSearch):

@@ -33,7 +33,7 @@ class Throws:
     """Rows of normalised angles, speeds and goal, as the terms that all guesses share."""
 
     def __init__(self, inputs: Array, space: Box, goals: Box) -> None:
-        throws = np.radians(space.middle + inputs[:, : len(space)] * (space.high - space.low) / 2)
+        throws = np.radians(space.denormalise(inputs[:, : len(space)]))
         headings, turning = (np.cumsum(half, axis=1).T for half in np.split(throws, 2, axis=1))
         sin, cos = np.sin(headings), np.cos(headings)
         self.per_link = np.array([sin, -cos, turning * cos, turning * sin], np.float32)

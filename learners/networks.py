@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from trialtree.core.errors import InputError
 from trialtree.learners.learner import State
 
 
@@ -26,6 +27,9 @@ def training_state(network: nn.Module, optimiser: torch.optim.Optimizer) -> Stat
 
 
 def restore_training(network: nn.Module, optimiser: torch.optim.Optimizer, state: State) -> None:
+    for name, tensor in network.state_dict().items():
+        if state[f"network.{name}"].shape != tensor.shape:
+            raise InputError("the run's network has other sizes than these settings give")
     network.load_state_dict({n: torch.tensor(state[f"network.{n}"]) for n in network.state_dict()})
     moments: dict[int, dict[str, torch.Tensor]] = {}
     for key in state:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Box
-from trialtree.core.trial import Trial
 from trialtree.learners.objective import Objective
 
 MOST_DRAWS = 10_000
@@ -57,25 +56,20 @@ class Problem:
     def random_point(self, rng: np.random.Generator) -> Array:
         return self.draw(lambda _: self.space.sample(rng, 1)[0])
 
-    def best(self, candidates: NDArray[Any], scores: Array, rng: np.random.Generator) -> Array:
-        """Of normalised candidates, the allowed one that scores best; failing that, any point."""
-        if self.allows(point := self.space.denormalise(candidates[scores.argmax()])):
-            return point
+    def best(
+        self, candidates: NDArray[Any], scale: Box, scores: Array, rng: np.random.Generator
+    ) -> Array:
+        """Of candidates normalised by `scale`, the best that is allowed; failing that, any point."""
+
+        def point(index: np.intp) -> Array:
+            return np.clip(scale.denormalise(candidates[index]), self.space.low, self.space.high)
+
+        if self.allows(best := point(scores.argmax())):
+            return best
         # In ever longer strides, since a learner's favourite region may be refused as a whole.
         ranks = np.unique(np.geomspace(1, len(scores), RANKS_TRIED).astype(int)) - 1
-        points = self.space.denormalise(candidates[np.argsort(-scores)[ranks]])
-        found = next(filter(self.allows, points), None)
+        found = next(filter(self.allows, map(point, np.argsort(-scores)[ranks])), None)
         return self.random_point(rng) if found is None else found
-
-    def inputs(self, points: Array, context: Array) -> Array:
-        """Rows of parameters with the context after each, all normalised."""
-        given = np.tile(self.context.normalise(context), (len(points), 1))
-        return np.hstack([self.space.normalise(points), given])
-
-    def normalised(self, trial: Trial) -> Array:
-        """The row of `inputs` that a trial was made with."""
-        point, context = self.space.point(trial.parameters), self.context.point(trial.parameters)
-        return np.asarray(self.inputs(point[None], context)[0])
 
     def near(self, point: Array, rng: np.random.Generator) -> Array:
         """The point itself if it is allowed, or else an allowed one as close as chance finds."""

@@ -14,6 +14,7 @@ from trialtree.core.trial import Trial
 from trialtree.learners.learner import Predictor, State
 from trialtree.learners.networks import restore_training, seeded_torch, training_state
 from trialtree.learners.problem import Problem
+from trialtree.learners.scaling import Scaling
 from trialtree.learners.screening import screen
 
 Width = Annotated[int, Field(ge=1, le=4096)]
@@ -50,21 +51,22 @@ class SuccessNet(Predictor):
             self.network = nn.Sequential(*layers, nn.Linear(widths[-1], 1)).eval()
             """Gives a logit. The sigmoid is in the loss and in `chances`."""
         self._optimiser = torch.optim.Adam(self.network.parameters(), settings.learning_rate)
+        self._scaling = Scaling(problem.space, problem.context)
         self._inputs = np.empty((0, widths[0]))
         self._successes = np.empty(0)
 
     def propose(self, context: Array, explore: bool) -> Array:
-        space = self.problem.space
         if not len(self._successes):
             return self.problem.random_point(self.rng)
-        candidates = self.rng.random((self.settings.candidates, len(space)), np.float32)
-        candidates *= 2
-        candidates -= 1
-        logits = screen(self.network, candidates, self.problem.context.normalise(context))
-        return self.problem.best(candidates, logits, self.rng)
+        low, high = np.array(self._scaling.bounds(self.problem.space), np.float32)
+        candidates = self.rng.random((self.settings.candidates, len(low)), np.float32)
+        candidates *= high - low
+        candidates += low
+        logits = screen(self.network, candidates, self._scaling.context.normalise(context))
+        return self.problem.best(candidates, self._scaling.space, logits, self.rng)
 
     def update(self, trial: Trial) -> None:
-        self._inputs = np.vstack([self._inputs, self.problem.normalised(trial)])
+        self._inputs = np.vstack([self._inputs, self._scaling.of(trial)])
         self._successes = np.append(self._successes, bool(trial.success))
         self.network.train()
         with seeded_torch(self.rng):
@@ -80,15 +82,16 @@ class SuccessNet(Predictor):
 
     def chances(self, points: Array, context: Array) -> Array:
         with torch.inference_mode():
-            logits = self.network(_tensor(self.problem.inputs(points, context)))
+            logits = self.network(_tensor(self._scaling.inputs(points, context)))
         return np.asarray(torch.sigmoid(logits)[:, 0].numpy(), dtype=float)
 
     def state(self) -> State:
         trials = {"inputs": self._inputs, "successes": self._successes}
-        return training_state(self.network, self._optimiser) | trials
+        return training_state(self.network, self._optimiser) | self._scaling.state() | trials
 
     def restore(self, state: State) -> None:
         restore_training(self.network, self._optimiser, state)
+        self._scaling = self._scaling.restored(state)
         self._inputs, self._successes = state["inputs"], state["successes"]
 
 

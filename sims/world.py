@@ -29,6 +29,10 @@ class World(ABC):
     def referee(self) -> list[Verdict]:
         """The truth about this trial in each lane. Skills and learners never see it."""
 
+    def lacks(self) -> str | None:
+        """A simulated device that it cannot do without, and that the rig did not give it."""
+        return None
+
     def load(self) -> None:  # noqa: B027
         """The operator puts the task's object between the fingers."""
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
+from trialtree.core.clock import Clock
 from trialtree.core.constants import GRAVITY
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command
@@ -38,21 +39,24 @@ class SimGoal(SimulatedDevice, Goal):
     settings: SimGoalSettings
     world_type = BallWorld
     world: BallWorld
-    _slides: Glide | None = None
+
+    def __init__(self, settings: SimGoalSettings, clock: Clock, world: BallWorld) -> None:
+        super().__init__(settings, clock, world)
+        self._park()
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
-        self._slides = Glide(self.clock, self.settings.reach.middle, on_rest=self.world.put_goal)
+        self._park()
         self._gain = rng.lognormal(0, self.settings.knock_spread)
         self._floor = rng.rayleigh(self.settings.noise)
 
     @property
     def place(self) -> Array:
-        return self._slides.place if self._slides else self.settings.reach.middle
+        return self._slides.place
 
     @property
     def moving(self) -> bool:
-        return bool(self._slides and self._slides.moving)
+        return self._slides.moving
 
     def jolt(self, since: float) -> float:
         settings, world = self.settings, self.world
@@ -65,9 +69,10 @@ class SimGoal(SimulatedDevice, Goal):
         return min(peak + self._floor, FULL_SCALE)
 
     def stop(self) -> None:
-        if self._slides:
-            self._slides.stop()
+        self._slides.stop()
 
     def _move_to(self, place: Array) -> Command:
-        assert self._slides
         return self._slides.go(place, float(np.abs(place - self.place).max()) / self.settings.speed)
+
+    def _park(self) -> None:
+        self._slides = Glide(self.clock, self.settings.reach.middle, on_rest=self.world.put_goal)

@@ -31,6 +31,9 @@ class BallWorld(ThrowingWorld):
         super().begin_trial(rng)
         self.flight: BallFlight | None = None
 
+    def lacks(self) -> str | None:
+        return super().lacks() if hasattr(self, "goal") else "goal"
+
     def put_goal(self, place: Array) -> None:
         self.goal = place
 

@@ -54,6 +54,9 @@ class ThrowingWorld(World):
         """Whether the object is between the fingers."""
         self.released_at = np.inf
 
+    def lacks(self) -> str | None:
+        return None if hasattr(self, "arm") else "arm"
+
     def move_arm(self, time: float, trajectory: Trajectory) -> None:
         self._motions.append((time, trajectory))
 

@@ -42,6 +42,8 @@ class FaultyRobot:
 
     current_joint_positions, has_errors, calls, fault = START_POSE, True, None, None
 
+    is_in_control = False
+
     def __init__(self, address, realtime_config):
         self.calls.append(realtime_config.name)
 
@@ -79,11 +81,11 @@ def test_a_collision_reflex_is_named(faulty, monkeypatch):
 
 def test_if_the_smooth_stop_fails_it_aborts(faulty, monkeypatch):
     def end_in_mid_motion():
-        with ready_rig("panda", ["arm"], {}) as rig:
-            rig.devices["arm"].move_to(START_POSE)
+        with ready_rig("panda", ["arm"], {}):
+            # As if Ctrl-C came before the driver could note the motion that it had started.
+            monkeypatch.setattr(FaultyRobot, "is_in_control", True)
             monkeypatch.setattr(FaultyRobot, "fault", faulty.ControlException("rejected"))
 
-    monkeypatch.setattr(FaultyRobot, "poll_motion", lambda _: False, raising=False)
     with pytest.raises(DeviceError, match="the arm did not stop"):
         end_in_mid_motion()
     assert FaultyRobot.calls[-3:] == ["JointStopMotion", "join_motion", "stop"]

@@ -49,6 +49,18 @@ def test_it_keeps_to_what_the_robot_allows_when_it_would_rather_not():
     assert learner.propose(np.array([4.0]), explore=True)[0] > 8
 
 
+def test_what_it_learned_means_the_same_on_a_rig_with_other_ranges():
+    train(old := make(), 20)
+    wider = Box(("goal",), np.array([0.0]), np.array([20.0]))
+    new = make(
+        replace(PROBLEM, context=wider, space=replace(PROBLEM.space, high=np.array([6.0, 50])))
+    )
+    new.transfer(old.state())
+    points, goal = new.problem.space.sample(new.rng, 20), np.array([5.0])
+    np.testing.assert_array_equal(new.chances(points, goal), old.chances(points, goal))
+    assert new.problem.allows(new.propose(goal, explore=True))
+
+
 def test_screening_gives_what_the_network_itself_gives():
     train(learner := make(), 20)
     candidates = np.random.default_rng(0).uniform(-1, 1, (2500, 2)).astype(np.float32)

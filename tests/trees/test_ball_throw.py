@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,15 @@ from trialtree.core.errors import InputError
 from trialtree.launcher.export import rows
 
 CAMERA = ROOT / "examples/ball-camera.toml"
+REAL_ARM_IN_A_SIMULATED_WORLD = f"""
+extends = "{ROOT}/trees/bottle_flip/sim.toml"
+operator.driver = "terminal"
+[arm]
+driver = "arduino-arm"
+port = "none"
+steps_per_turn = [6000, 6000, 6000]
+home_deg = [0, 90, 0]
+"""
 
 
 def test_the_default_learns_from_the_net_alone_and_relearns_in_another_world():
@@ -23,6 +34,8 @@ def test_the_default_learns_from_the_net_alone_and_relearns_in_another_world():
 def test_with_the_miss_it_needs_only_thirty_throws():
     result = trialtree.run("ball-throw", config=CAMERA, learner="ballistic-miss", trials=30)
     assert trialtree.evaluate(result.run, trials=50).success_rate >= 0.8
+    other_ranges = {"rig.goal.x_range": [0.9, 1.0], "most_throw": [30, 70, 30, 190, 350, 500]}
+    assert trialtree.evaluate(result.run, trials=50, settings=other_ranges).success_rate >= 0.8
 
 
 def test_the_papers_preset_is_its_network_with_a_million_candidates():
@@ -50,8 +63,11 @@ def test_a_blind_camera_loses_a_throw_only_for_the_learner_that_needs_it(learner
         ("ball-throw", {"settings": {"rig.goal.x_range": [2, 1]}}, "lower end first"),
         ("ball-throw", {"settings": {"least_throw": [40] * 6}}, "leave no shoulder_angle"),
         ("ball-throw", {"settings": {"rig.arm.pace": 0.2}}, "calibrate ramp"),
+        ("ball-throw", {"settings": {"rig.world.name": "bottle"}}, "does not work in the world"),
+        ("bottle-flip", {"rig": "mixed.toml"}, "needs its own simulated arm"),
     ],
 )
 def test_what_does_not_fit_is_refused(task, options, message):
+    Path("mixed.toml").write_text(REAL_ARM_IN_A_SIMULATED_WORLD)
     with pytest.raises(InputError, match=message):
         trialtree.check(task, **options)
