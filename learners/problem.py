@@ -59,7 +59,7 @@ class Problem:
     def best(
         self, candidates: NDArray[Any], scale: Box, scores: Array, rng: np.random.Generator
     ) -> Array:
-        """Of candidates normalised by `scale`, the best that is allowed; failing that, any point."""
+        """Of candidates normalised by `scale`, the best that is allowed, or else any point."""
 
         def point(index: np.intp) -> Array:
             return np.clip(scale.denormalise(candidates[index]), self.space.low, self.space.high)
