@@ -15,6 +15,8 @@ from trialtree.drivers.manipulator import Manipulator, ManipulatorSettings
 from trialtree.drivers.polled import PolledDevice, Work, import_extra
 
 STOPPING_SECONDS = 5.0
+ARRIVED = 0.1
+"""Radians. It allows for the arm's lag behind a motion that has only just ended."""
 PROTOCOL_ADVICE = (
     "A Panda needs franky's build for its protocol, not PyPI's: see docs/hardware.md. "
     "Its brakes must be open and FCI on"
@@ -89,9 +91,14 @@ class Panda(PolledDevice, Manipulator):
         self._robot = None  # franky has no close: it hangs up when the object goes.
 
     def _move_to(self, angles: Array) -> Command:
-        work = self._follow(self._franky.JointMotion(angles.tolist()))
-        self._motion = self._begin(work, on_cancel=self._brake)
+        self._motion = self._begin(self._reach(angles), on_cancel=self._brake)
         return self._motion
+
+    def _reach(self, angles: Array) -> Work:
+        yield from self._follow(self._franky.JointMotion(angles.tolist()))
+        # A motion whose link is lost can end without an error.
+        if (short := np.abs(self.angles - angles).max()) > ARRIVED:
+            raise DeviceError(f"{self.settings.address}: it stopped {short:.2f} rad short")
 
     def _brake(self) -> None:
         self._motion = self._begin(self._follow(self._franky.JointStopMotion()))

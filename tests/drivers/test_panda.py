@@ -34,7 +34,7 @@ def test_it_keeps_the_contract_against_franky_sim():
 
 
 def test_a_link_lost_in_mid_motion_is_named():
-    assert "the arm: 127.0.0.1: libfranka" in against_franky_sim("pulled_cable")
+    assert "the arm: 127.0.0.1: " in against_franky_sim("pulled_cable")
 
 
 class FaultyRobot:
@@ -77,6 +77,11 @@ def test_a_collision_reflex_is_named(faulty, monkeypatch):
     monkeypatch.setattr(FaultyRobot, "fault", faulty.ControlException("cartesian_reflex"))
     with ready_rig("panda", ["arm"], {}) as rig, pytest.raises(DeviceError, match="cartesian_refl"):
         rig.finish(rig.devices["arm"].move_to(START_POSE))
+
+
+def test_a_motion_that_ends_early_without_an_error_does_not_pass_for_done(faulty):
+    with ready_rig("panda", ["arm"], {}) as rig, pytest.raises(DeviceError, match="30 rad short"):
+        rig.finish(rig.devices["arm"].move_to(START_POSE + 0.3))
 
 
 def test_if_the_smooth_stop_fails_it_aborts(faulty, monkeypatch):
