@@ -19,6 +19,13 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
 def find_file(name: str, beside: Path, otherwise: Path) -> Path:
     """A file that another one names: in that one's folder, or else in the folder `otherwise`."""
     folders = (beside.parent, otherwise)

@@ -52,3 +52,25 @@ class Box:
 
     def point(self, labelled: dict[str, float]) -> Array:
         return np.array([labelled[name] for name in self.names])
+
+
+@dataclass(frozen=True, eq=False)
+class Choice(Box):
+    """One number, which says which of several options is taken."""
+
+    options: tuple[str, ...]
+
+    @classmethod
+    def of(cls, name: str, options: tuple[str, ...]) -> "Choice":
+        return cls((name,), np.zeros(1), np.full(1, len(options) - 1.0), options)
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        return rng.integers(len(self.options), size=(count, 1)).astype(float)
+
+
+@dataclass(frozen=True)
+class Masks:
+    """A stack of pictures whose pixels are classes, with 0 for the background."""
+
+    shape: tuple[int, int, int]
+    classes: int

@@ -2,6 +2,12 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
+
+from numpy.typing import NDArray
+
+Trace = dict[str, NDArray[Any]]
+"""What skills noted during one trial: under each name, a row for each time that it was noted."""
 
 
 class TrialStatus(StrEnum):
@@ -28,7 +34,7 @@ class Trial:
     parameters: dict[str, float] = field(default_factory=dict)
     measurements: dict[str, float] = field(default_factory=dict)
     message: str = ""
-    """Why the trial was not completed."""
+    """Why the trial was not completed, or why it did not succeed."""
 
 
 @dataclass(frozen=True)

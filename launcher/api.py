@@ -40,6 +40,12 @@ def run(
     plan = new_plan(task, learner, rig, config, settings, tree, preset, from_run)
     plan = replace(plan, seed=seed, trials=plan.trials if trials is None else trials)
     with plan.set_up() as setup:
+        for role, interface in plan.task.training_roles.items():
+            if not isinstance(setup.built.rig.devices.get(role), interface):
+                raise InputError(
+                    f"learning {plan.task.name} needs a {interface.__name__} in the role {role!r}. "
+                    "Learn on the default rig, then use this one in `trialtree eval --rig`"
+                )
         if from_run is not None:
             with RunFolder.read(Path(from_run)) as parent:
                 catch_up(setup.learner, parent)
@@ -83,11 +89,13 @@ def evaluate(
     began = time.perf_counter()
     with RunFolder.read(Path(run)) as parent:
         plan = stored_plan(parent)
-    if rig is None and parent.spec.simulated and (plan.task.folder / "eval.toml").exists():
-        rig = plan.task.folder / "eval.toml"
     [stored] = layers = plan.layers
     if rig is not None:
-        layers = [replace(stored, values={**stored.values, "rig": {}}), *rig_layers(rig)]
+        layers = [stored.without(("rig",)), *rig_layers(rig)]
+    elif parent.spec.simulated and (own := plan.task.folder / "eval.toml").exists():
+        # Other devices, but in the world that it learned in.
+        place = {key: stored.values["rig"][key] for key in ("world", "calibration")}
+        layers = [stored.without(("rig",)), *rig_layers(own), Layer(stored.source, place, ("rig",))]
     plan = replace(
         plan,
         layers=[*layers, Layer.from_keys("--set", settings or {})],

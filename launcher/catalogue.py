@@ -21,6 +21,7 @@ TASKS = Registry[Task](
     {
         "bottle-flip": "trialtree.trees.bottle_flip:task",
         "ball-throw": "trialtree.trees.ball_throw:task",
+        "tidy-up": "trialtree.trees.tidy_up:task",
     },
 )
 SKILLS = Registry[type[Skill]](
@@ -29,10 +30,19 @@ SKILLS = Registry[type[Skill]](
         name: f"trialtree.skills.{module}:{name}"
         for module, names in {
             "learning": ["DrawContext", "Propose", "Score", "Update"],
-            "stepping": ["Act", "Observe"],
+            "stepping": ["Act", "Observe", "TrialsHaveEnded"],
             "throwing": ["PlanSwing", "MoveJoints", "Grasp", "Swing", "Release"],
             "bottle": ["WatchFlip"],
             "ball": ["MoveGoal", "ReadNet", "WatchMiss"],
+            "looking": ["Look", "LookAtGoal", "FindRoute"],
+            "manipulating": [
+                *("CheckReach", "Approach", "Follow", "MoveToLookPose"),
+                *("OpenGripper", "CloseGripper", "Grip", "EmptyGripper"),
+            ],
+            "tidying": [
+                *("Eliminate", "Judge", "LearnFromMotion"),
+                *("SelectMotion", "PerformAtOnce", "NoteFailedMotion"),
+            ],
         }.items()
         for name in names
     },
@@ -48,6 +58,7 @@ LEARNERS = Registry[type[Learner]](
         "ballistic": "trialtree.learners.ballistic_search:BallisticSearch",
         "ballistic-miss": "trialtree.learners.ballistic_search:BallisticSearchWithMiss",
         "success-net": "trialtree.learners.success_net:SuccessNet",
+        "rainbow": "trialtree.learners.rainbow.learner:Rainbow",
     },
 )
 DRIVERS = Registry[type[Device]](
@@ -60,6 +71,12 @@ DRIVERS = Registry[type[Device]](
         "sim-rendered-camera": "trialtree.sims.bottle.rendered_camera:RenderedBottleCamera",
         "sim-goal": "trialtree.sims.ball.goal:SimGoal",
         "sim-ball-camera": "trialtree.sims.ball.camera:SimBallCamera",
+        "sim-desk-panda": "trialtree.sims.desk.robot:DeskPanda",
+        "sim-desk-gripper": "trialtree.sims.desk.robot:DeskGripper",
+        "sim-desk-camera": "trialtree.sims.desk.cameras:DeskCamera",
+        "sim-desk-masks": "trialtree.sims.desk.cameras:DeskMasks",
+        "sim-desk-mover": "trialtree.sims.desk.shortcuts:DeskMover",
+        "sim-desk-teacher": "trialtree.sims.desk.shortcuts:DeskTeacher",
         "sim-panda": "trialtree.sims.bare:SimPanda",
         "sim-nao": "trialtree.sims.bare:SimNao",
         "arduino-arm": "trialtree.drivers.arduino.arm:ArduinoArm",
@@ -69,6 +86,7 @@ DRIVERS = Registry[type[Device]](
         "zed": "trialtree.drivers.usb_camera:Zed",
         "azure-kinect": "trialtree.drivers.usb_camera:AzureKinect",
         "video-file": "trialtree.drivers.video_file:VideoCamera",
+        "picture-file": "trialtree.drivers.picture_file:PictureCamera",
         "robotiq-2f85": "trialtree.drivers.robotiq:Robotiq",
         "panda": "trialtree.drivers.panda:Panda",
         "nao": "trialtree.drivers.nao:Nao",
@@ -81,6 +99,7 @@ WORLDS = Registry[type[World]](
     {
         "bottle": "trialtree.sims.bottle.world:BottleWorld",
         "ball": "trialtree.sims.ball.world:BallWorld",
+        "desk": "trialtree.sims.desk.world:DeskWorld",
         "bare": "trialtree.sims.bare:BareWorld",
     },
 )

@@ -1,8 +1,8 @@
 """Settings from several sources, of which the later win. Errors name the source at fault."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,8 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from trialtree.core.config import Config, Key, mistakes
 from trialtree.core.errors import InputError
-from trialtree.core.files import read_bytes
+from trialtree.core.files import find_file, read_text
 from trialtree.core.registry import Registry
+from trialtree.trees.task import RIGS
 
 C = TypeVar("C", bound=Config)
 T = TypeVar("T")
@@ -25,13 +26,13 @@ class Layer:
     values: Table
     under: Key = ()
     """Where the source's own top level stands among all settings: a rig file's is ("rig",)."""
+    folder: Path = Path()
+    """Where the files that it names are looked for first."""
 
     @classmethod
     def from_file(cls, path: Path, under: Key = ()) -> "Layer":
         try:
-            return cls(str(path), tomllib.loads(read_bytes(path).decode("utf-8-sig")), under)
-        except UnicodeDecodeError:
-            raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+            return cls(str(path), tomllib.loads(read_text(path)), under, path.parent)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{path}: not valid TOML: {error}") from None
 
@@ -45,10 +46,31 @@ class Layer:
     def table(self) -> Table:
         return dict(_nest(self.under, self.values))
 
+    def named_files(self) -> Iterator["Layer"]:
+        """A value such as "desk.toml" stands for the table in that file."""
+        for key, value in _leaves(self.values):
+            if isinstance(value, str) and value.lower().endswith(".toml"):
+                try:
+                    file = find_file(value, beside=self.folder / "*.toml", otherwise=RIGS)
+                except InputError as error:
+                    raise InputError(f"{self.source}: {'.'.join(key)}: {error}") from None
+                yield Layer.from_file(file, (*self.under, *key))
+
+    def without(self, key: Key) -> "Layer":
+        if key[: len(self.under)] != self.under:
+            return self
+        inside = key[len(self.under) :]
+        return replace(self, values=_without(self.values, inside) if inside else {})
+
 
 class Layers:
     def __init__(self, layers: Iterable[Layer]) -> None:
-        self._layers = list(layers)
+        self._layers: list[Layer] = []
+        for given in layers:
+            self._layers.append(given)
+            for file in given.named_files():
+                # A key that the file forgets must not be filled in from another desk.
+                self._layers = [*(layer.without(file.under) for layer in self._layers), file]
         self._merged: Table = reduce(_merge, (layer.table for layer in self._layers), {})
 
     def table(self, key: Key) -> dict[str, Any]:
@@ -119,6 +141,19 @@ def _merge(base: Any, over: Any) -> Any:
     if not (isinstance(base, Mapping) and isinstance(over, Mapping)):
         return over
     return {**base, **{key: _merge(base.get(key), value) for key, value in over.items()}}
+
+
+def _leaves(table: Table) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for name, value in table.items():
+        inner = _leaves(value) if isinstance(value, Mapping) else [((), value)]
+        yield from (((name, *key), leaf) for key, leaf in inner)
+
+
+def _without(table: Any, key: Key) -> Any:
+    if not (isinstance(table, Mapping) and key[0] in table):
+        return table
+    rest = {name: value for name, value in table.items() if name != key[0]}
+    return rest if len(key) == 1 else {**table, key[0]: _without(table[key[0]], key[1:])}
 
 
 def _depth(table: Any, key: Key) -> int:

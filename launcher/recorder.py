@@ -1,10 +1,13 @@
 """Turning what the skills fill in into stored trials."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import cv2
+import numpy as np
+from numpy.typing import ArrayLike
 
 from trialtree.core.frame import Frame
 from trialtree.core.trial import Trial, TrialStatus, Verdict
@@ -16,6 +19,7 @@ from trialtree.sims.world import World
 CLIP_SECONDS = 1.25
 CLIP_FRAMES = 50
 JPEG_QUALITY = 70
+TRACE_SPACING, LAST_TRACES = 1.25, 3
 
 
 class StoreRecorder:
@@ -27,11 +31,20 @@ class StoreRecorder:
         self._world = world
         self._film: Sequence[Frame] = ()
         self._zero = 0.0
+        self._trace: dict[str, list[ArrayLike]] | None = None
         best = self._store.clip("best")
         self._best = _rank(self._store.record(best.trial)) if best else None
 
     def begin(self, first: int, lanes: int) -> None:
         self.trials, self.records, self._film = [Trial(first + n) for n in range(lanes)], [], ()
+        self._trace = (
+            defaultdict(list) if _is_traced(first, lanes, self._folder.spec.trials) else None
+        )
+
+    def trace(self, values: Mapping[str, ArrayLike]) -> None:
+        if self._trace is not None:
+            for name, value in values.items():
+                self._trace[name].append(np.array(value))
 
     def offer_clip(self, frames: Sequence[Frame], zero: float) -> None:
         self._film, self._zero = frames, zero
@@ -47,6 +60,9 @@ class StoreRecorder:
         records = [Record(*pair) for pair in zip(self.trials, verdicts, strict=True)]
         self._store.add(records, self._clips(records[0]))
         self.records = records
+        if self._trace:
+            stacked = {name: np.array(rows) for name, rows in self._trace.items()}
+            self._store.add_trace(self.trials[0].number, stacked)
         if self._film and not self._folder.spec.simulated:
             path = self._folder.clip(self.trials[0].number)
             path.parent.mkdir(exist_ok=True)
@@ -82,6 +98,13 @@ class StoreRecorder:
         film = film[:: math.ceil(len(film) / CLIP_FRAMES)]
         frames = [(frame.time - film[0].time, _jpeg(frame)) for frame in film]
         return dict.fromkeys(kinds, Clip(record.trial.number, frames))
+
+
+def _is_traced(first: int, lanes: int, total: int) -> bool:
+    """Passes ever further apart, and the last few."""
+    done = (first - 1) // lanes
+    spaced = done < 2 or int(math.log(done, TRACE_SPACING)) > int(math.log(done - 1, TRACE_SPACING))
+    return spaced or first + LAST_TRACES * lanes > total
 
 
 def _settle(trial: Trial) -> None:

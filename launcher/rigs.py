@@ -75,7 +75,10 @@ def build_rig(
         resolved["world"] = {"name": table["world"]["name"], **settings.model_dump(mode="json")}
         if lanes > kind.most_lanes:
             raise layers.error(("rig", "lanes"), f"this world has at most {kind.most_lanes}")
-        world = kind(settings, lanes)
+        if kind.Calibration:
+            world = kind(settings, lanes, layers.validate(kind.Calibration, ("rig", "calibration")))
+        else:
+            world = kind(settings, lanes)
         cleanup.callback(world.close)
 
     clock = WallClock() if real else VirtualClock()

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from trialtree.learners.learner import Learner, Proposer
 from trialtree.skills.context import Context
 from trialtree.trees.tree import Tree
 
-CHECKPOINT_SECONDS = 1.0
+CHECKPOINT_SECONDS, CHECKPOINT_SHARE = 1.0, 0.02
 EVALUATION_STREAMS = 2**40
 """Added to an evaluation's trial numbers, so that it never meets the noise that it trained on."""
 
@@ -56,8 +56,10 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
     if done >= spec.trials:
         return
     recorder = StoreRecorder(folder, setup.built.world)
-    context = Context(rig, setup.learner, recorder, spec.learning)
-    saved_at = time.monotonic()
+    hidden = () if spec.learning else setup.task.training_roles
+    visible = {role: device for role, device in rig.devices.items() if role not in hidden}
+    context = Context(replace(rig, devices=visible), setup.learner, recorder, spec.learning)
+    due_at = time.monotonic() + CHECKPOINT_SECONDS
     tree = None
     try:
         with (
@@ -77,10 +79,8 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
                 done += rig.lanes
                 successes += sum(record.success for record in recorder.records)
                 # A simulator can recompute what came after a checkpoint. A robot cannot.
-                due = not spec.simulated or time.monotonic() - saved_at > CHECKPOINT_SECONDS
-                if due or done >= spec.trials:
-                    folder.save_checkpoint(done, setup.learner.state())
-                    saved_at = time.monotonic()
+                if not spec.simulated or time.monotonic() > due_at or done >= spec.trials:
+                    due_at = _checkpoint(folder, done, setup.learner)
                 on_progress(Progress(folder.path, done, spec.trials, successes))
     except BaseException as error:
         # Only now, with every device stopped, is there time for the disk.
@@ -88,6 +88,13 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
             recorder.interrupt(str(error) or type(error).__name__)
             folder.store.add_events(done + 1, tree.events)
         raise
+
+
+def _checkpoint(folder: RunFolder, done: int, learner: Learner) -> float:
+    """Returns when the next is due, which is later for a learner that is slow to save."""
+    began = time.monotonic()
+    folder.save_checkpoint(done, learner.state())
+    return began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / CHECKPOINT_SHARE)
 
 
 def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> None:

@@ -1,14 +1,17 @@
-"""A run's SQLite file: its trials, its tree's events and two clips."""
+"""A run's SQLite file: its trials, its tree's events, two clips and a few traces."""
 
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Literal
 
-from trialtree.core.trial import Trial, TrialStatus, Verdict
+import numpy as np
+
+from trialtree.core.trial import Trace, Trial, TrialStatus, Verdict
 from trialtree.trees.tree import Event
 
 SCHEMA = """
@@ -20,6 +23,7 @@ CREATE TABLE trials (
 CREATE TABLE events (trial INTEGER, tick INTEGER, time REAL, path TEXT, status TEXT, message TEXT);
 CREATE INDEX events_by_trial ON events (trial);
 CREATE TABLE clips (kind TEXT, trial INTEGER, time REAL, jpeg BLOB);
+CREATE TABLE traces (trial INTEGER PRIMARY KEY, npz BLOB);
 """
 ClipKind = Literal["first", "best"]
 
@@ -79,6 +83,17 @@ class Store:
             self._db.execute("DELETE FROM events WHERE trial = ?", [trial])
             rows = [(trial, *astuple(event)) for event in events]
             self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def add_trace(self, trial: int, trace: Trace) -> None:
+        np.savez_compressed(data := BytesIO(), allow_pickle=False, **trace)
+        with self._db:
+            self._db.execute(
+                "INSERT OR REPLACE INTO traces VALUES (?, ?)", [trial, data.getvalue()]
+            )
+
+    def traces(self) -> dict[int, Trace]:
+        rows = self._db.execute("SELECT * FROM traces ORDER BY trial")
+        return {trial: dict(np.load(BytesIO(data), allow_pickle=False)) for trial, data in rows}
 
     def count(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(trial), 0) FROM trials").fetchone()[0])

@@ -68,22 +68,33 @@ class Transitions:
     """One step, with a row for each lane that took it."""
 
     lanes: NDArray[np.intp]
-    observations: Array
+    observations: NDArray[Any]
     actions: Array
     rewards: Array
-    next_observations: Array
+    next_observations: NDArray[Any]
     terminated: Flags
     """The trial reached an end, beyond which nothing has value."""
     truncated: Flags
     """The trial was only cut short, by a time limit say."""
+    labels: Flags | None = None
+    """Which actions were unnecessary before the step, where a teacher says so."""
+    next_labels: Flags | None = None
 
 
 class Actor(Learner):
     """Makes many decisions a trial, for all lanes at once."""
 
     @abstractmethod
-    def act(self, observations: Array, explore: bool) -> Array:
+    def act(self, observations: NDArray[Any], explore: bool) -> Array:
         """A row of actions for each row of observations."""
 
     @abstractmethod
     def observe(self, transitions: Transitions) -> None: ...
+
+
+class Appraiser(Actor):
+    """An actor that chooses among a few actions, and can say what it makes of each."""
+
+    @abstractmethod
+    def appraise(self, observations: NDArray[Any]) -> tuple[Array, Array | None]:
+        """Each action's value and, if it learns that, how unnecessary it is from 0 to 1."""

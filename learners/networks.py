@@ -23,13 +23,13 @@ def training_state(network: nn.Module, optimiser: torch.optim.Optimizer) -> Stat
     tensors = {f"network.{name}": tensor for name, tensor in network.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser.{index}.{name}": tensor for name, tensor in moments.items()}
-    return {name: tensor.numpy().copy() for name, tensor in tensors.items()}
+    return {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
 
 
 def restore_training(network: nn.Module, optimiser: torch.optim.Optimizer, state: State) -> None:
-    for name, tensor in network.state_dict().items():
-        if state[f"network.{name}"].shape != tensor.shape:
-            raise InputError("the run's network has other sizes than these settings give")
+    stored = {name: array.shape for name, array in state.items() if name.startswith("network.")}
+    if stored != {f"network.{name}": tensor.shape for name, tensor in network.state_dict().items()}:
+        raise InputError("the run's network has other sizes than these settings give")
     network.load_state_dict({n: torch.tensor(state[f"network.{n}"]) for n in network.state_dict()})
     moments: dict[int, dict[str, torch.Tensor]] = {}
     for key in state:

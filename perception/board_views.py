@@ -46,7 +46,7 @@ class BoardViews:
             return False
         self._points.append(np.asarray(self._board.getChessboardCorners())[np.ravel(ids)])
         self._pixels.append(np.reshape(corners, (-1, 2)))
-        self._size = image.shape[1], image.shape[0]
+        self.size = image.shape[1], image.shape[0]
         return True
 
     def lens(self) -> Lens:
@@ -78,7 +78,7 @@ class BoardViews:
             )
         flags = cv2.CALIB_FIX_ASPECT_RATIO | cv2.CALIB_FIX_K3 | cv2.CALIB_ZERO_TANGENT_DIST
         error, matrix, distortion, turns, shifts = cv2.calibrateCamera(
-            self._points, self._pixels, self._size, np.eye(3), np.zeros(5), flags=flags
+            self._points, self._pixels, self.size, np.eye(3), np.zeros(5), flags=flags
         )
         if not error < WORST_PIXELS:
             raise NotSeenError(f"no lens fits to better than {error:.1f} px. Is the board flat?")

@@ -1,6 +1,7 @@
 """What simulated worlds and their drivers have in common."""
 
 from abc import ABC, abstractmethod
+from contextlib import ExitStack
 from typing import ClassVar
 
 import numpy as np
@@ -15,11 +16,15 @@ class World(ABC):
     """The physics that a rig's simulated drivers share, and its referee."""
 
     Settings: ClassVar[type[Config]] = Config
+    Calibration: ClassVar[type[Config] | None] = None
+    """For a world that is built to the rig's calibration, so that nothing is said twice."""
     most_lanes: ClassVar[int] = 1
 
-    def __init__(self, settings: Config, lanes: int) -> None:
+    def __init__(self, settings: Config, lanes: int, calibration: Config | None = None) -> None:
         self.settings = settings
         self.lanes = lanes
+        self.calibration = calibration
+        self.cleanup = ExitStack()
 
     @abstractmethod
     def begin_trial(self, rng: np.random.Generator) -> None:
@@ -36,8 +41,9 @@ class World(ABC):
     def load(self) -> None:  # noqa: B027
         """The operator puts the task's object between the fingers."""
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Free what the world holds."""
+        self.cleanup.close()
 
 
 class SimulatedDevice(Device):

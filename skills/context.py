@@ -1,10 +1,11 @@
 """What a skill can reach."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trialtree.core.frame import Frame
 from trialtree.core.trial import Trial
@@ -19,6 +20,9 @@ class Recorder(Protocol):
     def offer_clip(self, frames: Sequence[Frame], zero: float) -> None:
         """Hand over a film whose action begins at `zero`. A real run keeps all, any run two."""
 
+    def trace(self, values: Mapping[str, ArrayLike]) -> None:
+        """Note some values of the first lane's trial. A run keeps these for a few trials."""
+
     def commit(self) -> list[Trial]:
         """Store the trials for good, and return them. A second call returns none."""
 
@@ -32,3 +36,5 @@ class Context:
     """False in an evaluation, where the learner neither explores nor is taught."""
     rng: np.random.Generator = field(init=False)
     """For skills. It is replaced before each trial, from the seed and the trial's number."""
+    last_failure: str = ""
+    """Why the skill that failed last did so."""

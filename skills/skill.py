@@ -4,9 +4,12 @@ from abc import abstractmethod
 from collections.abc import Callable, Generator, Mapping
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from py_trees.common import Status
 from py_trees.ports import BehaviourWithPorts, PortInformation
 
+from trialtree.core.config import Config
 from trialtree.core.errors import TreeError, TrialtreeError
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.drivers.command import Command, timer
@@ -44,6 +47,8 @@ class Skill(BehaviourWithPorts, register=False):
     ROLES: ClassVar[Mapping[str, type[Device]]] = {}
     LEARNER: ClassVar[type] = Learner
     """The interface that the run's learner must have."""
+    CALIBRATION: ClassVar[type[Config]] = Config
+    """What the task's calibration must be, or extend."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         # py_trees' registry is global, so two tasks' skills of one name would clash there.
@@ -72,6 +77,14 @@ class Skill(BehaviourWithPorts, register=False):
             raise TreeError(f"this skill needs a rig with one lane, not {len(trials)}")
         return trials[0]
 
+    def lanes_going(self) -> NDArray[np.intp]:
+        return np.flatnonzero([trial.status is None for trial in self.context.recorder.trials])
+
+    def count(self, name: str) -> float:
+        """Add one to a measurement of the trial, and return it."""
+        self.trial.measurements[name] = self.trial.measurements.get(name, 0) + 1
+        return self.trial.measurements[name]
+
     def device(self, role: str, interface: Callable[..., D]) -> D:
         return self.context.rig.device(role, interface)
 
@@ -97,7 +110,7 @@ class Skill(BehaviourWithPorts, register=False):
             return self._advance()
         except Failure as failure:
             self.failure = failure
-            self.feedback_message = str(failure)
+            self.feedback_message = self.context.last_failure = str(failure)
             return Status.FAILURE
         except Exception as error:
             cause = error if isinstance(error, TrialtreeError) else repr(error)

@@ -7,7 +7,7 @@ import numpy as np
 from trialtree.core.spaces import Array
 from trialtree.core.trial import TrialStatus
 from trialtree.learners.learner import Actor, Flags, Transitions
-from trialtree.skills.skill import Skill, port
+from trialtree.skills.skill import Failure, Skill, port
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Observe(Skill):
         learner, trials = self.context.learner, self.context.recorder.trials
         assert isinstance(learner, Actor)
         result: StepResult = self.get_input("result")
-        lanes = np.flatnonzero([trial.status is None for trial in trials])
+        lanes = self.lanes_going()
         for lane in lanes:
             trial = trials[lane]
             trial.reward = (trial.reward or 0.0) + float(result.rewards[lane])
@@ -69,3 +69,11 @@ class Observe(Skill):
                     result.truncated[lanes],
                 )
             )
+
+
+class TrialsHaveEnded(Skill):
+    """Succeed if the trial in every lane has ended."""
+
+    def run(self) -> None:
+        if len(self.lanes_going()):
+            raise Failure("a trial is still going")

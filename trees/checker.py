@@ -4,13 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from enum import EnumType
 from typing import Any
 
 from py_trees.ports import PortInformation
 from py_trees.ports_utils import convert_str_to_type
 from pydantic import ValidationError
 
-from trialtree.core.config import mistakes
+from trialtree.core.config import Config, mistakes
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.registry import Registry
 from trialtree.drivers.device import Device
@@ -50,7 +51,7 @@ class Checker:
 
     def _mistakes(self, node: Node, written: Mapping[str, list[Any]]) -> Iterator[str]:
         if node.tag in CONTROLS:
-            yield from _control_mistakes(node, CONTROLS[node.tag])
+            yield from _control_mistakes(node, CONTROLS[node.tag], written)
         elif node.tag in self.skills:
             yield from self._need_mistakes(self.skills[node.tag])
             yield from self._port_mistakes(node, self.skills[node.tag], written)
@@ -66,6 +67,8 @@ class Checker:
         if not isinstance(self.learner, skill.LEARNER):
             learner = type(self.learner).__name__
             yield f"needs a learner of the kind {skill.LEARNER.__name__}, which {learner} is not"
+        if not isinstance(self.settings.get("calibration", Config()), skill.CALIBRATION):
+            yield f"needs a task whose calibration is a {skill.CALIBRATION.__name__}"
 
     def _port_mistakes(
         self, node: Node, skill: type[Skill], written: Mapping[str, list[Any]]
@@ -84,7 +87,9 @@ class Checker:
                 yield f"the output {name!r} would overwrite the setting {key!r}"
 
 
-def _control_mistakes(node: Node, control: Control) -> Iterator[str]:
+def _control_mistakes(
+    node: Node, control: Control, written: Mapping[str, list[Any]]
+) -> Iterator[str]:
     if not node.children or (len(node.children) > 1 and not control.composite):
         wanted = "at least" if control.composite else "exactly"
         yield f"needs {wanted} one child, and has {len(node.children)}"
@@ -92,6 +97,9 @@ def _control_mistakes(node: Node, control: Control) -> Iterator[str]:
         control.attributes.model_validate(node.attributes)
     except ValidationError as error:
         yield from (f"{key[0]}: {text}" for key, text in mistakes(control.attributes, error))
+    else:
+        for name, port in (control.behaviour.INPUT_PORTS if control.behaviour else {}).items():
+            yield from _input_mistakes(name, node.attributes[name], port, written)
 
 
 def _input_mistakes(
@@ -99,7 +107,9 @@ def _input_mistakes(
 ) -> Iterator[str]:
     wanted = port.data_type
     if (key := key_of(value)) is None:
-        if not _is_literal(value, wanted):
+        if isinstance(wanted, EnumType) and not _is_literal(value, wanted):
+            yield f"{name}: {unknown('value', value, map(str.lower, wanted.__members__))}"
+        elif not _is_literal(value, wanted):
             yield f"{name}: {value!r} is neither a {_name(wanted)} nor a key like {{{name}}}"
     elif key not in written:
         scope, _, bare = key.rpartition("/")

@@ -1,17 +1,21 @@
 """The nodes that have children: which there are, and what each accepts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
+from py_trees.composites import Composite
 from py_trees.decorators import Decorator
 from py_trees.ports import PortsMixin
 from pydantic import PositiveFloat, PositiveInt
 
 from trialtree.core.config import Config
+from trialtree.core.errors import TreeError
 from trialtree.drivers.command import Command, timer
 from trialtree.skills.context import Context
+from trialtree.skills.skill import port
 
 
 class RigDecorator(PortsMixin, Decorator, register=False):
@@ -58,6 +62,33 @@ class UntilTrialsEnd(RigDecorator, register=False):
         return self.decorated.status
 
 
+class Switch(PortsMixin, Composite, register=False):
+    """Runs the one child whose number, counted from 0, is in the key `case`."""
+
+    INPUT_PORTS = {"case": port(int, "which child to run")}
+    OUTPUT_PORTS = {}
+
+    def __init__(self, name: str, children: list[Behaviour], context: Context, **kwargs: Any):
+        super().__init__(name=name, children=children, **kwargs)
+
+    def tick(self) -> Iterator[Behaviour]:
+        if self.status is not Status.RUNNING:
+            self.stop(Status.INVALID)
+            if not 0 <= (case := self.get_input("case")) < len(self.children):
+                raise TreeError(
+                    f"{self.name} has {len(self.children)} children, and no case {case}"
+                )
+            self.current_child = self.children[case]
+        assert self.current_child
+        yield from self.current_child.tick()
+        self.status = self.current_child.status
+        yield self
+
+
+class _Case(Config):
+    case: str
+
+
 class _Memory(Config):
     memory: Literal["true", "false"] = "true"
 
@@ -84,7 +115,7 @@ class Control:
     attributes: type[Config] = Config
     composite: bool = False
     """Whether it may have more than one child."""
-    behaviour: type[RigDecorator] | None = None
+    behaviour: type[RigDecorator | Switch] | None = None
     """None where py_trees' parser knows the tag."""
 
 
@@ -93,6 +124,7 @@ CONTROLS = {
     "Selector": Control(_Memory, composite=True),
     "Fallback": Control(_Memory, composite=True),
     "Parallel": Control(_Policy, composite=True),
+    "Switch": Control(_Case, composite=True, behaviour=Switch),
     "Retry": Control(_Retry),
     "Repeat": Control(_Repeat),
     "Timeout": Control(_Duration, behaviour=Timeout),

@@ -1,6 +1,6 @@
 """What makes a task."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,10 +10,11 @@ from pydantic import Field
 
 from trialtree.core.config import Config
 from trialtree.core.frame import Frame
-from trialtree.core.trial import Trial
+from trialtree.core.trial import Trace, Trial
 from trialtree.drivers.device import Device
 from trialtree.drivers.rig import Rig
 from trialtree.learners.problem import Problem
+from trialtree.trees.exhibit import Exhibit
 
 RIGS = Path(__file__).parent / "rigs"
 """Rig files that any other can extend."""
@@ -50,10 +51,14 @@ class Task:
     settings: type[TaskSettings] = TaskSettings
     calibration: type[Config] = Config
     """The rig file's [calibration] table, which the tree reads as the key {calibration}."""
+    training_roles: Mapping[str, type[Device]] = field(default_factory=dict)
+    """Those that give labels. Learning needs them, and an evaluation cannot reach them."""
     presets: Mapping[str, Preset] = field(default_factory=dict)
     reward_is_success: bool = False
     """Whether the reward is just 1 for a success, so that it follows an operator's relabelling."""
     rescore: Callable[[Sequence[Frame], Any, Trial], Mapping[str, float | bool]] | None = None
     """Measures a kept clip again, given its frames, a calibration and the trial."""
+    exhibits: Callable[[Sequence[Trial], Mapping[int, Trace]], Iterable[Exhibit]] | None = None
+    """Pictures for the report, from all trials and the kept traces by their trial's number."""
     provides: Mapping[str, type] = field(default_factory=dict)
     """The task's own skills, learners, drivers and worlds, by name."""

@@ -20,6 +20,7 @@ from trialtree.launcher.show import as_svg
 from trialtree.launcher.store import ClipKind, Record
 from trialtree.launcher.summary import summarise
 from trialtree.learners.learner import Predictor
+from trialtree.trees.exhibit import Exhibit
 
 CLIPS: tuple[ClipKind, ...] = ("first", "best")
 
@@ -54,6 +55,7 @@ def _section(path: Path) -> dict[str, Any]:
             "records": records,
             "curve": learning_curve(records),
             "maps": _maps(folder, records),
+            "exhibits": _exhibits(folder, records),
             "tree": as_svg(folder.spec.tree).encode(),
             "clips": [
                 {"kind": kind, "record": folder.store.record(clip.trial), "webp": animate(clip)}
@@ -77,6 +79,13 @@ def _maps(folder: RunFolder, records: Sequence[Record]) -> dict[str, bytes]:
             catch_up(learner, folder)
             maps["predicted"] = predicted_success(learner, records)
     return maps
+
+
+def _exhibits(folder: RunFolder, records: Sequence[Record]) -> list[Exhibit]:
+    reference = folder.spec.task_reference
+    if reference not in TASKS or not (draw := TASKS[reference].exhibits):
+        return []
+    return list(draw([record.trial for record in records], folder.store.traces()))
 
 
 def _data_url(data: bytes, media_type: str) -> str:

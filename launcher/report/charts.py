@@ -1,7 +1,6 @@
 """The charts that every task's report has."""
 
 from collections.abc import Sequence
-from io import BytesIO
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,9 +10,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from trialtree.core.trial import TrialStatus
 from trialtree.launcher.store import Record
 from trialtree.launcher.summary import RECENT_TRIALS
+from trialtree.trees.exhibit import png
 
 SUCCESS, FAILURE, LOST = "#1a7f4b", "#6b7280", "#c2410c"
-WIDE_RANGE = 100
+WIDE_RANGE, MOST_BLOCKS = 100, 60
 
 
 def learning_curve(records: Sequence[Record]) -> bytes:
@@ -39,12 +39,14 @@ def learning_curve(records: Sequence[Record]) -> bytes:
 
 def success_rates(runs: Sequence[tuple[str, Sequence[Record]]]) -> bytes:
     """The share of successes in each block of trials."""
-    figure, axes = _chart(f"Success per {RECENT_TRIALS} trials")
+    longest = max(len(records) for _, records in runs)
+    block = RECENT_TRIALS * (1 + longest // (MOST_BLOCKS * RECENT_TRIALS))
+    figure, axes = _chart(f"Success per {block} trials")
     lines = []
     for _, records in runs:
         won = [record.success for record in records]
-        edges = [*range(0, len(won), RECENT_TRIALS), len(won)]
-        rates = [np.mean(won[start : start + RECENT_TRIALS]) for start in edges[:-1]]
+        edges = [*range(0, len(won), block), len(won)]
+        rates = [np.mean(won[start : start + block]) for start in edges[:-1]]
         lines += axes.step(edges, rates[:1] + rates or [np.nan], linewidth=2)
     axes.set_ylim(-0.03, 1.03)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -52,12 +54,6 @@ def success_rates(runs: Sequence[tuple[str, Sequence[Record]]]) -> bytes:
         # By number, because the chart's font may lack the letters of a folder's name.
         figure.legend(lines, [f"run {n + 1}" for n in range(len(runs))], loc="outside right upper")
     return png(figure)
-
-
-def png(figure: Figure) -> bytes:
-    image = BytesIO()
-    figure.savefig(image, format="png", dpi=160)
-    return image.getvalue()
 
 
 def _chart(quantity: str) -> tuple[Figure, Axes]:

@@ -8,9 +8,9 @@ from matplotlib.ticker import PercentFormatter
 
 from trialtree.core.spaces import Array, Box
 from trialtree.core.trial import TrialStatus
-from trialtree.launcher.report.charts import png
 from trialtree.launcher.store import Record
 from trialtree.learners.learner import Predictor
+from trialtree.trees.exhibit import png
 
 GRID = 120
 CELLS = (6, 3)

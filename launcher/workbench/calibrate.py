@@ -7,7 +7,8 @@ from typing import Any
 
 import tomlkit
 
-from trialtree.core.files import read_bytes, write_atomically
+from trialtree.core.config import Config
+from trialtree.core.files import find_file, read_text, write_atomically
 from trialtree.drivers.arm import ThrowingArm
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.goal import Goal
@@ -15,9 +16,13 @@ from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.manipulator import Manipulator
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.tool import Tool
 from trialtree.launcher.workbench.calibrate_cameras import ball, bottle, hand_eye, lens
+from trialtree.launcher.workbench.calibrate_desk import desk, goal
 from trialtree.launcher.workbench.calibrate_throwing import joints, net, ramp
 from trialtree.launcher.workbench.rig import only, open_rig
+from trialtree.skills.desk_calibration import DeskCalibration
+from trialtree.trees.task import RIGS
 
 Values = Mapping[str, Any]
 
@@ -31,6 +36,8 @@ class Procedure:
     size: float = 0.0
     """The default of the one length that the person measures with a ruler."""
     settings: Values = field(default_factory=dict)
+    calibration: type[Config] | None = None
+    """For one that needs the rest of the calibration to be finished."""
 
 
 PROCEDURES = {
@@ -43,22 +50,25 @@ PROCEDURES = {
     "ball": Procedure(ball, {"camera": Camera}, size=1.0),
     "lens": Procedure(lens, {"camera": Camera}, size=0.035),
     "hand-eye": Procedure(hand_eye, {"arm": Manipulator, "camera": Camera}, True, size=0.035),
+    "desk": Procedure(desk, {"arm": Manipulator}, size=Tool().length),
+    "goal": Procedure(
+        goal, {"arm": Manipulator, "camera": Camera}, moves=True, calibration=DeskCalibration
+    ),
 }
 
 
 def calibrate(name: str, file: Path, size: float | None = None, task: str | None = None) -> Values:
     """Run a procedure. Returns what the operator agreed to have written."""
     procedure = PROCEDURES[name]
-    with open_rig(file, task, procedure.settings) as whole:
+    with open_rig(file, task, procedure.settings, procedure.calibration) as whole:
         rig = only(whole, {**procedure.roles, "operator": Operator})
         operator = rig.device("operator", Operator)
         with rig.connected():
             if procedure.moves:
                 rig.prepare()
             values = procedure.measure(rig, operator, size or procedure.size)
-            if (
-                name == "lens" and "goal" in whole.devices
-            ):  # There the camera is a table of its own.
+            # For the ball throw, the camera is a table of its own.
+            if name == "lens" and isinstance(whole.devices.get("goal"), Goal):
                 values = {k.replace(".", ".camera.", 1): value for k, value in values.items()}
             lines = "".join(f"  {key} = {value}\n" for key, value in values.items())
             question = f"Measured:\n{lines}Write this into {file}?"
@@ -69,14 +79,18 @@ def calibrate(name: str, file: Path, size: float | None = None, task: str | None
 
 
 def write_into(file: Path, values: Values) -> None:
-    """Change these keys of a TOML file, and keep its comments and all else."""
-    document = tomlkit.parse(read_bytes(file).decode("utf-8-sig"))
+    """Change these keys of a TOML file, or of a file that it names. Comments and all else stay."""
+    documents = {file: tomlkit.parse(read_text(file))}
     for key, value in values.items():
         *tables, name = key.split(".")
-        table: Any = document
+        table: Any = documents[file]
         for part in tables:
             if part not in table:
                 table[part] = {}
             table = table[part]
+            if isinstance(table, str):  # If it is one of ours, a copy beside the rig is changed.
+                text = read_text(find_file(table, beside=file, otherwise=RIGS))
+                table = documents.setdefault(file.parent / table, tomlkit.parse(text))
         table[name] = value
-    write_atomically(file.resolve(), tomlkit.dumps(document).encode())
+    for path, document in documents.items():
+        write_atomically(path.resolve(), tomlkit.dumps(document).encode())

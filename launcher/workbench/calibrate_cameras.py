@@ -75,7 +75,8 @@ def hand_eye(rig: Rig, operator: Operator, square: float) -> dict[str, Any]:
             flanges.append(flange_pose(arm.angles))
     rig.finish(arm.move_to(start))
     camera = views.camera_on_flange(flanges).round(5).tolist()
-    return _lens_values(views) | {"calibration.camera_on_flange": camera}
+    placed = {"calibration.size_px": list(views.size), "calibration.camera_on_flange": camera}
+    return _lens_values(views) | placed
 
 
 def _two_marks(rig: Rig, operator: Operator, item: str, apart: float) -> list[Standing]:

@@ -10,7 +10,7 @@ app = typer.Typer()
 
 Rig = Annotated[Path, Option(metavar="FILE", help="The rig file.")]
 Task = Annotated[str | None, Option(metavar="TASK", help="Yours, if the rig uses its drivers.")]
-What = Literal["joints", "ramp", "net", "bottle", "ball", "lens", "hand-eye"]
+What = Literal["joints", "ramp", "net", "bottle", "ball", "lens", "hand-eye", "desk", "goal"]
 
 
 @app.command()
@@ -41,7 +41,10 @@ def calibrate(
     size: Annotated[
         float | None,
         Option(
-            metavar="METRES", min=0.001, max=10, help="Between the table marks, or of a square."
+            metavar="METRES",
+            min=0.001,
+            max=10,
+            help="Between the marks, of a square, or the tool's.",
         ),
     ] = None,
     task: Task = None,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from trialtree.core.config import Config
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.frame import Image
 from trialtree.drivers.camera import Camera
@@ -18,13 +19,16 @@ from trialtree.launcher.rigs import build_rig
 
 @contextmanager
 def open_rig(
-    file: Path, task: str | None = None, settings: Mapping[str, Any] | None = None
+    file: Path,
+    task: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    calibration: type[Config] | None = None,
 ) -> Iterator[Rig]:
     """A rig, not yet connected, whose calibration may be unfinished. `task` lends its drivers."""
     layers = Layers([*rig_layers(file), Layer.from_keys(str(file), settings or {})])
     catalogue = Catalogue.of(load_task(task_reference(task)).provides if task else {})
     with ExitStack() as cleanup:
-        built = build_rig({}, None, catalogue, layers, cleanup)
+        built = build_rig({}, calibration, catalogue, layers, cleanup)
         built.begin_trial(seed=0, trial=0)
         yield built.rig
 

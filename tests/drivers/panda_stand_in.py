@@ -26,13 +26,13 @@ def serve(ready):
 
 
 def contract(server):
-    with unready_rig("panda", ["arm"], SETTINGS) as rig:
+    with unready_rig("tidy-up", ["arm"], SETTINGS) as rig:
         assert run_contract(rig, print)
 
 
 def pulled_cable(server):
     try:
-        with ready_rig("panda", ["arm"], SETTINGS) as rig:
+        with ready_rig("tidy-up", ["arm"], SETTINGS) as rig:
             arm = rig.devices["arm"]
             command = arm.move_to(arm.angles + 0.3 * (arm.angles == arm.angles.max()))
             time.sleep(0.3)

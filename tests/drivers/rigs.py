@@ -12,7 +12,7 @@ from trialtree.trees import bottle_flip
 RIGS = ROOT / "examples/rigs"
 UNPLUGGED = {
     "ball-throw": {key: key for key in ("arm.port", "gripper.port", "goal.port")},
-    "panda": {"arm.address": "127.0.0.1", "gripper.port": "none"},
+    "tidy-up": {"arm.address": "127.0.0.1", "gripper.port": "none"},
 }
 
 

@@ -20,7 +20,7 @@ def usb(monkeypatch):
 
 def camera_rig(driver, **settings):
     values = {f"camera.{key}": v for key, v in {"driver": driver, "latency": 0, **settings}.items()}
-    return ready_rig("panda", ["camera"], values)
+    return ready_rig("tidy-up", ["camera"], values)
 
 
 @pytest.mark.parametrize("stamps", [True, False])

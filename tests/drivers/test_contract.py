@@ -75,7 +75,7 @@ def test_the_arduino_goal(mega):
 @realtime
 def test_the_robotiq():
     with robotiq() as fingers:
-        assert_kept(unready_rig("panda", ["gripper"], {"gripper.port": fingers.port}), "gripper")
+        assert_kept(unready_rig("tidy-up", ["gripper"], {"gripper.port": fingers.port}), "gripper")
 
 
 @realtime

@@ -68,25 +68,28 @@ def faulty(monkeypatch):
 
 
 def test_it_insists_on_real_time_goes_slowly_and_recovers_before_moving(faulty):
-    with ready_rig("panda", ["arm"], {}) as rig:
+    with ready_rig("tidy-up", ["arm"], {}) as rig:
         assert rig.devices["arm"]._robot.relative_dynamics_factor == 0.1
     assert FaultyRobot.calls == ["Enforce", "recover_from_errors", "set_collision_behavior"]
 
 
 def test_a_collision_reflex_is_named(faulty, monkeypatch):
     monkeypatch.setattr(FaultyRobot, "fault", faulty.ControlException("cartesian_reflex"))
-    with ready_rig("panda", ["arm"], {}) as rig, pytest.raises(DeviceError, match="cartesian_refl"):
+    with (
+        ready_rig("tidy-up", ["arm"], {}) as rig,
+        pytest.raises(DeviceError, match="cartesian_refl"),
+    ):
         rig.finish(rig.devices["arm"].move_to(START_POSE))
 
 
 def test_a_motion_that_ends_early_without_an_error_does_not_pass_for_done(faulty):
-    with ready_rig("panda", ["arm"], {}) as rig, pytest.raises(DeviceError, match="30 rad short"):
+    with ready_rig("tidy-up", ["arm"], {}) as rig, pytest.raises(DeviceError, match="30 rad short"):
         rig.finish(rig.devices["arm"].move_to(START_POSE + 0.3))
 
 
 def test_if_the_smooth_stop_fails_it_aborts(faulty, monkeypatch):
     def end_in_mid_motion():
-        with ready_rig("panda", ["arm"], {}):
+        with ready_rig("tidy-up", ["arm"], {}):
             # As if Ctrl-C came before the driver could note the motion that it had started.
             monkeypatch.setattr(FaultyRobot, "is_in_control", True)
             monkeypatch.setattr(FaultyRobot, "fault", faulty.ControlException("rejected"))
@@ -98,7 +101,10 @@ def test_if_the_smooth_stop_fails_it_aborts(faulty, monkeypatch):
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "franky", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[panda\]"'), ready_rig("panda", [], {}):
+    with (
+        pytest.raises(InputError, match=r'pip install "\.\[panda\]"'),
+        ready_rig("tidy-up", [], {}),
+    ):
         pass
 
 

@@ -22,7 +22,7 @@ def fingers():
 
 def rig_of(fingers):
     full = {"gripper.speed": 255, "gripper.force": 255}
-    return ready_rig("panda", ["gripper"], {"gripper.port": fingers.port} | full)
+    return ready_rig("tidy-up", ["gripper"], {"gripper.port": fingers.port} | full)
 
 
 def test_it_sends_the_manuals_frames_and_activates_only_once(fingers):

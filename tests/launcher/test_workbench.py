@@ -58,7 +58,7 @@ def test_doctor_tries_every_device_and_says_what_to_fix():
     assert cli("doctor", "--rig", FLIP).returncode == 0
 
 
-@pytest.mark.parametrize("name", ["bottle-flip", "ball-throw", "panda", "nao"])
+@pytest.mark.parametrize("name", ["bottle-flip", "ball-throw", "tidy-up", "nao"])
 def test_no_example_rig_has_an_address_until_its_user_gives_one(name):
     with (
         pytest.raises(InputError, match=r"(port|address): is required"),

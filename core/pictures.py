@@ -1,0 +1,35 @@
+"""Picture files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image as Picture
+from PIL import ImageOps
+
+from trialtree.core.errors import InputError
+from trialtree.core.frame import Image
+
+MAX_PIXELS = 64_000_000
+
+
+@contextmanager
+def opened_picture(path: Path) -> Iterator[Picture.Image]:
+    """The right way up, as viewers and labelling tools show it."""
+    try:
+        with Picture.open(path) as picture:
+            if picture.width * picture.height > MAX_PIXELS:
+                raise InputError(f"{path}: larger than the limit of 64 million pixels")
+            yield ImageOps.exif_transpose(picture)
+    except (OSError, Picture.DecompressionBombError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: cannot be read as a picture: {reason}") from None
+
+
+def read_picture(path: Path) -> Image:
+    """In BGR, as a camera gives it."""
+    with opened_picture(path) as picture:
+        if picture.mode.startswith(("I", "F")):  # Pillow would clip these to white.
+            raise InputError(f"{path}: has over 8 bits a pixel; save it as an 8-bit picture")
+        return np.asarray(picture.convert("RGB"))[..., ::-1].copy()

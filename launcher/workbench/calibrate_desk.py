@@ -1,0 +1,76 @@
+"""Teaching in a desk with the Panda's fingertips, and taking the picture of its goal."""
+
+import math
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image as Picture
+
+from trialtree.core.errors import InputError
+from trialtree.core.spaces import Array
+from trialtree.drivers.manipulator import Manipulator
+from trialtree.drivers.operator import ENTER, Operator
+from trialtree.drivers.rig import Rig
+from trialtree.drivers.tool import Tool
+from trialtree.launcher.workbench.calibrate_cameras import SETTLING_SECONDS
+from trialtree.launcher.workbench.rig import photograph
+from trialtree.skills.desk_calibration import DeskCalibration
+
+CORNERS = ("one front corner", "the other front corner", "a back corner")
+THINGS = {
+    "laptop": ("closed laptop, whose back is its hinge", 1.0),
+    "cabinet": ("drawer's cabinet", 0.0),
+    "box": ("box's rim, without the lid", 0.5),
+}
+"""What to ask for, and how far back its `at` lies as a share of its depth."""
+LEAST_SIZE = 0.02
+
+
+def desk(rig: Rig, operator: Operator, tool_length: float) -> dict[str, Any]:
+    """The person guides the arm by hand. Nothing is commanded."""
+    arm, tool = rig.device("arm", Manipulator), Tool(length=tool_length)
+
+    def touch(place: str) -> Array:
+        rig.finish(operator.choose(f"Guide the closed fingertips to {place}.", {ENTER: "there"}))
+        return tool.spot(arm.angles).point
+
+    mat = np.array([touch(f"{which} corner of the free area") for which in ("one", "the opposite")])
+    surface = mat[:, 2].mean()
+    values = {"surface": surface, "mat.x": np.sort(mat[:, 0]), "mat.y": np.sort(mat[:, 1])}
+    for name, (words, share) in THINGS.items():
+        corners = np.array([touch(f"{corner} of the top of the {words}") for corner in CORNERS])
+        values |= {f"{name}.{key}": v for key, v in _rectangle(name, corners[:, :2], share).items()}
+        if name != "laptop":  # Its base and its lid are measured apart.
+            values[f"{name}.height"] = corners[:, 2].mean() - surface
+    shut, out = (
+        touch(f"the end of the handle, with the drawer {s}") for s in ("shut", "right out")
+    )
+    values["cabinet.travel"] = np.linalg.norm((out - shut)[:2])
+    return {f"calibration.desk.{key}": np.round(v, 4).tolist() for key, v in values.items()}
+
+
+def goal(rig: Rig, operator: Operator, _: float) -> dict[str, Any]:
+    arm, calibration = rig.device("arm", Manipulator), rig.calibration
+    assert isinstance(calibration, DeskCalibration)
+    if calibration.tool.spot(arm.angles).z < calibration.travel_height:
+        raise InputError(f"guide the fingertips above {calibration.travel_height:.2f} m first")
+    rig.finish(operator.choose("Tidy the desk, and stand clear.", {ENTER: "move the arm"}))
+    rig.finish(arm.move_to(calibration.tool.angles(calibration.look)))
+    rig.sleep(SETTLING_SECONDS)
+    path = next(path for n in count(1) if not (path := Path(f"goal-{n}.png")).exists())
+    Picture.fromarray(photograph(rig)[..., ::-1]).save(path)
+    return {"goal": {"driver": "picture-file", "path": str(path.resolve())}}
+
+
+def _rectangle(name: str, corners: Array, share: float) -> dict[str, Any]:
+    first, second, back = (complex(*corner) for corner in corners)
+    width = abs(second - first)
+    across = 1j * (second - first) / max(width, LEAST_SIZE)
+    backward = across * ((back - first) * across.conjugate()).real
+    if min(width, abs(backward)) < LEAST_SIZE:
+        raise InputError(f"those three points are not three corners of the {name}")
+    at = (first + second) / 2 + share * backward
+    facing = math.degrees(np.angle(-backward))
+    return {"at": [at.real, at.imag], "facing_deg": facing, "width": width, "depth": abs(backward)}

@@ -1,0 +1,69 @@
+"""The commands of `trialtree segmenter`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+TRAINING_STEPS, TUNING_STEPS = 4000, 500
+
+app = typer.Typer(help="Train, score or fine-tune the tidy-up's segmenter.", no_args_is_help=True)
+
+Out = Annotated[Path, Option(metavar="FILE", help="The new model. Nothing is replaced.")]
+Model = Annotated[Path | None, Option(metavar="FILE", help="Instead of the shipped model.")]
+Desk = Annotated[Path | None, Option(metavar="FILE", help="Render about this desk file's sizes.")]
+Steps = Annotated[int, Option(metavar="N", min=1, max=10**7, help="Batches to train on.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="One seed gives one result.")]
+PHOTOGRAPHS = Argument(metavar="FOLDER", help="Photographs with masks, from CVAT or LabelMe.")
+
+
+@app.command()
+def train(out: Out, steps: Steps = TRAINING_STEPS, desk: Desk = None, seed: Seed = 0) -> None:
+    """Train a new model on randomised renders."""
+    from trialtree.launcher.workbench.segmenting import train_anew
+
+    with _progress(steps) as on_step:
+        train_anew(out, steps, desk, seed, on_step)
+    print(out)
+
+
+@app.command("fine-tune")
+def fine_tune(
+    folder: Annotated[Path, PHOTOGRAPHS],
+    out: Out,
+    steps: Steps = TUNING_STEPS,
+    model: Model = None,
+    seed: Seed = 0,
+) -> None:
+    """Teach a model your own desk."""
+    from trialtree.launcher.workbench.segmenting import fine_tune
+
+    with _progress(steps) as on_step:
+        fine_tune(folder, out, steps, model, seed, on_step)
+    print(out)
+
+
+@app.command()
+def score(
+    folder: Annotated[Path | None, PHOTOGRAPHS] = None, model: Model = None, desk: Desk = None
+) -> None:
+    """Print each class's intersection over union, on photographs or else on unseen renders."""
+    from trialtree.launcher.workbench.segmenting import score
+
+    overlaps = score(model, folder, desk)
+    for name, overlap in (overlaps | {"mean": fmean(overlaps.values())}).items():
+        print(f"{name:12} {overlap:.3f}")
+
+
+@contextmanager
+def _progress(steps: int) -> Iterator[Callable[[int], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Rendering", total=steps)
+        yield lambda done: bar.update(task, completed=done, description="Training")

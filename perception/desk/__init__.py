@@ -1,0 +1,1 @@
+"""Seeing a desk: which pixel is what, and where each thing is."""

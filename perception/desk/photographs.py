@@ -1,0 +1,124 @@
+"""A user's own photographs, with PNG masks as CVAT and LabelMe export them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import cv2
+import numpy as np
+from PIL import Image as Picture
+
+from trialtree.core.errors import InputError, unknown
+from trialtree.core.files import read_text
+from trialtree.core.frame import Image
+from trialtree.core.pictures import opened_picture, read_picture
+from trialtree.perception.desk.segmenter import Example
+from trialtree.perception.desk.shapes import Label
+from trialtree.perception.desk.training import CROP
+from trialtree.perception.desk.view import WIDTH
+
+MOST_PHOTOGRAPHS = 10_000
+SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"}
+NAMES = {label.name.lower(): label for label in Label}
+Colour = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class _Legend:
+    """What a mask's indices mean, and in CVAT's export its colours."""
+
+    file: Path
+    names: list[str]
+    colours: list[Colour]
+
+    def label(self, index: int) -> int:
+        name = re.sub(r"[\s_-]+", "_", self.names[index].lower()).strip("_")
+        if name not in NAMES:
+            raise InputError(f"{self.file}: {unknown('class', self.names[index], NAMES)}")
+        return NAMES[name]
+
+
+def read_photographs(folder: Path) -> list[Example]:
+    """Shrunk to the width that the segmenter sees."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
+    singles = sorted(file for glob in ("label.png", "*/label.png") for file in folder.glob(glob))
+    pairs = [(mask.with_name("img.png"), mask) for mask in singles] or _voc_pairs(folder)
+    if len(pairs) > MOST_PHOTOGRAPHS:
+        raise InputError(f"{folder}: over the limit of {MOST_PHOTOGRAPHS} photographs")
+    shared = None if singles else _voc_legend(folder)
+    return [
+        _example(picture, mask, shared or _list_legend(mask.with_name("label_names.txt")))
+        for picture, mask in pairs
+    ]
+
+
+def _voc_pairs(folder: Path) -> list[tuple[Path, Path]]:
+    # Older LabelMe writes arrays into SegmentationClass, and its PNGs beside that.
+    masks = _pictures(folder / "SegmentationClassPNG") or _pictures(folder / "SegmentationClass")
+    if not masks:
+        raise InputError(
+            f"{folder}: has neither SegmentationClass/ with masks, nor folders with a label.png"
+        )
+    pictures = _pictures(folder / "JPEGImages")
+    for name in sorted(masks.keys() - pictures.keys()):
+        raise InputError(f"{masks[name]}: JPEGImages/ lacks its photograph. Export with the images")
+    return [(pictures[name], masks[name]) for name in sorted(masks)]
+
+
+def _pictures(folder: Path) -> dict[Path, Path]:
+    """By name without the suffix. Hidden files are the system's, such as macOS's ._ ones."""
+    found: dict[Path, Path] = {}
+    for file in sorted(folder.rglob("[!.]*")):
+        name = file.relative_to(folder).with_suffix("")
+        if file.suffix.lower() in SUFFIXES and found.setdefault(name, file) != file:
+            raise InputError(f"{file}: {found[name].name} has the same name; keep one of them")
+    return found
+
+
+def _voc_legend(folder: Path) -> _Legend:
+    if (listed := folder / "class_names.txt").exists():
+        return _list_legend(listed)
+    file, names, colours = folder / "labelmap.txt", [], []
+    for number, line in enumerate(read_text(file).splitlines(), 1):
+        if line.strip() and not line.startswith("#"):
+            if not (match := re.match(r"([^:]+): *(\d+), *(\d+), *(\d+)", line)):
+                raise InputError(f"{file}:{number}: should be like 'cream:250,50,83::'")
+            names.append(match[1])
+            colours.append(cast(Colour, tuple(map(int, match.groups()[1:]))))
+    return _Legend(file, names, colours)
+
+
+def _list_legend(file: Path) -> _Legend:
+    return _Legend(file, [line.strip() for line in read_text(file).strip().splitlines()], [])
+
+
+def _example(picture_file: Path, mask_file: Path, legend: _Legend) -> Example:
+    picture = read_picture(picture_file)
+    height, width, _ = picture.shape
+    size = WIDTH, round(WIDTH * height / width)
+    if not CROP <= size[1] <= 2 * WIDTH:
+        raise InputError(f"{picture_file}: {width}×{height} is too long and thin")
+    with opened_picture(mask_file) as mask:
+        if mask.size != (width, height):
+            raise InputError(f"{mask_file}: is not {width}×{height} like its photograph")
+        labels = _labels(mask.resize(size, Picture.Resampling.NEAREST), mask_file, legend)
+    return cast(Image, cv2.resize(picture, size, interpolation=cv2.INTER_AREA)), labels
+
+
+def _labels(mask: Picture.Image, file: Path, legend: _Legend) -> Image:
+    by_colour = bool(legend.colours) and mask.mode != "L"
+    if not by_colour and mask.mode not in ("P", "L"):
+        raise InputError(f"{file}: was saved again without its palette; export it anew")
+    pixels = np.asarray(mask.convert("RGB") if by_colour else mask)
+    rows = pixels.reshape(mask.width * mask.height, -1)
+    values, where = np.unique(rows, axis=0, return_inverse=True)
+    keys = legend.colours if by_colour else [(index,) for index in range(len(legend.names))]
+    labels = []
+    for value in map(tuple, values.tolist()):
+        if keys.count(value) != 1:
+            shown = ",".join(map(str, value))
+            raise InputError(f"{file}: has {shown}, which is not just one class in {legend.file}")
+        labels.append(legend.label(keys.index(value)))
+    return np.array(labels, np.uint8)[where].reshape(mask.height, mask.width)

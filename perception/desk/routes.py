@@ -1,0 +1,119 @@
+"""Where the fingertips must go, from a mask and the desk file."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+
+import numpy as np
+
+from trialtree.core.poses import Spot
+from trialtree.perception.blobs import NotSeenError
+from trialtree.perception.desk.locating import Locator
+from trialtree.perception.desk.measures import CABINET_WALL, Desk
+from trialtree.perception.desk.shapes import box_floor, box_top, drawer_floor
+
+ABOVE = 0.004
+"""How far the fingertips stay above what a thing stands on, and a thing above its seat."""
+GRIP_DEPTH = 0.03
+RUN_UP = 0.015
+PUSH_SHARE = 0.85
+"""How far up the laptop's lid it is pushed."""
+OPEN_SHARE = 0.8
+
+
+class Target(StrEnum):
+    """A thing to grasp, a place to let go of one, or a way to push or pull."""
+
+    CREAM = auto()
+    TUMBLER = auto()
+    TUMBLER_LID = auto()
+    BOX_LID = auto()
+    TUMBLER_TOP = auto()
+    BOX_TOP = auto()
+    BOX_INSIDE = auto()
+    DRAWER_INSIDE = auto()
+    DRAWER_OPENING = auto()
+    DRAWER_CLOSING = auto()
+    LAPTOP_CLOSING = auto()
+
+
+@dataclass(frozen=True)
+class Route:
+    """The first spot is reached from above, and the others in straight lines."""
+
+    spots: tuple[Spot, ...]
+
+
+@dataclass(frozen=True)
+class Router:
+    desk: Desk
+    locator: Locator
+    finger_width: float
+
+    def route(self, target: Target) -> Route:
+        """NotSeenError if the mask does not show what the target needs."""
+        find: Callable[[], Spot | list[Spot]] = getattr(self, f"_{target}")
+        found = find()
+        return Route((found,) if isinstance(found, Spot) else tuple(found))
+
+    def _cream(self) -> Spot:
+        return self.locator.cream().moved(up=ABOVE)
+
+    def _tumbler(self) -> Spot:
+        return _outward(self.locator.tumbler()).moved(up=self.desk.tumbler.height - GRIP_DEPTH)
+
+    def _tumbler_lid(self) -> Spot:
+        return _outward(self.locator.tumbler_lid()).moved(up=ABOVE)
+
+    def _box_lid(self) -> Spot:
+        return self.locator.box_lid().moved(up=self.desk.box.lid_thickness + ABOVE)
+
+    def _tumbler_top(self) -> Spot:
+        return _outward(self.locator.tumbler()).moved(up=self.desk.tumbler.height + ABOVE)
+
+    def _box_top(self) -> Spot:
+        self.locator.require_box(open=False)
+        return box_top(self.desk).moved(up=self.desk.box.lid_thickness + ABOVE)
+
+    def _box_inside(self) -> Spot:
+        """Level with the rim, since the fingers have no room to open further down."""
+        self.locator.require_box(open=True)
+        return replace(box_floor(self.desk), z=box_top(self.desk).z + ABOVE)
+
+    def _drawer_inside(self) -> Spot:
+        cabinet, opening = self.desk.cabinet, self.locator.drawer_opening()
+        if opening < OPEN_SHARE * cabinet.travel:
+            raise NotSeenError("the drawer is not open")
+        rim = self.desk.surface + cabinet.height - CABINET_WALL
+        return replace(drawer_floor(self.desk, opening), z=rim + ABOVE)
+
+    def _drawer_opening(self) -> list[Spot]:
+        cabinet = self.desk.cabinet
+        handle = self._handle_end().moved(-0.4 * cabinet.handle_length)
+        return [handle.moved(self.locator.drawer_opening()), handle.moved(cabinet.travel - ABOVE)]
+
+    def _drawer_closing(self) -> list[Spot]:
+        shut = self._handle_end().moved(self.finger_width / 2 + 0.001)
+        return [shut.moved(self.locator.drawer_opening() + RUN_UP), shut, shut.moved(2 * ABOVE)]
+
+    def _laptop_closing(self) -> list[Spot]:
+        """From behind the lid, in an arc about the hinge. How far it is open does not matter."""
+        self.locator.require_laptop()
+        laptop = self.desk.laptop
+        hinge = laptop.spot(self.desk.surface + laptop.height)
+        radius, off = PUSH_SHARE * laptop.depth, laptop.lid_thickness + 0.002
+        behind = hinge.moved(laptop.extent[0] + self.finger_width / 2, up=radius)
+        arc = (complex(radius, off) * np.exp(1j * np.radians(np.arange(90, -1, -15)))).tolist()
+        return [behind, *(hinge.moved(point.real, up=point.imag) for point in arc)]
+
+    def _handle_end(self) -> Spot:
+        cabinet = self.desk.cabinet
+        return cabinet.spot(self.desk.surface + cabinet.handle_height - ABOVE).moved(
+            cabinet.handle_length
+        )
+
+
+def _outward(spot: Spot) -> Spot:
+    """Something round can be held any way, so the wrist is left straight."""
+    return replace(spot, yaw=math.atan2(spot.y, spot.x))

@@ -1,0 +1,88 @@
+"""Colour pictures in, masks out."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import cv2
+import numpy as np
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from trialtree.core.errors import InputError
+from trialtree.core.files import write_atomically
+from trialtree.core.frame import Image
+from trialtree.core.spaces import Array
+from trialtree.perception.desk.deeplab import DeepLab
+from trialtree.perception.desk.shapes import Label
+
+SHIPPED = Path(__file__).with_name("segmenter.safetensors")
+LEAST_PATCH = 30
+"""Pixels. Anything smaller that lies by itself is a speck, not a thing."""
+LOGARITHMS = np.log((np.arange(256, dtype=np.float32) + 16) / 128)
+OPPONENTS = np.array([[1, 1, 1], [0, -2, 2], [2, -1, -1]], np.float32) / 2
+EDGE_SUMS = np.array([[4, 0, 0], [0, 16, 16]], np.float32)
+PLANES = 7
+Example = tuple[Image, Image]
+"""A picture and its mask."""
+
+
+class Segmenter:
+    def __init__(self) -> None:
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.network = DeepLab(PLANES, len(Label)).eval()
+        self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @classmethod
+    def load(cls, path: Path | str | None = None) -> Self:
+        file, segmenter = Path(path or SHIPPED), cls()
+        if not file.is_file():
+            raise InputError(f"{file}: no such file")
+        try:
+            segmenter.network.load_state_dict(safetensors.torch.load_file(file))
+        except (SafetensorError, RuntimeError, OSError):
+            raise InputError(f"{file}: not a model that `trialtree segmenter` wrote") from None
+        return segmenter
+
+    def save(self, path: Path) -> None:
+        """In half precision, which halves the file."""
+        tensors = {
+            name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
+            for name, tensor in self.network.state_dict().items()
+        }
+        write_atomically(path, safetensors.torch.save(tensors))
+
+    def inputs(self, pictures: Image) -> Tensor:
+        planes = np.array([_with_edges(np.ascontiguousarray(picture)) for picture in pictures])
+        return torch.as_tensor(planes, device=self.device).permute(0, 3, 1, 2)
+
+    @torch.inference_mode()
+    def mask(self, picture: Image) -> Image:
+        scores = self.network(self.inputs(picture[None]))[0]
+        mask = scores.permute(1, 2, 0).argmax(dim=2).byte().cpu().numpy()
+        _, patches, stats, _ = cv2.connectedComponentsWithStats(mask)
+        return np.asarray(mask * (stats[:, cv2.CC_STAT_AREA] >= LEAST_PATCH)[patches])
+
+    def overlaps(self, examples: Iterable[Example]) -> Array:
+        """Each class's intersection over union across all examples. NaN if it never shows."""
+        size = len(Label)
+        confusion = np.zeros((size, size))
+        for picture, truth in examples:
+            pairs = truth.astype(int) * size + self.mask(picture)
+            confusion += np.bincount(pairs.ravel(), minlength=size**2).reshape(size, size)
+        union = confusion.sum(axis=0) + confusion.sum(axis=1) - confusion.diagonal()
+        return np.asarray(confusion.diagonal() / np.where(union, union, np.nan))
+
+
+def _with_edges(picture: Image) -> Any:
+    """Brightness and two opposed colours, and how fast each changes across and down.
+
+    A thing may have any colour, so it is known by its edges. Logarithms make those the same in
+    shadow as in light.
+    """
+    colours = cv2.transform(cv2.LUT(picture, LOGARITHMS), OPPONENTS)
+    slopes = [cv2.Sobel(colours, -1, *way, ksize=1) for way in ((1, 0), (0, 1))]
+    edges = [cv2.transform(slope * slope, EDGE_SUMS) for slope in slopes]
+    return cv2.merge([colours, cv2.sqrt(cv2.sqrt(cv2.merge(edges)))])

@@ -1,0 +1,1 @@
+"""A desk with a Panda, for the tidy-up."""

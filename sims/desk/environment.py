@@ -1,0 +1,68 @@
+"""The training rig's desk as a Gymnasium environment, for other libraries' learners."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from trialtree.core.frame import Image
+from trialtree.core.unit_motions import Motion
+from trialtree.drivers.manipulator import flange_pose
+from trialtree.perception.desk.comparing import beside_goal
+from trialtree.perception.desk.shapes import Label
+from trialtree.perception.desk.view import TOP_VIEW, View
+from trialtree.sims.desk.cameras import DeskMasksSettings
+from trialtree.sims.desk.job import DeskSettings
+from trialtree.sims.desk.layout import Layout
+from trialtree.sims.desk.world import DeskWorld
+from trialtree.skills.desk_calibration import DeskCalibration
+
+Info = dict[str, Any]
+
+
+class DeskEnvironment(gymnasium.Env[Image, np.int64]):
+    """It sees the desk's and the goal's classes from above, and earns 1 for a tidy desk.
+
+    `info` has the elimination labels as "unnecessary", and the referee's word as "success".
+    """
+
+    def __init__(self, calibration: DeskCalibration, most_motions: int = 8) -> None:
+        self.observation_space = gymnasium.spaces.Box(0, len(Label) - 1, (2, *TOP_VIEW), np.uint8)
+        self.action_space = gymnasium.spaces.Discrete(len(Motion))
+        self._world, self._most_motions = DeskWorld(DeskSettings(), 1, calibration), most_motions
+        self._width = DeskMasksSettings().width
+        self._projection = calibration.projection(flange_pose(self._world.look_pose), self._width)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Image, Info]:
+        super().reset(seed=seed)
+        self._world.begin_trial(self.np_random)
+        self._eye = self._world.eye(self._world.look_pose, self._width)
+        [self._job] = self._world.jobs
+        self._seen, self._goal = self._look(self._job.layout), self._look(self._job.goal)
+        return beside_goal(self._seen, self._goal)[0], self._info()
+
+    def step(self, action: np.int64) -> tuple[Image, float, bool, bool, Info]:
+        job, before = self._job, self._job.layout.copy()
+        job.perform(Motion(int(action)))
+        if job.layout != before:
+            self._seen = self._look(job.layout)
+        ended = all(job.chores.unnecessary)
+        late = not ended and job.motions >= self._most_motions
+        return (
+            beside_goal(self._seen, self._goal)[0],
+            float(job.chores.tidy),
+            ended,
+            late,
+            self._info(),
+        )
+
+    def close(self) -> None:
+        self._world.close()
+
+    def _look(self, layout: Layout) -> Image:
+        view = View(self._world.stage.mask(layout, self._eye)[None], self._projection)
+        return view.from_above(layout.desk)
+
+    def _info(self) -> Info:
+        job = self._job
+        return {"unnecessary": np.array(job.chores.unnecessary), "success": job.verdict().success}

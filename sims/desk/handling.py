@@ -1,0 +1,123 @@
+"""What the gripper does to a desk: it holds, carries, pushes and pulls, or it collides."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from trialtree.core.poses import line_angle
+from trialtree.core.spaces import Array
+from trialtree.drivers.tool import Tool
+from trialtree.perception.desk.shapes import LOOSE, Label, Part, shapes
+from trialtree.sims.desk.contacts import Contacts
+from trialtree.sims.desk.job import Job
+
+GIVE = 0.002
+"""Anything deeper is a collision."""
+LEAST_BITE = 0.005
+MOST_TWIST = math.radians(25)
+HANDLE_PLAY = 0.005
+LID_STEP, DRAWER_STEP = math.radians(0.5), 0.001
+
+
+class Handling:
+    def __init__(self, job: Job, contacts: Contacts, tool: Tool, angles: Array) -> None:
+        self.angles, self.gap = angles, tool.stroke
+        self.held: Label | None = None
+        self._job, self._layout, self._contacts, self._tool = job, job.layout, contacts, tool
+
+    def move(self, angles: Array) -> str | None:
+        """A small step of the joints. If it collides it is not taken, and the reason returned."""
+        before, layout = self._layout.copy(), self._layout
+        problem = self._carry(angles) or self._collision(angles)
+        if problem:
+            layout.laptop, layout.drawer, layout.spots = before.laptop, before.drawer, before.spots
+            self._job.collision = problem
+        else:
+            self.angles = angles
+        return problem
+
+    def close(self, slips: bool) -> None:
+        """On whatever is between the pads, which they centre and straighten."""
+        if self.held:
+            return
+        tips, layout = self._tool.spot(self.angles), self._layout
+        spots = {label: layout.spots[label] for label in LOOSE if label in layout.spots}
+        if layout.drawer is not None:
+            spots[Label.DRAWER] = layout.desk.cabinet.spot(layout.desk.surface).moved(layout.drawer)
+        for label, spot in spots.items():
+            [part] = [part for part in shapes(layout.desk)[label] if part.grip]
+            ahead, left, up, twist = tips.offset(spot.moved(*part.middle.tolist()))
+            twist = 0 if part.round else line_angle(twist)
+            if slips or not self._is_between_pads(part, ahead, left, up, twist):
+                continue
+            if label is Label.DRAWER:
+                if abs(left) > HANDLE_PLAY:
+                    continue
+                self._grip = spot.offset(tips)
+            else:
+                ahead, across, up, turn = tips.offset(spot)
+                self._grip = ahead, across - left, up, turn - twist
+            self.held, self.gap = label, 2 * float(part.half[1])
+            self._carry(self.angles)
+            return
+        self.gap = 0.0
+
+    def open(self) -> None:
+        if self.held in LOOSE:
+            self._job.drop(self.held, self._layout.spots[self.held])
+        dropped, self.held, self.gap = self.held, None, self._tool.stroke
+        # The fingers need room to open, and what fell needs room to lie.
+        fell = [dropped] if dropped in LOOSE else []
+        self._job.collision = self._collision(self.angles, fell) or self._job.collision
+
+    def _is_between_pads(
+        self, part: Part, ahead: float, left: float, up: float, twist: float
+    ) -> bool:
+        long, wide, high = part.half.tolist()
+        return (
+            abs(ahead) < (long / 2 if part.round else long)
+            and abs(left) + wide < self._tool.stroke / 2 + GIVE
+            and LEAST_BITE < up + high < self._tool.finger_length + GIVE
+            and abs(twist) < MOST_TWIST
+        )
+
+    def _carry(self, angles: Array) -> str | None:
+        layout, tips = self._layout, self._tool.spot(angles)
+        if self.held is Label.DRAWER:
+            cabinet = layout.desk.cabinet
+            now = cabinet.spot(layout.desk.surface).offset(tips)
+            opening, aside, up = np.subtract(now, self._grip)[:3].tolist()
+            if math.hypot(aside, up) > HANDLE_PLAY or not -GIVE < opening < cabinet.travel + GIVE:
+                return "it wrenched the drawer"
+            layout.slide(min(max(opening, 0), cabinet.travel))
+        elif self.held:
+            layout.move(self.held, tips.moved(*self._grip))
+        return None
+
+    def _collision(self, angles: Array, falling: list[Label] | None = None) -> str | None:
+        """The laptop's lid and the drawer give way as far as they can."""
+        layout, held = self._layout, falling or ([self.held] if self.held else [])
+        if Label.TUMBLER in held and layout.support(Label.TUMBLER_LID):
+            held = [*held, Label.TUMBLER_LID]
+        self._contacts.pose_robot(angles, self.gap)
+        depths = self._contacts.depths(layout.poses(), held)
+        while True:
+            pushed = layout.copy()
+            if depths.get(Label.LAPTOP_LID, 0) > 0 and layout.laptop:
+                label = Label.LAPTOP_LID
+                pushed = replace(pushed, laptop=max(layout.laptop - LID_STEP, 0.0))
+            elif depths.get(Label.DRAWER, 0) > 0 and layout.drawer:
+                label = Label.DRAWER
+                pushed.slide(max(layout.drawer - DRAWER_STEP, 0.0))
+            else:
+                break
+            eased = self._contacts.depths(pushed.poses(), held)
+            if eased.get(label, 0) > depths[label] - 1e-5:  # It is not pushed the way it moves.
+                break
+            layout.laptop, layout.drawer, layout.spots = pushed.laptop, pushed.drawer, pushed.spots
+            depths = eased
+        label = max(depths, key=lambda label: depths[label])
+        return (
+            f"it ran into the {label.words if label else 'desk'}" if depths[label] > GIVE else None
+        )

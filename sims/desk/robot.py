@@ -1,0 +1,133 @@
+"""The simulated Panda and its gripper, at a desk."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from trialtree.core.clock import Alarm
+from trialtree.core.config import Config
+from trialtree.core.spaces import Array
+from trialtree.drivers.command import Command, timer
+from trialtree.drivers.gripper import Gripper
+from trialtree.drivers.manipulator import MAX_SPEEDS, Manipulator
+from trialtree.sims.desk.world import DeskWorld
+from trialtree.sims.world import SimulatedDevice
+
+CHECK_EVERY = 0.005
+"""Of the fingertips' way, or of a turn at TURNING_RADIUS."""
+TURNING_RADIUS = 0.1
+AT_LOOK_POSE = 0.05
+
+
+class DeskDevice(SimulatedDevice):
+    world_type = DeskWorld
+    world: DeskWorld
+
+
+class DeskPanda(DeskDevice, Manipulator):
+    """A simulated Panda that pushes what gives way, and stops at what does not."""
+
+    _command = Command.finished()
+    _alarm: Alarm
+
+    @property
+    def angles(self) -> Array:
+        return self.world.handling.angles
+
+    @property
+    def moving(self) -> bool:
+        return self._command.pending
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
+        self._command = Command.finished()
+
+    def stop(self) -> None:
+        self._command.cancel()
+
+    def _move_to(self, angles: Array) -> Command:
+        tool, turns = self.world.calibration.tool, np.abs(angles - self.angles)
+        way = np.linalg.norm(tool.spot(angles).point - tool.spot(self.angles).point)
+        steps = math.ceil(max(way, TURNING_RADIUS * turns.max()) / CHECK_EVERY)
+        if not steps:
+            return Command.finished()
+        pause = float(np.max(turns / MAX_SPEEDS)) / self.settings.pace / steps
+        ahead = list(np.linspace(angles, self.angles, steps, endpoint=False))
+
+        def step() -> None:
+            was_looking = self._is_looking()
+            if problem := self.world.handling.move(ahead.pop()):
+                command.fail(problem)
+            elif ahead:
+                self._alarm = self.clock.call_at(self.clock.now() + pause, step)
+            else:
+                command.finish()
+            # The referee is told nothing, so it counts each time that the arm sets off to work.
+            self.world.jobs[0].motions += was_looking and not self._is_looking()
+
+        self._alarm = self.clock.call_at(self.clock.now() + pause, step)
+        self._command = command = Command(lambda: self.clock.cancel(self._alarm))
+        return command
+
+    def _is_looking(self) -> bool:
+        return bool(np.abs(self.angles - self.world.look_pose).max() < AT_LOOK_POSE)
+
+
+class DeskGripperSettings(Config):
+    stroke_seconds: PositiveFloat = 0.6
+    slip_rate: Annotated[float, Field(ge=0, le=1)] = 0.01
+    """The chance that a well-placed grasp fails all the same."""
+
+
+class DeskGripper(DeskDevice, Gripper):
+    """A simulated gripper of the calibration's sizes. It holds only what is between its pads."""
+
+    Settings = DeskGripperSettings
+    settings: DeskGripperSettings
+    _command = Command.finished()
+
+    @property
+    def holding(self) -> bool:
+        return self.world.handling.held is not None
+
+    @property
+    def opened_at(self) -> float:
+        return self._opened_at
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
+        self._command, self._opened_at = Command.finished(), self.clock.now()
+        self._waiting: list[Command] = []
+
+    def open(self) -> Command:
+        self.stop()
+        self._command = timer(self.clock, self._end_of_stroke(), self._opened)
+        return self._command
+
+    def close(self) -> Command:
+        self.stop()
+        self._command = timer(self.clock, self._end_of_stroke(), self._closed)
+        return self._command
+
+    def confirm_open(self) -> Command:
+        if self.world.handling.gap == self.world.calibration.tool.stroke:
+            return Command.finished()
+        self._waiting.append(Command())
+        return self._waiting[-1]
+
+    def stop(self) -> None:
+        self._command.cancel()
+
+    def _end_of_stroke(self) -> float:
+        return self.clock.now() + self.settings.stroke_seconds
+
+    def _opened(self) -> None:
+        self.world.handling.open()
+        self._opened_at = self.clock.now()
+        while self._waiting:
+            self._waiting.pop().finish()
+
+    def _closed(self) -> None:
+        self.world.handling.close(slips=self.rng.random() < self.settings.slip_rate)

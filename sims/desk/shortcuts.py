@@ -1,0 +1,25 @@
+"""The two devices that make training quick."""
+
+import numpy as np
+
+from trialtree.core.unit_motions import Motion
+from trialtree.drivers.command import Command
+from trialtree.drivers.desk import Lesson, Mover, Teacher
+from trialtree.sims.desk.robot import DeskDevice
+
+
+class DeskMover(DeskDevice, Mover):
+    """Makes a unit motion take effect at once, in every lane."""
+
+    def perform(self, motions: dict[int, int]) -> Command:
+        for lane, motion in motions.items():
+            self.world.jobs[lane].perform(Motion(motion))
+        return Command.finished()
+
+
+class DeskTeacher(DeskDevice, Teacher):
+    """Says which desks are tidy and which motions are unnecessary. For training only."""
+
+    def lesson(self) -> Lesson:
+        chores = [job.chores for job in self.world.jobs]
+        return Lesson(np.array([c.tidy for c in chores]), np.array([c.unnecessary for c in chores]))

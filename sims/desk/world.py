@@ -1,0 +1,54 @@
+"""The desk world: a desk to tidy in each lane, and a Panda at the first."""
+
+from functools import cached_property
+
+import numpy as np
+
+from trialtree.core.spaces import Array
+from trialtree.core.trial import Verdict
+from trialtree.drivers.manipulator import flange_pose
+from trialtree.sims.desk.contacts import Contacts
+from trialtree.sims.desk.handling import Handling
+from trialtree.sims.desk.job import DeskSettings, Job
+from trialtree.sims.desk.stage import Eye, Stage
+from trialtree.sims.world import World
+from trialtree.skills.desk_calibration import DeskCalibration
+
+
+class DeskWorld(World):
+    Settings = DeskSettings
+    Calibration = DeskCalibration
+    most_lanes = 256
+    settings: DeskSettings
+    calibration: DeskCalibration
+
+    @cached_property
+    def stage(self) -> Stage:
+        stage = Stage(self.calibration.desk)
+        self.cleanup.callback(stage.close)
+        return stage
+
+    @cached_property
+    def contacts(self) -> Contacts:
+        contacts = Contacts(self.calibration.desk, self.calibration.tool)
+        self.cleanup.callback(contacts.close)
+        return contacts
+
+    @cached_property
+    def look_pose(self) -> Array:
+        return self.calibration.tool.angles(self.calibration.look)
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        desk, tool = self.calibration.desk, self.calibration.tool
+        self.jobs = [Job(desk, self.settings, own) for own in rng.spawn(self.lanes)]
+        self.handling = Handling(self.jobs[0], self.contacts, tool, self.look_pose)
+        self.looks_seed = int(rng.integers(2**63))
+        self._mounting = np.array(self.calibration.camera_on_flange)
+        self._mounting[:3, 3] += rng.normal(0, self.settings.camera_error, 3)
+
+    def eye(self, angles: Array, width: int) -> Eye:
+        camera = self.calibration
+        return Eye(flange_pose(angles) @ self._mounting, camera.matrix(width), camera.size(width))
+
+    def referee(self) -> list[Verdict]:
+        return [job.verdict() for job in self.jobs]

@@ -1,0 +1,70 @@
+"""What a rig file says about a Panda at a desk, and the base of the skills that read it."""
+
+from typing import Self, cast
+
+from pydantic import model_validator
+
+from trialtree.core.errors import LimitError
+from trialtree.core.poses import Spot
+from trialtree.drivers.tool import Tool
+from trialtree.perception.desk.measures import Desk
+from trialtree.perception.desk.routes import GRIP_DEPTH
+from trialtree.perception.desk.view import WristCamera
+from trialtree.skills.skill import Skill
+
+CLEARANCE = 0.02
+FINGER_ROOM = 0.01
+
+
+class DeskCalibration(WristCamera):
+    desk: Desk
+    tool: Tool = Tool()
+    look_from: tuple[float, float, float]
+    """Where the fingertips are when the camera takes a picture."""
+    segmenter: str | None = None
+    """A model file, from the working folder. Without it, the one that Trialtree ships."""
+
+    @property
+    def look(self) -> Spot:
+        return Spot(*self.look_from)
+
+    @property
+    def travel_height(self) -> float:
+        """For the fingertips, so that a tumbler that hangs from them clears everything."""
+        return self.desk.tallest + self.desk.tumbler.height - GRIP_DEPTH + CLEARANCE
+
+    @model_validator(mode="after")
+    def _suits_the_arm(self) -> Self:
+        desk = self.desk
+        gripped = {
+            "tumbler.diameter": desk.tumbler.diameter,
+            "cream.width": desk.cream.width,
+            "box.knob_diameter": desk.box.knob_diameter,
+            "cabinet.handle_width": desk.cabinet.handle_width,
+        }
+        for key, width in gripped.items():
+            if width > self.tool.stroke - FINGER_ROOM:
+                raise ValueError(f"desk.{key} is too wide for a stroke of {self.tool.stroke:g}")
+        if self.look.z < self.travel_height:
+            raise ValueError(f"look_from should be at least {self.travel_height:.2f} high")
+        high = self.travel_height
+        furthest = {
+            "look_from": self.look,
+            "desk.laptop": desk.laptop.spot(high).moved(desk.laptop.extent[0]),
+            "desk.cabinet": desk.cabinet.spot(high),
+            "desk.box": desk.box.spot(high),
+        }
+        for key, spot in furthest.items():
+            try:
+                self.tool.angles(spot)
+            except LimitError as error:
+                raise ValueError(f"{key}: {error}") from None
+        return self
+
+
+class DeskSkill(Skill):
+    CALIBRATION = DeskCalibration
+
+    @property
+    def calibration(self) -> DeskCalibration:
+        return cast(DeskCalibration, self.context.rig.calibration)

@@ -1,0 +1,84 @@
+"""Skills that look at a desk."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from trialtree.core.errors import DeviceError
+from trialtree.core.spaces import Array
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.desk import MaskCamera
+from trialtree.drivers.manipulator import Manipulator, flange_pose
+from trialtree.perception.blobs import NotSeenError
+from trialtree.perception.desk.locating import Locator
+from trialtree.perception.desk.routes import Route, Router, Target
+from trialtree.perception.desk.view import View
+from trialtree.skills.desk_calibration import DeskSkill
+from trialtree.skills.skill import Failure, Steps, port
+
+if TYPE_CHECKING:
+    from trialtree.perception.desk.segmenter import Segmenter
+
+SETTLING_SECONDS, MOST_WAIT = 0.2, 5.0
+
+
+class ViewSkill(DeskSkill):
+    OUTPUT_PORTS = {"view": port(View, "a mask for each lane, and where it was seen from")}
+
+    @cached_property
+    def _segmenter(self) -> "Segmenter":
+        from trialtree.perception.desk.segmenter import Segmenter
+
+        return Segmenter.load(self.calibration.segmenter)
+
+    def look(self, role: str, angles: Array) -> Steps:
+        camera, clock = self.device(role, Camera), self.context.rig.clock
+        picture = None
+        if isinstance(camera, MaskCamera):
+            masks = camera.masks()
+        else:
+            since = clock.now() + SETTLING_SECONDS
+            yield from self.while_(
+                lambda: not camera.frames(since) and clock.now() < since + MOST_WAIT
+            )
+            if not (frames := camera.frames(since)):
+                raise DeviceError(f"the {role} gave no picture in {MOST_WAIT:g} s")
+            picture = self.calibration.straighten(frames[-1].image())
+            masks = self._segmenter.mask(picture)[None]
+        projection = self.calibration.projection(flange_pose(angles), masks.shape[2])
+        self.set_output("view", View(masks, projection, picture))
+
+
+class Look(ViewSkill):
+    """Take a picture with the wrist camera, and segment it."""
+
+    ROLES = {"camera": Camera, "arm": Manipulator}
+
+    def run(self) -> Steps:
+        return self.look("camera", self.device("arm", Manipulator).angles)
+
+
+class LookAtGoal(ViewSkill):
+    """Segment the picture of the tidy desk, which was taken from the look pose."""
+
+    ROLES = {"goal": Camera}
+
+    def run(self) -> Steps:
+        return self.look("goal", self.calibration.tool.angles(self.calibration.look))
+
+
+class FindRoute(DeskSkill):
+    """Work out from a view where the fingertips must go."""
+
+    INPUT_PORTS = {
+        "to": port(Target, ", ".join(Target)),
+        "view": port(View, "the goal's, to find where a thing belongs"),
+    }
+    OUTPUT_PORTS = {"route": port(Route, "for Approach and Follow")}
+
+    def run(self) -> None:
+        desk, tool = self.calibration.desk, self.calibration.tool
+        router = Router(desk, Locator(desk, self.get_input("view")), tool.finger_width)
+        try:
+            self.set_output("route", router.route(self.get_input("to")))
+        except NotSeenError as error:
+            raise Failure(str(error)) from None

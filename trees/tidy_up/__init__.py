@@ -1,0 +1,78 @@
+"""Tidy-up: clear a desk with nine unit motions, in an order that is learned from masks."""
+
+from pathlib import Path
+
+import numpy as np
+from pydantic import PositiveInt
+
+from trialtree.core.spaces import Choice, Masks
+from trialtree.core.unit_motions import MOTION_NAMES
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.desk import Teacher
+from trialtree.drivers.gripper import Gripper
+from trialtree.drivers.manipulator import Manipulator
+from trialtree.drivers.operator import Operator
+from trialtree.drivers.rig import Rig
+from trialtree.learners.problem import Problem
+from trialtree.perception.desk.segmenter import Segmenter
+from trialtree.perception.desk.shapes import Label
+from trialtree.perception.desk.view import TOP_VIEW
+from trialtree.skills.desk_calibration import DeskCalibration
+from trialtree.trees.task import Preset, Task, TaskSettings
+from trialtree.trees.tidy_up.exhibits import exhibits
+
+# The paper gives no settings, so these are Rainbow's own, apart from the span of the atoms.
+PAPER = {
+    "discount": 0.99,
+    "steps": 3,
+    "atoms": 51,
+    "epsilon": 0,
+    "hidden": 512,
+    "learning_rate": 6.25e-5,
+    "elimination_weight": 1,
+    "importance_updates": 100_000,
+    "warm_up": 20_000,
+    "target_period": 2000,
+    "target_rate": 1,
+    "capacity": 200_000,
+}
+
+
+class TidySettings(TaskSettings):
+    most_motions: PositiveInt = 8
+    """No desk needs over six, and the referee allows two more."""
+    most_failures: PositiveInt = 3
+
+
+def problem(settings: TidySettings, rig: Rig, rng: np.random.Generator) -> Problem:
+    assert isinstance(rig.calibration, DeskCalibration)
+    if rig.calibration.segmenter:
+        Segmenter.load(
+            rig.calibration.segmenter
+        )  # So that a bad file is refused before any motion.
+    return Problem(
+        Choice.of("motion", MOTION_NAMES), observations=Masks((2, *TOP_VIEW), len(Label))
+    )
+
+
+task = Task(
+    name="tidy-up",
+    summary="A Panda clears a desk from camera pictures, in an order that Rainbow DQN plans.",
+    folder=Path(__file__).parent,
+    roles={
+        "arm": Manipulator,
+        "gripper": Gripper,
+        "camera": Camera,
+        "goal": Camera,
+        "operator": Operator,
+    },
+    training_roles={"teacher": Teacher},
+    settings=TidySettings,
+    calibration=DeskCalibration,
+    problem=problem,
+    reward_is_success=True,
+    learners={"rainbow": {}},
+    presets={"paper": Preset("rainbow", trials=100_000, settings={"learner": PAPER})},
+    trials=6400,
+    exhibits=exhibits,
+)
