@@ -30,7 +30,8 @@ class Handling:
         """A small step of the joints. If it collides it is not taken, and the reason returned."""
         before, layout = self._layout.copy(), self._layout
         problem = self._carry(angles) or self._collision(angles)
-        if problem:
+        rising = self._tool.spot(angles).z > self._tool.spot(self.angles).z
+        if problem and not (rising and self._job.collision):  # It can always be pulled free.
             layout.laptop, layout.drawer, layout.spots = before.laptop, before.drawer, before.spots
             self._job.collision = problem
         else:
@@ -61,7 +62,8 @@ class Handling:
             self.held, self.gap = label, 2 * float(part.half[1])
             self._carry(self.angles)
             return
-        self.gap = 0.0
+        while self.gap > 0 and not self._touches(max(self.gap - GIVE, 0)):
+            self.gap = max(self.gap - GIVE, 0)
 
     def open(self) -> None:
         if self.held in LOOSE:
@@ -70,6 +72,10 @@ class Handling:
         # The fingers need room to open, and what fell needs room to lie.
         fell = [dropped] if dropped in LOOSE else []
         self._job.collision = self._collision(self.angles, fell) or self._job.collision
+
+    def _touches(self, gap: float) -> bool:
+        self._contacts.pose_robot(self.angles, gap)
+        return max(self._contacts.depths(self._layout.poses(), ()).values()) > 0
 
     def _is_between_pads(
         self, part: Part, ahead: float, left: float, up: float, twist: float

@@ -6,10 +6,19 @@ import multiprocessing
 import socket
 import sys
 import time
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from tests.drivers.rigs import ready_rig, unready_rig
+from tests.desks import desk_rig, play, save_picture, worst_job
+from tests.drivers.rigs import RIGS, ready_rig, unready_rig
+from tests.drivers.robotiq_stand_in import robotiq
 from trialtree.core.errors import DeviceError
+from trialtree.drivers.panda import Panda
+from trialtree.drivers.robotiq import Robotiq
+from trialtree.launcher.export import rows
 from trialtree.launcher.workbench.doctor import run_contract
+from trialtree.perception.desk.shapes import Label
 
 SETTINGS = {"arm.realtime": False}
 
@@ -40,6 +49,39 @@ def pulled_cable(server):
             rig.finish(command)
     except DeviceError as error:
         print(error)
+
+
+def unit_motions(server):
+    """A push, a pull and a carry, with cameras that always show one untidy desk and its goal."""
+    with TemporaryDirectory() as folder, chdir(folder), robotiq() as fingers:
+        with desk_rig() as built:
+            built.world.jobs[0] = job = worst_job(built.world.calibration.desk)
+            for role in ("camera", "goal"):
+                save_picture(built, role, f"{role}.png")
+        calibration, fingers.item_inside, reached = built.world.calibration, True, []
+        settings = {
+            "rig.operator.driver": "person",
+            "rig.arm": {"address": "127.0.0.1", "realtime": False, "pace": 0.4},
+            "rig.gripper.port": fingers.port,
+            "rig.calibration": calibration.model_dump(),
+            **{
+                f"rig.{r}": {"driver": "picture-file", "path": f"{r}.png"}
+                for r in ("camera", "goal")
+            },
+        }
+        example = (RIGS / "tidy-up.toml").read_text()
+        Path("rig.toml").write_text(example[: example.index("[camera]")])
+        close = Robotiq.close
+
+        def note_where(gripper):
+            reached.append(calibration.tool.spot(arms[0].angles))
+            return close(gripper)
+
+        arms, connect = [], Panda.connect
+        Panda.connect, Robotiq.close = lambda arm: (arms.append(arm), connect(arm)), note_where
+        [row] = rows(play([0, 1, 8], settings, rig="rig.toml"))
+    print(f"{row['motions']} motions, {row['failed_motions']} failed")
+    assert reached[-1].distance(job.layout.spots[Label.CREAM]) < 0.02, reached
 
 
 if __name__ == "__main__":

@@ -37,6 +37,10 @@ def test_a_link_lost_in_mid_motion_is_named():
     assert "the arm: 127.0.0.1: " in against_franky_sim("pulled_cable")
 
 
+def test_the_tidy_ups_tree_completes_unit_motions_through_it_and_the_robotiq():
+    assert "3 motions, 0 failed" in against_franky_sim("unit_motions")
+
+
 class FaultyRobot:
     """In place of franky's Robot, since franky-sim never reports a collision."""
 

@@ -11,17 +11,19 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import trialtree
+from tests.desks import OTHER_DESK, desk_rig
 from tests.drivers.rigs import RIGS
 from tests.support import ROOT, SCORING_THROW, STANDING_THROW, bench, cli
 from trialtree.core.errors import DeviceError, InputError
 from trialtree.core.frame import Frame
+from trialtree.core.poses import Spot
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
 from trialtree.drivers.manipulator import START_POSE, flange_pose
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.video_file import read_video
 from trialtree.launcher.catalogue import TASKS
-from trialtree.launcher.workbench import calibrate_cameras, calibrate_throwing
+from trialtree.launcher.workbench import calibrate_cameras, calibrate_desk, calibrate_throwing
 from trialtree.launcher.workbench.calibrate import write_into
 from trialtree.launcher.workbench.rig import open_rig
 from trialtree.perception.board_views import SQUARES, board_picture
@@ -222,3 +224,40 @@ def test_the_cameras_place_on_the_flange_is_found(panda):
     found = calibrate_cameras.hand_eye(rig, Script(lambda _: None), 0.035)
     np.testing.assert_allclose(found["calibration.camera_on_flange"], mount, atol=0.006)
     np.testing.assert_allclose(arm.angles, START_POSE)
+
+
+def test_a_desk_is_taught_in_with_the_fingertips_into_a_copy_of_the_desk_file():
+    with desk_rig(OTHER_DESK) as built:
+        true, tool = built.world.calibration.desk, built.world.calibration.tool
+        touches = [
+            Spot(x, y, true.surface) for x, y in zip(true.mat.x[::-1], true.mat.y, strict=True)
+        ]
+        for thing, front in ((true.laptop, 1), (true.cabinet, 0), (true.box, 0.5)):
+            edge = thing.spot(true.surface + thing.height).moved(front * thing.depth)
+            corners = [(0, thing.width / 2), (0, -thing.width / 2), (-thing.depth, thing.width / 2)]
+            touches += [edge.moved(*corner) for corner in corners]
+        touches += [true.cabinet.spot(0.05).moved(0.03 + out) for out in (0, true.cabinet.travel)]
+
+        def guide(question):
+            built.world.handling.angles = tool.angles(touches.pop(0))
+
+        found = calibrate_desk.desk(built.rig, Script(guide), tool.length)
+    rig = Path(shutil.copy(RIGS / "tidy-up.toml", "rig.toml"))
+    write_into(rig, found)
+    assert rig.read_text() == (RIGS / "tidy-up.toml").read_text()
+    taught = tomllib.loads(Path("desk.toml").read_text())
+    for name in ("mat", "laptop", "cabinet", "box"):
+        for key, value in taught[name].items():
+            if f"calibration.desk.{name}.{key}" in found:
+                assert value == pytest.approx(getattr(getattr(true, name), key), abs=1e-3)
+    assert (taught["surface"], len(found)) == (true.surface, 18)
+
+
+def test_the_goal_is_captured_from_the_look_pose_beside_older_captures():
+    Path("goal-1.png").write_text("precious")
+    with desk_rig() as built:
+        built.world.handling.angles = START_POSE
+        found = calibrate_desk.goal(built.rig, Script(lambda _: None), 0)
+        np.testing.assert_allclose(built.rig.devices["arm"].angles, built.world.look_pose)
+    assert cv2.imread(found["goal"]["path"]).shape == (180, 320, 3)
+    assert Path("goal-1.png").read_text() == "precious"

@@ -73,6 +73,6 @@ task = Task(
     reward_is_success=True,
     learners={"rainbow": {}},
     presets={"paper": Preset("rainbow", trials=100_000, settings={"learner": PAPER})},
-    trials=6400,
+    trials=3200,
     exhibits=exhibits,
 )

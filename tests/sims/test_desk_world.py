@@ -1,0 +1,182 @@
+import math
+from copy import deepcopy
+from itertools import islice
+
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import trialtree
+from tests.desks import OTHER_DESK, SCRIPTED, always_deal, desk_rig, jobs, true_view, worst_job
+from tests.drivers.test_contract import assert_kept
+from trialtree.core.errors import DeviceError
+from trialtree.core.poses import Spot
+from trialtree.core.unit_motions import Motion
+from trialtree.launcher.workbench.rig import open_rig
+from trialtree.perception.desk.shapes import Label, box_top
+from trialtree.sims.desk import looks, samples
+from trialtree.sims.desk.environment import DeskEnvironment
+from trialtree.trees.tidy_up import task
+
+
+@pytest.fixture(scope="module")
+def desk():
+    with desk_rig() as built:
+        return built.world.calibration.desk
+
+
+def fewest_by_search(job):
+    """Breadth first over what the motions really do, knowing only whether a desk is tidy."""
+    frontier, seen = [job], {job.chores}
+    for depth in range(8):
+        if any(each.chores.tidy for each in frontier):
+            return depth
+        following = []
+        for each in frontier:
+            for motion in Motion:
+                (after := deepcopy(each)).perform(motion)
+                if after.chores not in seen:
+                    seen.add(after.chores)
+                    following.append(after)
+        frontier = following
+    return math.inf
+
+
+def test_the_fewest_motions_agree_with_a_search_also_after_a_careless_one(desk):
+    for number, job in enumerate(islice(jobs(desk, crooked_rate=0), 30)):
+        assert job.fewest == fewest_by_search(job) <= 6
+        job.perform(Motion(number % 9))
+        assert job.chores.fewest == fewest_by_search(job)
+
+
+def test_a_desk_has_two_to_five_items_and_some_are_tidy_already(desk):
+    firsts = {Label.LAPTOP_BASE, Label.CABINET, Label.BOX, Label.TUMBLER, Label.CREAM}
+    dealt = list(islice(jobs(desk), 200))
+    assert {len(firsts & job.layout.poses().keys()) for job in dealt} == {2, 3, 4, 5}
+    assert any(job.layout.laptop == 0 for job in dealt)
+
+
+def test_the_papers_example_label(desk):
+    job = worst_job(desk)
+    job.layout.drawer, job.layout.laptop = None, 0.0
+    # The paper leaves "place the cream" open beside "cream in the box". Here the goal decides.
+    assert job.chores.unnecessary == [bool(n) for n in (1, 1, 1, 0, 0, 0, 1, 1, 0)]
+
+
+def test_wasted_motions_count_and_a_tidy_desk_has_all_nine_eliminated(desk):
+    for wasted, success in ((2, True), (3, False)):
+        job = worst_job(desk)
+        for motion in [6] * wasted + [8, 3, 0, 4, 5]:
+            job.perform(Motion(motion))
+        assert all(job.chores.unnecessary)
+        assert job.verdict().success is success
+
+
+def test_a_lid_counts_as_on_within_its_tolerance(desk):
+    layout = (job := worst_job(desk)).layout
+    for slip, turn, on in ((0.011, 9, True), (0.013, 0, False), (0, 11, False), (0, 180, True)):
+        layout.move(Label.BOX_LID, box_top(desk).moved(slip, turn=math.radians(turn)))
+        assert job.chores.box_open is not on
+
+
+@pytest.mark.parametrize(("name", "learner"), [("tidy-up", "random"), (SCRIPTED, "scripted")])
+def test_chance_and_a_blind_order_score_under_a_tenth(name, learner):
+    small = {"rig.camera.width": 64, "rig.goal.width": 64, "rig.lanes": 128, "most_motions": 9}
+    assert trialtree.run(name, learner=learner, trials=1280, settings=small).success_rate < 0.1
+
+
+def test_the_renderer_and_the_calibration_agree_on_where_a_thing_is(desk):
+    with desk_rig({"rig.world.camera_error": 0}) as built:
+        layout, errors = worst_job(desk).layout, []
+        for y in np.linspace(-0.05, 0.05, 30):
+            layout.spots = {Label.TUMBLER_LID: Spot(0.47 + y / 3, y)}
+            view = true_view(built.world, layout)
+            middle = np.argwhere(view.masks[0] == Label.TUMBLER_LID).mean(axis=0)[::-1]
+            errors.append(middle - view.pixels(np.array([0.47 + y / 3, y, 0.01])))
+    assert np.abs(np.mean(errors, axis=0)).max() < 0.1
+
+
+def test_the_evaluations_looks_are_none_that_training_sees():
+    rng = np.random.default_rng(0)
+    seen, unseen = (
+        looks.around_circle(rng, held, 2000) * looks.BANDS % 1 for held in (False, True)
+    )
+    assert unseen.max() <= seen.min()
+    for settings in ({}, OTHER_DESK):
+        with desk_rig(settings) as built:
+            world = built.world
+            height = world.eye(world.look_pose, 64).pose[2, 3] - world.calibration.desk.surface
+            trained = [
+                samples._eye(world.calibration.desk, rng, False).pose[2, 3] for _ in range(300)
+            ]
+        assert np.abs(np.subtract(trained, world.calibration.desk.surface) - height).min() > 0.003
+
+
+class Hand:
+    def __init__(self, built):
+        self.rig, self.tool, self.job = built.rig, built.world.calibration.tool, built.world.jobs[0]
+        self.arm, self.gripper = self.rig.devices["arm"], self.rig.devices["gripper"]
+
+    def go(self, *spots):
+        for spot in spots:
+            for pose in self.tool.line(self.tool.spot(self.arm.angles), spot):
+                self.rig.finish(self.arm.move_to(pose))
+
+    def grasp(self, spot):
+        self.go(spot.moved(up=0.3), spot)
+        self.rig.finish(self.gripper.close())
+
+
+@pytest.fixture
+def hand(monkeypatch):
+    always_deal(monkeypatch, worst_job)
+    with desk_rig({"rig.gripper.slip_rate": 0}) as built:
+        hand = Hand(built)
+        hand.job.layout.spots = {Label.CREAM: Spot(0.5, 0), Label.TUMBLER: Spot(0.5, 0.15)}
+        yield hand
+
+
+def test_a_thing_is_carried_only_between_closed_fingers_and_falls_when_let_go(hand):
+    hand.grasp(Spot(0.5, 0.01, 0.004))
+    hand.go(Spot(0.4, -0.1, 0.1))
+    assert hand.job.layout.spots[Label.CREAM].point == pytest.approx((0.4, -0.1, 0.096))
+    hand.rig.finish(hand.gripper.open())
+    assert hand.job.layout.spots[Label.CREAM].point == pytest.approx((0.4, -0.1, 0))
+
+
+@pytest.mark.parametrize(
+    "spot", [Spot(0.5, 0, 0.03), Spot(0.57, 0, 0.004), Spot(0.5, 0, 0.004, 0.5)]
+)
+def test_a_miss_is_a_miss_and_the_arm_can_rise_from_it(hand, spot):
+    hand.grasp(spot)
+    hand.go(spot.moved(up=0.2))
+    assert not hand.gripper.holding
+    assert hand.job.layout.spots[Label.CREAM] == Spot(0.5, 0)
+    assert hand.job.collision is None
+
+
+@pytest.mark.parametrize(
+    ("way", "thing"),
+    [
+        ([Spot(0.5, 0.04, 0.3), Spot(0.5, 0.04, 0.004)], "cream"),
+        ([Spot(0.35, 0.11, 0.05), Spot(0.6, 0.11, 0.05)], "tumbler"),
+        ([Spot(0.4, 0, -0.02)], "desk"),
+    ],
+)
+def test_it_does_not_go_through_things_and_that_fails_the_desk(hand, way, thing):
+    with pytest.raises(DeviceError, match=f"ran into the {thing}"):
+        hand.go(*way)
+    assert hand.job.verdict().measurements["collided"]
+
+
+def test_its_drivers_keep_the_contract():
+    assert_kept(open_rig(task.folder / "eval.toml"), "arm", "gripper", "camera", "goal")
+
+
+def test_it_passes_gymnasiums_checker():
+    with desk_rig() as built, DeskEnvironment(built.world.calibration) as environment:
+        check_env(environment, skip_render_check=True)
+        _, info = environment.reset(seed=1)
+        while not info["unnecessary"].all():  # The last useful one never makes a dead end.
+            _, reward, ended, _, info = environment.step(np.flatnonzero(~info["unnecessary"])[-1])
+    assert (reward, ended, info["success"]) == (1, True, True)
