@@ -24,7 +24,7 @@ from trialtree.sims.desk.environment import DeskEnvironment
 
 LANES, STEPS_BETWEEN_TESTS, TEST_DESKS, MOST_SECONDS = 16, 512, 200, 300
 TEST_SEED = 10**6
-PEER = {"rate": 2e-3, "target_period": 50, "epsilon": 0.1, "steps": 2, "updates_per_step": 0.25}
+PEER = {"rate": 2e-3, "target_period": 200, "epsilon": 0.1, "steps": 2, "updates_per_step": 0.25}
 Policy = Callable[[np.ndarray], int]
 
 with new_plan("tidy-up").set_up() as setup:

@@ -1,6 +1,7 @@
 """Where a learner may look."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +22,19 @@ class Box:
     def __len__(self) -> int:
         return len(self.names)
 
-    @property
+    @cached_property
     def middle(self) -> Array:
-        return (self.low + self.high) / 2
+        middle = (self.low + self.high) / 2
+        middle.flags.writeable = False
+        return middle
+
+    @cached_property
+    def _half(self) -> Array:
+        return (self.high - self.low) / 2
+
+    @cached_property
+    def _divisor(self) -> Array:
+        return np.where(self._half > 0, self._half, 1)
 
     def contains(self, point: Array) -> bool:
         return bool(((self.low <= point) & (point <= self.high)).all())
@@ -41,11 +52,10 @@ class Box:
 
     def normalise(self, points: Array) -> Array:
         """With each number running from −1 to 1. One whose bounds are equal becomes 0."""
-        half = (self.high - self.low) / 2
-        return (points - self.middle) / np.where(half > 0, half, 1)
+        return (points - self.middle) / self._divisor
 
     def denormalise(self, points: Array) -> Array:
-        return self.middle + points * (self.high - self.low) / 2
+        return self.middle + points * self._half
 
     def label(self, point: Array) -> dict[str, float]:
         return dict(zip(self.names, point.tolist(), strict=True))

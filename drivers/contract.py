@@ -12,6 +12,7 @@ import numpy as np
 from trialtree.core.errors import DeviceError, LimitError
 from trialtree.core.spaces import Array
 from trialtree.drivers.arm import ThrowingArm
+from trialtree.drivers.bicycle import Bicycle
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
 from trialtree.drivers.device import Device
@@ -215,6 +216,21 @@ def holds_nothing_when_empty_and_confirms_each_opening(rig: Rig, gripper: Grippe
     rig.finish(gripper.open())
     rig.finish(opened)
     expect(before <= gripper.opened_at <= rig.clock.now(), "opened_at is not when it opened")
+
+
+@clause(Bicycle)
+def rides_for_one_period_unless_it_is_parked(rig: Rig, bicycle: Bicycle) -> None:
+    idle, before = np.zeros((rig.lanes, len(bicycle.settings.controls))), bicycle.read()
+    command = bicycle.drive(idle)
+    expect(command.pending, "the command blocked")
+    rig.finish(command)
+    expect(np.all(bicycle.read().lean != before.lean), "its readings did not change")
+    bicycle.park(np.ones(rig.lanes, bool))
+    before = bicycle.read()
+    for _ in range(40):
+        rig.finish(bicycle.drive(idle))
+    moved = np.hypot(bicycle.read().x - before.x, bicycle.read().y - before.y)
+    expect(np.all(moved < 1), "it rode on after it was parked")
 
 
 @clause(Camera)

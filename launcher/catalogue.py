@@ -22,6 +22,7 @@ TASKS = Registry[Task](
         "bottle-flip": "trialtree.trees.bottle_flip:task",
         "ball-throw": "trialtree.trees.ball_throw:task",
         "tidy-up": "trialtree.trees.tidy_up:task",
+        "bicycle": "trialtree.trees.bicycle:task",
     },
 )
 SKILLS = Registry[type[Skill]](
@@ -34,6 +35,7 @@ SKILLS = Registry[type[Skill]](
             "throwing": ["PlanSwing", "MoveJoints", "Grasp", "Swing", "Release"],
             "bottle": ["WatchFlip"],
             "ball": ["MoveGoal", "ReadNet", "WatchMiss"],
+            "riding": ["SetOff", "Sense", "Drive", "GuardAgainstFalls", "JudgeRide"],
             "looking": ["Look", "LookAtGoal", "FindRoute"],
             "manipulating": [
                 *("CheckReach", "Approach", "Follow", "MoveToLookPose"),
@@ -59,6 +61,10 @@ LEARNERS = Registry[type[Learner]](
         "ballistic-miss": "trialtree.learners.ballistic_search:BallisticSearchWithMiss",
         "success-net": "trialtree.learners.success_net:SuccessNet",
         "rainbow": "trialtree.learners.rainbow.learner:Rainbow",
+        "evolution": "trialtree.learners.control.evolution:Evolution",
+        "ddpg": "trialtree.learners.control.ddpg:Ddpg",
+        "naf": "trialtree.learners.control.naf:Naf",
+        "ppo": "trialtree.learners.control.ppo:Ppo",
     },
 )
 DRIVERS = Registry[type[Device]](
@@ -77,6 +83,7 @@ DRIVERS = Registry[type[Device]](
         "sim-desk-masks": "trialtree.sims.desk.cameras:DeskMasks",
         "sim-desk-mover": "trialtree.sims.desk.shortcuts:DeskMover",
         "sim-desk-teacher": "trialtree.sims.desk.shortcuts:DeskTeacher",
+        "sim-bicycle": "trialtree.sims.bicycle.driver:SimBicycle",
         "sim-panda": "trialtree.sims.bare:SimPanda",
         "sim-nao": "trialtree.sims.bare:SimNao",
         "arduino-arm": "trialtree.drivers.arduino.arm:ArduinoArm",
@@ -100,6 +107,7 @@ WORLDS = Registry[type[World]](
         "bottle": "trialtree.sims.bottle.world:BottleWorld",
         "ball": "trialtree.sims.ball.world:BallWorld",
         "desk": "trialtree.sims.desk.world:DeskWorld",
+        "bicycle": "trialtree.sims.bicycle.world:BicycleWorld",
         "bare": "trialtree.sims.bare:BareWorld",
     },
 )

@@ -15,10 +15,12 @@ from trialtree.drivers.video_file import write_video
 from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.store import Clip, ClipKind, Record
 from trialtree.sims.world import World
+from trialtree.trees.tree import Event
 
 CLIP_SECONDS = 1.25
 CLIP_FRAMES = 50
 JPEG_QUALITY = 70
+LONG_PASS, KEPT_AT_ENDS = 1000, 100
 TRACE_SPACING, LAST_TRACES = 1.25, 3
 
 
@@ -68,6 +70,12 @@ class StoreRecorder:
             path.parent.mkdir(exist_ok=True)
             write_video(path, self._film, self._zero)
         return self.trials
+
+    def keep_events(self, events: Sequence[Event]) -> None:
+        """Of a long pass that is not traced, only its two ends, or rides would fill the disk."""
+        if self._trace is None and len(events) > LONG_PASS:
+            events = [*events[:KEPT_AT_ENDS], *events[-KEPT_AT_ENDS:]]
+        self._store.add_events(self.trials[0].number, events)
 
     def correct(self, trial: Trial) -> None:
         """Replace the one trial of this pass."""

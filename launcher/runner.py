@@ -42,7 +42,7 @@ def catch_up(learner: Learner, folder: RunFolder) -> int:
         trial, done = record.trial, record.trial.number
         teaches = folder.spec.learning and trial.status is TrialStatus.COMPLETED
         if teaches and isinstance(learner, Proposer) and trial.parameters:
-            learner.rng = stream(folder.spec.seed, trial.number, "learner")
+            learner.begin_trial(stream(folder.spec.seed, trial.number, "learner"))
             learner.update(trial)
     return done
 
@@ -74,7 +74,7 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
                 if (failure := tree.run_trial()) and failure.status:
                     recorder.lose(failure.status, str(failure))
                 recorder.commit()
-                folder.store.add_events(done + 1, tree.events)
+                recorder.keep_events(tree.events)
                 _hear_operator(setup, folder, recorder)
                 done += rig.lanes
                 successes += sum(record.success for record in recorder.records)
@@ -86,7 +86,7 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
         # Only now, with every device stopped, is there time for the disk.
         if tree and recorder.trials and not recorder.records:
             recorder.interrupt(str(error) or type(error).__name__)
-            folder.store.add_events(done + 1, tree.events)
+            recorder.keep_events(tree.events)
         raise
 
 
@@ -100,7 +100,7 @@ def _checkpoint(folder: RunFolder, done: int, learner: Learner) -> float:
 def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> None:
     key = trial if spec.learning else trial + EVALUATION_STREAMS
     setup.built.begin_trial(spec.seed, key)
-    context.learner.rng = stream(spec.seed, key, "learner")
+    context.learner.begin_trial(stream(spec.seed, key, "learner"))
     context.rng = stream(spec.seed, key, "skills")
 
 

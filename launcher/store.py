@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from typing import Literal
@@ -81,7 +81,7 @@ class Store:
         """The events of one pass of the tree, under the number of its first lane's trial."""
         with self._db:
             self._db.execute("DELETE FROM events WHERE trial = ?", [trial])
-            rows = [(trial, *astuple(event)) for event in events]
+            rows = [(trial, *event) for event in events]
             self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def add_trace(self, trial: int, trace: Trace) -> None:

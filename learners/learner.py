@@ -27,6 +27,10 @@ class Learner(ABC):
         self.rng = rng
         """Replaced before each trial from the seed and the trial's number, so it is not state."""
 
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        """Start a trial in every lane. What it held of trials that were lost must go."""
+        self.rng = rng
+
     def needs(self) -> tuple[str, ...]:
         """The measurements that it reads, beside reward and success."""
         return ()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trialtree.core.spaces import Array
-from trialtree.core.trial import TrialStatus
+from trialtree.core.trial import Trial, TrialStatus
 from trialtree.learners.learner import Actor, Flags, Transitions
 from trialtree.skills.skill import Failure, Skill, port
 
@@ -44,19 +44,21 @@ class Observe(Skill):
         "actions": port(np.ndarray, "what each lane did"),
         "result": port(StepResult, "what came of it"),
     }
+    _trials: list[Trial] | None = None
 
     def run(self) -> None:
         learner, trials = self.context.learner, self.context.recorder.trials
         assert isinstance(learner, Actor)
         result: StepResult = self.get_input("result")
+        if trials is not self._trials:
+            self._trials, self._totals, self._taken = trials, np.zeros(len(trials)), 0
         lanes = self.lanes_going()
-        for lane in lanes:
+        self._totals += result.rewards
+        self._taken += 1
+        for lane in lanes[(result.terminated | result.truncated)[lanes]].tolist():
             trial = trials[lane]
-            trial.reward = (trial.reward or 0.0) + float(result.rewards[lane])
-            trial.measurements["steps"] = trial.measurements.get("steps", 0) + 1
-            if result.terminated[lane] or result.truncated[lane]:
-                trial.status = TrialStatus.COMPLETED
-                trial.success = bool(result.successes[lane])
+            trial.status, trial.success = TrialStatus.COMPLETED, bool(result.successes[lane])
+            trial.reward, trial.measurements["steps"] = float(self._totals[lane]), self._taken
         if self.context.learning:
             learner.observe(
                 Transitions(

@@ -3,9 +3,8 @@
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 from xml.etree.ElementTree import Element
 
 from py_trees.behaviour import Behaviour
@@ -23,8 +22,7 @@ from trialtree.trees.controls import CONTROLS
 from trialtree.trees.node import Node
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     """A node changed its status."""
 
     tick: int

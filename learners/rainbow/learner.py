@@ -95,6 +95,10 @@ class Rainbow(Appraiser):
         self._going: dict[int, list[tuple[Transitions, int]]] = defaultdict(list)
         self._steps = self._updates = 0
 
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
+        self._going.clear()
+
     @torch.no_grad()
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, Array | None]:
         """By the target network, which is an average of recent online ones and so steadier."""
@@ -169,7 +173,6 @@ class Rainbow(Appraiser):
         self.target.load_state_dict({name: torch.tensor(state[f"target.{name}"]) for name in names})
         self.replay.restore({name.removeprefix("replay."): array for name, array in state.items()})
         self._steps, self._updates = state["counts"].tolist()
-        self._going.clear()
 
     def transfer(self, state: State) -> None:
         """Its networks carry over, but not what it saw on another desk."""
@@ -177,10 +180,6 @@ class Rainbow(Appraiser):
         self.replay.added = self._steps = self._updates = 0
 
     def _remember(self, going: list[tuple[Transitions, int]], step: Transitions, row: int) -> None:
-        if going and not np.array_equal(
-            going[-1][0].next_observations[going[-1][1]], step.observations[row]
-        ):
-            going.clear()  # That trial was lost before it ended.
         going.append((step, row))
         if not (step.terminated[row] or step.truncated[row]):
             return

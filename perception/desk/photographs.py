@@ -13,7 +13,7 @@ from trialtree.core.errors import InputError, unknown
 from trialtree.core.files import read_text
 from trialtree.core.frame import Image
 from trialtree.core.pictures import opened_picture, read_picture
-from trialtree.perception.desk.segmenter import Example
+from trialtree.perception.desk.segmenter import IGNORED, Example
 from trialtree.perception.desk.shapes import Label
 from trialtree.perception.desk.training import CROP
 from trialtree.perception.desk.view import WIDTH
@@ -42,7 +42,7 @@ class _Legend:
 def read_photographs(folder: Path) -> list[Example]:
     """Shrunk to the width that the segmenter sees."""
     if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder")
+        raise InputError(f"{folder}: not a folder. If it is a zip file, unpack it")
     singles = sorted(file for glob in ("label.png", "*/label.png") for file in folder.glob(glob))
     pairs = [(mask.with_name("img.png"), mask) for mask in singles] or _voc_pairs(folder)
     if len(pairs) > MOST_PHOTOGRAPHS:
@@ -117,8 +117,13 @@ def _labels(mask: Picture.Image, file: Path, legend: _Legend) -> Image:
     keys = legend.colours if by_colour else [(index,) for index in range(len(legend.names))]
     labels = []
     for value in map(tuple, values.tolist()):
+        if value == (IGNORED,) and value not in keys:
+            labels.append(IGNORED)
+            continue
         if keys.count(value) != 1:
             shown = ",".join(map(str, value))
             raise InputError(f"{file}: has {shown}, which is not just one class in {legend.file}")
         labels.append(legend.label(keys.index(value)))
+    if labels == [IGNORED]:
+        raise InputError(f"{file}: all of it is marked to be ignored")
     return np.array(labels, np.uint8)[where].reshape(mask.height, mask.width)

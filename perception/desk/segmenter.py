@@ -25,6 +25,8 @@ LOGARITHMS = np.log((np.arange(256, dtype=np.float32) + 16) / 128)
 OPPONENTS = np.array([[1, 1, 1], [0, -2, 2], [2, -1, -1]], np.float32) / 2
 EDGE_SUMS = np.array([[4, 0, 0], [0, 16, 16]], np.float32)
 PLANES = 7
+IGNORED = 255
+"""In a labelled mask, as LabelMe writes its __ignore__."""
 Example = tuple[Image, Image]
 """A picture and its mask."""
 
@@ -70,8 +72,8 @@ class Segmenter:
         size = len(Label)
         confusion = np.zeros((size, size))
         for picture, truth in examples:
-            pairs = truth.astype(int) * size + self.mask(picture)
-            confusion += np.bincount(pairs.ravel(), minlength=size**2).reshape(size, size)
+            pairs = (truth.astype(int) * size + self.mask(picture))[truth != IGNORED]
+            confusion += np.bincount(pairs, minlength=size**2).reshape(size, size)
         union = confusion.sum(axis=0) + confusion.sum(axis=1) - confusion.diagonal()
         return np.asarray(confusion.diagonal() / np.where(union, union, np.nan))
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from trialtree.core.frame import Image
 from trialtree.perception.desk.muon import Muon
-from trialtree.perception.desk.segmenter import Example, Segmenter
+from trialtree.perception.desk.segmenter import IGNORED, Example, Segmenter
 from trialtree.perception.desk.shapes import Label
 
 CROP, CROPS_IN_BATCH, WHOLES_IN_BATCH = 96, 16, 4
@@ -71,6 +71,7 @@ def _telling_pixels(masks: Image, rng: np.random.Generator) -> NDArray[np.intp]:
     stacked = masks.reshape(-1, masks.shape[2])
     edges = cv2.morphologyEx(stacked, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     chances = np.where(edges > 0, EDGE_CHANCE, np.where(stacked > 0, THING_CHANCE, DESK_CHANCE))
+    chances[stacked == IGNORED] = 0
     return np.flatnonzero(rng.integers(256, size=stacked.shape, dtype=np.uint8) < chances)
 
 

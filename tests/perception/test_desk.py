@@ -156,6 +156,15 @@ def test_each_tools_export_reads_back_the_same(examples, style):
         np.testing.assert_array_equal(read[1], mask)
 
 
+def test_what_labelme_marks_to_ignore_neither_scores_nor_teaches(examples, one_thread):
+    folder = export(examples[:1], "labelme-voc")
+    (mask := indexed(examples[0][1])).paste(255, (0, 0, 160, 180))
+    mask.putpalette(bytes(range(256)) * 3)
+    mask.save(folder / "SegmentationClass/0.v2.png")
+    fine_tune(folder, Path("mine.safetensors"), 20, None, 0, lambda _: None)
+    assert score(Path("mine.safetensors"), folder)["cabinet"] > 0.8
+
+
 def test_a_phones_photograph_is_turned_as_its_labeller_saw_it(examples):
     folder, exif = export(examples[:1], "cvat"), Picture.Exif()
     exif[0x0112] = 6

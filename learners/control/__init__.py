@@ -1,0 +1,1 @@
+"""Learners for continuous actions. Their networks are too small for torch to pay its way."""

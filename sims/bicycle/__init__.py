@@ -1,0 +1,1 @@
+"""Bicycles, many at once."""

@@ -1,0 +1,38 @@
+"""The simulated bicycle."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trialtree.core.spaces import Array
+from trialtree.drivers.bicycle import Bicycle, Readings
+from trialtree.drivers.command import Command, timer
+from trialtree.sims.bicycle.world import BicycleWorld
+from trialtree.sims.world import SimulatedDevice
+
+
+class SimBicycle(SimulatedDevice, Bicycle):
+    """The paper's model of a bicycle, in every lane."""
+
+    world_type = BicycleWorld
+    world: BicycleWorld
+    _command = Command.finished()
+
+    def route(self) -> Array:
+        return self.world.route.copy()
+
+    def read(self) -> Readings:
+        return self.world.read()
+
+    def park(self, lanes: NDArray[np.bool_]) -> None:
+        self.world.going &= ~lanes
+
+    def stop(self) -> None:
+        self._command.cancel()
+
+    def _drive(self, controls: Array) -> Command:
+        period = self.settings.period
+        beat = (math.floor(self.clock.now() / period + 1e-6) + 1) * period
+        self._command = timer(self.clock, beat, lambda: self.world.step(controls, period))
+        return self._command

@@ -1,0 +1,89 @@
+import tomllib
+
+import numpy as np
+import pytest
+
+import trialtree
+from tests.support import ROOT
+from trialtree.core.errors import InputError
+from trialtree.launcher.export import rows
+from trialtree.launcher.report import write_report
+from trialtree.launcher.run_folder import RunFolder
+
+
+def example(name):
+    return ROOT / f"examples/bicycle-{name}.toml"
+
+
+@pytest.fixture(scope="module")
+def rider(tmp_path_factory):
+    return trialtree.run("bicycle", out=tmp_path_factory.mktemp("rider")).run
+
+
+def test_the_default_reaches_the_goal_from_any_heading_and_reports_it(rider):
+    table = list(rows(trialtree.evaluate(rider, trials=256).run))
+    assert np.mean([row["true_success"] for row in table]) >= 0.99
+    assert all(row["success"] == row["true_success"] and row["steps"] <= 800 for row in table)
+    page = write_report([rider], "page.html").read_text()
+    assert all(words in page for words in ("Paths", "its speed", "image/webp"))
+
+
+@pytest.mark.parametrize(
+    "world",
+    [
+        {"start": [-300, 7], "waypoints": [[-310, -5]]},
+        {"random_waypoints": 3},
+        tomllib.loads(example("waypoints").read_text())["rig"]["world"],
+    ],
+)
+def test_what_it_learned_takes_it_anywhere(rider, world):
+    settings = {"rig.world": world, "rig.lanes": 64}
+    assert trialtree.evaluate(rider, trials=64, settings=settings).success_rate >= 0.95
+
+
+@pytest.mark.parametrize(("name", "trials"), [("rough", 4096), ("pedals", 7680)])
+def test_it_learns_the_harder_rides(name, trials):
+    run = trialtree.run("bicycle", config=example(name), trials=trials).run
+    assert trialtree.evaluate(run, trials=256).success_rate >= 0.95
+
+
+def test_a_fall_and_the_time_limit_each_end_a_ride():
+    settings = {"riding.most_steps": 40, "riding.most_lean_deg": 20}
+    table = list(
+        rows(trialtree.run("bicycle", learner="random", trials=256, settings=settings).run)
+    )
+    guarded, late = (
+        [row for row in table if (row["reward"] < -5) is fell] for fell in (True, False)
+    )
+    assert {row["steps"] for row in late} == {40}
+    assert min(row["steps"] for row in guarded) < 40
+    assert not any(row["true_fell"] or row["success"] for row in table)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"settings": {"rig.lanes": 8, "learner.population": 16}},
+        {"preset": "paper", "settings": {"learner.warm_up": 100, "learner.actor": [16]}},
+        {"learner": "naf", "settings": {"learner.warm_up": 100, "learner.hidden": [16]}},
+        {"learner": "ppo", "settings": {"rig.lanes": 8, "learner.rollout": 512}},
+    ],
+)
+def test_a_resumed_run_gives_the_same_rows(options):
+    whole, broken = (trialtree.run("bicycle", trials=n, **options).run for n in (40, 24))
+    trialtree.resume(broken, trials=40)
+    assert list(rows(broken)) == list(rows(whole))
+
+
+def test_long_passes_keep_all_their_events_only_where_they_are_traced(rider):
+    with RunFolder.read(rider) as folder:
+        traced = folder.store.traces()
+        counts = {n: len(folder.store.events(n)) for n in range(1025, 4096, 256)}
+    assert {count for n, count in counts.items() if n not in traced} == {200}
+    assert min(count for n, count in counts.items() if n in traced) > 1000
+
+
+def test_a_learner_of_another_kind_is_refused():
+    for task, learner in (("bicycle", "rainbow"), ("tidy-up", "ddpg"), ("bicycle", "local-model")):
+        with pytest.raises(InputError, match="needs"):
+            trialtree.check(task, learner=learner)

@@ -1,0 +1,45 @@
+"""Bicycle: keep upright and ride to a goal."""
+
+from pathlib import Path
+
+import numpy as np
+
+from trialtree.drivers.bicycle import Bicycle
+from trialtree.drivers.rig import Rig
+from trialtree.learners.problem import Problem
+from trialtree.skills.ride import RideSettings
+from trialtree.trees.bicycle.exhibits import exhibits
+from trialtree.trees.task import Preset, Task, TaskSettings
+
+PAPER_RIDES = 5000
+PAPER = {"riding": {"reward": "paper", "most_steps": 400, "arrive_within": 1, "sense_speed": False}}
+
+
+class BicycleTaskSettings(TaskSettings):
+    riding: RideSettings = RideSettings()
+
+
+def problem(settings: BicycleTaskSettings, rig: Rig, rng: np.random.Generator) -> Problem:
+    bicycle = rig.device("bicycle", Bicycle).settings
+    return Problem(bicycle.controls, observations=settings.riding.observations(bicycle))
+
+
+task = Task(
+    name="bicycle",
+    summary="A bicycle learns to keep upright and ride to a goal.",
+    folder=Path(__file__).parent,
+    roles={"bicycle": Bicycle},
+    settings=BicycleTaskSettings,
+    problem=problem,
+    learners={
+        "evolution": {"rig": {"lanes": 256}},
+        "ppo": {"rig": {"lanes": 64}},
+        "ddpg": {"rig": {"lanes": 1}},
+        "naf": {"rig": {"lanes": 1}},
+        "random": {"rig": {"lanes": 256}},
+    },
+    presets={"paper": Preset("ddpg", PAPER_RIDES, PAPER)},
+    trials=4096,
+    eval_trials=1000,
+    exhibits=exhibits,
+)
