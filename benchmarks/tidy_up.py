@@ -17,7 +17,8 @@ from trialtree.trees.tidy_up import task
 TASK, SEEDS = task.name, range(5)
 MASKS = task.folder / "sim.toml"
 OTHER_DESK = {"rig.calibration.desk": str(EXAMPLES / "other-desk.toml")}
-WITHOUT = {"learner.elimination": False}
+WITHOUT = {"learner": {"elimination": False, "target_period": 200, "target_rate": 1}}
+"""With nothing else to go by, values need a steadier target network."""
 Row = dict[str, Any]
 
 

@@ -22,7 +22,7 @@ from trialtree.learners.learner import Transitions
 from trialtree.learners.rainbow.learner import Rainbow, RainbowSettings
 from trialtree.sims.desk.environment import DeskEnvironment
 
-LANES, STEPS_BETWEEN_TESTS, TEST_DESKS, MOST_SECONDS = 16, 512, 200, 300
+LANES, STEPS_BETWEEN_TESTS, TEST_DESKS, MOST_SECONDS = 16, 256, 200, 150
 TEST_SEED = 10**6
 PEER = {"rate": 2e-3, "target_period": 200, "epsilon": 0.1, "steps": 2, "updates_per_step": 0.25}
 Policy = Callable[[np.ndarray], int]
@@ -39,6 +39,7 @@ def ours(seed: int, **settings: Any) -> Iterator[Policy]:
     desks = [environment() for _ in range(LANES)]
     now = [desk.reset(seed=LANES * seed + lane) for lane, desk in enumerate(desks)]
     while True:
+        yield lambda seen: int(learner.act(seen[None], explore=False)[0, 0])
         for _ in range(STEPS_BETWEEN_TESTS // LANES):
             seen = np.array([observation for observation, _ in now])
             actions = learner.act(seen, explore=True)
@@ -54,7 +55,6 @@ def ours(seed: int, **settings: Any) -> Iterator[Policy]:
                 desk.reset() if step[2] or step[3] else (step[0], step[4])
                 for desk, step in zip(desks, steps, strict=True)
             ]
-        yield lambda seen: int(learner.act(seen[None], explore=False)[0, 0])
 
 
 class _ValuesOnly(torch.nn.Module):
@@ -94,6 +94,7 @@ def tianshou(seed: int, **changes: float) -> Iterator[Policy]:
         return int((network.eval()(seen[None])[0] @ policy.support).argmax())
 
     while True:
+        yield greedy
         network.train()
         with policy_within_training_step(policy):
             for _ in range(STEPS_BETWEEN_TESTS // LANES):
@@ -102,7 +103,6 @@ def tianshou(seed: int, **changes: float) -> Iterator[Policy]:
                     int(LANES * peer["updates_per_step"]) * (len(replay) > same.warm_up)
                 ):
                     algorithm.update(buffer=replay, sample_size=same.batch)
-        yield greedy
 
 
 def passes(policy: Policy, desk: DeskEnvironment) -> bool:
@@ -119,7 +119,8 @@ def passes(policy: Policy, desk: DeskEnvironment) -> bool:
 
 
 def seconds_to_pass(training: Iterator[Policy]) -> tuple[float, int]:
-    """Testing is not timed. Returns the steps too."""
+    """Setting up and testing are not timed. Returns the steps too."""
+    next(training)
     seconds, steps = 0.0, 0
     with threadpool_limits(1), closing(environment()) as desk:
         while seconds < MOST_SECONDS:
@@ -134,7 +135,9 @@ def seconds_to_pass(training: Iterator[Policy]) -> tuple[float, int]:
 def compare(seeds: Iterable[int]) -> None:
     runners = {
         "ours": ours,
-        "ours without elimination": partial(ours, elimination=False),
+        "ours without elimination": partial(
+            ours, elimination=False, target_period=200, target_rate=1
+        ),
         "Tianshou": tianshou,
     }
     results = [[seconds_to_pass(runner(seed)) for runner in runners.values()] for seed in seeds]

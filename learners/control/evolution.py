@@ -20,9 +20,9 @@ class EvolutionSettings(Config):
     """Trials in a generation. Each tries a controller of its own."""
     validating: Annotated[float, Field(gt=0, le=0.5)] = 0.125
     """The share of them that tries the generation's mean instead."""
-    spread: PositiveFloat = 5.0
+    spread: PositiveFloat = 7.0
     """Of the first generation's weights."""
-    stride: PositiveFloat = 1.7
+    stride: PositiveFloat = 2.0
     """How far the mean moves, where 1 is to the middle of the better candidates."""
     memory: Share = 0.5
     """How much of its spread a generation hands on, so that luck cannot narrow it too soon."""

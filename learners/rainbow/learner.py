@@ -138,7 +138,7 @@ class Rainbow(Appraiser):
             error = (taken - wanted).abs().sum(1)
         acted = self._tensor(replay.ahead[rows] > 0)
         mislabelled = (eliminated - self._tensor(replay.labels[rows])).square().mean(1)
-        return loss * acted, error * acted, mislabelled
+        return loss, error * acted, mislabelled
 
     @torch.no_grad()
     def targets(self, rows: NDArray[np.intp]) -> Tensor:

@@ -12,7 +12,7 @@ from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.learners.learner import State
 
-LEAST_PRIORITY = 1e-3
+LEAST_PRIORITY = 0.01
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,9 @@ class Replay:
         edges = np.cumsum(chances)
         rows = np.searchsorted(edges, (np.arange(count) + rng.random(count)) * (edges[-1] / count))
         rows = np.minimum(rows, len(self) - 1)
-        weights = chances[rows] ** -beta
-        return rows, weights / weights.max()
+        # Rows without an action are seldom drawn, and their weights would dwarf the others'.
+        weights = chances[rows] ** -beta * (self.ahead[rows] > 0)
+        return rows, weights / (weights.max() or 1)
 
     def reprioritise(self, rows: NDArray[np.intp], errors: NDArray[Any]) -> None:
         self.priorities[rows] = np.maximum(errors, LEAST_PRIORITY)

@@ -33,7 +33,7 @@ task = Task(
     problem=problem,
     learners={
         "evolution": {"rig": {"lanes": 256}},
-        "ppo": {"rig": {"lanes": 64}},
+        "ppo": {"rig": {"lanes": 8}},
         "ddpg": {"rig": {"lanes": 1}},
         "naf": {"rig": {"lanes": 1}},
         "random": {"rig": {"lanes": 256}},

@@ -15,7 +15,7 @@ from trialtree.perception.desk.shapes import PALETTE, Label
 from trialtree.trees.exhibit import Exhibit
 
 POINTS = 60
-VALUE, ELIMINATED, CHOSEN = "#2563eb", "#d1d5db", "#dcfce7"
+VALUE, ELIMINATED, CHOSEN = "#374151", "#d1d5db", "#15803d"
 
 
 def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[Exhibit]:
@@ -52,7 +52,7 @@ def _steps(trace: Trace) -> Figure:
     _show(grid[0, -2], PALETTE[trace["goal"][0]], "goal")
     classes = [Patch(color=PALETTE[label] / 255, label=label.words) for label in list(Label)[1:]]
     bars = [Patch(color=VALUE, label="Q"), Patch(color=ELIMINATED, label="elimination")]
-    chosen = Patch(color=CHOSEN, label="chosen")
+    chosen = Patch(color=CHOSEN, label="chosen (in bold)")
     grid[0, -1].legend(
         handles=[*classes, *bars, chosen], ncols=2, fontsize=7, frameon=False, loc=10
     )
@@ -72,12 +72,13 @@ def _show(axes: Axes, image: Image, title: str) -> None:
 
 def _bars(axes: Axes, trace: Trace, step: int) -> None:
     places = np.arange(len(MOTION_NAMES))
-    for motion in trace.get("motion", np.empty(0))[step : step + 1]:
-        axes.axhspan(motion - 0.5, motion + 0.5, color=CHOSEN, linewidth=0)
     for name, colour, shift in (("value", VALUE, -0.2), ("eliminated", ELIMINATED, 0.2)):
         if name in trace:
             axes.barh(places + shift, trace[name][step], 0.4, color=colour)
     axes.set(xlim=(0, 1), ylim=(len(places) - 0.5, -0.5), xticks=[0, 0.5, 1])
     axes.set_yticks(places, MOTION_NAMES)
+    for motion in trace.get("motion", np.empty(0))[step : step + 1]:
+        chosen = axes.get_yticklabels()[int(motion)]
+        chosen.set(color=CHOSEN, fontweight="bold")
     axes.tick_params(labelsize=7, length=0)
     axes.spines[["top", "right"]].set_visible(False)
