@@ -1,5 +1,6 @@
 """Skills that look at a desk."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -30,7 +31,8 @@ class ViewSkill(DeskSkill):
 
         return Segmenter.load(self.calibration.segmenter)
 
-    def look(self, role: str, angles: Array) -> Steps:
+    def look(self, role: str, angles: Callable[[], Array]) -> Steps:
+        """`angles` is asked only once the arm has settled and the picture is taken."""
         camera, clock = self.device(role, Camera), self.context.rig.clock
         picture = None
         if isinstance(camera, MaskCamera):
@@ -44,7 +46,7 @@ class ViewSkill(DeskSkill):
                 raise DeviceError(f"the {role} gave no picture in {MOST_WAIT:g} s")
             picture = self.calibration.straighten(frames[-1].image())
             masks = self._segmenter.mask(picture)[None]
-        projection = self.calibration.projection(flange_pose(angles), masks.shape[2])
+        projection = self.calibration.projection(flange_pose(angles()), masks.shape[2])
         self.set_output("view", View(masks, projection, picture))
 
 
@@ -54,7 +56,7 @@ class Look(ViewSkill):
     ROLES = {"camera": Camera, "arm": Manipulator}
 
     def run(self) -> Steps:
-        return self.look("camera", self.device("arm", Manipulator).angles)
+        return self.look("camera", lambda: self.device("arm", Manipulator).angles)
 
 
 class LookAtGoal(ViewSkill):
@@ -63,7 +65,7 @@ class LookAtGoal(ViewSkill):
     ROLES = {"goal": Camera}
 
     def run(self) -> Steps:
-        return self.look("goal", self.calibration.tool.angles(self.calibration.look))
+        return self.look("goal", lambda: self.calibration.tool.angles(self.calibration.look))
 
 
 class FindRoute(DeskSkill):

@@ -55,15 +55,11 @@ class Locator:
 
     def drawer_opening(self) -> float:
         closed, travel = self._desk.cabinet.spot(self._desk.surface), self._desk.cabinet.travel
-        seen = self._blob(Label.DRAWER)
-        # What lies behind the front is hidden in the cabinet, so the tray is cut off there.
-        *tray, handle = self._shapes[Label.DRAWER]
-        overlap = self._overlap(seen)
+        corners = [part.corners for part in self._shapes[Label.DRAWER]]
+        overlap = self._overlap(self._blob(Label.DRAWER))
 
         def fit(opening: float) -> float:
-            corners = [part.corners + np.array([opening, 0, 0]) for part in (*tray, handle)]
-            shown = [np.maximum(c, (0, -np.inf, -np.inf)) for c in corners if c[:, 0].max() > 0]
-            return overlap(shown, closed)
+            return overlap(corners, closed.moved(opening))
 
         opening = max(np.arange(0, travel + 1e-6, 0.002).tolist(), key=fit)
         _require(fit(opening), Label.DRAWER)

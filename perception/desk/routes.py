@@ -94,8 +94,10 @@ class Router:
         return [handle.moved(self.locator.drawer_opening()), handle.moved(cabinet.travel - ABOVE)]
 
     def _drawer_closing(self) -> list[Spot]:
+        """From beyond its whole travel, so that a misjudged opening cannot land on the handle."""
+        self.locator.drawer_opening()  # It must be there.
         shut = self._handle_end().moved(self.finger_width / 2 + 0.001)
-        return [shut.moved(self.locator.drawer_opening() + RUN_UP), shut, shut.moved(2 * ABOVE)]
+        return [shut.moved(self.desk.cabinet.travel + RUN_UP), shut, shut.moved(2 * ABOVE)]
 
     def _laptop_closing(self) -> list[Spot]:
         """From behind the lid, in an arc about the hinge. How far it is open does not matter."""
