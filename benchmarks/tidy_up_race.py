@@ -19,7 +19,8 @@ from tianshou.utils.torch_utils import policy_within_training_step
 
 from trialtree.launcher.plan import new_plan
 from trialtree.learners.learner import Transitions
-from trialtree.learners.rainbow.learner import Rainbow, RainbowSettings
+from trialtree.learners.rainbow.learner import Rainbow
+from trialtree.learners.rainbow.settings import RainbowSettings
 from trialtree.sims.desk.environment import DeskEnvironment
 
 LANES, STEPS_BETWEEN_TESTS, TEST_DESKS, MOST_SECONDS = 16, 256, 200, 150

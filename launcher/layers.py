@@ -11,9 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from trialtree.core.config import Config, Key, mistakes
 from trialtree.core.errors import InputError
-from trialtree.core.files import find_file, read_text
+from trialtree.core.files import read_text
 from trialtree.core.registry import Registry
-from trialtree.trees.task import RIGS
 
 C = TypeVar("C", bound=Config)
 T = TypeVar("T")
@@ -27,7 +26,7 @@ class Layer:
     under: Key = ()
     """Where the source's own top level stands among all settings: a rig file's is ("rig",)."""
     folder: Path = Path()
-    """Where the files that it names are looked for first."""
+    """Where the files that it names are."""
 
     @classmethod
     def from_file(cls, path: Path, under: Key = ()) -> "Layer":
@@ -50,11 +49,7 @@ class Layer:
         """A value such as "desk.toml" stands for the table in that file."""
         for key, value in _leaves(self.values):
             if isinstance(value, str) and value.lower().endswith(".toml"):
-                try:
-                    file = find_file(value, beside=self.folder / "*.toml", otherwise=RIGS)
-                except InputError as error:
-                    raise InputError(f"{self.source}: {'.'.join(key)}: {error}") from None
-                yield Layer.from_file(file, (*self.under, *key))
+                yield Layer.from_file(self.folder / value, (*self.under, *key))
 
     def without(self, key: Key) -> "Layer":
         if key[: len(self.under)] != self.under:

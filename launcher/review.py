@@ -13,7 +13,8 @@ WORDS = {True: "a success", False: "a failure", None: "not judged"}
 def review(rig: Rig, operator: Operator, trial: Trial, reward_is_success: bool) -> Trial | None:
     """The corrected trial, or None if the operator leaves it as it is."""
     completed = trial.status is TrialStatus.COMPLETED
-    outcome = WORDS[trial.success] if completed else f"{trial.status} ({trial.message})"
+    outcome = WORDS[trial.success] if completed else str(trial.status)
+    outcome += f" ({trial.message})" if trial.message else ""
     question = f"Trial {trial.number} was {outcome}. Stand clear, then answer."
     key = rig.finish(operator.choose(question, CHOICES))
     if key == "v":

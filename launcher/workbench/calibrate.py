@@ -8,7 +8,7 @@ from typing import Any
 import tomlkit
 
 from trialtree.core.config import Config
-from trialtree.core.files import find_file, read_text, write_atomically
+from trialtree.core.files import read_text, write_atomically
 from trialtree.drivers.arm import ThrowingArm
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.goal import Goal
@@ -22,7 +22,6 @@ from trialtree.launcher.workbench.calibrate_desk import desk, goal
 from trialtree.launcher.workbench.calibrate_throwing import joints, net, ramp
 from trialtree.launcher.workbench.rig import only, open_rig
 from trialtree.skills.desk_calibration import DeskCalibration
-from trialtree.trees.task import RIGS
 
 Values = Mapping[str, Any]
 
@@ -88,9 +87,9 @@ def write_into(file: Path, values: Values) -> None:
             if part not in table:
                 table[part] = {}
             table = table[part]
-            if isinstance(table, str):  # If it is one of ours, a copy beside the rig is changed.
-                text = read_text(find_file(table, beside=file, otherwise=RIGS))
-                table = documents.setdefault(file.parent / table, tomlkit.parse(text))
+            if isinstance(table, str):
+                named = file.parent / table
+                table = documents.setdefault(named, tomlkit.parse(read_text(named)))
         table[name] = value
     for path, document in documents.items():
         write_atomically(path.resolve(), tomlkit.dumps(document).encode())

@@ -1,5 +1,6 @@
 """What the learners for continuous actions share."""
 
+from abc import abstractmethod
 from typing import Annotated, Any
 
 import numpy as np
@@ -30,9 +31,9 @@ class Controller(Actor):
     def seen(self, observations: NDArray[Any]) -> Floats:
         return self.sees.normalise(observations).astype(np.float32, order="C")
 
+    @abstractmethod
     def arrays(self) -> State:
         """Its whole state, as the very arrays that it works on."""
-        raise NotImplementedError
 
     def state(self) -> State:
         return {name: array.copy() for name, array in self.arrays().items()}

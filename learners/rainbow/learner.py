@@ -2,16 +2,14 @@
 
 from collections import defaultdict
 from copy import deepcopy
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Choice, Masks
 from trialtree.learners.learner import Appraiser, State, Transitions
@@ -19,48 +17,9 @@ from trialtree.learners.networks import restore_training, seeded_torch, training
 from trialtree.learners.problem import Problem
 from trialtree.learners.rainbow.network import MaskFeatures, Network, Values, head
 from trialtree.learners.rainbow.replay import Episode, Replay
+from trialtree.learners.rainbow.settings import RainbowSettings
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Width = Annotated[int, Field(ge=1, le=4096)]
 MOST_GRADIENT = 10.0
-
-
-class RainbowSettings(Config):
-    double: bool = True
-    """The online network chooses the next action, and the target network values it."""
-    prioritised: bool = True
-    dueling: bool = True
-    noisy: bool = True
-    multi_step: bool = True
-    distributional: bool = True
-    elimination: bool = True
-    """Learn which actions are unnecessary from labels, and subtract that from their values."""
-    discount: Share = 0.9
-    steps: PositiveInt = 2
-    """Of a multi-step return."""
-    atoms: Annotated[int, Field(ge=2, le=1001)] = 21
-    most_return: PositiveFloat = 1.0
-    """The atoms span from 0 to this."""
-    sigma: PositiveFloat = 0.1
-    """The noisy layers' first deviation."""
-    epsilon: Share = 0.1
-    """The chance of acting as if the values were random. Elimination still holds."""
-    priority_exponent: Share = 0.5
-    importance_exponent: Share = 0.4
-    importance_updates: PositiveInt = 4000
-    """Over which the importance exponent rises to 1."""
-    elimination_weight: PositiveFloat = 10.0
-    channels: tuple[Width, Width] = (32, 64)
-    hidden: Width = 128
-    learning_rate: PositiveFloat = 2e-3
-    batch: Width = 32
-    updates_per_step: Annotated[float, Field(gt=0, le=100)] = 0.25
-    warm_up: NonNegativeInt = 256
-    """Observations before the first update."""
-    target_period: PositiveInt = 4
-    target_rate: Annotated[float, Field(gt=0, le=1)] = 0.1
-    """How far the target network moves to the online one, once a period. 1 copies it."""
-    capacity: Annotated[int, Field(ge=64, le=1_000_000)] = 50_000
 
 
 class Rainbow(Appraiser):

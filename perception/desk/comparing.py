@@ -1,5 +1,7 @@
 """A desk beside its goal."""
 
+from typing import cast
+
 import cv2
 import numpy as np
 
@@ -31,6 +33,7 @@ def beside_goal(masks: Image, goals: Image) -> Image:
 
 def out_of_place(mask: Image, goal: Image) -> list[str]:
     """The things of which much shows far from where the goal shows them."""
+    goal = cast(Image, cv2.resize(goal, mask.shape[::-1], interpolation=cv2.INTER_NEAREST))
     reach = np.ones((2 * round(NEAR * mask.shape[1]) + 1,) * 2, np.uint8)
     stray = {
         thing: np.isin(mask, labels)

@@ -226,7 +226,7 @@ def test_the_cameras_place_on_the_flange_is_found(panda):
     np.testing.assert_allclose(arm.angles, START_POSE)
 
 
-def test_a_desk_is_taught_in_with_the_fingertips_into_a_copy_of_the_desk_file():
+def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
     with desk_rig(OTHER_DESK) as built:
         true, tool = built.world.calibration.desk, built.world.calibration.tool
         touches = [
@@ -243,6 +243,9 @@ def test_a_desk_is_taught_in_with_the_fingertips_into_a_copy_of_the_desk_file():
 
         found = calibrate_desk.desk(built.rig, Script(guide), tool.length)
     rig = Path(shutil.copy(RIGS / "tidy-up.toml", "rig.toml"))
+    with pytest.raises(InputError, match=r"desk\.toml: No such file"):
+        write_into(rig, found)  # The simulator's desk must never stand in for a real one.
+    shutil.copy(RIGS / "desk.toml", "desk.toml")
     write_into(rig, found)
     assert rig.read_text() == (RIGS / "tidy-up.toml").read_text()
     taught = tomllib.loads(Path("desk.toml").read_text())

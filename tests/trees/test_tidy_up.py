@@ -19,6 +19,7 @@ from trialtree.core.errors import InputError, TreeError
 from trialtree.launcher.export import rows
 from trialtree.launcher.report import write_report
 from trialtree.perception.desk.shapes import Label, box_top
+from trialtree.sims.desk.world import DeskWorld
 from trialtree.trees.task import RIGS
 
 SURE = {"rig.gripper.slip_rate": 0}
@@ -112,6 +113,31 @@ def test_a_resumed_run_gives_the_same_rows():
     trialtree.resume(broken, trials=32)
     assert list(rows(broken)) == list(rows(whole))
     assert len({(run / "learner.safetensors").read_bytes() for run in (whole, broken)}) == 1
+
+
+def test_a_run_that_begins_with_the_handle_in_its_fingers_lets_go_before_it_rises(monkeypatch):
+    always_deal(monkeypatch, worst_job)
+    begin = DeskWorld.begin_trial
+
+    def as_ctrl_c_left_it(world, rng):
+        begin(world, rng)
+        handle = world.calibration.desk.cabinet.spot(0.046).moved(0.024)
+        world.handling.angles = world.calibration.tool.angles(handle)
+        world.handling.close(slips=False)
+        assert world.handling.held is Label.DRAWER
+
+    monkeypatch.setattr(DeskWorld, "begin_trial", as_ctrl_c_left_it)
+    assert only_row(play([0], SURE))["true_collided"] == 0
+
+
+def test_what_cannot_work_is_refused_before_it_starts():
+    for settings, words in (
+        ({"rig.lanes": 2}, "needs a mover"),
+        ({"rig.calibration.desk": "desk.toml"}, "desk.toml: No such file"),
+        ({"rig.calibration.segmenter": "mine"}, "mine: no such file"),
+    ):
+        with pytest.raises(InputError, match=words):
+            trialtree.check("tidy-up", rig=EVAL_RIG, settings=settings)
 
 
 def test_learning_needs_the_teacher():

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 from pydantic import PositiveInt
 
+from trialtree.core.errors import InputError
 from trialtree.core.spaces import Choice, Masks
 from trialtree.core.unit_motions import MOTION_NAMES
 from trialtree.drivers.camera import Camera
-from trialtree.drivers.desk import Teacher
+from trialtree.drivers.desk import MaskCamera, Mover, Teacher
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.manipulator import Manipulator
 from trialtree.drivers.operator import Operator
@@ -46,6 +47,9 @@ class TidySettings(TaskSettings):
 
 def problem(settings: TidySettings, rig: Rig, rng: np.random.Generator) -> Problem:
     assert isinstance(rig.calibration, DeskCalibration)
+    many = {"camera": MaskCamera, "goal": MaskCamera, "mover": Mover}
+    if rig.lanes > 1 and not all(isinstance(rig.devices.get(r), kind) for r, kind in many.items()):
+        raise InputError("lanes: over one needs a mover, and masks from the camera and the goal")
     if rig.calibration.segmenter:
         Segmenter.load(
             rig.calibration.segmenter

@@ -3,6 +3,8 @@
   <BehaviorTree ID="TidyUp">
     <Sequence name="TidyUp">
       <LookAtGoal view="{goal}"/>
+      <!-- A run that was cut short may have left the fingers on the drawer's handle. -->
+      <EmptyGripper/>
       <UntilTrialsEnd>
         <Sequence name="Step">
           <MoveToLookPose/>
