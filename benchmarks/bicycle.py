@@ -11,7 +11,7 @@ from benchmarks.common import EXAMPLES, main, over_seeds
 from trialtree.launcher.export import rows
 
 TASK, SEEDS, RIDES = "bicycle", range(5), 1000
-PAPER_LANES, PAPER_STEPS, PAPER_SEEDS = 8, 400_000, range(2)
+PAPER_LANES, PAPER_STEPS, PAPER_SEEDS = 8, 400_000, range(1)
 AWAY = {"rig.bicycle.max_shift": 0.02, "rig.world.facing": "away", "rig.world.speed": 2.5}
 AWAY |= {"riding.most_steps": 500}
 COMPARED = {
@@ -90,7 +90,7 @@ def _paper_run(cases: list[tuple[str, int]], index: int) -> dict[str, float]:
 
 
 def paper() -> None:
-    """the paper's three comparisons: its reward, 400,000 steps in 8 lanes, each of 2 seeds"""
+    """the paper's three comparisons: its reward, 400,000 steps in 8 lanes"""
     cases = [(name, seed) for name in COMPARED for seed in PAPER_SEEDS]
     for (name, seed), found in zip(
         cases, over_seeds(partial(_paper_run, cases), range(len(cases))), strict=True

@@ -87,12 +87,12 @@ def _damaged(settings: dict[str, Any], trials: int, seed: int) -> list[float]:
 
 
 def elimination() -> None:
-    """3 seeds, 400 desks: as trained; then every lid crooked, with 0, 2 and 6 wrong patches"""
+    """2 seeds, 400 desks: as trained; then every lid crooked, with 0, 2 and 6 wrong patches"""
     for name, settings, trials in (
         ("with", {}, task.trials),
         ("without", WITHOUT, 2 * task.trials),
     ):
-        rates = np.mean(over_seeds(partial(_damaged, settings, trials), range(3)), axis=0)
+        rates = np.mean(over_seeds(partial(_damaged, settings, trials), range(2)), axis=0)
         print(f"  {name}, after {trials} desks: {', '.join(f'{rate:.1%}' for rate in rates)}")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from trialtree.core.poses import Spot
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.locating import Locator
-from trialtree.perception.desk.measures import CABINET_WALL, Desk
+from trialtree.perception.desk.measures import Desk
 from trialtree.perception.desk.shapes import box_floor, box_top, drawer_floor
 
 ABOVE = 0.004
@@ -82,11 +82,12 @@ class Router:
         return replace(box_floor(self.desk), z=box_top(self.desk).z + ABOVE)
 
     def _drawer_inside(self) -> Spot:
+        """Level with the cabinet's top, which the fingers may reach over as they open."""
         cabinet, opening = self.desk.cabinet, self.locator.drawer_opening()
         if opening < OPEN_SHARE * cabinet.travel:
             raise NotSeenError("the drawer is not open")
-        rim = self.desk.surface + cabinet.height - CABINET_WALL
-        return replace(drawer_floor(self.desk, opening), z=rim + ABOVE)
+        top = self.desk.surface + cabinet.height
+        return replace(drawer_floor(self.desk, opening), z=top + ABOVE)
 
     def _drawer_opening(self) -> list[Spot]:
         cabinet = self.desk.cabinet

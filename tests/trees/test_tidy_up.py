@@ -56,6 +56,17 @@ def test_the_arm_does_every_motion_without_touching_anything_else(monkeypatch, o
     assert (row["true_success"], row["success"], row["failed_motions"]) == (True, True, 0)
 
 
+@pytest.mark.parametrize("desk", [{}, OTHER_DESK])
+def test_the_fingers_have_room_to_open_over_a_drawer_that_is_not_right_out(monkeypatch, desk):
+    def drawer_ajar(measures):
+        job = worst_job(measures)
+        job.layout.slide(0.85 * measures.cabinet.travel)
+        return job
+
+    always_deal(monkeypatch, drawer_ajar)
+    assert only_row(play([7, 2, 3, 0, 4, 5], SURE | desk))["true_success"]
+
+
 def test_the_cream_goes_where_a_capture_of_the_tidy_desk_has_it(monkeypatch):
     def cream_and_its_place(desk):
         job = worst_job(desk)
