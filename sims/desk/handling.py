@@ -30,12 +30,11 @@ class Handling:
         """A small step of the joints. If it collides it is not taken, and the reason returned."""
         before, layout = self._layout.copy(), self._layout
         problem = self._carry(angles) or self._collision(angles)
-        rising = self._tool.spot(angles).z > self._tool.spot(self.angles).z
-        if problem and not (rising and self._job.collision):  # It can always be pulled free.
-            layout.laptop, layout.drawer, layout.spots = before.laptop, before.drawer, before.spots
-            self._job.collision = problem
-        else:
+        if not problem or self._is_pulling_free(angles):
             self.angles = angles
+            return None
+        layout.laptop, layout.drawer, layout.spots = before.laptop, before.drawer, before.spots
+        self._job.collision = problem
         return problem
 
     def close(self, slips: bool) -> None:
@@ -72,6 +71,11 @@ class Handling:
         # The fingers need room to open, and what fell needs room to lie.
         fell = [dropped] if dropped in LOOSE else []
         self._job.collision = self._collision(self.angles, fell) or self._job.collision
+
+    def _is_pulling_free(self, angles: Array) -> bool:
+        """Once a collision has failed the desk, the arm may always rise out of it."""
+        rising = self._tool.spot(angles).z > self._tool.spot(self.angles).z
+        return rising and bool(self._job.collision)
 
     def _touches(self, gap: float) -> bool:
         self._contacts.pose_robot(self.angles, gap)

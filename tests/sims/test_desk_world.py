@@ -169,6 +169,15 @@ def test_it_does_not_go_through_things_and_that_fails_the_desk(hand, way, thing)
     assert hand.job.verdict().measurements["collided"]
 
 
+def test_fingers_that_opened_into_something_can_rise_and_the_desk_stays_failed(hand):
+    hand.rig.finish(hand.gripper.close())
+    hand.go(Spot(0.5, 0.04, 0.3), Spot(0.5, 0.04, 0.004))
+    hand.rig.finish(hand.gripper.open())
+    hand.go(Spot(0.5, 0.04, 0.2))
+    assert hand.tool.spot(hand.arm.angles).z == pytest.approx(0.2)
+    assert hand.job.collision == "it ran into the cream"
+
+
 def test_its_drivers_keep_the_contract():
     assert_kept(open_rig(task.folder / "eval.toml"), "arm", "gripper", "camera", "goal")
 
