@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from reprlib import repr as short
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from trialtree.core.errors import unknown
 
 Key = tuple[str | int, ...]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Config(BaseModel):

@@ -27,6 +27,10 @@ def opened_picture(path: Path) -> Iterator[Picture.Image]:
         raise InputError(f"{path}: cannot be read as a picture: {reason}") from None
 
 
+def write_picture(path: Path, image: Image) -> None:
+    Picture.fromarray(image[..., ::-1]).save(path)
+
+
 def read_picture(path: Path) -> Image:
     """In BGR, as a camera gives it."""
     with opened_picture(path) as picture:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image as Picture
 
 from trialtree.core.errors import InputError
+from trialtree.core.pictures import write_picture
 from trialtree.core.spaces import Array
 from trialtree.drivers.manipulator import Manipulator
 from trialtree.drivers.operator import ENTER, Operator
@@ -60,7 +60,7 @@ def goal(rig: Rig, operator: Operator, _: float) -> dict[str, Any]:
     rig.finish(arm.move_to(calibration.tool.angles(calibration.look)))
     rig.sleep(SETTLING_SECONDS)
     path = next(path for n in count(1) if not (path := Path(f"goal-{n}.png")).exists())
-    Picture.fromarray(photograph(rig)[..., ::-1]).save(path)
+    write_picture(path, photograph(rig))
     return {"goal": {"driver": "picture-file", "path": str(path.resolve())}}
 
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from PIL import Image as Picture
-
 from trialtree.core.errors import DeviceError, InputError
 from trialtree.core.frame import Frame
+from trialtree.core.pictures import write_picture
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.video_file import MAX_DECODED_BYTES, write_video
@@ -35,7 +34,7 @@ def capture(
                 film = _film(rig, role, seconds)
                 write_video(path, film, zero=film[0].time)
             else:
-                Picture.fromarray(photograph(rig, role)[..., ::-1]).save(path)
+                write_picture(path, photograph(rig, role))
             yield path
 
 

@@ -14,7 +14,6 @@ from trialtree.learners.learner import Actor, State
 from trialtree.learners.problem import Problem
 
 Floats = NDArray[np.float32]
-Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=65_536)]
 Layers = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=8)]
 

@@ -5,9 +5,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from trialtree.core.config import Config
+from trialtree.core.config import Config, Share
 from trialtree.core.spaces import Array
-from trialtree.learners.control.controller import Controller, Share
+from trialtree.learners.control.controller import Controller
 from trialtree.learners.learner import State, Transitions
 from trialtree.learners.problem import Problem
 

@@ -6,10 +6,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from trialtree.core.config import Config
+from trialtree.core.config import Config, Share
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
-from trialtree.learners.control.controller import Controller, Count, Floats, Share
+from trialtree.learners.control.controller import Controller, Count, Floats
 from trialtree.learners.learner import State, Transitions
 from trialtree.learners.problem import Problem
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
 
-from trialtree.core.config import Config
+from trialtree.core.config import Config, Share
 from trialtree.core.spaces import Array
-from trialtree.learners.control.controller import Controller, Count, Floats, Layers, Share, named
+from trialtree.learners.control.controller import Controller, Count, Floats, Layers, named
 from trialtree.learners.control.network import Adam, Network
 from trialtree.learners.learner import Flags, State, Transitions
 from trialtree.learners.problem import Problem

@@ -32,7 +32,7 @@ class Rainbow(Appraiser):
         super().__init__(problem, settings, rng)
         if not (isinstance(problem.space, Choice) and isinstance(problem.observations, Masks)):
             raise InputError("rainbow needs a task that shows masks and offers a choice of actions")
-        self._actions = actions = len(problem.space.options)
+        actions = len(problem.space.options)
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         atoms = settings.atoms if settings.distributional else 1
         self.support = torch.linspace(0, settings.most_return, atoms, device=self._device)

@@ -15,9 +15,9 @@ def block(
 
 
 class Residual(nn.Module):
-    def __init__(self, channels: int, rate: int = 1) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(*(block(channels, channels, rate=rate) for _ in range(2)))
+        self.layers = nn.Sequential(*(block(channels, channels) for _ in range(2)))
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.add(x, self.layers(x))

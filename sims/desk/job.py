@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from trialtree.core.config import Config
+from trialtree.core.config import Config, Share
 from trialtree.core.poses import Spot
 from trialtree.core.trial import Verdict
 from trialtree.core.unit_motions import Motion
@@ -21,9 +21,9 @@ PLACING_ERROR = 0.003
 
 class DeskSettings(Config):
     tolerances: Tolerances = Tolerances()
-    crooked_rate: Annotated[float, Field(ge=0, le=1)] = 0.3
+    crooked_rate: Share = 0.3
     """The chance that a lid lands crooked."""
-    crooked_spread: Annotated[float, Field(ge=0, le=1)] = 0.3
+    crooked_spread: Share = 0.3
     """The deviation of its slip in each direction and of its turn, as a share of the tolerance."""
     camera_error: Annotated[float, Field(ge=0, le=0.1)] = 0.0005
     """The deviation of the camera's true place from its calibration, in each direction."""

@@ -1,13 +1,12 @@
 """The simulated Panda and its gripper, at a desk."""
 
 import math
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import PositiveFloat
 
 from trialtree.core.clock import Alarm
-from trialtree.core.config import Config
+from trialtree.core.config import Config, Share
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.gripper import Gripper
@@ -77,7 +76,7 @@ class DeskPanda(DeskDevice, Manipulator):
 
 class DeskGripperSettings(Config):
     stroke_seconds: PositiveFloat = 0.6
-    slip_rate: Annotated[float, Field(ge=0, le=1)] = 0.01
+    slip_rate: Share = 0.01
     """The chance that a well-placed grasp fails all the same."""
 
 
