@@ -1,11 +1,13 @@
 """The small files that people write, and that runs keep."""
 
 import os
+from itertools import count
 from pathlib import Path
 
 from trialtree.core.errors import InputError, unknown
 
 MAX_BYTES = 2**20
+MAX_FILES = 100_000
 
 
 def read_bytes(path: Path) -> bytes:
@@ -42,3 +44,34 @@ def write_atomically(path: Path, data: bytes) -> None:
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)
+
+
+def files_under(folder: Path) -> list[Path]:
+    """In order, without what is hidden or what an archive from a Mac leaves behind."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
+    files: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        files += [Path(parent, name) for name in names if not name.startswith(".")]
+        if len(files) > MAX_FILES:
+            raise InputError(f"{folder}: holds more than the limit of {MAX_FILES:,} files")
+    return sorted(files)
+
+
+def require_free(out: Path) -> None:
+    """Before minutes of work, not after: its result can be written, and replaces nothing."""
+    try:
+        out.touch(exist_ok=False)
+        out.unlink()
+    except OSError as error:
+        raise InputError(f"{out}: cannot be written: {error.strerror}") from None
+
+
+def free_path(folder: Path, stem: str, suffix: str) -> Path:
+    """The first numbered name that is not taken. The folder is made if need be."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be made: {error.strerror}") from None
+    return next(path for n in count(1) if not (path := folder / f"{stem}-{n:04}{suffix}").exists())

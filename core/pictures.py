@@ -12,6 +12,8 @@ from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
 
 MAX_PIXELS = 64_000_000
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".heic")
+"""HEIC cannot be read. It is here so that a phone's picture is refused, not passed over."""
 
 
 @contextmanager

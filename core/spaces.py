@@ -84,3 +84,10 @@ class Masks:
 
     shape: tuple[int, int, int]
     classes: int
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """Rows, columns and colours, each a byte."""
+
+    shape: tuple[int, int, int]

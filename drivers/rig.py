@@ -61,7 +61,8 @@ class Rig:
 
     @property
     def operator(self) -> Operator | None:
-        return next((d for d in self.devices.values() if isinstance(d, Operator)), None)
+        operator = self.devices.get("operator")
+        return operator if isinstance(operator, Operator) else None
 
     @contextmanager
     def connected(self) -> Iterator[None]:

@@ -23,6 +23,7 @@ TASKS = Registry[Task](
         "ball-throw": "trialtree.trees.ball_throw:task",
         "tidy-up": "trialtree.trees.tidy_up:task",
         "bicycle": "trialtree.trees.bicycle:task",
+        "table-balance": "trialtree.trees.table_balance:task",
     },
 )
 SKILLS = Registry[type[Skill]](
@@ -36,6 +37,8 @@ SKILLS = Registry[type[Skill]](
             "bottle": ["WatchFlip"],
             "ball": ["MoveGoal", "ReadNet", "WatchMiss"],
             "riding": ["SetOff", "Sense", "Drive", "GuardAgainstFalls", "JudgeRide"],
+            "faces": ["FeedbackIsDue", "ReadFace"],
+            "table": ["TakeHold", "AskForTilt", "LookAtTable", "MoveTable", "RewardTilt"],
             "looking": ["Look", "LookAtGoal", "FindRoute"],
             "manipulating": [
                 *("CheckReach", "Approach", "Follow", "MoveToLookPose"),
@@ -61,6 +64,8 @@ LEARNERS = Registry[type[Learner]](
         "ballistic-miss": "trialtree.learners.ballistic_search:BallisticSearchWithMiss",
         "success-net": "trialtree.learners.success_net:SuccessNet",
         "rainbow": "trialtree.learners.rainbow.learner:Rainbow",
+        "dqn": "trialtree.learners.rainbow.dqn:Dqn",
+        "kernel": "trialtree.learners.kernel:KernelChoice",
         "evolution": "trialtree.learners.control.evolution:Evolution",
         "ddpg": "trialtree.learners.control.ddpg:Ddpg",
         "naf": "trialtree.learners.control.naf:Naf",
@@ -84,6 +89,12 @@ DRIVERS = Registry[type[Device]](
         "sim-desk-mover": "trialtree.sims.desk.shortcuts:DeskMover",
         "sim-desk-teacher": "trialtree.sims.desk.shortcuts:DeskTeacher",
         "sim-bicycle": "trialtree.sims.bicycle.driver:SimBicycle",
+        "sim-table-nao": "trialtree.sims.table.devices:TableNao",
+        "sim-partner": "trialtree.sims.table.devices:Partner",
+        "sim-level": "trialtree.sims.table.devices:SimLevel",
+        "sim-table-camera": "trialtree.sims.table.cameras:TableCamera",
+        "sim-table-pictures": "trialtree.sims.table.cameras:TablePictures",
+        "sim-face-camera": "trialtree.sims.table.cameras:FaceCamera",
         "sim-panda": "trialtree.sims.bare:SimPanda",
         "sim-nao": "trialtree.sims.bare:SimNao",
         "arduino-arm": "trialtree.drivers.arduino.arm:ArduinoArm",
@@ -108,6 +119,7 @@ WORLDS = Registry[type[World]](
         "ball": "trialtree.sims.ball.world:BallWorld",
         "desk": "trialtree.sims.desk.world:DeskWorld",
         "bicycle": "trialtree.sims.bicycle.world:BicycleWorld",
+        "table": "trialtree.sims.table.world:TableWorld",
         "bare": "trialtree.sims.bare:BareWorld",
     },
 )

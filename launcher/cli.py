@@ -12,7 +12,7 @@ from typer import Argument, Option
 import trialtree
 from trialtree.core.errors import InputError, TrialtreeError
 from trialtree.launcher.workbench import cli as workbench
-from trialtree.launcher.workbench import segmenter_cli
+from trialtree.launcher.workbench import faces_cli, segmenter_cli
 
 app = typer.Typer(
     help="Robots learn by trial and error, and a behaviour tree runs every trial.",
@@ -189,6 +189,7 @@ def list_names(kind: Kind) -> None:
 
 app.add_typer(workbench.app)
 app.add_typer(segmenter_cli.app, name="segmenter")
+app.add_typer(faces_cli.app, name="faces")
 
 
 def main() -> None:

@@ -43,6 +43,10 @@ class StoreRecorder:
             defaultdict(list) if _is_traced(first, lanes, self._folder.spec.trials) else None
         )
 
+    @property
+    def tracing(self) -> bool:
+        return self._trace is not None
+
     def trace(self, values: Mapping[str, ArrayLike]) -> None:
         if self._trace is not None:
             for name, value in values.items():

@@ -63,8 +63,8 @@ def build_rig(
     real = [driver for driver in drivers.values() if not issubclass(driver, SimulatedDevice)]
     if real and lanes > 1:
         raise layers.error(("rig", "lanes"), "a rig with a real device has one lane")
-    operator = next((d for d in drivers.values() if issubclass(d, Operator)), None)
-    if any(driver.moves for driver in real) and operator not in real:
+    operator = drivers.get("operator", Device)
+    if any(d.moves for d in real) and not (operator in real and issubclass(operator, Operator)):
         problem = 'a real robot asks a real person before it moves. Set this to "terminal"'
         raise layers.error(("rig", "operator", "driver"), problem)
 
@@ -75,10 +75,9 @@ def build_rig(
         resolved["world"] = {"name": table["world"]["name"], **settings.model_dump(mode="json")}
         if lanes > kind.most_lanes:
             raise layers.error(("rig", "lanes"), f"this world has at most {kind.most_lanes}")
-        if kind.Calibration:
-            world = kind(settings, lanes, layers.validate(kind.Calibration, ("rig", "calibration")))
-        else:
-            world = kind(settings, lanes)
+        if kind.Calibration and not isinstance(calibration, kind.Calibration):
+            calibration = layers.validate(kind.Calibration, ("rig", "calibration"))
+        world = kind(settings, lanes, calibration)
         cleanup.callback(world.close)
 
     clock = WallClock() if real else VirtualClock()

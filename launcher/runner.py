@@ -55,6 +55,8 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
     on_progress(Progress(folder.path, done, spec.trials, successes))
     if done >= spec.trials:
         return
+    if setup.built.world:
+        setup.built.world.evaluating = not spec.learning
     recorder = StoreRecorder(folder, setup.built.world)
     hidden = () if spec.learning else setup.task.training_roles
     visible = {role: device for role, device in rig.devices.items() if role not in hidden}
@@ -111,5 +113,4 @@ def _hear_operator(setup: Setup, folder: RunFolder, recorder: StoreRecorder) -> 
     if corrected := review(setup.built.rig, person, trial, setup.task.reward_is_success):
         recorder.correct(corrected)
         # The checkpoint is still from before this trial, so this teaches it anew or not at all.
-        if isinstance(setup.learner, Proposer) or corrected.status is TrialStatus.VOID:
-            catch_up(setup.learner, folder)
+        catch_up(setup.learner, folder)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialtree.core.errors import InputError
-from trialtree.core.spaces import Array, Box, Masks
+from trialtree.core.spaces import Array, Box, Masks, Pictures
 from trialtree.learners.objective import Objective
 
 MOST_DRAWS = 10_000
@@ -32,7 +32,7 @@ class Problem:
     """How the reward follows from the measurements, where it does."""
     context: Box = NOTHING
     """What is given before a trial and not chosen, such as where the goal is."""
-    observations: Box | Masks | None = None
+    observations: Box | Masks | Pictures | None = None
     """What an act / observe learner sees before each step."""
 
     @property

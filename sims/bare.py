@@ -32,13 +32,16 @@ class GlidingDevice(SimulatedDevice):
         super().__init__(settings, clock, world)
         self._glide = Glide(clock, self.first_pose)
 
+    def _on_rest(self) -> None:
+        """A motion has ended."""
+
     @property
     def moving(self) -> bool:
         return self._glide.moving
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
-        self._glide = Glide(self.clock, self.first_pose)
+        self._glide = Glide(self.clock, self.first_pose, lambda place: self._on_rest())
 
     def stop(self) -> None:
         self._glide.stop()

@@ -19,6 +19,8 @@ class World(ABC):
     Calibration: ClassVar[type[Config] | None] = None
     """For a world that is built to the rig's calibration, so that nothing is said twice."""
     most_lanes: ClassVar[int] = 1
+    evaluating = False
+    """Set for an evaluation, for a world that holds some of its data back from training."""
 
     def __init__(self, settings: Config, lanes: int, calibration: Config | None = None) -> None:
         self.settings = settings

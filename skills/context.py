@@ -17,6 +17,10 @@ class Recorder(Protocol):
     trials: list[Trial]
     """The trial under way in each lane, which skills fill in."""
 
+    @property
+    def tracing(self) -> bool:
+        """Whether this pass keeps a trace, for values that take time to work out."""
+
     def offer_clip(self, frames: Sequence[Frame], zero: float) -> None:
         """Hand over a film whose action begins at `zero`. A real run keeps all, any run two."""
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from trialtree.core.errors import DeviceError
 from trialtree.core.spaces import Array
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.desk import MaskCamera
@@ -19,7 +18,7 @@ from trialtree.skills.skill import Failure, Steps, port
 if TYPE_CHECKING:
     from trialtree.perception.desk.segmenter import Segmenter
 
-SETTLING_SECONDS, MOST_WAIT = 0.2, 5.0
+SETTLING_SECONDS = 0.2
 
 
 class ViewSkill(DeskSkill):
@@ -33,18 +32,12 @@ class ViewSkill(DeskSkill):
 
     def look(self, role: str, angles: Callable[[], Array]) -> Steps:
         """`angles` is asked only once the arm has settled and the picture is taken."""
-        camera, clock = self.device(role, Camera), self.context.rig.clock
-        picture = None
+        camera, picture = self.device(role, Camera), None
         if isinstance(camera, MaskCamera):
             masks = camera.masks()
         else:
-            since = clock.now() + SETTLING_SECONDS
-            yield from self.while_(
-                lambda: not camera.frames(since) and clock.now() < since + MOST_WAIT
-            )
-            if not (frames := camera.frames(since)):
-                raise DeviceError(f"the {role} gave no picture in {MOST_WAIT:g} s")
-            picture = self.calibration.straighten(frames[-1].image())
+            image = yield from self.photograph(camera, after=SETTLING_SECONDS)
+            picture = self.calibration.straighten(image)
             masks = self._segmenter.mask(picture)[None]
         projection = self.calibration.projection(flange_pose(angles()), masks.shape[2])
         self.set_output("view", View(masks, projection, picture))

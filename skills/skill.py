@@ -10,15 +10,17 @@ from py_trees.common import Status
 from py_trees.ports import BehaviourWithPorts, PortInformation
 
 from trialtree.core.config import Config
-from trialtree.core.errors import TreeError, TrialtreeError
+from trialtree.core.errors import DeviceError, TreeError, TrialtreeError
+from trialtree.core.frame import Image
 from trialtree.core.trial import Trial, TrialStatus
+from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.device import Device
 from trialtree.learners.learner import Learner
 from trialtree.skills.context import Context
 
 D = TypeVar("D", bound=Device)
-RECHECK_SECONDS = 0.01
+RECHECK_SECONDS, MOST_WAIT = 0.01, 5.0
 Steps = Generator[Command, None, None]
 
 
@@ -96,6 +98,15 @@ class Skill(BehaviourWithPorts, register=False):
         """Wait while something holds, such as a halted motion still braking."""
         while busy():
             yield self.sleep(RECHECK_SECONDS)
+
+    def photograph(self, camera: Camera, after: float = 0) -> Generator[Command, None, Image]:
+        """A picture taken at least so many seconds from now. Use it with `yield from`."""
+        clock = self.context.rig.clock
+        since = clock.now() + after
+        yield from self.while_(lambda: not camera.frames(since) and clock.now() < since + MOST_WAIT)
+        if not (frames := camera.frames(since)):
+            raise DeviceError(f"the camera gave no picture in {MOST_WAIT:g} s")
+        return frames[-1].image()
 
     def set_output(self, name: str, value: object) -> None:
         self._set_output(name, value)

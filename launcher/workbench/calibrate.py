@@ -19,6 +19,7 @@ from trialtree.drivers.rig import Rig
 from trialtree.drivers.tool import Tool
 from trialtree.launcher.workbench.calibrate_cameras import ball, bottle, hand_eye, lens
 from trialtree.launcher.workbench.calibrate_desk import desk, goal
+from trialtree.launcher.workbench.calibrate_face import face
 from trialtree.launcher.workbench.calibrate_throwing import joints, net, ramp
 from trialtree.launcher.workbench.rig import only, open_rig
 from trialtree.skills.desk_calibration import DeskCalibration
@@ -56,8 +57,21 @@ PROCEDURES = {
 }
 
 
-def calibrate(name: str, file: Path, size: float | None = None, task: str | None = None) -> Values:
+def calibrate(
+    name: str,
+    file: Path,
+    size: float | None = None,
+    task: str | None = None,
+    keep: Path | None = None,
+) -> Values:
     """Run a procedure. Returns what the operator agreed to have written."""
+    values = face(file, task, keep) if name == "face" else _measure(name, file, size, task)
+    if values:
+        write_into(file, values)
+    return values
+
+
+def _measure(name: str, file: Path, size: float | None, task: str | None) -> Values:
     procedure = PROCEDURES[name]
     with open_rig(file, task, procedure.settings, procedure.calibration) as whole:
         rig = only(whole, {**procedure.roles, "operator": Operator})
@@ -73,7 +87,6 @@ def calibrate(name: str, file: Path, size: float | None = None, task: str | None
             question = f"Measured:\n{lines}Write this into {file}?"
             if not values or rig.finish(operator.choose(question, {"y": "yes", "n": "no"})) != "y":
                 return {}
-    write_into(file, values)
     return values
 
 

@@ -1,18 +1,26 @@
 """`trialtree capture`: pictures and clips through the rig's own camera."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import product
 from pathlib import Path
 
 from trialtree.core.errors import DeviceError, InputError
+from trialtree.core.files import free_path
 from trialtree.core.frame import Frame
 from trialtree.core.pictures import write_picture
 from trialtree.drivers.camera import Camera
+from trialtree.drivers.humanoid import Humanoid
+from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.table import Tilt
 from trialtree.drivers.video_file import MAX_DECODED_BYTES, write_video
+from trialtree.launcher.rigs import BuiltRig
 from trialtree.launcher.workbench.rig import only, photograph
+from trialtree.skills.table import TableCalibration
 
 GATHERING_SECONDS = 0.05
+CAPTURE_STREAMS = 2**41
+"""So that no run meets the rooms of a rendered folder."""
 
 
 def capture(
@@ -20,21 +28,36 @@ def capture(
 ) -> Iterator[Path]:
     """Save pictures, or clips of so many `seconds`, beside whatever the folder already holds."""
     rig = only(rig, {role: Camera})
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made: {error.strerror}") from None
-    names = (folder / f"{role}-{n:04}.{'mp4' if seconds else 'png'}" for n in count(1))
     with rig.connected():
         for taken in range(number):
             if taken:
                 rig.sleep(every)
-            path = next(name for name in names if not name.exists())
+            path = free_path(folder, role, ".mp4" if seconds else ".png")
             if seconds:
                 film = _film(rig, role, seconds)
                 write_video(path, film, zero=film[0].time)
             else:
                 write_picture(path, photograph(rig, role))
+            yield path
+
+
+def capture_tilts(built: BuiltRig, folder: Path, number: int, every: float) -> Iterator[Path]:
+    """Pictures of the table at each tilt, in a subfolder for each. This moves the robot."""
+    rig = only(built.rig, {"robot": Humanoid, "table_camera": Camera, "operator": Operator})
+    robot, operator = rig.device("robot", Humanoid), rig.device("operator", Operator)
+    assert isinstance(rig.calibration, TableCalibration)
+    with rig.connected():
+        rig.prepare()
+        for trial, (tilt, taken) in enumerate(product(Tilt, range(number)), 1):
+            if built.world:  # Another room for each picture. A real partner has to vary it.
+                built.begin_trial(seed=0, trial=trial + CAPTURE_STREAMS)
+            if built.world or not taken:
+                rig.finish(robot.crouch(max(Tilt) * rig.calibration.step))
+                rig.finish(robot.hold())
+                rig.finish(operator.confirm(tilt.request))
+            rig.sleep(every)
+            path = free_path(folder / tilt.name.lower(), "table", ".png")
+            write_picture(path, photograph(rig, "table_camera"))
             yield path
 
 

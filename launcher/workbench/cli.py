@@ -10,7 +10,9 @@ app = typer.Typer()
 
 Rig = Annotated[Path, Option(metavar="FILE", help="The rig file.")]
 Task = Annotated[str | None, Option(metavar="TASK", help="Yours, if the rig uses its drivers.")]
-What = Literal["joints", "ramp", "net", "bottle", "ball", "lens", "hand-eye", "desk", "goal"]
+What = Literal[
+    "joints", "ramp", "net", "bottle", "ball", "lens", "hand-eye", "desk", "goal", "face"
+]
 
 
 @app.command()
@@ -36,8 +38,8 @@ def doctor(
 
 @app.command()
 def calibrate(
-    what: Annotated[What, Argument(help="What to measure.")],
     rig: Rig,
+    what: Annotated[What, Argument(help="What to measure.")] = "face",
     size: Annotated[
         float | None,
         Option(
@@ -47,6 +49,9 @@ def calibrate(
             help="Between the marks, of a square, or the tool's.",
         ),
     ] = None,
+    keep: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Store the pictures of your face here.")
+    ] = None,
     task: Task = None,
 ) -> None:
     """Measure a rig step by step, and write the result into its file."""
@@ -54,13 +59,13 @@ def calibrate(
     from trialtree.launcher.workbench.calibrate import calibrate
 
     with signals_interrupt():
-        written = calibrate(what, rig, size, task)
+        written = calibrate(what, rig, size, task, keep)
     print(f"Written into {rig}." if written else "Nothing was written.")
 
 
 @app.command()
 def capture(
-    rig: Rig,
+    rig: Annotated[Path | None, Option(metavar="FILE", help="Or else that of --task.")] = None,
     out: Annotated[Path, Option(metavar="FOLDER", help="Nothing in it is replaced.")] = Path(
         "captures"
     ),
@@ -70,13 +75,25 @@ def capture(
     clip: Annotated[
         float | None, Option(metavar="S", min=0.1, max=600, help="Save clips this long instead.")
     ] = None,
+    tilts: Annotated[
+        bool, Option("--tilts", help="Of the table at each tilt. This moves the robot.")
+    ] = False,
     task: Task = None,
 ) -> None:
     """Save pictures or clips through a rig's own camera."""
+    from trialtree.launcher.catalogue import load_task, task_reference
     from trialtree.launcher.terminal import signals_interrupt
-    from trialtree.launcher.workbench.capture import capture
-    from trialtree.launcher.workbench.rig import open_rig
+    from trialtree.launcher.workbench.capture import capture, capture_tilts
+    from trialtree.launcher.workbench.rig import open_built_rig
+    from trialtree.skills.table import TableCalibration
 
-    with signals_interrupt(), open_rig(rig, task) as opened:
-        for path in capture(opened, role, out, count, every, clip):
+    if not (file := rig or (task and load_task(task_reference(task)).folder / "sim.toml")):
+        raise typer.BadParameter("give --rig FILE or --task TASK")
+    calibration = TableCalibration if tilts else None
+    with signals_interrupt(), open_built_rig(file, task, calibration=calibration) as built:
+        if tilts:
+            paths = capture_tilts(built, out, count, every)
+        else:
+            paths = capture(built.rig, role, out, count, every, clip)
+        for path in paths:
             print(path)

@@ -14,23 +14,29 @@ from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue, load_task, task_reference
 from trialtree.launcher.layers import Layer, Layers
 from trialtree.launcher.plan import rig_layers
-from trialtree.launcher.rigs import build_rig
+from trialtree.launcher.rigs import BuiltRig, build_rig
 
 
 @contextmanager
-def open_rig(
+def open_rig(*arguments: Any, **options: Any) -> Iterator[Rig]:
+    with open_built_rig(*arguments, **options) as built:
+        yield built.rig
+
+
+@contextmanager
+def open_built_rig(
     file: Path,
     task: str | None = None,
     settings: Mapping[str, Any] | None = None,
     calibration: type[Config] | None = None,
-) -> Iterator[Rig]:
+) -> Iterator[BuiltRig]:
     """A rig, not yet connected, whose calibration may be unfinished. `task` lends its drivers."""
     layers = Layers([*rig_layers(file), Layer.from_keys(str(file), settings or {})])
     catalogue = Catalogue.of(load_task(task_reference(task)).provides if task else {})
     with ExitStack() as cleanup:
         built = build_rig({}, calibration, catalogue, layers, cleanup)
         built.begin_trial(seed=0, trial=0)
-        yield built.rig
+        yield built
 
 
 def only(rig: Rig, roles: Mapping[str, type]) -> Rig:

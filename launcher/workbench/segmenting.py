@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from trialtree.core.errors import InputError
+from trialtree.core.files import require_free
 from trialtree.core.frame import Image
 from trialtree.core.seeding import stream
 from trialtree.launcher.layers import Layer, Layers
@@ -31,7 +31,7 @@ OnStep = Callable[[int], None]
 
 
 def train_anew(out: Path, steps: int, desk: Path | None, seed: int, on_step: OnStep) -> None:
-    _require_free(out)
+    require_free(out)
     rng = stream(seed, 0, "segmenter")
     with seeded_torch(rng):
         segmenter = Segmenter()
@@ -42,7 +42,7 @@ def train_anew(out: Path, steps: int, desk: Path | None, seed: int, on_step: OnS
 def fine_tune(
     folder: Path, out: Path, steps: int, model: Path | None, seed: int, on_step: OnStep
 ) -> None:
-    _require_free(out)
+    require_free(out)
     segmenter, photographs = Segmenter.load(model), read_photographs(folder)
     rng = stream(seed, 0, "segmenter")
     render = _painter(_desk(None), steps, rng)
@@ -87,12 +87,3 @@ def _painter(desk: Desk, steps: int, rng: np.random.Generator) -> Draw:
         return painted(part, rng, held_out=False)
 
     return draw
-
-
-def _require_free(out: Path) -> None:
-    """Before the minutes of training, not after."""
-    try:
-        out.touch(exist_ok=False)
-        out.unlink()
-    except OSError as error:
-        raise InputError(f"{out}: cannot be written: {error.strerror}") from None

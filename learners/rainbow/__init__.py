@@ -1,1 +1,1 @@
-"""Rainbow DQN (Hessel et al. 2018) on masks, with the elimination of actions."""
+"""Rainbow (Hessel et al. 2018) with the elimination of actions, and the DQN that it grew from."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.perception.miss import miss_of
@@ -23,8 +24,10 @@ class BallWorld(ThrowingWorld):
     goal: Array
     """The middle of the rim, which the goal's driver keeps up to date."""
 
-    def __init__(self, settings: BallWorldSettings, lanes: int) -> None:
-        super().__init__(settings, lanes)
+    def __init__(
+        self, settings: BallWorldSettings, lanes: int, calibration: Config | None = None
+    ) -> None:
+        super().__init__(settings, lanes, calibration)
         self._physics = BallPhysics(settings.ball, settings.basket)
 
     def begin_trial(self, rng: np.random.Generator) -> None:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.sims.bottle.bottle import Bottle
@@ -24,8 +25,10 @@ class BottleWorld(ThrowingWorld):
     Settings = BottleWorldSettings
     settings: BottleWorldSettings
 
-    def __init__(self, settings: BottleWorldSettings, lanes: int) -> None:
-        super().__init__(settings, lanes)
+    def __init__(
+        self, settings: BottleWorldSettings, lanes: int, calibration: Config | None = None
+    ) -> None:
+        super().__init__(settings, lanes, calibration)
         self._physics = BottlePhysics(settings.bottle)
 
     def begin_trial(self, rng: np.random.Generator) -> None:

@@ -42,8 +42,10 @@ class ThrowingWorld(World):
     arm: ArmModel
     """Set by the arm's driver."""
 
-    def __init__(self, settings: ThrowingSettings, lanes: int) -> None:
-        super().__init__(settings, lanes)
+    def __init__(
+        self, settings: ThrowingSettings, lanes: int, calibration: Config | None = None
+    ) -> None:
+        super().__init__(settings, lanes, calibration)
         self.on_valve_open: Callable[[], object] = lambda: None
         """The line from the arm's controller to the gripper, whose driver listens to it."""
 

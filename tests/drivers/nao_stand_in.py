@@ -86,6 +86,8 @@ class Video:
         camera, width, fps = self._handles[handle]
         stamp = 1000 + int(time.monotonic() * fps) / fps  # The robot's clock is not ours.
         pixels = np.full((width * 3 // 4, width, 3), (200, 100, camera), np.uint8)
+        if camera == 0 and Path("top-camera.npy").exists():
+            pixels = np.load("top-camera.npy")
         shape = width, width * 3 // 4, 3, 13
         times = int(stamp), int(stamp % 1 * 1e6)
         return *shape, *times, bytearray(pixels), camera, 0.0, 0.0, 0.0, 0.0

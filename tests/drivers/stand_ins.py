@@ -23,7 +23,7 @@ def nao():
     with subprocess.Popen(command, **pipes) as process:
         try:
             address = next(line for line in process.stdout if line.startswith("at ")).split()[1]
-            roles = ("robot", "table_camera", "face_camera")
+            roles = ("robot", "table_camera", "face")
             yield process, {f"{role}.address": address for role in roles}
         finally:
             process.kill()

@@ -80,7 +80,7 @@ def test_the_robotiq():
 
 @realtime
 def test_the_nao_and_its_cameras():
-    roles = ["robot", "face_camera", "table_camera"]
+    roles = ["robot", "face", "table_camera"]
     with nao() as (_, settings):
         assert_kept(unready_rig("nao", roles, settings | {"robot.move_seconds": 0.5}), *roles)
 

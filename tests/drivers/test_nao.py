@@ -45,7 +45,7 @@ def test_a_holding_pose_beyond_the_robots_own_limits_is_refused(robot):
 
 
 def test_both_cameras_give_their_own_pixels_and_free_their_names(robot):
-    roles = ["face_camera", "table_camera"]
+    roles = ["face", "table_camera"]
     settings = robot[1] | {f"{role}.fps": 30 for role in roles}
     for _ in range(4):  # A robot has only six subscriptions to a name.
         with ready_rig("nao", roles, settings) as rig:

@@ -27,8 +27,8 @@ class PulseWorld(BottleWorld):
     Settings = PulseWorldSettings
     current = None
 
-    def __init__(self, settings, lanes):
-        super().__init__(settings, lanes)
+    def __init__(self, settings, lanes, calibration):
+        super().__init__(settings, lanes, calibration)
         arm = Layers(rig_layers(RIGS / "bottle-flip.toml")).table(("rig", "arm"))
         del arm["driver"]
         self.arm = ArduinoArmSettings(**arm, port="board")

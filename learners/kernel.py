@@ -1,0 +1,126 @@
+"""Choosing from a picture by kernel regression on its edges, from rewards that may be wrong.
+
+It assumes that one action is right for each picture, and that a reward above zero speaks for the
+action taken and one below zero against it. So a success also says that the others were wrong. Each
+refit is a few rounds of expectation-maximisation: a trial's label is what its own reward says,
+weighed against what all the other trials predict for its picture.
+"""
+
+from typing import Annotated, Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, PositiveFloat
+from scipy import linalg, special
+
+from trialtree.core.config import Config
+from trialtree.core.errors import InputError
+from trialtree.core.spaces import Array, Choice, Pictures
+from trialtree.learners.learner import Appraiser, State, Transitions
+from trialtree.learners.problem import Problem
+
+GRID = (32, 6)
+DIRECTIONS = np.exp(2j * np.pi * np.arange(4) / 4)
+"""Twice an edge's angle, so that it does not matter which side is darker."""
+ROUNDS, REFIT_GROWTH = 4, 0.03
+
+
+class KernelSettings(Config):
+    reach: PositiveFloat = 1.0
+    """The kernel's squared width, as a share of the mean squared distance between pictures."""
+    ridge: PositiveFloat = 0.1
+    reward_unit: PositiveFloat = 0.15
+    """A reward of this size makes the action taken e times as likely to be the right one."""
+    sharpness: PositiveFloat = 6.0
+    """From the regression's outputs to log odds."""
+    capacity: Annotated[int, Field(ge=10, le=5000)] = 1000
+    """How many of the latest trials it keeps."""
+
+
+class KernelChoice(Appraiser):
+    """Kernel regression on a picture's edges, which tolerates wrong rewards."""
+
+    Settings = KernelSettings
+    settings: KernelSettings
+    _edges: NDArray[np.float32]
+    _evidence: Array
+    _weights: Array
+    """For the first so many trials. Later ones wait for the next refit."""
+
+    def __init__(self, problem: Problem, settings: KernelSettings, rng: np.random.Generator):
+        super().__init__(problem, settings, rng)
+        if not (isinstance(problem.space, Choice) and isinstance(problem.observations, Pictures)):
+            raise InputError("kernel needs a task that shows pictures and offers a choice")
+        self._options = len(problem.space.options)
+        self.restore(
+            {
+                "edges": np.empty((0, GRID[0] * GRID[1] * len(DIRECTIONS)), np.float32),
+                "evidence": np.empty((0, self._options)),
+                "weights": np.empty((0, self._options)),
+                "width": np.ones(()),
+            }
+        )
+
+    def appraise(self, observations: NDArray[Any]) -> tuple[Array, None]:
+        """Each action's chance of being the right one."""
+        distances = _distances(edges(observations), self._edges[: len(self._weights)])
+        outputs = np.exp(-distances / self._width) @ self._weights
+        return special.softmax(self.settings.sharpness * outputs, axis=1), None
+
+    def act(self, observations: NDArray[Any], explore: bool) -> Array:
+        chances = self.appraise(observations)[0]
+        luck = self.rng.gumbel(size=chances.shape) * explore / 2
+        return np.asarray((np.log(chances) + luck).argmax(axis=1)[:, None], dtype=float)
+
+    def observe(self, transitions: Transitions) -> None:
+        taken = np.eye(self._options)[transitions.actions[:, 0].astype(int)]
+        evidence = taken * transitions.rewards[:, None] / self.settings.reward_unit
+        self._edges = np.vstack([self._edges, edges(transitions.observations)])
+        self._evidence = np.vstack([self._evidence, evidence])
+        if len(self._edges) > max(len(self._weights) * (1 + REFIT_GROWTH), 1):
+            self._refit()
+
+    def state(self) -> State:
+        names = ("edges", "evidence", "weights", "width")
+        return {name: np.asarray(getattr(self, f"_{name}")) for name in names}
+
+    def restore(self, state: State) -> None:
+        self._edges, self._evidence = state["edges"], state["evidence"]
+        self._weights, self._width = state["weights"], float(state["width"])
+
+    def _refit(self) -> None:
+        settings = self.settings
+        self._edges = self._edges[-settings.capacity :]
+        self._evidence = self._evidence[-settings.capacity :]
+        distances = _distances(self._edges, self._edges)
+        self._width = settings.reach * float(distances.mean()) + 1e-9
+        kernel = np.exp(-distances / self._width) + settings.ridge * np.eye(len(distances))
+        inverse = linalg.inv(kernel, assume_a="pos", check_finite=False)
+        others = np.zeros_like(self._evidence)
+        for _ in range(ROUNDS):
+            labels = special.softmax(self._evidence + settings.sharpness * others, axis=1)
+            labels -= 1 / self._options
+            self._weights = inverse @ labels
+            others = labels - self._weights / np.diag(inverse)[:, None]  # Leaving each one out.
+
+
+def edges(pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """For each picture: how much edge of each direction there is in each cell of a grid."""
+    return np.array([_edges(picture) for picture in pictures])
+
+
+def _edges(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
+    smooth = cv2.GaussianBlur(np.log(np.ascontiguousarray(picture) + np.float32(20)), (0, 0), 1)
+    across, down = (cv2.Sobel(smooth, -1, *order) for order in ((1, 0), (0, 1)))
+    doubled = np.einsum("ijk->ij", (across + 1j * down) ** 2)
+    # Any clear edge counts the same, so that colours and light matter little.
+    doubled /= np.abs(doubled) + 0.05
+    planes = np.maximum((doubled[..., None] * DIRECTIONS.astype(np.complex64)).real, 0)
+    cells = cv2.resize(planes, GRID[::-1], interpolation=cv2.INTER_AREA)
+    return np.asarray(cells.ravel(), np.float32)
+
+
+def _distances(first: NDArray[np.float32], second: NDArray[np.float32]) -> Array:
+    squares = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1)
+    return np.asarray(np.maximum(squares - 2 * first @ second.T, 0), float)

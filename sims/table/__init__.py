@@ -1,0 +1,1 @@
+"""A NAO and its partner, with a table between them."""

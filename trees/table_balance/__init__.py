@@ -1,0 +1,61 @@
+"""Table balance: a NAO keeps a table level with a partner, whose face is its reward.
+
+The paper is doi:10.7746/jkros.2022.17.3.264.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from pydantic import NonNegativeFloat, NonNegativeInt
+
+from trialtree.core.errors import InputError
+from trialtree.core.spaces import Choice, Pictures
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.humanoid import Humanoid
+from trialtree.drivers.operator import Operator
+from trialtree.drivers.rig import Rig
+from trialtree.drivers.table import TILT_NAMES, FaceSource, Level
+from trialtree.learners.problem import Problem
+from trialtree.skills.faces import face_model
+from trialtree.skills.table import PICTURE, TableCalibration
+from trialtree.trees.table_balance.exhibits import exhibits
+from trialtree.trees.task import Preset, Task, TaskSettings
+
+PAPER = {"feedback_trials": 100, "rig": {"calibration": {"drawn_estimator": "eigenfaces"}}}
+
+
+class TableTaskSettings(TaskSettings):
+    k: NonNegativeFloat = 1.0
+    """The face's weight in the reward."""
+    feedback_trials: NonNegativeInt = 10**9
+    """The face is read in this many trials, from the first."""
+    face_alone: bool = False
+    """Ignore the rig's `level`. A rig that has none learns from the face alone anyway."""
+
+
+def problem(settings: TableTaskSettings, rig: Rig, rng: np.random.Generator) -> Problem:
+    assert isinstance(rig.calibration, TableCalibration)
+    deepest = rig.device("robot", Humanoid).settings.max_drop
+    if (needed := (len(TILT_NAMES) - 1) * rig.calibration.step) > deepest:
+        raise InputError(f"calibration.step: it needs a max_drop of {needed:g}, not {deepest:g}")
+    alone = settings.face_alone or not isinstance(rig.devices.get("level"), Level)
+    if alone and not (settings.k and settings.feedback_trials):
+        raise InputError("k, feedback_trials: with the face alone, 0 leaves nothing to learn from")
+    face_model(rig)  # So that a missing or bad model is refused before any motion.
+    return Problem(Choice.of("action", TILT_NAMES), observations=Pictures(PICTURE))
+
+
+task = Task(
+    name="table-balance",
+    summary="A NAO learns to keep a table level, from its partner's face.",
+    folder=Path(__file__).parent,
+    roles={"robot": Humanoid, "table_camera": Camera, "face": FaceSource, "operator": Operator},
+    settings=TableTaskSettings,
+    calibration=TableCalibration,
+    problem=problem,
+    learners={"kernel": {}, "dqn": {}},
+    presets={"paper": Preset("dqn", trials=20_000, settings=PAPER)},
+    trials=500,
+    eval_trials=250,
+    exhibits=exhibits,
+)

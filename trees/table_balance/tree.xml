@@ -1,0 +1,24 @@
+<root>
+  <BehaviorTree ID="TableBalance">
+    <Sequence name="Tilt">
+      <Sequence name="ShowTable">
+        <TakeHold/>
+        <AskForTilt/>
+        <LookAtTable picture="{before}"/>
+      </Sequence>
+      <Sequence name="ChooseAndMove">
+        <Act observations="{before}" actions="{action}"/>
+        <MoveTable action="{action}"/>
+      </Sequence>
+      <FailureIsSuccess name="IfThereIsAny">
+        <Sequence name="Feedback">
+          <FeedbackIsDue trials="{feedback_trials}"/>
+          <ReadFace value="{face}"/>
+        </Sequence>
+      </FailureIsSuccess>
+      <LookAtTable name="LookAgain" picture="{after}"/>
+      <RewardTilt before="{before}" after="{after}" face="{face}" k="{k}" face_alone="{face_alone}" result="{result}"/>
+      <Observe name="Update" observations="{before}" actions="{action}" result="{result}"/>
+    </Sequence>
+  </BehaviorTree>
+</root>
