@@ -3,7 +3,7 @@ BIN := .venv/bin
 # To test the Panda and NAO drivers too: make test EXTRAS=dev,stand-ins
 EXTRAS ?= dev
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install catalogue
 
 demo: install
 	$(BIN)/trialtree run bottle-flip
@@ -17,6 +17,10 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+catalogue: install
+	(echo "# Catalogue"; echo; echo "Everything that can be named. \`make catalogue\` writes this page from the classes."; \
+	for kind in tasks skills learners drivers worlds; do echo; $(BIN)/trialtree list $$kind --format markdown; done) > docs/catalogue.md
 
 install: .venv/installed-$(EXTRAS)
 

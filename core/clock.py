@@ -1,5 +1,6 @@
 """A rig's time: the wall clock for real devices, a virtual one for a simulator."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -30,8 +31,8 @@ class Clock(ABC):
         """Let one polling period pass."""
 
     @abstractmethod
-    def wait(self) -> bool:
-        """Wait until something may have happened. False if nothing ever will."""
+    def wait(self, most: float = math.inf) -> bool:
+        """Wait until something may have happened, or `most` seconds. False if nothing ever will."""
 
     def begin_trial(self) -> None:  # noqa: B027
         """Mark the start of a trial."""
@@ -64,7 +65,7 @@ class WallClock(Clock):
         while alarm := self._pop_due(self.now()):
             alarm.ring()
 
-    def wait(self) -> bool:
+    def wait(self, most: float = math.inf) -> bool:
         self.pause()
         return True
 
@@ -82,10 +83,10 @@ class VirtualClock(Clock):
     def pause(self) -> None:
         self._advance(self._now + POLL_PERIOD)
 
-    def wait(self) -> bool:
+    def wait(self, most: float = math.inf) -> bool:
         if not self._alarms:
             return False
-        self._advance(min(alarm.time for alarm in self._alarms))
+        self._advance(min(self._now + most, *(alarm.time for alarm in self._alarms)))
         return True
 
     def begin_trial(self) -> None:

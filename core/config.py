@@ -15,7 +15,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class Config(BaseModel):
     """Settings that are validated once and then fixed. Unknown keys and NaN are errors."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
+    )
 
 
 def mistakes(

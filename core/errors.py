@@ -24,9 +24,29 @@ class LimitError(TrialtreeError):
     """A motion would break one of the robot's limits, and was not started."""
 
 
-def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
+class Mistakes:
+    """Gathers the InputError of each `with` block, so that all can be reported at once."""
+
+    def __init__(self) -> None:
+        self.found: list[str] = []
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if isinstance(error, InputError):
+            self.found.append(str(error))
+        return isinstance(error, InputError)
+
+    def raise_all(self) -> None:
+        if self.found:
+            raise InputError("\n".join(dict.fromkeys(self.found)))
+
+
+def unknown(kind: str, name: str, valid: Iterable[str], listed: bool = True) -> str:
     """Say that `name` is no `kind`, with the nearest valid name and all the others."""
     names = sorted(valid)
     nearest = get_close_matches(name, names, n=1)
     hint = f"; did you mean {nearest[0]!r}?" if nearest else "."
-    return f"unknown {kind} {name!r}{hint} Valid: {', '.join(names) or 'none'}"
+    rest = f"Valid: {', '.join(names) or 'none'}" if listed else "See `trialtree list skills`"
+    return f"unknown {kind} {name!r}{hint} {rest}"

@@ -68,6 +68,17 @@ def require_free(out: Path) -> None:
         raise InputError(f"{out}: cannot be written: {error.strerror}") from None
 
 
+def claim_folder(path: Path, advice: str) -> Path:
+    """Make a folder, or take an empty one."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        if any(path.iterdir()):
+            raise InputError(f"{path}: not empty. {advice}")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be made: {error.strerror}") from None
+    return path
+
+
 def free_path(folder: Path, stem: str, suffix: str) -> Path:
     """The first numbered name that is not taken. The folder is made if need be."""
     try:

@@ -19,6 +19,11 @@ class Box:
     low: Array
     high: Array
 
+    @staticmethod
+    def between(**bounds: tuple[float, float]) -> "Box":
+        low, high = np.array(list(bounds.values()), dtype=float).reshape(-1, 2).T
+        return Box(tuple(bounds), low, high)
+
     def __len__(self) -> int:
         return len(self.names)
 

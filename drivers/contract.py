@@ -3,8 +3,10 @@
 These checks move the robot, slowly and a little. `trialtree doctor --contract` runs them.
 """
 
+from abc import ABC
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +27,9 @@ from trialtree.drivers.rig import Rig
 from trialtree.drivers.swing import plan_move
 
 Clause = Callable[[Rig, Any], None]
-MOVERS = (ThrowingArm, Goal, Manipulator, Humanoid)
+Ways = tuple[Callable[[], Array], Callable[[Array], Command], Array, Array]
+"""How to ask where a device is, how to move it, and two safe places."""
+WAYS: dict[type, Callable[[Any], Ways]] = {}
 CLAUSES: list[tuple[tuple[type, ...], Clause]] = []
 BRAKING_SECONDS = 3.0
 
@@ -38,6 +42,16 @@ def clause(*interfaces: type) -> Callable[[Clause], Clause]:
         return check
 
     return add
+
+
+class Moves(ABC):  # noqa: B024
+    """The interfaces that go from place to place, and say while they are `moving`."""
+
+
+def ways(interface: type) -> Callable[[Callable[[Any], Ways]], None]:
+    """Put an interface under the clauses for motion."""
+    Moves.register(interface)
+    return partial(WAYS.__setitem__, interface)
 
 
 def clauses_for(device: Device) -> list[Clause]:
@@ -61,7 +75,7 @@ class _Mover:
     """A device that goes from place to place, whatever its interface calls that."""
 
     rig: Rig
-    device: ThrowingArm | Goal | Manipulator | Humanoid
+    device: Any
     where: Callable[[], Array]
     go: Callable[[Array], Command]
     here: Array
@@ -69,7 +83,7 @@ class _Mover:
 
     @classmethod
     def of(cls, rig: Rig, device: Any) -> "_Mover":
-        where, go, here, there = _ways(device)
+        where, go, here, there = next(f for i, f in WAYS.items() if isinstance(device, i))(device)
         rig.finish(go(here))
         return cls(rig, device, where, go, here, there)
 
@@ -95,32 +109,35 @@ class _Mover:
         expect(abs(self.progress() - rested_at) < 0.05, "it moved on after it said that it rested")
 
 
-def _ways(device: Any) -> tuple[Callable[[], Array], Callable[[Array], Command], Array, Array]:
-    """How to ask where it is, how to move it, and two safe places."""
-    settings = device.settings
-    if isinstance(device, ThrowingArm):
+@ways(ThrowingArm)
+def _arm(arm: ThrowingArm) -> Ways:
+    def go(angles: Array) -> Command:
+        return arm.follow(plan_move(arm.settings, arm.angles, angles))
 
-        def go(angles: Array) -> Command:
-            return device.follow(plan_move(settings, device.angles, angles))
-
-        lifted = min(settings.max_angles[0] - settings.load_pose[0], 0.3) * np.array([0.9, 0, 0])
-        return lambda: device.angles, go, settings.load_pose, settings.load_pose + lifted
-    if isinstance(device, Goal):
-        reach = settings.reach
-        return (
-            lambda: device.place,
-            device.move_to,
-            reach.middle,
-            reach.denormalise(np.full(2, 0.5)),
-        )
-    if isinstance(device, Manipulator):
-        turn = np.append(np.zeros(6), np.copysign(0.5, JOINT_RANGE.middle[6] - device.angles[6]))
-        return lambda: device.angles, device.move_to, device.angles, device.angles + turn
-    low, high = settings.max_drop * np.array([[0.2], [0.7]])
-    return lambda: np.array([device.drop]), lambda drop: device.crouch(drop[0]), low, high
+    home = arm.settings.load_pose
+    lifted = min(arm.settings.max_angles[0] - home[0], 0.3) * np.array([0.9, 0, 0])
+    return lambda: arm.angles, go, home, home + lifted
 
 
-@clause(*MOVERS)
+@ways(Goal)
+def _goal(goal: Goal) -> Ways:
+    reach = goal.settings.reach
+    return lambda: goal.place, goal.move_to, reach.middle, reach.denormalise(np.full(2, 0.5))
+
+
+@ways(Manipulator)
+def _manipulator(arm: Manipulator) -> Ways:
+    turn = np.append(np.zeros(6), np.copysign(0.5, JOINT_RANGE.middle[6] - arm.angles[6]))
+    return lambda: arm.angles, arm.move_to, arm.angles, arm.angles + turn
+
+
+@ways(Humanoid)
+def _humanoid(robot: Humanoid) -> Ways:
+    low, high = robot.settings.max_drop * np.array([[0.2], [0.7]])
+    return lambda: np.array([robot.drop]), lambda drop: robot.crouch(drop[0]), low, high
+
+
+@clause(Moves)
 def returns_at_once_and_then_arrives(rig: Rig, device: Any) -> None:
     mover = _Mover.of(rig, device)
     command = mover.go(mover.there)
@@ -130,14 +147,14 @@ def returns_at_once_and_then_arrives(rig: Rig, device: Any) -> None:
     expect(abs(mover.progress() - 1) < 0.05, f"it got {mover.progress():.0%} of the way")
 
 
-@clause(*MOVERS)
+@clause(Moves)
 def halts_when_its_command_is_cancelled(rig: Rig, device: Any) -> None:
     mover = _Mover.of(rig, device)
     mover.set_off().cancel()
     mover.expect_rest_short_of_the_end()
 
 
-@clause(*MOVERS)
+@clause(Moves)
 def halts_when_it_is_stopped(rig: Rig, device: Any) -> None:
     mover = _Mover.of(rig, device)
     command = mover.set_off()
@@ -146,7 +163,7 @@ def halts_when_it_is_stopped(rig: Rig, device: Any) -> None:
     mover.expect_rest_short_of_the_end()
 
 
-@clause(*MOVERS)
+@clause(Moves)
 def ignores_the_cancelling_of_an_old_command(rig: Rig, device: Any) -> None:
     mover = _Mover.of(rig, device)
     rig.finish(old := mover.go(mover.there))
@@ -156,7 +173,7 @@ def ignores_the_cancelling_of_an_old_command(rig: Rig, device: Any) -> None:
     expect(abs(mover.progress()) < 0.05, "the new command was cut short")
 
 
-@clause(*MOVERS)
+@clause(Moves)
 def refuses_what_is_beyond_its_limits(rig: Rig, device: Any) -> None:
     mover = _Mover.of(rig, device)
     for place in (mover.here + 10, mover.here * np.nan):

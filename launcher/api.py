@@ -15,13 +15,15 @@ from trialtree.launcher.run_folder import RunFolder, RunSpec
 from trialtree.launcher.runner import OnProgress, catch_up, run_trials
 from trialtree.launcher.setup import Setup
 from trialtree.launcher.summary import Result, summarise
+from trialtree.launcher.task_folders import TaskSource
 from trialtree.trees.node import Node
+from trialtree.trees.reader import TreeSource
 
 LIBRARIES = ("trialtree", "py_trees", "numpy", "scipy", "pybullet", "torch")
 
 
 def run(
-    task: File,
+    task: TaskSource,
     *,
     learner: str | None = None,
     preset: str | None = None,
@@ -30,7 +32,7 @@ def run(
     rig: File | None = None,
     config: File | None = None,
     settings: Mapping[str, Any] | None = None,
-    tree: File | None = None,
+    tree: TreeSource | None = None,
     from_run: File | None = None,
     out: File | None = None,
     on_progress: OnProgress = lambda _: None,
@@ -54,12 +56,16 @@ def run(
 
 
 def resume(
-    run: File, *, trials: int | None = None, on_progress: OnProgress = lambda _: None
+    run: File,
+    *,
+    trials: int | None = None,
+    task: TaskSource | None = None,
+    on_progress: OnProgress = lambda _: None,
 ) -> Result:
     """Go on with a run, to `trials` in all or to the number that it was started with."""
     began = time.perf_counter()
     with RunFolder.write(Path(run)) as folder:
-        plan = stored_plan(folder)
+        plan = stored_plan(folder, task)
         if trials is not None:
             plan = replace(plan, trials=trials)
         with plan.set_up() as setup:
@@ -70,7 +76,8 @@ def resume(
                 setup.learner.restore(state)
             else:
                 done = catch_up(setup.learner, folder)
-            folder.save_spec(folder.spec.model_copy(update={"trials": total}))
+            changes = {"trials": total, "task_reference": plan.reference}
+            folder.save_spec(folder.spec.model_copy(update=changes))
             run_trials(setup, folder, done, on_progress)
         return summarise(folder, time.perf_counter() - began)
 
@@ -82,13 +89,14 @@ def evaluate(
     seed: int | None = None,
     rig: File | None = None,
     settings: Mapping[str, Any] | None = None,
+    task: TaskSource | None = None,
     out: File | None = None,
     on_progress: OnProgress = lambda _: None,
 ) -> Result:
     """Run the whole tree with what a run has learned, without learning, as a run of its own."""
     began = time.perf_counter()
     with RunFolder.read(Path(run)) as parent:
-        plan = stored_plan(parent)
+        plan = stored_plan(parent, task)
     [stored] = layers = plan.layers
     if rig is not None:
         layers = [stored.without(("rig",)), *rig_layers(rig)]
@@ -111,16 +119,17 @@ def evaluate(
 
 
 def check(
-    task: File,
+    task: TaskSource,
     *,
     learner: str | None = None,
+    preset: str | None = None,
     rig: File | None = None,
     config: File | None = None,
     settings: Mapping[str, Any] | None = None,
-    tree: File | None = None,
+    tree: TreeSource | None = None,
 ) -> Node:
     """Raise InputError for whatever `run` would refuse, touching no device. Returns the tree."""
-    with new_plan(task, learner, rig, config, settings, tree).set_up() as setup:
+    with new_plan(task, learner, rig, config, settings, tree, preset).set_up() as setup:
         return setup.tree
 
 

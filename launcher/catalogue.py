@@ -1,11 +1,7 @@
 """Everything that can be named: in a command, a rig file or a tree."""
 
-import hashlib
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.util import module_from_spec, spec_from_file_location
-from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError
@@ -24,6 +20,7 @@ TASKS = Registry[Task](
         "tidy-up": "trialtree.trees.tidy_up:task",
         "bicycle": "trialtree.trees.bicycle:task",
         "table-balance": "trialtree.trees.table_balance:task",
+        "gymnasium": "trialtree.trees.gymnasium_task:task",
     },
 )
 SKILLS = Registry[type[Skill]](
@@ -31,7 +28,9 @@ SKILLS = Registry[type[Skill]](
     {
         name: f"trialtree.skills.{module}:{name}"
         for module, names in {
-            "learning": ["DrawContext", "Propose", "Score", "Update"],
+            "learning": ["DrawContext", "Propose", "Score", "Reward", "Update"],
+            "flow": ["AlwaysSuccess", "AlwaysFailure", "Sleep", "Confirm", "GiveUp"],
+            "environment": ["ReadEnvironment", "StepEnvironment"],
             "stepping": ["Act", "Observe", "TrialsHaveEnded"],
             "throwing": ["PlanSwing", "MoveJoints", "Grasp", "Swing", "Release"],
             "bottle": ["WatchFlip"],
@@ -95,6 +94,7 @@ DRIVERS = Registry[type[Device]](
         "sim-table-camera": "trialtree.sims.table.cameras:TableCamera",
         "sim-table-pictures": "trialtree.sims.table.cameras:TablePictures",
         "sim-face-camera": "trialtree.sims.table.cameras:FaceCamera",
+        "sim-environment": "trialtree.sims.gymnasium_world:SimEnvironment",
         "sim-panda": "trialtree.sims.bare:SimPanda",
         "sim-nao": "trialtree.sims.bare:SimNao",
         "arduino-arm": "trialtree.drivers.arduino.arm:ArduinoArm",
@@ -120,6 +120,7 @@ WORLDS = Registry[type[World]](
         "desk": "trialtree.sims.desk.world:DeskWorld",
         "bicycle": "trialtree.sims.bicycle.world:BicycleWorld",
         "table": "trialtree.sims.table.world:TableWorld",
+        "gymnasium": "trialtree.sims.gymnasium_world:GymnasiumWorld",
         "bare": "trialtree.sims.bare:BareWorld",
     },
 )
@@ -136,6 +137,10 @@ class Catalogue:
 
     @classmethod
     def of(cls, provided: Mapping[str, type]) -> "Catalogue":
+        for name, kind in provided.items():
+            if not (isinstance(kind, type) and issubclass(kind, Skill | Learner | Device | World)):
+                raise InputError(f"provides: {name!r} is no Skill, Learner, Device or World class")
+
         def own(base: type) -> dict[str, Any]:
             return {name: kind for name, kind in provided.items() if issubclass(kind, base)}
 
@@ -145,30 +150,3 @@ class Catalogue:
             DRIVERS.including(own(Device)),
             WORLDS.including(own(World)),
         )
-
-
-def task_reference(task: str | Path) -> str:
-    """A registered name as it is, or a user's folder in a form that works from anywhere."""
-    if str(task) in TASKS or not Path(task).is_dir():
-        return str(task)
-    return str(Path(task).resolve())
-
-
-def load_task(reference: str) -> Task:
-    """A registered task, or the `task` that a folder's task.py defines."""
-    if not Path(reference).is_absolute():
-        return TASKS[reference]
-    file = Path(reference, "task.py")
-    if not file.is_file():
-        raise InputError(f"{file}: no such file. A task is a name, or a folder with a task.py")
-    # A package named after its path: it can import its neighbours, and no two tasks clash.
-    name = f"trialtree_task_{hashlib.sha256(bytes(file)).hexdigest()[:16]}"
-    spec = spec_from_file_location(name, file, submodule_search_locations=[reference])
-    assert spec
-    assert spec.loader
-    sys.modules[name] = module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    task = getattr(module, "task", None)
-    if not isinstance(task, Task):
-        raise InputError(f"{file}: it must define `task = Task(...)`")
-    return task

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that --help is quick."""
 
+import shlex
 import sys
 import traceback
 from enum import StrEnum
@@ -34,10 +35,15 @@ Set = Annotated[
     Option("--set", metavar="KEY=VALUE", help="One setting, such as rig.gripper.delay=0.03."),
 ]
 Out = Annotated[Path | None, Option(metavar="RUN", help="The new run's folder; else under runs/.")]
+Own = Annotated[
+    str | None,
+    Option("--task", metavar="TASK", help="The folder of your own task, to use its code."),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and write no report.")]
 ExportFormat = StrEnum("ExportFormat", ["csv", "jsonl"])
 TreeFormat = StrEnum("TreeFormat", ["text", "svg", "dot"])
-Kind = StrEnum("Kind", ["tasks", "skills", "learners", "drivers"])
+Kind = StrEnum("Kind", ["tasks", "skills", "learners", "drivers", "worlds"])
+ListFormat = StrEnum("ListFormat", ["text", "markdown", "groot"])
 
 
 @app.command()
@@ -81,11 +87,13 @@ def run(
 
 
 @app.command()
-def resume(run: Run, trials: Trials = None, as_json: Json = False) -> None:
+def resume(run: Run, trials: Trials = None, task: Own = None, as_json: Json = False) -> None:
     """Go on with a run that stopped, or make it longer."""
     from trialtree.launcher.terminal import watch
 
-    watch(lambda report: trialtree.resume(run, trials=trials, on_progress=report), as_json)
+    watch(
+        lambda report: trialtree.resume(run, trials=trials, task=task, on_progress=report), as_json
+    )
 
 
 @app.command("eval")
@@ -95,6 +103,7 @@ def evaluate(
     seed: Annotated[int | None, Option(metavar="N", help="Instead of the run's.")] = None,
     rig: Rig = None,
     assignments: Set = None,
+    task: Own = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
@@ -109,6 +118,7 @@ def evaluate(
             seed=seed,
             rig=rig,
             settings=parse_assignments(assignments or []),
+            task=task,
             out=out,
             on_progress=on_progress,
         ),
@@ -137,11 +147,12 @@ def export(
 def report(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write the page.")] = None,
+    task: Own = None,
 ) -> None:
     """Write one self-contained HTML page, and print its path."""
     from trialtree.launcher.report import write_report
 
-    print(write_report(runs, out))
+    print(write_report(runs, out, task))
 
 
 @app.command()
@@ -150,14 +161,13 @@ def show(
     format: TreeFormat = TreeFormat.text,
 ) -> None:
     """Draw a tree."""
-    from trialtree.launcher.catalogue import load_task, task_reference
     from trialtree.launcher.show import as_dot, as_svg, as_text
+    from trialtree.launcher.task_folders import load_task
     from trialtree.trees.reader import read_tree
 
-    file = Path(source)
-    if not (file.is_file() or file.suffix.lower() == ".xml"):
-        file = load_task(task_reference(source)).folder / "tree.xml"
-    print({"text": as_text, "svg": as_svg, "dot": as_dot}[format](read_tree(file)))
+    is_file = Path(source).is_file() or source.lower().endswith(".xml")
+    tree = read_tree(source if is_file else load_task(source).tree_source)
+    print({"text": as_text, "svg": as_svg, "dot": as_dot}[format](tree))
 
 
 @app.command()
@@ -180,11 +190,29 @@ def check(
 
 
 @app.command("list")
-def list_names(kind: Kind) -> None:
-    """List what can be named."""
-    from trialtree.launcher.listing import describe
+def list_names(kind: Kind, format: ListFormat = ListFormat.text, task: Own = None) -> None:
+    """List what can be named. Skills in the format groot are Groot2's node model."""
+    from trialtree.launcher import listing
+    from trialtree.launcher.catalogue import Catalogue
+    from trialtree.launcher.task_folders import load_task
 
-    print(describe(kind))
+    catalogue = Catalogue.of(load_task(task).provides if task else {})
+    if format is not ListFormat.groot:
+        print(
+            (listing.as_text if format is ListFormat.text else listing.as_markdown)(kind, catalogue)
+        )
+    elif kind is Kind.skills:
+        print(listing.as_groot_model(catalogue.skills))
+    else:
+        raise typer.BadParameter("only skills have the format groot")
+
+
+@app.command()
+def new(name: Annotated[Path, Argument(metavar="NAME", help="A new folder.")]) -> None:
+    """Write a small task that already learns, to turn into your own."""
+    from trialtree.launcher.template import new_task
+
+    print(*new_task(name), f"Next: trialtree run {shlex.quote(str(name))}", sep="\n")
 
 
 app.add_typer(workbench.app)
@@ -203,5 +231,5 @@ def main() -> None:
 def _explain(error: TrialtreeError) -> None:
     if error.__cause__ and not isinstance(error.__cause__, TrialtreeError | OSError):
         traceback.print_exception(error.__cause__)  # A bug in a skill or a driver.
-    for line in [str(error), *getattr(error, "__notes__", [])]:
+    for line in [*str(error).splitlines(), *getattr(error, "__notes__", [])]:
         print(f"error: {line}", file=sys.stderr)

@@ -8,12 +8,12 @@ from typing import Any
 
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.files import find_file
-from trialtree.launcher.catalogue import load_task, task_reference
 from trialtree.launcher.layers import Layer, Layers
 from trialtree.launcher.run_folder import SPEC, RunFolder
 from trialtree.launcher.setup import Setup, set_up
+from trialtree.launcher.task_folders import TaskSource, load_task, stored_task, task_reference
 from trialtree.trees.node import Node
-from trialtree.trees.reader import read_tree
+from trialtree.trees.reader import TreeSource, read_tree
 from trialtree.trees.task import RIGS, Task
 
 File = str | Path
@@ -44,17 +44,16 @@ class Plan:
 
 
 def new_plan(
-    name: File,
+    name: TaskSource,
     learner: str | None = None,
     rig: File | None = None,
     config: File | None = None,
     settings: Mapping[str, Any] | None = None,
-    tree: File | None = None,
+    tree: TreeSource | None = None,
     preset: str | None = None,
     parent: File | None = None,
 ) -> Plan:
-    reference = task_reference(name)
-    task = load_task(reference)
+    reference, task = task_reference(name), load_task(name)
     trials, layers = task.trials, []
     if preset is not None:
         if preset not in task.presets:
@@ -72,19 +71,23 @@ def new_plan(
         layers.append(Layer(str(Path(parent, SPEC)), {"learner": spec.settings["learner"]}))
     learner = learner or next(iter(task.learners))
     layers.insert(0, Layer(task.name, task.learners.get(learner, {})))
-    layers += rig_layers(rig or task.folder / "sim.toml")
+    layers += rig_layers(rig or task.folder / task.rig)
     if config is not None:
         layers.append(Layer.from_file(Path(config)))
     layers.append(Layer.from_keys("--set", settings or {}))
-    source = read_tree(Path(tree or task.folder / "tree.xml"))
+    source = read_tree(task.tree_source if tree is None else tree)
     return Plan(reference, task, learner, layers, source, trials, parent=parent)
 
 
-def stored_plan(folder: RunFolder) -> Plan:
+def stored_plan(folder: RunFolder, given: TaskSource | None = None) -> Plan:
+    """`given` is its task, where that has moved or was made in Python."""
     spec = folder.spec
+    task = stored_task(folder.path, spec.task_reference) if given is None else load_task(given)
+    if task.name != spec.task:
+        raise InputError(f"{folder.path}: holds a run of {spec.task}, not of {task.name}")
     return Plan(
-        spec.task_reference,
-        load_task(spec.task_reference),
+        spec.task_reference if given is None else task_reference(given),
+        task,
         spec.learner,
         [Layer(str(folder.path / SPEC), spec.settings)],
         spec.tree,

@@ -15,7 +15,7 @@ from trialtree.drivers.video_file import write_video
 from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.store import Clip, ClipKind, Record
 from trialtree.sims.world import World
-from trialtree.trees.tree import Event
+from trialtree.trees.journal import Event
 
 CLIP_SECONDS = 1.25
 CLIP_FRAMES = 50

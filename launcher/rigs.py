@@ -100,6 +100,13 @@ def build_rig(
     return BuiltRig(Rig(devices, clock, calibration, lanes), world, not real, resolved)
 
 
+def named_drivers(catalogue: Catalogue, layers: Layers) -> dict[str, type[Device]]:
+    """Those that are named rightly, whatever else is wrong with the rig."""
+    tables = layers.table(("rig",)).items()
+    names = {role: str(table.get("driver")) for role, table in tables if isinstance(table, dict)}
+    return {role: catalogue.drivers[n] for role, n in names.items() if n in catalogue.drivers}
+
+
 def _choose_drivers(
     roles: Mapping[str, type[Device]], catalogue: Catalogue, layers: Layers
 ) -> dict[str, type[Device]]:

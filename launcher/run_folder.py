@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from trialtree.core.errors import InputError
-from trialtree.core.files import write_atomically
+from trialtree.core.files import claim_folder, write_atomically
 from trialtree.launcher.store import Store
 from trialtree.learners.learner import State
 from trialtree.trees.node import Node
@@ -31,7 +31,7 @@ class RunSpec(BaseModel, frozen=True):
     format: int = FORMAT
     task: str
     task_reference: str
-    """A registered name, or the absolute path of a user's folder."""
+    """A registered name, the absolute path of a user's folder, or empty if made in Python."""
     learner: str
     seed: int
     trials: int
@@ -125,13 +125,7 @@ def _read_spec(path: Path) -> RunSpec:
 
 
 def _claim(path: Path) -> Path:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        if any(path.iterdir()):
-            raise InputError(f"{path}: not empty. Choose another folder, or resume the run in it")
-    except OSError as error:
-        raise InputError(f"{path}: cannot hold a run: {error.strerror}") from None
-    return path
+    return claim_folder(path, "Choose another folder, or resume the run in it")
 
 
 def _claim_default(spec: RunSpec) -> Path:

@@ -76,7 +76,7 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
                 if (failure := tree.run_trial()) and failure.status:
                     recorder.lose(failure.status, str(failure))
                 recorder.commit()
-                recorder.keep_events(tree.events)
+                recorder.keep_events(tree.journal.events)
                 _hear_operator(setup, folder, recorder)
                 done += rig.lanes
                 successes += sum(record.success for record in recorder.records)
@@ -88,7 +88,7 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
         # Only now, with every device stopped, is there time for the disk.
         if tree and recorder.trials and not recorder.records:
             recorder.interrupt(str(error) or type(error).__name__)
-            recorder.keep_events(tree.events)
+            recorder.keep_events(tree.journal.events)
         raise
 
 
@@ -103,6 +103,7 @@ def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> No
     key = trial if spec.learning else trial + EVALUATION_STREAMS
     setup.built.begin_trial(spec.seed, key)
     context.learner.begin_trial(stream(spec.seed, key, "learner"))
+    context.last_failure = ""
     context.rng = stream(spec.seed, key, "skills")
 
 

@@ -5,11 +5,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from trialtree.core.errors import InputError
+from trialtree.core.errors import InputError, Mistakes
 from trialtree.core.seeding import stream
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.layers import Layers
-from trialtree.launcher.rigs import BuiltRig, build_rig
+from trialtree.launcher.rigs import BuiltRig, build_rig, named_drivers
 from trialtree.learners.learner import Learner
 from trialtree.trees.checker import Checker
 from trialtree.trees.node import Node
@@ -42,17 +42,29 @@ class Setup:
 
 @contextmanager
 def set_up(task: Task, learner_name: str, layers: Layers, tree: Node, seed: int) -> Iterator[Setup]:
-    """Raises InputError for any mistake. No device is touched."""
-    catalogue = Catalogue.of(task.provides)
-    kind = catalogue.learners[learner_name]
-    settings = layers.validate(task.settings, (), without=["learner", "rig"])
-    learner_settings = layers.validate(kind.Settings, ("learner",))
+    """Raises one InputError with all the mistakes that it can find. No device is touched."""
+    catalogue, mistakes, kind = Catalogue.of(task.provides), Mistakes(), None
+    keys = {name: field.annotation for name, field in task.settings.model_fields.items()}
     with ExitStack() as cleanup:
-        built = build_rig(task.roles, task.calibration, catalogue, layers, cleanup)
-        problem = task.problem(settings, built.rig, stream(seed, 0, "task"))
-        learner = kind(problem, learner_settings, stream(seed, 0, "learner"))
-        if missing := [name for name in learner.needs() if name not in problem.measurements]:
-            raise InputError(f"{learner_name} needs {', '.join(missing)}, which this rig lacks")
-        setup = Setup(task, catalogue, settings, built, learner, tree)
-        Checker(catalogue.skills, built.rig.devices, learner, setup.keys).check(tree)
-        yield setup
+        with mistakes:
+            settings = layers.validate(task.settings, (), without=["learner", "rig"])
+            keys = {name: type(value) for name, value in settings}
+        with mistakes:
+            kind = catalogue.learners[learner_name]
+            learner_settings = layers.validate(kind.Settings, ("learner",))
+        with mistakes:
+            built = build_rig(task.roles, task.calibration, catalogue, layers, cleanup)
+        if kind and not mistakes.found:
+            with mistakes:
+                problem = task.problem(settings, built.rig, stream(seed, 0, "task"))
+                learner = kind(problem, learner_settings, stream(seed, 0, "learner"))
+                if missing := [n for n in learner.needs() if n not in problem.measurements]:
+                    lacks = f"{learner_name} needs {', '.join(missing)}, which this rig lacks"
+                    raise InputError(lacks)
+        with mistakes:
+            drivers = named_drivers(catalogue, layers)
+            Checker(
+                catalogue.skills, drivers, kind, keys | {"calibration": task.calibration}
+            ).check(tree)
+        mistakes.raise_all()
+        yield Setup(task, catalogue, settings, built, learner, tree)

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from trialtree.core.trial import Trace, Trial, TrialStatus, Verdict
-from trialtree.trees.tree import Event
+from trialtree.trees.journal import Event
 
 SCHEMA = """
 CREATE TABLE trials (

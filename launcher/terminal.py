@@ -15,6 +15,7 @@ from types import FrameType
 from rich import progress as rich_progress
 from rich.console import Console
 
+from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.runner import OnProgress, Progress
 from trialtree.launcher.summary import RECENT_TRIALS, Result
 
@@ -99,4 +100,6 @@ def _print_summary(result: Result) -> None:
     print(f"  Successes      {result.successes} ({result.success_rate:.0%}); {recent}")
     print(f"  First success  {f'trial {result.first_success}' if result.first_success else 'none'}")
     print(f"  Run            {result.run}", flush=True)
-    print(f"  Report         {write_report([result.run])}")
+    with RunFolder.read(result.run) as folder:
+        task = folder.spec.task_reference  # Its code has just run, so it may draw too.
+    print(f"  Report         {write_report([result.run], task=task)}")

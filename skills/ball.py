@@ -34,6 +34,7 @@ class ReadNet(Watch):
     """Wait out the ball's flight, and reward the trial with 1 if the net felt it, or else 0."""
 
     ROLES = {"goal": Goal}
+    READS = ("goal",)
 
     def run(self) -> Steps:
         yield self.flight_over()
@@ -46,6 +47,7 @@ class WatchMiss(Watch):
     """Where the rig has a camera, measure how far beyond the goal the ball came down."""
 
     ROLES = {"goal": Goal}
+    READS = ("goal",)
     INPUT_PORTS = Watch.INPUT_PORTS | {"calibration": port(BallCalibration, "the rig's")}
 
     def run(self) -> Steps:

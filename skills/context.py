@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
+from py_trees.behaviour import Behaviour
 
 from trialtree.core.frame import Frame
 from trialtree.core.trial import Trial
@@ -40,5 +41,7 @@ class Context:
     """False in an evaluation, where the learner neither explores nor is taught."""
     rng: np.random.Generator = field(init=False)
     """For skills. It is replaced before each trial, from the seed and the trial's number."""
+    holders: dict[str, Behaviour] = field(default_factory=dict)
+    """For each actuator's role, the skill that took it last."""
     last_failure: str = ""
     """Why the skill that failed last did so."""

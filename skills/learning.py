@@ -46,6 +46,15 @@ class Score(Skill):
         self.trial.reward = self.get_input("objective").reward(self.trial.measurements)
 
 
+class Reward(Skill):
+    """Give the trial a reward that another skill has worked out."""
+
+    INPUT_PORTS = {"value": port(float, "such as ReadFace's")}
+
+    def run(self) -> None:
+        self.trial.reward = self.get_input("value")
+
+
 class Update(Skill):
     """Store the trial, and only then teach it to the learner."""
 

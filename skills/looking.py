@@ -47,6 +47,7 @@ class Look(ViewSkill):
     """Take a picture with the wrist camera, and segment it."""
 
     ROLES = {"camera": Camera, "arm": Manipulator}
+    READS = ("arm",)
 
     def run(self) -> Steps:
         return self.look("camera", lambda: self.device("arm", Manipulator).angles)

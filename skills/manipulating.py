@@ -79,6 +79,7 @@ def _reachable() -> Iterator[None]:
 class CheckReach(ToolSkill):
     """Fail now, before anything is picked up, if the arm could not follow a route."""
 
+    READS = ("arm",)
     INPUT_PORTS = ROUTE
 
     def run(self) -> None:

@@ -10,8 +10,8 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array, Box
 from trialtree.drivers.bicycle import BicycleSettings, Readings
+from trialtree.drivers.environment import StepResult
 from trialtree.learners.learner import Flags
-from trialtree.skills.stepping import StepResult
 
 USUAL = {
     "lean": math.pi / 6,

@@ -8,9 +8,9 @@ import numpy as np
 from trialtree.core.errors import LimitError
 from trialtree.drivers.bicycle import Bicycle
 from trialtree.drivers.device import Device
+from trialtree.drivers.environment import StepResult
 from trialtree.skills.ride import REWARD_PARTS, Ride, RideSettings
 from trialtree.skills.skill import Failure, Skill, Steps, port
-from trialtree.skills.stepping import StepResult
 
 RIDE = {"ride": port(Ride, "from SetOff")}
 TRACED_LANES = 8
@@ -27,6 +27,7 @@ class BicycleSkill(Skill):
 class SetOff(BicycleSkill):
     """Take the bicycle's route, and begin to follow it."""
 
+    READS = ("bicycle",)
     INPUT_PORTS = {"settings": port(RideSettings, "its reward and its limits")}
     OUTPUT_PORTS = {"ride": port(Ride, "how far along its route each lane is")}
 
@@ -46,6 +47,7 @@ class SetOff(BicycleSkill):
 class Sense(BicycleSkill):
     """Read the lean, the steering, and how far the heading is from the next waypoint."""
 
+    READS = ("bicycle",)
     INPUT_PORTS = RIDE
     OUTPUT_PORTS = {"observations": port(np.ndarray, "for Act")}
 

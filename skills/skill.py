@@ -47,6 +47,8 @@ class Skill(BehaviourWithPorts, register=False):
     INPUT_PORTS = {}
     OUTPUT_PORTS = {}
     ROLES: ClassVar[Mapping[str, type[Device]]] = {}
+    READS: ClassVar[tuple[str, ...]] = ()
+    """The roles that it only reads. It counts as commanding all its others that can move."""
     LEARNER: ClassVar[type] = Learner
     """The interface that the run's learner must have."""
     CALIBRATION: ClassVar[type[Config]] = Config
@@ -63,6 +65,10 @@ class Skill(BehaviourWithPorts, register=False):
         self.failure: Failure | None = None
         self._steps: Steps | None = None
         self._awaited: Command | None = None
+
+    @classmethod
+    def commands(cls, role: str, driver: type[Device]) -> bool:
+        return driver.moves and role not in cls.READS
 
     @abstractmethod
     def run(self) -> Steps | None:
@@ -88,7 +94,15 @@ class Skill(BehaviourWithPorts, register=False):
         return self.trial.measurements[name]
 
     def device(self, role: str, interface: Callable[..., D]) -> D:
-        return self.context.rig.device(role, interface)
+        device, holders = self.context.rig.device(role, interface), self.context.holders
+        if holders.get(role) is not self and self.commands(role, device.__class__):
+            if role not in self.ROLES:
+                raise TreeError(f"it must declare the role {role!r} in its ROLES")
+            # py_trees halts a pre-empted skill only after the new one has given its command.
+            if role in holders and holders[role].status is Status.RUNNING:
+                holders[role].stop(Status.INVALID)
+            holders[role] = self
+        return device
 
     def sleep(self, seconds: float) -> Command:
         clock = self.context.rig.clock
@@ -109,7 +123,7 @@ class Skill(BehaviourWithPorts, register=False):
         return frames[-1].image()
 
     def set_output(self, name: str, value: object) -> None:
-        self._set_output(name, value)
+        self._set_output(name, value.item() if isinstance(value, np.generic) else value)
 
     def initialise(self) -> None:
         self.failure = None

@@ -1,24 +1,11 @@
 """Skills for a learner that makes many decisions a trial. Their arrays have a row for each lane."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial, TrialStatus
-from trialtree.learners.learner import Actor, Flags, Transitions
+from trialtree.drivers.environment import StepResult
+from trialtree.learners.learner import Actor, Transitions
 from trialtree.skills.skill import Failure, Skill, port
-
-
-@dataclass(frozen=True)
-class StepResult:
-    """What came of an action, as a task's own skill judges it from the devices."""
-
-    observations: Array
-    rewards: Array
-    terminated: Flags
-    truncated: Flags
-    successes: Flags
 
 
 class Act(Skill):

@@ -12,13 +12,13 @@ from trialtree.core.errors import LimitError
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.device import Device
+from trialtree.drivers.environment import StepResult
 from trialtree.drivers.humanoid import Humanoid
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.table import Level, Tilt
 from trialtree.learners.learner import Appraiser
 from trialtree.skills.faces import FaceCalibration
 from trialtree.skills.skill import Failure, Skill, Steps, port
-from trialtree.skills.stepping import StepResult
 
 PICTURE = (128, 170, 3)
 LEVELLED, MISSED, UNDEFINED = 0.5, -0.3, -0.5

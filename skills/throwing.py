@@ -38,6 +38,7 @@ class ArmSkill(Skill):
 class PlanSwing(ArmSkill):
     """Plan a throw, and refuse it before anything moves if it would break a limit."""
 
+    READS = ("arm",)
     INPUT_PORTS = {"throw": port(np.ndarray, "three angles (°) and three speeds (°/s) at release")}
     OUTPUT_PORTS = {"swing": port(Trajectory, "the whole motion, from the load pose")}
 
@@ -99,6 +100,7 @@ class Release(Skill):
     """Wait for the gripper to confirm that the swing opened it."""
 
     ROLES = {"gripper": Gripper}
+    READS = ("gripper",)
     OUTPUT_PORTS = {"at": port(float, "when the fingers opened, on the rig's clock")}
 
     def run(self) -> Steps:

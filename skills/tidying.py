@@ -41,6 +41,7 @@ class Decision:
 class Eliminate(DeskSkill):
     """Ask the learner which motions are unnecessary, given the desk and its goal."""
 
+    READS = ("teacher",)
     INPUT_PORTS = {"view": port(View, "from Look"), "goal": port(View, "from LookAtGoal")}
     OUTPUT_PORTS = {"appraisal": port(Appraisal, "what the planner makes of each desk")}
 

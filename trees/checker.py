@@ -17,17 +17,17 @@ from trialtree.core.registry import Registry
 from trialtree.drivers.device import Device
 from trialtree.learners.learner import Learner
 from trialtree.skills.skill import Skill
-from trialtree.trees.controls import CONTROLS, Control
+from trialtree.trees.dialect import CONTROLS, SCRIPTS, UNSUPPORTED, Form
 from trialtree.trees.node import Node, key_of
 
 
 @dataclass(frozen=True)
 class Checker:
     skills: Registry[type[Skill]]
-    devices: Mapping[str, Device]
-    learner: Learner
-    settings: Mapping[str, object]
-    """The keys that are on the blackboard before the tree starts."""
+    drivers: Mapping[str, type[Device]]
+    learner: type[Learner] | None
+    settings: Mapping[str, Any]
+    """The type of each key that is on the blackboard before the tree starts."""
 
     def check(self, tree: Node) -> None:
         """Raise one InputError that lists every mistake."""
@@ -41,7 +41,7 @@ class Checker:
             raise InputError("\n".join(found))
 
     def _written_keys(self, tree: Node) -> dict[str, list[Any]]:
-        written = defaultdict(list, {key: [type(value)] for key, value in self.settings.items()})
+        written = defaultdict(list, {key: [kind] for key, kind in self.settings.items()})
         for node in tree.walk():
             if node.tag in self.skills:
                 for name, port in self.skills[node.tag].OUTPUT_PORTS.items():
@@ -50,25 +50,57 @@ class Checker:
         return dict(written)
 
     def _mistakes(self, node: Node, written: Mapping[str, list[Any]]) -> Iterator[str]:
+        yield from node.mistakes
+        for script in sorted(SCRIPTS & node.attributes.keys()):
+            yield f"BehaviorTree.CPP's {script} is a script, which is not supported. Use a skill"
+        plain = {name: value for name, value in node.attributes.items() if name not in SCRIPTS}
+        node = node.model_copy(update={"attributes": plain})
         if node.tag in CONTROLS:
             yield from _control_mistakes(node, CONTROLS[node.tag], written)
+            if node.tag == "Parallel":
+                yield from self._shared_actuators(node)
         elif node.tag in self.skills:
             yield from self._need_mistakes(self.skills[node.tag])
             yield from self._port_mistakes(node, self.skills[node.tag], written)
             if node.children:
                 yield "a skill takes no children"
+        elif node.tag in UNSUPPORTED:
+            yield f"BehaviorTree.CPP's {node.tag} is not supported"
         else:
-            yield unknown("node", node.tag, [*CONTROLS, *self.skills])
+            yield unknown("node", node.tag, [*CONTROLS, *self.skills], listed=False)
 
     def _need_mistakes(self, skill: type[Skill]) -> Iterator[str]:
         for role, interface in skill.ROLES.items():
-            if not isinstance(self.devices.get(role), interface):
-                yield f"needs a {interface.__name__} in the role {role!r}, which the rig lacks"
-        if not isinstance(self.learner, skill.LEARNER):
-            learner = type(self.learner).__name__
+            if (
+                not issubclass(self.drivers.get(role, Device), interface)
+                or role not in self.drivers
+            ):
+                spare = [name for name, kind in self.drivers.items() if issubclass(kind, interface)]
+                hint = f"; it has one in {spare[0]!r}" if spare else ""
+                needs = f"needs a {interface.__name__} in the role {role!r}"
+                yield f"{needs}, which the rig lacks{hint}"
+        if self.learner and not issubclass(self.learner, skill.LEARNER):
+            learner = self.learner.__name__
             yield f"needs a learner of the kind {skill.LEARNER.__name__}, which {learner} is not"
-        if not isinstance(self.settings.get("calibration", Config()), skill.CALIBRATION):
+        if not issubclass(self.settings.get("calibration", Config), skill.CALIBRATION):
             yield f"needs a task whose calibration is a {skill.CALIBRATION.__name__}"
+
+    def _shared_actuators(self, parallel: Node) -> Iterator[str]:
+        earlier: dict[str, Node] = {}
+        for branch in parallel.children:
+            commanded = {
+                role: node
+                for node in branch.walk()
+                if node.tag in self.skills
+                for role, interface in self.skills[node.tag].ROLES.items()
+                if self.skills[node.tag].commands(role, self.drivers.get(role, interface))
+            }
+            for role in sorted(commanded.keys() & earlier.keys()):
+                one, other = (
+                    f"{n.label} (line {n.line})" for n in (earlier[role], commanded[role])
+                )
+                yield f"{one} and {other} could command the {role} at once"
+            earlier |= commanded
 
     def _port_mistakes(
         self, node: Node, skill: type[Skill], written: Mapping[str, list[Any]]
@@ -87,19 +119,27 @@ class Checker:
                 yield f"the output {name!r} would overwrite the setting {key!r}"
 
 
-def _control_mistakes(
-    node: Node, control: Control, written: Mapping[str, list[Any]]
-) -> Iterator[str]:
-    if not node.children or (len(node.children) > 1 and not control.composite):
-        wanted = "at least" if control.composite else "exactly"
-        yield f"needs {wanted} one child, and has {len(node.children)}"
+def _control_mistakes(node: Node, form: Form, written: Mapping[str, list[Any]]) -> Iterator[str]:
+    count = len(node.children)
+    if (not count or (count > 1 and not form.composite)) and not node.mistakes:
+        yield f"needs {'at least' if form.composite else 'exactly'} one child, and has {count}"
+    ports = {} if isinstance(form.builds, str) else form.builds.INPUT_PORTS
+    keys = {name: key for name, key in node.attributes.items() if name in ports and key_of(key)}
+    for name, key in keys.items():
+        yield from _input_mistakes(name, key, ports[name], written)
     try:
-        control.attributes.model_validate(node.attributes)
+        checked = form.attributes.model_validate(node.attributes | dict.fromkeys(keys, "1"))
     except ValidationError as error:
-        yield from (f"{key[0]}: {text}" for key, text in mistakes(control.attributes, error))
+        found = mistakes(form.attributes, error)
+        yield from (": ".join([*map(str, key[:1]), text]) for key, text in found)
     else:
-        for name, port in (control.behaviour.INPUT_PORTS if control.behaviour else {}).items():
-            yield from _input_mistakes(name, node.attributes[name], port, written)
+        for name, most in {
+            "success_count": count,
+            "failure_count": count,
+            "case": count - 1,
+        }.items():
+            if name not in keys and (getattr(checked, name, None) or 0) > max(most, 0):
+                yield f"{name}: {node.attributes[name]} is too many for {count} children"
 
 
 def _input_mistakes(
@@ -110,7 +150,7 @@ def _input_mistakes(
         if isinstance(wanted, EnumType) and not _is_literal(value, wanted):
             yield f"{name}: {unknown('value', value, map(str.lower, wanted.__members__))}"
         elif not _is_literal(value, wanted):
-            yield f"{name}: {value!r} is neither a {_name(wanted)} nor a key like {{{name}}}"
+            yield f"{name}: {value!r} is neither a {type_name(wanted)} nor a key like {{{name}}}"
     elif key not in written:
         scope, _, bare = key.rpartition("/")
         visible = [k.rpartition("/")[2] for k in written if k.rpartition("/")[0] == scope]
@@ -118,7 +158,7 @@ def _input_mistakes(
     else:
         for kind in written[key]:
             if not _fits(kind, wanted):
-                yield f"{name}: needs a {_name(wanted)}, but {value} holds a {_name(kind)}"
+                yield f"{name}: needs a {type_name(wanted)}, but {value} holds a {type_name(kind)}"
 
 
 def _is_literal(text: str, wanted: Any) -> bool:
@@ -138,5 +178,5 @@ def _fits(kind: Any, wanted: Any) -> bool:
         return kind is getattr(wanted, "__origin__", None)
 
 
-def _name(kind: Any) -> str:
+def type_name(kind: Any) -> str:
     return kind.__name__ if isinstance(kind, type) else str(kind)

@@ -1,58 +1,139 @@
-"""The nodes that have children: which there are, and what each accepts."""
+"""Our nodes that have children. They follow the rig's clock, and take their numbers from ports."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 from py_trees.composites import Composite
 from py_trees.decorators import Decorator
-from py_trees.ports import PortsMixin
-from pydantic import PositiveFloat, PositiveInt
+from py_trees.ports import NoDataAvailable, PortInformation, PortsMixin
 
-from trialtree.core.config import Config
 from trialtree.core.errors import TreeError
 from trialtree.drivers.command import Command, timer
 from trialtree.skills.context import Context
 from trialtree.skills.skill import port
 
+FOREVER = -1
 
-class RigDecorator(PortsMixin, Decorator, register=False):
-    """A decorator of our own, which can see the run's context."""
 
+def _optional(kind: type, description: str) -> PortInformation:
+    return PortInformation(kind, required=False, description=description)
+
+
+class Control(PortsMixin, register=False):
     INPUT_PORTS = {}
     OUTPUT_PORTS = {}
+    location = ""
 
-    def __init__(self, name: str, child: Behaviour, context: Context, **kwargs: Any) -> None:
-        super().__init__(name=name, child=child, **kwargs)
-        self.context = context
-
-
-class Timeout(RigDecorator, register=False):
-    """Halts its child and fails after `duration` seconds. py_trees' own follows the wall clock."""
-
-    def __init__(self, duration: float, **kwargs: Any) -> None:
+    def __init__(self, context: Context, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._duration = float(duration)
-        self._timer = Command()
+        self.context = context
+        self.given: set[str] = set()
+        """The ports that the tree wires up."""
 
-    def initialise(self) -> None:
+    def value(self, name: str, otherwise: Any = None) -> Any:
+        try:
+            return self.get_input(name) if name in self.given else otherwise
+        except (NoDataAvailable, TypeError):
+            raise TreeError(f"{self.location}: its {name} has no valid value yet") from None
+
+
+class Timed(Control, Decorator, register=False):
+    timer = Command.finished()
+
+    def set_timer(self, seconds: float) -> None:
         clock = self.context.rig.clock
-        self._timer = timer(clock, clock.now() + self._duration)
-        self.feedback_message = ""
-
-    def update(self) -> Status:
-        if self.decorated.status is Status.RUNNING and not self._timer.pending:
-            self.feedback_message = f"{self.decorated.name} took over {self._duration:g} s"
-            return Status.FAILURE
-        return self.decorated.status
+        self.timer = timer(clock, clock.now() + seconds) if seconds < math.inf else Command()
 
     def terminate(self, new_status: Status) -> None:
-        self._timer.cancel()
+        self.timer.cancel()
 
 
-class UntilTrialsEnd(RigDecorator, register=False):
+class Timeout(Timed, register=False):
+    """Halts its child and fails when its time is up."""
+
+    INPUT_PORTS = {
+        "duration": _optional(float, "seconds"),
+        "msec": _optional(int, "milliseconds instead, where 0 is no limit"),
+    }
+
+    def initialise(self) -> None:
+        self._seconds = self.value("duration", self.value("msec", 0) / 1000) or math.inf
+        self.set_timer(self._seconds)
+        self.feedback_message = ""
+
+    def tick(self) -> Iterator[Behaviour]:
+        # Before the child, which could otherwise start one more motion.
+        if self.status is Status.RUNNING and not self.timer.pending:
+            self.feedback_message = f"{self.decorated.name} took over {self._seconds:g} s"
+            self.stop(Status.FAILURE)
+            yield self
+        else:
+            yield from super().tick()
+
+    def update(self) -> Status:
+        return self.decorated.status
+
+
+class Delay(Timed, register=False):
+    """Waits, and then runs its child."""
+
+    INPUT_PORTS = {"delay_msec": port(int, "milliseconds")}
+
+    def tick(self) -> Iterator[Behaviour]:
+        if self.status is not Status.RUNNING:
+            self.set_timer(self.value("delay_msec") / 1000)
+            self.status = Status.RUNNING
+        yield from [self] if self.timer.pending else super().tick()
+
+    def update(self) -> Status:
+        return self.decorated.status
+
+
+class Again(Control, Decorator, register=False):
+    """Runs its child again while it ends as `on`, up to a number of times in all."""
+
+    on: ClassVar[Status]
+
+    def tick(self) -> Iterator[Behaviour]:
+        if self.status is not Status.RUNNING:
+            self._left = next(map(self.value, self.given), FOREVER)
+        if self._left:
+            yield from super().tick()
+        else:
+            self.stop(self.on)
+            yield self
+
+    def update(self) -> Status:
+        if self.decorated.status is not self.on:
+            return self.decorated.status
+        self._left -= 1
+        return Status.RUNNING if self._left else self.on
+
+
+class Retry(Again, register=False):
+    """Runs its child until it succeeds."""
+
+    on = Status.FAILURE
+    INPUT_PORTS = {
+        "num_failures": _optional(int, "the attempts in all"),
+        "num_attempts": _optional(int, "the same, where -1 is no limit"),
+    }
+
+
+class Repeat(Again, register=False):
+    """Runs its child so many times, or until it fails."""
+
+    on = Status.SUCCESS
+    INPUT_PORTS = {
+        "num_success": _optional(int, "how many times"),
+        "num_cycles": _optional(int, "the same, where -1 is for ever"),
+    }
+
+
+class UntilTrialsEnd(Control, Decorator, register=False):
     """Repeats its child until the trial in every lane has ended, or the child fails."""
 
     def update(self) -> Status:
@@ -62,22 +143,16 @@ class UntilTrialsEnd(RigDecorator, register=False):
         return self.decorated.status
 
 
-class Switch(PortsMixin, Composite, register=False):
-    """Runs the one child whose number, counted from 0, is in the key `case`."""
+class Switch(Control, Composite, register=False):
+    """Runs the one child whose number, counted from 0, is in `case`."""
 
     INPUT_PORTS = {"case": port(int, "which child to run")}
-    OUTPUT_PORTS = {}
-
-    def __init__(self, name: str, children: list[Behaviour], context: Context, **kwargs: Any):
-        super().__init__(name=name, children=children, **kwargs)
 
     def tick(self) -> Iterator[Behaviour]:
         if self.status is not Status.RUNNING:
             self.stop(Status.INVALID)
-            if not 0 <= (case := self.get_input("case")) < len(self.children):
-                raise TreeError(
-                    f"{self.name} has {len(self.children)} children, and no case {case}"
-                )
+            if not 0 <= (case := self.value("case")) < len(self.children):
+                raise TreeError(f"{self.location}: {len(self.children)} children, no case {case}")
             self.current_child = self.children[case]
         assert self.current_child
         yield from self.current_child.tick()
@@ -85,54 +160,37 @@ class Switch(PortsMixin, Composite, register=False):
         yield self
 
 
-class _Case(Config):
-    case: str
+class Parallel(Control, Composite, register=False):
+    """Runs its children together. Once its end is decided, no other child gets another tick."""
 
+    INPUT_PORTS = {
+        "policy": _optional(str, "success_on_all or success_on_one"),
+        "success_count": _optional(int, "how many must succeed, where -1 is all"),
+        "failure_count": _optional(int, "how many failures fail it, where -1 is all"),
+    }
 
-class _Memory(Config):
-    memory: Literal["true", "false"] = "true"
+    def tick(self) -> Iterator[Behaviour]:
+        if self.status is not Status.RUNNING:
+            self.stop(Status.INVALID)
+            successes = 1 if self.value("policy") == "success_on_one" else FOREVER
+            counts = self.value("success_count", successes), self.value("failure_count", 1)
+            self._counts = [n if n >= 0 else max(len(self.children) + n + 1, 0) for n in counts]
+        self.status = Status.RUNNING
+        for child in self.children:
+            if child.status not in (Status.SUCCESS, Status.FAILURE):
+                yield from child.tick()
+            if (status := self._verdict()) is not Status.RUNNING:
+                for other in self.children:
+                    if other.status is Status.RUNNING:
+                        other.stop(Status.INVALID)
+                self.current_child, self.status = child, status
+                break
+        yield self
 
-
-class _Policy(Config):
-    policy: Literal["success_on_all", "success_on_one"]
-
-
-class _Retry(Config):
-    num_failures: PositiveInt
-    """The attempts in all."""
-
-
-class _Repeat(Config):
-    num_success: PositiveInt
-
-
-class _Duration(Config):
-    duration: PositiveFloat
-
-
-@dataclass(frozen=True)
-class Control:
-    attributes: type[Config] = Config
-    composite: bool = False
-    """Whether it may have more than one child."""
-    behaviour: type[RigDecorator | Switch] | None = None
-    """None where py_trees' parser knows the tag."""
-
-
-CONTROLS = {
-    "Sequence": Control(_Memory, composite=True),
-    "Selector": Control(_Memory, composite=True),
-    "Fallback": Control(_Memory, composite=True),
-    "Parallel": Control(_Policy, composite=True),
-    "Switch": Control(_Case, composite=True, behaviour=Switch),
-    "Retry": Control(_Retry),
-    "Repeat": Control(_Repeat),
-    "Timeout": Control(_Duration, behaviour=Timeout),
-    "UntilTrialsEnd": Control(behaviour=UntilTrialsEnd),
-    "SubTree": Control(),
-    "Inverter": Control(),
-    "FailureIsSuccess": Control(),
-    "FailureIsRunning": Control(),
-    "SuccessIsFailure": Control(),
-    "SuccessIsRunning": Control(),
-}
+    def _verdict(self) -> Status:
+        statuses, (successes, failures) = [child.status for child in self.children], self._counts
+        if statuses.count(Status.SUCCESS) >= successes:
+            return Status.SUCCESS
+        failed = statuses.count(Status.FAILURE)
+        hopeless = failed == failures or len(statuses) - failed < successes
+        return Status.FAILURE if hopeless else Status.RUNNING

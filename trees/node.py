@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-KEY = re.compile(r"\{((?:\d+/)?[^\W\d_]\w*)\}")
+KEY = re.compile(r"\{((?:\d+/)?[^\W\d]\w*)\}")
 """{name}. A subtree's own keys get its number in front."""
 
 
@@ -18,6 +18,8 @@ class Node(BaseModel, frozen=True):
     line: int
     attributes: dict[str, str]
     children: list["Node"]
+    mistakes: list[str] = Field([], exclude=True)
+    """Those that the reader met here. They wait for the checker, so that all come at once."""
 
     @property
     def location(self) -> str:

@@ -15,6 +15,7 @@ from trialtree.drivers.device import Device
 from trialtree.drivers.rig import Rig
 from trialtree.learners.problem import Problem
 from trialtree.trees.exhibit import Exhibit
+from trialtree.trees.reader import TreeSource
 
 RIGS = Path(__file__).parent / "rigs"
 """Rig files that any other can extend."""
@@ -40,7 +41,7 @@ class Task:
     name: str
     summary: str
     folder: Path
-    """Holds tree.xml and sim.toml, and eval.toml where evaluation has a rig of its own."""
+    """Holds its tree and its rig, and eval.toml where evaluation has a rig of its own."""
     roles: Mapping[str, type[Device]]
     problem: Callable[[Any, Rig, np.random.Generator], Problem]
     """From the task's settings, the rig before it is connected, and the seed's generator."""
@@ -62,3 +63,11 @@ class Task:
     """Pictures for the report, from all trials and the kept traces by their trial's number."""
     provides: Mapping[str, type] = field(default_factory=dict)
     """The task's own skills, learners, drivers and worlds, by name."""
+    tree: TreeSource = "tree.xml"
+    """A file, from the folder, or a tree that `node` built."""
+    rig: str | Path = "sim.toml"
+    """The default rig file, from the folder."""
+
+    @property
+    def tree_source(self) -> TreeSource:
+        return self.folder / self.tree if isinstance(self.tree, str | Path) else self.tree

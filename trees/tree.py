@@ -1,36 +1,26 @@
 """A checked tree, built with py_trees and ticked through one trial at a time."""
 
+import math
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Self
 from xml.etree.ElementTree import Element
 
 from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
 from py_trees.common import Status
 from py_trees.parsers.behaviour_tree_xml import build_tree_from_xml
-from py_trees.trees import BehaviourTree
-from py_trees.visitors import VisitorBase
 
 from trialtree.core.errors import TreeError
 from trialtree.core.registry import Registry
 from trialtree.skills.context import Context
-from trialtree.skills.skill import Failure, Skill
-from trialtree.trees.controls import CONTROLS
-from trialtree.trees.node import Node
-
-
-class Event(NamedTuple):
-    """A node changed its status."""
-
-    tick: int
-    time: float
-    """Seconds into the trial, on the rig's clock."""
-    path: str
-    status: str
-    message: str
+from trialtree.skills.skill import RECHECK_SECONDS, Failure, Skill
+from trialtree.trees.controls import Control, Delay
+from trialtree.trees.dialect import CONTROLS
+from trialtree.trees.journal import Journal
+from trialtree.trees.node import Node, key_of
 
 
 class Tree:
@@ -43,71 +33,78 @@ class Tree:
         context: Context,
         settings: Mapping[str, object],
     ) -> None:
-        self.events: list[Event] = []
-        """Those of the latest trial."""
         self._rig, self._clock = context.rig, context.rig.clock
         # The blackboard is global, so each tree keeps to a namespace of its own.
         self._namespace = f"/run_{uuid.uuid4().hex}"
-        root = _build(source, skills, context, self._namespace)
-        self._nodes = dict(zip(_walk(root), source.walk(), strict=True))
-        self._skills = [behaviour for behaviour in self._nodes if isinstance(behaviour, Skill)]
-        for behaviour, node in self._nodes.items():
+        self._root = _build(source, skills, context, self._namespace)
+        self.nodes = dict(zip(_walk(self._root), source.walk(), strict=True))
+        self._skills = [behaviour for behaviour in self.nodes if isinstance(behaviour, Skill)]
+        for behaviour, node in self.nodes.items():
             behaviour.name = node.label
-        for skill in self._skills:
-            skill.location = self._nodes[skill].location
+            if isinstance(behaviour, Skill | Control):
+                behaviour.location = node.location
+            if isinstance(behaviour, Control):
+                behaviour.given = set(node.attributes)
         for key, value in settings.items():
             Blackboard.set(f"{self._namespace}/{key}", value)
-        self._changes = _Changes(self._record)
-        self._tree = BehaviourTree(root)
-        self._tree.add_visitor(self._changes)
+        paths = [node.path for node in self.nodes.values()]
+        self.journal = Journal(list(self.nodes), paths, self._clock)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        try:
+            self.halt()
+        finally:
+            self._free_blackboard()
+
+    def halt(self) -> None:
+        """Leaf by leaf: after an exception, stopping the root would miss the one that raised."""
         with ExitStack() as stack:
-            stack.callback(self._free_blackboard)
-            # Leaf by leaf: after an exception, stopping the root would miss the one that raised.
             for skill in self._skills:
                 stack.callback(skill.stop, Status.INVALID)
 
     def run_trial(self) -> Failure | None:
         """Tick until the root ends. Returns why the trial was lost, if a skill said it was."""
-        root = self._tree.root
-        self._reset()
-        self._tree.tick()
+        root = self._root
+        root.stop(Status.INVALID)
+        for skill in self._skills:
+            skill.reset_all_output_ports()  # A value from the last trial must never teach.
+        self.journal.begin()
+        self._tick()
         while root.status is Status.RUNNING:
-            waiting = next((s for s in self._skills if s.status is Status.RUNNING), None)
-            if waiting is None:  # A decorator wants to go round again.
-                self._clock.pause()
-            elif not self._clock.wait():
-                raise TreeError(f"{waiting.location}: waits for something that will never happen")
+            self._wait()
             self._rig.poll()
-            self._tree.tick()
+            self._tick()
         if root.status is Status.SUCCESS:
             return None
         tip = root.tip() or root
         if isinstance(tip, Skill) and tip.failure and tip.failure.status:
             return tip.failure
         reason = tip.feedback_message or "the tree failed here"
-        raise TreeError(f"{self._nodes[tip].location}: {reason}")
+        raise TreeError(f"{self.nodes[tip].location}: {reason}")
 
-    def _reset(self) -> None:
-        self._tree.root.stop(Status.INVALID)
-        for skill in self._skills:
-            skill.reset_all_output_ports()  # A value from the last trial must never teach.
-        self.events = []
-        self._changes.statuses.clear()
-        self._tree.count = 0
-        self._began = self._clock.now()
+    def _tick(self) -> None:
+        journal = self.journal
+        for behaviour in self._root.tick():
+            journal.ticked(behaviour)
+        journal.end_tick()
 
-    def _record(self, behaviour: Behaviour) -> None:
-        message = behaviour.feedback_message if behaviour.status is Status.FAILURE else ""
-        time, path = self._clock.now() - self._began, self._nodes[behaviour].path
-        self.events.append(Event(self._tree.count, time, path, behaviour.status.value, message))
+    def _wait(self) -> None:
+        running = self.journal.running
+        parents = {behaviour.parent for behaviour in running}
+        tips = [behaviour for behaviour in running if behaviour not in parents]
+        # A reactive node's conditions can change between one alarm and the next.
+        reactive = any(not getattr(behaviour, "memory", True) for behaviour in running)
+        if not all(isinstance(tip, Skill | Delay) for tip in tips):  # It wants to go round again.
+            self._clock.pause()
+        elif not self._clock.wait(RECHECK_SECONDS if reactive else math.inf):
+            location = self.nodes[tips[0]].location
+            raise TreeError(f"{location}: waits for something that will never happen")
 
     def _free_blackboard(self) -> None:
-        for behaviour in self._nodes:
+        for behaviour in self.nodes:
             for client in behaviour.blackboards:
                 del Blackboard.clients[client.id()]
         for table in (Blackboard.storage, Blackboard.metadata):
@@ -115,35 +112,26 @@ class Tree:
                 del table[key]
 
 
-class _Changes(VisitorBase):
-    """Reports each change of status once. It visits every node, so it sees halted ones too."""
-
-    def __init__(self, report: Callable[[Behaviour], None]) -> None:
-        super().__init__(full=True)
-        self.statuses: dict[Behaviour, Status] = {}
-        self._report = report
-
-    def run(self, behaviour: Behaviour) -> None:
-        if behaviour.status is not self.statuses.get(behaviour, Status.INVALID):
-            self.statuses[behaviour] = behaviour.status
-            self._report(behaviour)
-
-
 def _build(
     source: Node, skills: Registry[type[Skill]], context: Context, namespace: str
 ) -> Behaviour:
     tags = {node.tag for node in source.walk()}
-    classes = {tag: CONTROLS[tag].behaviour if tag in CONTROLS else skills[tag] for tag in tags}
-    registry = {tag: partial(cls, context=context) for tag, cls in classes.items() if cls}
+    classes = {tag: CONTROLS[tag].builds if tag in CONTROLS else skills[tag] for tag in tags}
+    registry = {t: partial(c, context=context) for t, c in classes.items() if isinstance(c, type)}
     return build_tree_from_xml(_element(source), {}, registry, {}, subtree_namespace=namespace)
 
 
 def _element(node: Node) -> Element:
-    attributes = node.attributes
-    if node.tag in CONTROLS:  # As the checker read them: "3.0" is a count, but not to py_trees.
-        checked = CONTROLS[node.tag].attributes.model_validate(attributes)
-        attributes = {name: str(value) for name, value in checked}
-    element = Element("PassThrough" if node.tag == "SubTree" else node.tag, attributes)
+    tag, attributes = node.tag, node.attributes
+    if form := CONTROLS.get(
+        tag
+    ):  # As the checker read them: "3.0" is a count, but not to py_trees.
+        keys = {name: value for name, value in attributes.items() if key_of(value)}
+        checked = form.attributes.model_validate(attributes | dict.fromkeys(keys, "1"))
+        literals = {name: str(getattr(checked, name)) for name in attributes}
+        attributes = {**literals, **keys, **form.fixed}
+        tag = form.builds if isinstance(form.builds, str) else tag
+    element = Element(tag, attributes)
     element.extend([_element(child) for child in node.children])
     return element
 

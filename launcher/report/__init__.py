@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from trialtree.core.errors import InputError
 from trialtree.launcher.catalogue import TASKS
-from trialtree.launcher.plan import stored_plan
+from trialtree.launcher.plan import Plan, stored_plan
 from trialtree.launcher.report.animation import SLOWDOWN, animate
 from trialtree.launcher.report.charts import learning_curve, success_rates
 from trialtree.launcher.report.maps import predicted_success, success_by_place
@@ -19,15 +19,22 @@ from trialtree.launcher.runner import catch_up
 from trialtree.launcher.show import as_svg
 from trialtree.launcher.store import ClipKind, Record
 from trialtree.launcher.summary import summarise
+from trialtree.launcher.task_folders import TaskSource
 from trialtree.learners.learner import Predictor
 from trialtree.trees.exhibit import Exhibit
+from trialtree.trees.task import Task
 
 CLIPS: tuple[ClipKind, ...] = ("first", "best")
 
 
-def write_report(runs: Sequence[str | Path], out: str | Path | None = None) -> Path:
-    """Write the page: by default into a single run's folder, or for several into this one."""
-    sections = [_section(Path(run)) for run in runs]
+def write_report(
+    runs: Sequence[str | Path], out: str | Path | None = None, task: TaskSource | None = None
+) -> Path:
+    """Write the page: by default into a single run's folder, or for several into this one.
+
+    It runs no code that a run names by path, so a user's task draws its pictures only if given.
+    """
+    sections = [_section(Path(run), task) for run in runs]
     environment = Environment(
         loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
     )
@@ -45,8 +52,10 @@ def write_report(runs: Sequence[str | Path], out: str | Path | None = None) -> P
     return path.resolve()
 
 
-def _section(path: Path) -> dict[str, Any]:
+def _section(path: Path, given: TaskSource | None) -> dict[str, Any]:
     with RunFolder.read(path) as folder:
+        trusted = given is not None or folder.spec.task_reference in TASKS
+        plan = stored_plan(folder, given) if trusted else None
         records = list(folder.store.records())
         return {
             "name": path.resolve().name,
@@ -54,8 +63,8 @@ def _section(path: Path) -> dict[str, Any]:
             "result": summarise(folder),
             "records": records,
             "curve": learning_curve(records),
-            "maps": _maps(folder, records),
-            "exhibits": _exhibits(folder, records),
+            "maps": _maps(plan, folder, records) if plan else {},
+            "exhibits": _exhibits(plan.task, folder, records) if plan else [],
             "tree": as_svg(folder.spec.tree).encode(),
             "clips": [
                 {"kind": kind, "record": folder.store.record(clip.trial), "webp": animate(clip)}
@@ -65,13 +74,10 @@ def _section(path: Path) -> dict[str, Any]:
         }
 
 
-def _maps(folder: RunFolder, records: Sequence[Record]) -> dict[str, bytes]:
-    """These need the task's code, and a report runs only installed code, never a path in a run."""
+def _maps(plan: Plan, folder: RunFolder, records: Sequence[Record]) -> dict[str, bytes]:
     maps: dict[str, bytes] = {}
-    if folder.spec.task_reference not in TASKS:
-        return maps
     # A run whose checkpoint is damaged, or whose driver is not installed, keeps its other charts.
-    with suppress(InputError), stored_plan(folder).set_up() as setup:
+    with suppress(InputError), plan.set_up() as setup:
         learner, problem = setup.learner, setup.learner.problem
         if len(problem.context) == 2:
             maps["places"] = success_by_place(problem.context, records)
@@ -81,11 +87,9 @@ def _maps(folder: RunFolder, records: Sequence[Record]) -> dict[str, bytes]:
     return maps
 
 
-def _exhibits(folder: RunFolder, records: Sequence[Record]) -> list[Exhibit]:
-    reference = folder.spec.task_reference
-    if reference not in TASKS or not (draw := TASKS[reference].exhibits):
-        return []
-    return list(draw([record.trial for record in records], folder.store.traces()))
+def _exhibits(task: Task, folder: RunFolder, records: Sequence[Record]) -> list[Exhibit]:
+    trials = [record.trial for record in records]
+    return list(task.exhibits(trials, folder.store.traces())) if task.exhibits else []
 
 
 def _data_url(data: bytes, media_type: str) -> str:

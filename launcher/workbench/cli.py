@@ -81,16 +81,18 @@ def capture(
     task: Task = None,
 ) -> None:
     """Save pictures or clips through a rig's own camera."""
-    from trialtree.launcher.catalogue import load_task, task_reference
+    from trialtree.launcher.task_folders import load_task
     from trialtree.launcher.terminal import signals_interrupt
     from trialtree.launcher.workbench.capture import capture, capture_tilts
     from trialtree.launcher.workbench.rig import open_built_rig
     from trialtree.skills.table import TableCalibration
 
-    if not (file := rig or (task and load_task(task_reference(task)).folder / "sim.toml")):
+    if rig is None and task:
+        rig = (loaded := load_task(task)).folder / loaded.rig
+    if rig is None:
         raise typer.BadParameter("give --rig FILE or --task TASK")
     calibration = TableCalibration if tilts else None
-    with signals_interrupt(), open_built_rig(file, task, calibration=calibration) as built:
+    with signals_interrupt(), open_built_rig(rig, task, calibration=calibration) as built:
         if tilts:
             paths = capture_tilts(built, out, count, every)
         else:

@@ -11,10 +11,11 @@ from trialtree.core.errors import InputError, unknown
 from trialtree.core.frame import Image
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.rig import Rig
-from trialtree.launcher.catalogue import Catalogue, load_task, task_reference
+from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.layers import Layer, Layers
 from trialtree.launcher.plan import rig_layers
 from trialtree.launcher.rigs import BuiltRig, build_rig
+from trialtree.launcher.task_folders import load_task
 
 
 @contextmanager
@@ -32,7 +33,7 @@ def open_built_rig(
 ) -> Iterator[BuiltRig]:
     """A rig, not yet connected, whose calibration may be unfinished. `task` lends its drivers."""
     layers = Layers([*rig_layers(file), Layer.from_keys(str(file), settings or {})])
-    catalogue = Catalogue.of(load_task(task_reference(task)).provides if task else {})
+    catalogue = Catalogue.of(load_task(task).provides if task else {})
     with ExitStack() as cleanup:
         built = build_rig({}, calibration, catalogue, layers, cleanup)
         built.begin_trial(seed=0, trial=0)

@@ -45,6 +45,8 @@ class FieldSettings(Config):
 
 
 class BicycleWorld(World):
+    """Bicycles on flat ground, one in each lane."""
+
     Settings = FieldSettings
     most_lanes = 4096
     settings: FieldSettings

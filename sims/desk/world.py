@@ -16,6 +16,8 @@ from trialtree.skills.desk_calibration import DeskCalibration
 
 
 class DeskWorld(World):
+    """A Panda at an untidy desk, in each lane."""
+
     Settings = DeskSettings
     Calibration = DeskCalibration
     most_lanes = 256

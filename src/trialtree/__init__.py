@@ -4,13 +4,66 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from trialtree.launcher.api import check, evaluate, resume, run
+    from trialtree.core.config import Config as Config
+    from trialtree.core.frame import Frame as Frame
+    from trialtree.core.spaces import Box as Box
+    from trialtree.core.trial import TrialStatus as TrialStatus
+    from trialtree.core.trial import Verdict as Verdict
+    from trialtree.drivers.camera import Camera as Camera
+    from trialtree.drivers.command import Command as Command
+    from trialtree.drivers.command import timer as timer
+    from trialtree.drivers.device import Device as Device
+    from trialtree.launcher.api import check as check
+    from trialtree.launcher.api import evaluate as evaluate
+    from trialtree.launcher.api import resume as resume
+    from trialtree.launcher.api import run as run
+    from trialtree.launcher.export import rows as rows
+    from trialtree.launcher.report import write_report as write_report
+    from trialtree.learners.learner import Actor as Actor
+    from trialtree.learners.learner import Proposer as Proposer
+    from trialtree.learners.objective import Objective as Objective
+    from trialtree.learners.objective import Target as Target
+    from trialtree.learners.problem import Problem as Problem
+    from trialtree.sims.world import SimulatedDevice as SimulatedDevice
+    from trialtree.sims.world import World as World
+    from trialtree.skills.skill import Failure as Failure
+    from trialtree.skills.skill import Skill as Skill
+    from trialtree.skills.skill import port as port
+    from trialtree.trees.builder import node as node
+    from trialtree.trees.task import Task as Task
+    from trialtree.trees.task import TaskSettings as TaskSettings
 
-__all__ = ["check", "evaluate", "resume", "run"]
+_MODULES = {
+    name: module
+    for module, names in {
+        "core.config": "Config",
+        "core.frame": "Frame",
+        "core.spaces": "Box",
+        "core.trial": "TrialStatus Verdict",
+        "drivers.camera": "Camera",
+        "drivers.command": "Command timer",
+        "drivers.device": "Device",
+        "launcher.api": "check evaluate resume run",
+        "launcher.export": "rows",
+        "launcher.report": "write_report",
+        "learners.learner": "Actor Proposer",
+        "learners.objective": "Objective Target",
+        "learners.problem": "Problem",
+        "sims.world": "SimulatedDevice World",
+        "skills.skill": "Failure Skill port",
+        "trees.builder": "node",
+        "trees.task": "Task TaskSettings",
+    }.items()
+    for name in names.split()
+}
 
 
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that `trialtree --help` does not wait for numpy.
-    if name in __all__:
-        return getattr(import_module("trialtree.launcher.api"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"trialtree.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'trialtree' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULES)

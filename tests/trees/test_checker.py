@@ -25,6 +25,17 @@ WATCH = '<WatchFlip view="{calibration}" released_at='
         ('<Propose parameters="{objective}"/>', "would overwrite the setting"),
         ("<Update><Update/></Update>", "takes no children"),
         ("<Parallel><Update/></Parallel>", "policy: is required"),
+        ('<Parallel policy="success_on_al"><Update/></Parallel>', "should be 'success_on_all' or"),
+        ('<Parallel policy="success_on_selected"><Update/></Parallel>', "policy: should be"),
+        ('<Parallel policy="success_on_one" success_count="1"><Update/></Parallel>', "not both"),
+        ('<Repeat num_success="two"><Update/></Repeat>', "valid integer"),
+        ('<EternalGuard condition="x"><Update/></EternalGuard>', "unknown node 'EternalGuard'"),
+        ("<Success/>", "unknown node 'Success'"),
+        (
+            '<Sequence><Release at="{t}"/><Grasp item="{t}"/></Sequence>',
+            "str, but {t} holds a float",
+        ),
+        ('<Parallel success_count="1"><MoveJoints/><Grasp/></Parallel>', "command the arm at once"),
         ('<Sequence memory="1"><Update/></Sequence>', "memory: should be 'true' or 'false'"),
         ('<Repeat num_success="0"><Update/></Repeat>', "greater than 0"),
         ('<Timeout duration="5s"><Update/></Timeout>', "valid number"),
@@ -43,6 +54,26 @@ def test_a_mistake_is_named_with_its_file_and_line(body, message):
 def test_all_mistakes_come_at_once():
     with pytest.raises(InputError, match=r"(?s)xml:3: .*Swing.*xml:4: .*Nod"):
         trialtree.check("bottle-flip", tree=write_tree("<Sequence>\n<Swing/>\n<Nod/></Sequence>"))
+
+
+def test_mistakes_in_settings_rig_subtrees_and_nodes_come_together():
+    tree = write_tree('<Sequence>\n<SubTree ID="Main"/>\n<ReadNet/></Sequence>')
+    with pytest.raises(InputError) as caught:
+        trialtree.check("bottle-flip", tree=tree, settings={"start": 1, "rig.arm.driver": "sim-am"})
+    for words in (
+        "'starts'",
+        "'sim-arm'",
+        "includes itself",
+        "role 'goal'",
+        "'released_at' is miss",
+    ):
+        assert words in str(caught.value)
+
+
+def test_parallel_branches_may_read_the_actuator_that_one_of_them_commands():
+    plan = '<Sequence><Propose parameters="{t}"/><PlanSwing throw="{t}"/></Sequence>'
+    tree = write_tree(f'<Parallel policy="success_on_all"><MoveJoints/>{plan}</Parallel>')
+    assert trialtree.check("bottle-flip", tree=tree).tag == "Parallel"
 
 
 def test_a_role_that_the_rig_lacks_is_found():

@@ -122,7 +122,10 @@ def test_an_exception_on_the_first_tick_names_its_node_and_halts_the_others():
 def test_a_failed_command_fails_its_skill_and_the_tree_can_recover():
     with build('<Selector><Refused/><Read value="1"/></Selector>', log := []) as tree:
         assert tree.run_trial() is None
-    assert (tree.events[0].status, tree.events[0].message) == ("FAILURE", "drive alarm")
+    assert (tree.journal.events[0].status, tree.journal.events[0].message) == (
+        "FAILURE",
+        "drive alarm",
+    )
     assert log == [1]
 
 

@@ -1,4 +1,4 @@
-<root>
+<root BTCPP_format="4">
   <BehaviorTree ID="Bicycle">
     <Sequence name="Ride">
       <SetOff settings="{riding}" ride="{ride}"/>

@@ -1,4 +1,4 @@
-<root>
+<root BTCPP_format="4">
   <include path="throw.xml"/>
   <BehaviorTree ID="BottleFlip">
     <Sequence name="Flip">

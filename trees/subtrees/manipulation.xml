@@ -1,4 +1,4 @@
-<root>
+<root BTCPP_format="4">
   <!-- Each works out its routes from {view} and checks them before anything moves. -->
 
   <!-- Takes {item} to the target {to}, which is looked for in {to_view}. -->

@@ -1,4 +1,4 @@
-<root>
+<root BTCPP_format="4">
   <BehaviorTree ID="TableBalance">
     <Sequence name="Tilt">
       <Sequence name="ShowTable">
@@ -10,12 +10,12 @@
         <Act observations="{before}" actions="{action}"/>
         <MoveTable action="{action}"/>
       </Sequence>
-      <FailureIsSuccess name="IfThereIsAny">
+      <ForceSuccess name="IfThereIsAny">
         <Sequence name="Feedback">
           <FeedbackIsDue trials="{feedback_trials}"/>
           <ReadFace value="{face}"/>
         </Sequence>
-      </FailureIsSuccess>
+      </ForceSuccess>
       <LookAtTable name="LookAgain" picture="{after}"/>
       <RewardTilt before="{before}" after="{after}" face="{face}" k="{k}" face_alone="{face_alone}" result="{result}"/>
       <Observe name="Update" observations="{before}" actions="{action}" result="{result}"/>

@@ -1,4 +1,4 @@
-<root>
+<root BTCPP_format="4">
   <include path="manipulation.xml"/>
   <BehaviorTree ID="TidyUp">
     <Sequence name="TidyUp">

@@ -7,11 +7,11 @@ import numpy as np
 from trialtree.core.spaces import Box
 from trialtree.core.trial import Verdict
 from trialtree.drivers.command import timer
+from trialtree.drivers.environment import StepResult
 from trialtree.learners.learner import Actor
 from trialtree.learners.problem import Problem
 from trialtree.sims.world import SimulatedDevice, World
 from trialtree.skills.skill import Skill, port
-from trialtree.skills.stepping import StepResult
 from trialtree.trees.task import Task
 
 MOST_STEPS = 12
@@ -43,6 +43,7 @@ class Legs(SimulatedDevice):
 
 
 class Sense(Skill):
+    READS = ("legs",)
     OUTPUT_PORTS = {"places": port(np.ndarray, "where each walker is")}
 
     def run(self):
@@ -50,6 +51,7 @@ class Sense(Skill):
 
 
 class Walk(Skill):
+    ROLES = {"legs": Legs}
     INPUT_PORTS = {"strides": port(np.ndarray, "from -1 to 1")}
     OUTPUT_PORTS = {"result": port(StepResult, "what came of it")}
 

@@ -70,6 +70,7 @@ class Person(Operator):
 
 
 class Pull(Skill):
+    ROLES = {"lever": Lever}
     INPUT_PORTS = {"force": port(np.ndarray, "how hard")}
 
     def run(self):

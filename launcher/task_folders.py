@@ -1,0 +1,75 @@
+"""Finding a task's code: by name, in a user's folder, or handed over in Python."""
+
+import hashlib
+import sys
+import traceback
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+
+from trialtree.core.errors import InputError
+from trialtree.launcher.catalogue import TASKS
+from trialtree.trees.task import Task
+
+TaskSource = str | Path | Task
+IN_PYTHON = ""
+"""The reference of a task that has no folder."""
+
+
+def task_reference(task: TaskSource) -> str:
+    """A registered name as it is, or a user's folder in a form that works from anywhere."""
+    if isinstance(task, Task):
+        return task.name if task.name in TASKS and TASKS[task.name] is task else IN_PYTHON
+    if str(task) in TASKS or not Path(task).is_dir():
+        return str(task)
+    return str(Path(task).resolve())
+
+
+def load_task(task: TaskSource) -> Task:
+    """A registered task, or the `task` that a folder's task.py defines."""
+    if isinstance(task, Task):
+        return task
+    if not Path(reference := task_reference(task)).is_absolute():
+        return TASKS[reference]
+    file = Path(reference, "task.py")
+    if not file.is_file():
+        raise InputError(f"{file}: no such file. A task is a name, or a folder with a task.py")
+    # A package named after its path: it can import its neighbours, and no two tasks clash.
+    name = f"trialtree_task_{hashlib.sha256(bytes(file)).hexdigest()[:16]}"
+    for stale in [module for module in list(sys.modules) if module.startswith(f"{name}.")]:
+        del sys.modules[stale]  # A notebook must meet the files as they are now.
+    spec = spec_from_file_location(name, file, submodule_search_locations=[reference])
+    assert spec
+    assert spec.loader
+    sys.modules[name] = module = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise InputError(_blame(file, error)) from None
+    if not isinstance(loaded := getattr(module, "task", None), Task):
+        raise InputError(f"{file}: it must define `task = Task(...)`")
+    return loaded
+
+
+def stored_task(run: Path, reference: str) -> Task:
+    """The task that a run names. It may be anyone's run, so no code may come with it."""
+    folder, advice = Path(reference), "Name the task with --task, or in Python with task="
+    if reference == IN_PYTHON:
+        raise InputError(f"{run}: its task was made in Python. Pass that again, with task=")
+    if not folder.is_absolute():
+        return TASKS[reference]
+    if folder != folder.resolve() or folder.is_relative_to(run.resolve()):
+        raise InputError(f"{run}: it names code inside itself, or behind a link. {advice}")
+    if not folder.is_dir():
+        raise InputError(f"{run}: its task is no longer at {folder}. {advice}")
+    return load_task(folder)
+
+
+def _blame(file: Path, error: Exception) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [
+        f"{f.filename}:{f.lineno}" for f in frames if Path(f.filename).is_relative_to(file.parent)
+    ]
+    message = f"{own[-1] if own else file}: {type(error).__name__}: {error}"
+    if isinstance(error, ModuleNotFoundError) and file.with_stem(error.name or "?").is_file():
+        message += f". Import a neighbour with a dot: `from .{error.name} import ...`"
+    return message

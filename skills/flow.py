@@ -1,0 +1,45 @@
+"""Small skills for recovery branches, and BehaviorTree.CPP's own leaves."""
+
+from trialtree.core.trial import TrialStatus
+from trialtree.drivers.operator import Operator
+from trialtree.skills.skill import Failure, Skill, Steps, port
+
+
+class AlwaysSuccess(Skill):
+    """Succeed at once."""
+
+    def run(self) -> None:
+        pass
+
+
+class AlwaysFailure(Skill):
+    """Fail at once."""
+
+    def run(self) -> None:
+        raise Failure("it always fails")
+
+
+class Sleep(Skill):
+    """Wait, on the rig's clock."""
+
+    INPUT_PORTS = {"msec": port(int, "milliseconds")}
+
+    def run(self) -> Steps:
+        yield self.sleep(self.get_input("msec") / 1000)
+
+
+class Confirm(Skill):
+    """Ask the operator to do something, and wait until it is done."""
+
+    ROLES = {"operator": Operator}
+    INPUT_PORTS = {"request": port(str, "what to ask for")}
+
+    def run(self) -> Steps:
+        yield self.device("operator", Operator).confirm(self.get_input("request"))
+
+
+class GiveUp(Skill):
+    """Fail so that the trial is unobserved, with the last failure as its cause. The run goes on."""
+
+    def run(self) -> None:
+        raise Failure(self.context.last_failure or "the tree gave up", TrialStatus.UNOBSERVED)
