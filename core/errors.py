@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class TrialtreeError(Exception):
@@ -50,3 +52,13 @@ def unknown(kind: str, name: str, valid: Iterable[str], listed: bool = True) -> 
     hint = f"; did you mean {nearest[0]!r}?" if nearest else "."
     rest = f"Valid: {', '.join(names) or 'none'}" if listed else "See `trialtree list skills`"
     return f"unknown {kind} {name!r}{hint} {rest}"
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """A library that only those who need it install."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f'{error}. To install it, run this in Trialtree\'s folder: pip install ".[{extra}]"'
+        ) from None

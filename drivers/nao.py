@@ -10,11 +10,11 @@ from pydantic import Field
 
 from trialtree.core.clock import Clock
 from trialtree.core.config import Config
-from trialtree.core.errors import DeviceError, LimitError
+from trialtree.core.errors import DeviceError, LimitError, import_extra
 from trialtree.core.frame import Image
 from trialtree.drivers.command import Command
 from trialtree.drivers.humanoid import Humanoid, HumanoidSettings, drop_at, leg_pitches
-from trialtree.drivers.polled import PolledDevice, Work, import_extra
+from trialtree.drivers.polled import PolledDevice, Work
 from trialtree.drivers.streaming import StreamingCamera, StreamSettings
 
 LEGS = [f"{side}{joint}Pitch" for side in "LR" for joint in ("Hip", "Knee", "Ankle")]

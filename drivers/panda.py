@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from trialtree.core.clock import Clock
-from trialtree.core.errors import DeviceError
+from trialtree.core.errors import DeviceError, import_extra
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command
 from trialtree.drivers.manipulator import Manipulator, ManipulatorSettings
-from trialtree.drivers.polled import PolledDevice, Work, import_extra
+from trialtree.drivers.polled import PolledDevice, Work
 
 STOPPING_SECONDS = 5.0
 ARRIVED = 0.1

@@ -1,12 +1,10 @@
 """What real drivers share: commands that are followed by asking, without ever blocking the tree."""
 
 from collections.abc import Callable, Iterator
-from importlib import import_module
-from typing import Any
 
 from trialtree.core.clock import Clock
 from trialtree.core.config import Config
-from trialtree.core.errors import DeviceError, InputError
+from trialtree.core.errors import DeviceError
 from trialtree.drivers.command import Command
 from trialtree.drivers.device import Device
 
@@ -68,13 +66,3 @@ class PolledDevice(Device):
         finally:
             if not command.pending:
                 del self._works[command]
-
-
-def import_extra(module: str, extra: str) -> Any:
-    """A vendor's library, which only those with that robot install."""
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise InputError(
-            f'{error}. To install it, run this in Trialtree\'s folder: pip install ".[{extra}]"'
-        ) from None

@@ -4,14 +4,14 @@ import platform
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError
-from trialtree.launcher.layers import Layer
-from trialtree.launcher.plan import File, Plan, new_plan, rig_layers, stored_plan
-from trialtree.launcher.run_folder import RunFolder, RunSpec
+from trialtree.launcher.plan import File, Plan, follow_up_plan, new_plan, stored_plan
+from trialtree.launcher.run_folder import SPEC, RunFolder, RunSpec
 from trialtree.launcher.runner import OnProgress, catch_up, run_trials
 from trialtree.launcher.setup import Setup
 from trialtree.launcher.summary import Result, summarise
@@ -38,21 +38,9 @@ def run(
     on_progress: OnProgress = lambda _: None,
 ) -> Result:
     """Learn a task in a new run folder. `settings` takes keys with dots, as --set does."""
-    began = time.perf_counter()
     plan = new_plan(task, learner, rig, config, settings, tree, preset, from_run)
     plan = replace(plan, seed=seed, trials=plan.trials if trials is None else trials)
-    with plan.set_up() as setup:
-        for role, interface in plan.task.training_roles.items():
-            if not isinstance(setup.built.rig.devices.get(role), interface):
-                raise InputError(
-                    f"learning {plan.task.name} needs a {interface.__name__} in the role {role!r}. "
-                    "Learn on the default rig, then use this one in `trialtree eval --rig`"
-                )
-        if from_run is not None:
-            with RunFolder.read(Path(from_run)) as parent:
-                catch_up(setup.learner, parent)
-            setup.learner.transfer(setup.learner.state())
-        return _start(plan, setup, out, on_progress, began)
+    return start(plan, out, on_progress)
 
 
 def resume(
@@ -94,28 +82,17 @@ def evaluate(
     on_progress: OnProgress = lambda _: None,
 ) -> Result:
     """Run the whole tree with what a run has learned, without learning, as a run of its own."""
-    began = time.perf_counter()
     with RunFolder.read(Path(run)) as parent:
-        plan = stored_plan(parent, task)
-    [stored] = layers = plan.layers
-    if rig is not None:
-        layers = [stored.without(("rig",)), *rig_layers(rig)]
-    elif parent.spec.simulated and (own := plan.task.folder / "eval.toml").exists():
-        # Other devices, but in the world that it learned in.
-        place = {key: stored.values["rig"][key] for key in ("world", "calibration")}
-        layers = [stored.without(("rig",)), *rig_layers(own), Layer(stored.source, place, ("rig",))]
+        stored, source = stored_plan(parent, task), str(parent.path / SPEC)
+    plan = follow_up_plan(stored.task, parent.spec, source, rig=rig, settings=settings)
     plan = replace(
         plan,
-        layers=[*layers, Layer.from_keys("--set", settings or {})],
+        reference=stored.reference,
         seed=plan.seed if seed is None else seed,
-        trials=plan.task.eval_trials if trials is None else trials,
-        learning=False,
+        trials=plan.trials if trials is None else trials,
         parent=run,
     )
-    with plan.set_up() as setup:
-        with RunFolder.read(Path(run)) as parent:
-            catch_up(setup.learner, parent)
-        return _start(plan, setup, out, on_progress, began)
+    return start(plan, out, on_progress)
 
 
 def check(
@@ -133,14 +110,38 @@ def check(
         return setup.tree
 
 
+def start(plan: Plan, out: File | None, on_progress: OnProgress = lambda _: None) -> Result:
+    began = time.perf_counter()
+    with plan.set_up() as setup:
+        spec, learner = _spec(plan, setup), setup.learner
+        if plan.parent is not None:
+            with RunFolder.read(Path(plan.parent)) as parent:
+                catch_up(learner, parent)
+            if plan.learning:
+                learner.transfer(learner.state())
+        with RunFolder.create(None if out is None else Path(out), spec, learner.state()) as folder:
+            run_trials(setup, folder, 0, on_progress)
+            return summarise(folder, time.perf_counter() - began)
+
+
+def describe(plan: Plan) -> RunSpec:
+    """What `start` would store, once it has been checked."""
+    with plan.set_up() as setup:
+        return _spec(plan, setup)
+
+
 def _whole_passes(plan: Plan, setup: Setup) -> int:
     return plan.trials + -plan.trials % setup.built.rig.lanes
 
 
-def _start(
-    plan: Plan, setup: Setup, out: File | None, on_progress: OnProgress, began: float
-) -> Result:
-    spec = RunSpec(
+def _spec(plan: Plan, setup: Setup) -> RunSpec:
+    for role, interface in plan.task.training_roles.items() if plan.learning else ():
+        if not isinstance(setup.built.rig.devices.get(role), interface):
+            raise InputError(
+                f"learning {plan.task.name} needs a {interface.__name__} in the role {role!r}. "
+                "Learn on the default rig, then use this one in `trialtree eval --rig`"
+            )
+    return RunSpec(
         task=plan.task.name,
         task_reference=plan.reference,
         learner=plan.learner,
@@ -149,12 +150,12 @@ def _start(
         learning=plan.learning,
         simulated=setup.built.simulated,
         parent=None if plan.parent is None else str(Path(plan.parent).resolve()),
-        versions={"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
+        versions=_versions(),
         settings=setup.resolved,
         tree=plan.tree,
     )
-    with RunFolder.create(
-        None if out is None else Path(out), spec, setup.learner.state()
-    ) as folder:
-        run_trials(setup, folder, 0, on_progress)
-        return summarise(folder, time.perf_counter() - began)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}

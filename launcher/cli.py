@@ -12,6 +12,21 @@ from typer import Argument, Option
 
 import trialtree
 from trialtree.core.errors import InputError, TrialtreeError
+from trialtree.launcher.options import (
+    Config,
+    Json,
+    Learner,
+    Out,
+    Own,
+    Preset,
+    Rig,
+    Run,
+    Set,
+    Task,
+    Tree,
+    Trials,
+)
+from trialtree.launcher.sweep import cli as sweep_cli
 from trialtree.launcher.workbench import cli as workbench
 from trialtree.launcher.workbench import faces_cli, segmenter_cli
 
@@ -23,23 +38,6 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Task = Annotated[str, Argument(metavar="TASK", help="A task's name, or the folder of your own.")]
-Run = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
-Learner = Annotated[str | None, Option(metavar="NAME", help="Instead of the task's best learner.")]
-Trials = Annotated[int | None, Option(metavar="N", help="How many trials in all.")]
-Rig = Annotated[Path | None, Option(metavar="FILE", help="Another rig file.")]
-Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of settings.")]
-Tree = Annotated[Path | None, Option(metavar="FILE", help="Instead of the task's tree.")]
-Set = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="One setting, such as rig.gripper.delay=0.03."),
-]
-Out = Annotated[Path | None, Option(metavar="RUN", help="The new run's folder; else under runs/.")]
-Own = Annotated[
-    str | None,
-    Option("--task", metavar="TASK", help="The folder of your own task, to use its code."),
-]
-Json = Annotated[bool, Option("--json", help="Print one JSON object, and write no report.")]
 ExportFormat = StrEnum("ExportFormat", ["csv", "jsonl"])
 TreeFormat = StrEnum("TreeFormat", ["text", "svg", "dot"])
 Kind = StrEnum("Kind", ["tasks", "skills", "learners", "drivers", "worlds"])
@@ -50,7 +48,7 @@ ListFormat = StrEnum("ListFormat", ["text", "markdown", "groot"])
 def run(
     task: Task,
     learner: Learner = None,
-    preset: Annotated[str | None, Option(metavar="paper", help="The paper's method.")] = None,
+    preset: Preset = None,
     trials: Trials = None,
     seed: Annotated[int, Option(metavar="N", help="One seed gives one result.")] = 0,
     rig: Rig = None,
@@ -145,7 +143,7 @@ def export(
 
 @app.command()
 def report(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, or a sweep's.")],
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write the page.")] = None,
     task: Own = None,
 ) -> None:
@@ -215,6 +213,7 @@ def new(name: Annotated[Path, Argument(metavar="NAME", help="A new folder.")]) -
     print(*new_task(name), f"Next: trialtree run {shlex.quote(str(name))}", sep="\n")
 
 
+app.add_typer(sweep_cli.app)
 app.add_typer(workbench.app)
 app.add_typer(segmenter_cli.app, name="segmenter")
 app.add_typer(faces_cli.app, name="faces")

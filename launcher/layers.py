@@ -47,7 +47,7 @@ class Layer:
 
     def named_files(self) -> Iterator["Layer"]:
         """A value such as "desk.toml" stands for the table in that file."""
-        for key, value in _leaves(self.values):
+        for key, value in leaves(self.values):
             if isinstance(value, str) and value.lower().endswith(".toml"):
                 yield Layer.from_file(self.folder / value, (*self.under, *key))
 
@@ -59,11 +59,11 @@ class Layer:
 
 
 class Layers:
-    def __init__(self, layers: Iterable[Layer]) -> None:
+    def __init__(self, layers: Iterable[Layer], read_named: bool = True) -> None:
         self._layers: list[Layer] = []
         for given in layers:
             self._layers.append(given)
-            for file in given.named_files():
+            for file in given.named_files() if read_named else ():
                 # A key that the file forgets must not be filled in from another desk.
                 self._layers = [*(layer.without(file.under) for layer in self._layers), file]
         self._merged: Table = reduce(_merge, (layer.table for layer in self._layers), {})
@@ -116,16 +116,32 @@ class Layers:
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     """KEY=VALUE, where the value is TOML or else a bare word."""
-    values = {}
+    return {key: _value(text) for key, text in _pairs(assignments, "--set", "KEY=VALUE")}
+
+
+def parse_grid(assignments: Iterable[str]) -> dict[str, list[Any]]:
+    grid = {}
+    for key, text in _pairs(assignments, "--grid", "KEY=V1,V2"):
+        whole = _value(f"[{text}]")
+        grid[key] = (
+            whole if isinstance(whole, list) else [_value(v.strip()) for v in text.split(",")]
+        )
+    return grid
+
+
+def _pairs(assignments: Iterable[str], option: str, form: str) -> Iterator[tuple[str, str]]:
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not (key and equals):
-            raise InputError(f"--set {assignment}: should be KEY=VALUE")
-        try:
-            values[key] = tomllib.loads(f"value = {text}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
-            values[key] = text
-    return values
+            raise InputError(f"{option} {assignment}: should be {form}")
+        yield key, text
+
+
+def _value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return text
 
 
 def _nest(key: Iterable[str | int], value: Any) -> Any:
@@ -138,9 +154,9 @@ def _merge(base: Any, over: Any) -> Any:
     return {**base, **{key: _merge(base.get(key), value) for key, value in over.items()}}
 
 
-def _leaves(table: Table) -> Iterator[tuple[tuple[str, ...], Any]]:
+def leaves(table: Table) -> Iterator[tuple[tuple[str, ...], Any]]:
     for name, value in table.items():
-        inner = _leaves(value) if isinstance(value, Mapping) else [((), value)]
+        inner = leaves(value) if isinstance(value, Mapping) else [((), value)]
         yield from (((name, *key), leaf) for key, leaf in inner)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.files import find_file
 from trialtree.launcher.layers import Layer, Layers
-from trialtree.launcher.run_folder import SPEC, RunFolder
+from trialtree.launcher.run_folder import SPEC, RunFolder, RunSpec
 from trialtree.launcher.setup import Setup, set_up
 from trialtree.launcher.task_folders import TaskSource, load_task, stored_task, task_reference
 from trialtree.trees.node import Node
@@ -72,9 +72,7 @@ def new_plan(
     learner = learner or next(iter(task.learners))
     layers.insert(0, Layer(task.name, task.learners.get(learner, {})))
     layers += rig_layers(rig or task.folder / task.rig)
-    if config is not None:
-        layers.append(Layer.from_file(Path(config)))
-    layers.append(Layer.from_keys("--set", settings or {}))
+    layers += _given_layers(config, settings)
     source = read_tree(task.tree_source if tree is None else tree)
     return Plan(reference, task, learner, layers, source, trials, parent=parent)
 
@@ -85,16 +83,43 @@ def stored_plan(folder: RunFolder, given: TaskSource | None = None) -> Plan:
     task = stored_task(folder.path, spec.task_reference) if given is None else load_task(given)
     if task.name != spec.task:
         raise InputError(f"{folder.path}: holds a run of {spec.task}, not of {task.name}")
-    return Plan(
-        spec.task_reference if given is None else task_reference(given),
-        task,
-        spec.learner,
-        [Layer(str(folder.path / SPEC), spec.settings)],
-        spec.tree,
-        spec.trials,
-        spec.seed,
-        spec.learning,
-    )
+    plan = plan_of(task, spec, str(folder.path / SPEC))
+    return plan if given is None else replace(plan, reference=task_reference(given))
+
+
+def plan_of(task: Task, spec: RunSpec, source: str) -> Plan:
+    """`source` is what an error in its settings blames."""
+    layers = [Layer(source, spec.settings)]
+    how = spec.tree, spec.trials, spec.seed, spec.learning
+    return Plan(spec.task_reference, task, spec.learner, layers, *how)
+
+
+def follow_up_plan(
+    task: Task,
+    spec: RunSpec,
+    source: str,
+    learning: bool = False,
+    rig: File | None = None,
+    config: File | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Plan:
+    """An evaluation of a run, or more learning. It has the run's settings unless given others."""
+    plan = plan_of(task, spec, source)
+    [stored] = layers = plan.layers
+    if rig is not None:
+        layers = [stored.without(("rig",)), *rig_layers(rig)]
+    elif spec.simulated and not learning and (own := task.folder / "eval.toml").exists():
+        # Other devices, but in the world that it learned in.
+        place = {key: stored.values["rig"][key] for key in ("world", "calibration")}
+        layers = [stored.without(("rig",)), *rig_layers(own), Layer(source, place, ("rig",))]
+    layers = [*layers, *_given_layers(config, settings)]
+    trials = task.trials if learning else task.eval_trials
+    return replace(plan, layers=layers, trials=trials, learning=learning)
+
+
+def _given_layers(config: File | None, settings: Mapping[str, Any] | None) -> list[Layer]:
+    files = [] if config is None else [Layer.from_file(Path(config))]
+    return [*files, Layer.from_keys("--set", settings or {})]
 
 
 def rig_layers(file: File, extending: tuple[Path, ...] = ()) -> list[Layer]:

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -21,6 +21,7 @@ from trialtree.launcher.store import Store
 from trialtree.learners.learner import State
 from trialtree.trees.node import Node
 
+M = TypeVar("M", bound=BaseModel)
 FORMAT = 1
 SPEC, TRIALS, CHECKPOINT, LOCK = "run.json", "trials.sqlite", "learner.safetensors", ".lock"
 
@@ -55,7 +56,7 @@ class RunFolder:
     @contextmanager
     def create(cls, path: Path | None, spec: RunSpec, state: State) -> Iterator["RunFolder"]:
         path = _claim(path) if path else _claim_default(spec)
-        with _locked(path):
+        with locked(path):
             if (path / TRIALS).exists():  # Another process claimed it in the same instant.
                 raise InputError(f"{path}: already holds a run")
             with closing(Store(path / TRIALS, "rwc")) as store:
@@ -81,7 +82,7 @@ class RunFolder:
         """Open a run to go on with it."""
         with cls.read(path) as folder:
             folder.store.count()  # A damaged file is refused before anything writes to it.
-        with _locked(path), closing(Store(path / TRIALS, "rw")) as store:
+        with locked(path), closing(Store(path / TRIALS, "rw")) as store:
             yield cls(path, _read_spec(path), store)
 
     def clip(self, trial: int) -> Path:
@@ -111,16 +112,20 @@ def _read_spec(path: Path) -> RunSpec:
     file = path / SPEC
     if not file.is_file():
         raise InputError(f"{path}: not a run folder, since it has no {SPEC}")
+    return read_versioned(RunSpec, file)
+
+
+def read_versioned(model: type[M], file: Path) -> M:
     try:
         data = json.loads(file.read_bytes())
         if isinstance(data, dict) and data.get("format") != FORMAT:
             raise InputError(
                 f"{file}: format {data.get('format')} needs a newer Trialtree; this reads {FORMAT}"
             )
-        return RunSpec.model_validate(data)
+        return model.model_validate(data)
     except ValidationError as error:
         raise InputError(f"{file}: damaged at {error.errors()[0]['loc']}") from None
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, RecursionError) as error:
         raise InputError(f"{file}: cannot be read: {error}") from None
 
 
@@ -135,7 +140,7 @@ def _claim_default(spec: RunSpec) -> Path:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     lock = FileLock(path / LOCK, blocking=False)
     try:
         lock.acquire()

@@ -14,6 +14,7 @@ from trialtree.launcher.recorder import StoreRecorder
 from trialtree.launcher.review import review
 from trialtree.launcher.run_folder import RunFolder, RunSpec
 from trialtree.launcher.setup import Setup
+from trialtree.launcher.tensorboard_log import TensorBoardLog
 from trialtree.learners.learner import Learner, Proposer
 from trialtree.skills.context import Context
 from trialtree.trees.tree import Tree
@@ -62,7 +63,7 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
     visible = {role: device for role, device in rig.devices.items() if role not in hidden}
     context = Context(replace(rig, devices=visible), setup.learner, recorder, spec.learning)
     due_at = time.monotonic() + CHECKPOINT_SECONDS
-    tree = None
+    tree, log = None, TensorBoardLog(folder.path, done) if setup.settings.tensorboard else None
     try:
         with (
             threadpool_limits(setup.settings.threads),
@@ -78,6 +79,8 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
                 recorder.commit()
                 recorder.keep_events(tree.journal.events)
                 _hear_operator(setup, folder, recorder)
+                if log:
+                    log.add(recorder.records)
                 done += rig.lanes
                 successes += sum(record.success for record in recorder.records)
                 # A simulator can recompute what came after a checkpoint. A robot cannot.
@@ -90,6 +93,9 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
             recorder.interrupt(str(error) or type(error).__name__)
             recorder.keep_events(tree.journal.events)
         raise
+    finally:
+        if log:
+            log.close()
 
 
 def _checkpoint(folder: RunFolder, done: int, learner: Learner) -> float:

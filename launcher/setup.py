@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from trialtree.core.errors import InputError, Mistakes
+from trialtree.core.errors import InputError, Mistakes, import_extra
 from trialtree.core.seeding import stream
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.layers import Layers
@@ -49,6 +49,8 @@ def set_up(task: Task, learner_name: str, layers: Layers, tree: Node, seed: int)
         with mistakes:
             settings = layers.validate(task.settings, (), without=["learner", "rig"])
             keys = {name: type(value) for name, value in settings}
+            if settings.tensorboard:
+                import_extra("tensorboard", "tensorboard")
         with mistakes:
             kind = catalogue.learners[learner_name]
             learner_settings = layers.validate(kind.Settings, ("learner",))

@@ -52,13 +52,14 @@ def signals_interrupt() -> Iterator[None]:
         raise
 
 
-def watch(start: Callable[[OnProgress], Result], as_json: bool) -> None:
-    """Run with a progress bar on standard error, and print the result."""
+@contextmanager
+def progress_bar(unit: str, how_to_go_on: Callable[[Progress], str]) -> Iterator[OnProgress]:
+    """On standard error. Inside it, signals interrupt."""
     console = Console(stderr=True)
     bar = rich_progress.Progress(
         rich_progress.BarColumn(),
         rich_progress.MofNCompleteColumn(),
-        rich_progress.TextColumn("trials, {task.description} succeeded"),
+        rich_progress.TextColumn(unit + ", {task.description} succeeded"),
         rich_progress.TimeRemainingColumn(),
         console=console,
         transient=True,
@@ -77,12 +78,18 @@ def watch(start: Callable[[OnProgress], Result], as_json: bool) -> None:
 
     try:
         with signals_interrupt(), bar:
-            result = start(advance)
+            yield advance
     except BaseException:
         if latest:
-            command = f"trialtree resume {shlex.quote(str(latest.run))}"
-            print(f"Stopped after {latest.done} trials. To go on: {command}", file=sys.stderr)
+            advice = f"Stopped after {latest.done} {unit}. To go on: {how_to_go_on(latest)}"
+            print(advice, file=sys.stderr)
         raise
+
+
+def watch(start: Callable[[OnProgress], Result], as_json: bool) -> None:
+    """Run with a progress bar, and print the result."""
+    with progress_bar("trials", lambda now: f"trialtree resume {shlex.quote(str(now.run))}") as bar:
+        result = start(bar)
     if as_json:
         print(json.dumps(asdict(result), default=str))
     else:

@@ -1,12 +1,9 @@
 """One self-contained HTML page about one run or several."""
 
-from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from trialtree.core.errors import InputError
 from trialtree.launcher.catalogue import TASKS
@@ -14,11 +11,13 @@ from trialtree.launcher.plan import Plan, stored_plan
 from trialtree.launcher.report.animation import SLOWDOWN, animate
 from trialtree.launcher.report.charts import learning_curve, success_rates
 from trialtree.launcher.report.maps import predicted_success, success_by_place
+from trialtree.launcher.report.page import write_page
 from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.runner import catch_up
 from trialtree.launcher.show import as_svg
 from trialtree.launcher.store import ClipKind, Record
 from trialtree.launcher.summary import summarise
+from trialtree.launcher.sweep.folder import SWEEP
 from trialtree.launcher.task_folders import TaskSource
 from trialtree.learners.learner import Predictor
 from trialtree.trees.exhibit import Exhibit
@@ -34,22 +33,16 @@ def write_report(
 
     It runs no code that a run names by path, so a user's task draws its pictures only if given.
     """
+    if sweeps := [Path(run) for run in runs if Path(run, SWEEP).exists()]:
+        if len(runs) > 1:
+            raise InputError(f"{sweeps[0]}: a sweep is reported by itself")
+        from trialtree.launcher.sweep.report import Comparison  # It imports this package.
+
+        return Comparison(sweeps[0]).write(Path(out) if out else None)
     sections = [_section(Path(run), task) for run in runs]
-    environment = Environment(
-        loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
-    )
-    environment.filters["data_url"] = _data_url
-    page = environment.get_template("page.html.jinja").render(
-        runs=sections,
-        rates=success_rates([(section["name"], section["records"]) for section in sections]),
-        slowdown=SLOWDOWN,
-    )
+    rates = success_rates([(section["name"], section["records"]) for section in sections])
     path = Path(out or Path(runs[0] if len(runs) == 1 else ".", "report.html"))
-    try:
-        path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-    return path.resolve()
+    return write_page("runs.html.jinja", path, runs=sections, rates=rates, slowdown=SLOWDOWN)
 
 
 def _section(path: Path, given: TaskSource | None) -> dict[str, Any]:
@@ -90,7 +83,3 @@ def _maps(plan: Plan, folder: RunFolder, records: Sequence[Record]) -> dict[str,
 def _exhibits(task: Task, folder: RunFolder, records: Sequence[Record]) -> list[Exhibit]:
     trials = [record.trial for record in records]
     return list(task.exhibits(trials, folder.store.traces())) if task.exhibits else []
-
-
-def _data_url(data: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{b64encode(data).decode()}"

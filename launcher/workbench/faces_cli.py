@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from trialtree.launcher.options import Json
+
 if TYPE_CHECKING:
     from trialtree.perception.faces.training import Score
 
@@ -18,7 +20,6 @@ Folder = Annotated[
     Path,
     Argument(metavar="FOLDER", help="A subfolder for each emotion, a CSV file, JAFFE or CK+."),
 ]
-Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
 @app.command()

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from trialtree.launcher.api import run as run
     from trialtree.launcher.export import rows as rows
     from trialtree.launcher.report import write_report as write_report
+    from trialtree.launcher.sweep.api import sweep as sweep
     from trialtree.learners.learner import Actor as Actor
     from trialtree.learners.learner import Proposer as Proposer
     from trialtree.learners.objective import Objective as Objective
@@ -46,6 +47,7 @@ _MODULES = {
         "launcher.api": "check evaluate resume run",
         "launcher.export": "rows",
         "launcher.report": "write_report",
+        "launcher.sweep.api": "sweep",
         "learners.learner": "Actor Proposer",
         "learners.objective": "Objective Target",
         "learners.problem": "Problem",

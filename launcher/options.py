@@ -1,0 +1,25 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Task = Annotated[str, Argument(metavar="TASK", help="A task's name, or the folder of your own.")]
+Run = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
+Learner = Annotated[str | None, Option(metavar="NAME", help="Instead of the task's best learner.")]
+Trials = Annotated[int | None, Option(metavar="N", help="How many trials in all.")]
+Rig = Annotated[Path | None, Option(metavar="FILE", help="Another rig file.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of settings.")]
+Tree = Annotated[Path | None, Option(metavar="FILE", help="Instead of the task's tree.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="One setting, such as rig.gripper.delay=0.03."),
+]
+Out = Annotated[Path | None, Option(metavar="RUN", help="The new run's folder; else under runs/.")]
+Own = Annotated[
+    str | None,
+    Option("--task", metavar="TASK", help="The folder of your own task, to use its code."),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, and do no more.")]
+Preset = Annotated[str | None, Option(metavar="paper", help="The paper's method.")]

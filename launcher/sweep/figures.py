@@ -1,0 +1,90 @@
+"""A sweep's figures, at the width of a paper's page."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from trialtree.core.spaces import Array
+from trialtree.launcher.sweep.statistics import mean_interval
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
+"""Okabe and Ito's, which the colour-blind can tell apart. Dashes tell them apart in grey."""
+DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+WIDTH = 7.0
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    trials: Array
+    """The last of each block."""
+    mean: Array
+    low: Array
+    high: Array
+
+
+def learning_curves(curves: Mapping[str, Curve], quantity: str, share: bool) -> Figure:
+    figure, axes = _chart("Trial", quantity, share)
+    for (colour, dash), curve in zip(_styles(), curves.values(), strict=False):
+        axes.fill_between(curve.trials, curve.low, curve.high, color=colour, alpha=0.15, lw=0)
+        axes.plot(
+            curve.trials, curve.mean, color=colour, ls=dash, marker="." * (len(curve.mean) < 3)
+        )
+    _legend(figure, axes, list(curves))
+    return figure
+
+
+def reached(firsts: Mapping[str, Array], lengths: Mapping[str, int], what: str) -> Figure:
+    """A line ends below 100% by the share of its runs that never got there."""
+    figure, axes = _chart("Trial", f"Runs that have {what}", share=True)
+    for (colour, dash), (name, trials) in zip(_styles(), firsts.items(), strict=False):
+        got = np.sort(trials[np.isfinite(trials)])
+        shares = np.append(np.arange(len(got) + 1), len(got)) / len(trials)
+        axes.step([0, *got, lengths[name]], shares, where="post", color=colour, ls=dash)
+    _legend(figure, axes, list(firsts))
+    return figure
+
+
+def rates(values: Mapping[str, Array], quantity: str) -> Figure:
+    """A dot for each seed, under the mean and its interval."""
+    figure = Figure(figsize=(WIDTH, 0.8 + 0.32 * len(values)), layout="constrained")
+    axes = figure.add_subplot(xlabel=_plain(quantity), xlim=(-0.02, 1.02))
+    for row, ((colour, _), seeds) in enumerate(zip(_styles(), values.values(), strict=False)):
+        mean, low, high = mean_interval(seeds)
+        axes.plot(seeds, row + np.linspace(-0.25, 0.25, len(seeds)), ".", color=colour, alpha=0.4)
+        axes.plot([low, high], [row, row], color="k")
+        axes.plot(mean, row, "o", color="k", mfc="w")
+    axes.set_yticks(range(len(values)), map(_plain, values))
+    axes.set_ylim(len(values) - 0.5, -0.5)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _styles() -> Iterator[tuple[str, str | tuple[int, tuple[int, ...]]]]:
+    return ((COLOURS[n % len(COLOURS)], DASHES[n % len(DASHES)]) for n in range(10**9))
+
+
+def _chart(across: str, up: str, share: bool) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(WIDTH, 3.6), layout="constrained")
+    axes = figure.add_subplot(xlabel=across, ylabel=up)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    if share:
+        axes.set_ylim(-0.02, 1.02)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure, axes
+
+
+def _legend(figure: Figure, axes: Axes, names: list[str]) -> None:
+    columns = max(1, min(4, 90 // (max(map(len, names)) + 10)))
+    figure.set_figheight(3.3 + 0.22 * -(-len(names) // columns))
+    labels = list(map(_plain, names))
+    figure.legend(axes.lines, labels, loc="outside lower center", ncols=columns, frameon=False)
+
+
+def _plain(text: str) -> str:
+    return text.replace("$", r"\$")  # Matplotlib would read mathematics between two.

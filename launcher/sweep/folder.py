@@ -1,0 +1,124 @@
+"""A sweep on disk: what it is to hold, and a folder of runs for each variant."""
+
+import re
+import shutil
+import time
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from trialtree.core.errors import InputError
+from trialtree.core.files import write_atomically
+from trialtree.launcher.api import resume, start
+from trialtree.launcher.plan import plan_of
+from trialtree.launcher.run_folder import FORMAT, SPEC, RunSpec, read_versioned
+from trialtree.launcher.sweep.request import Measures, Variant
+from trialtree.launcher.task_folders import load_task
+
+SWEEP, DONE, FAILED = "sweep.json", "done.json", "failed.txt"
+MAY_CHANGE = {"trials", "versions", "task_reference", "tree"}
+
+
+class Done(BaseModel):
+    runs: dict[str, int]
+    """The trials in each of the seed's run folders."""
+    cpu_seconds: float
+
+
+@dataclass(frozen=True)
+class Job:
+    """One seed of one variant: its run, and those that follow from it."""
+
+    name: str
+    variant: Variant
+    seed: int
+    folder: Path
+
+    @property
+    def specs(self) -> dict[str, RunSpec]:
+        """By folder. A run that is made longer gets new follow-ups, and keeps the old."""
+        spec, after = self.variant.spec, self.variant.after
+        return {"run": spec} | {f"{name}-after-{spec.trials}": then for name, then in after.items()}
+
+    @property
+    def done(self) -> Done | None:
+        try:
+            done = Done.model_validate_json((self.folder / DONE).read_bytes())
+        except (OSError, ValueError):
+            return None
+        return (
+            done
+            if {n: s.trials for n, s in self.specs.items()}.items() <= done.runs.items()
+            else None
+        )
+
+    @property
+    def failure(self) -> str | None:
+        file = self.folder / FAILED
+        return file.read_text("utf-8", errors="replace") if file.exists() else None
+
+    def fail(self, why: str) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(self.folder / FAILED, why.encode(errors="replace"))
+
+    def run(self, task_folder: Path | None = None) -> None:
+        """Start or resume each of its runs."""
+        began, parent = time.process_time(), None
+        task = load_task(source := task_folder or self.variant.spec.task_reference)
+        for name, spec in self.specs.items():
+            if ((out := self.folder / name) / SPEC).exists():
+                resume(out, trials=spec.trials, task=source)
+            else:
+                shutil.rmtree(out, ignore_errors=True)  # Cut short before its first trial.
+                start(replace(plan_of(task, spec, self.name), seed=self.seed, parent=parent), out)
+            parent = parent or out
+        runs = {name: spec.trials for name, spec in self.specs.items()}
+        done = Done(runs=runs, cpu_seconds=time.process_time() - began)
+        write_atomically(self.folder / DONE, done.model_dump_json().encode())
+
+
+class Sweep(BaseModel, frozen=True):
+    format: int = FORMAT
+    variants: dict[str, Variant]
+    measures: Measures
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return read_versioned(cls, folder / SWEEP)
+
+    def save(self, folder: Path) -> None:
+        write_atomically(folder / SWEEP, self.model_dump_json(indent=1).encode())
+
+    def adding(self, new: "Sweep", folder: Path) -> "Sweep":
+        """More variants, seeds or trials may join a sweep. What has been run cannot change."""
+        variants = dict(self.variants)
+        for name, variant in new.variants.items():
+            old = variants.get(name, variant)
+            pairs = [(old.spec, variant.spec)]
+            pairs += [(old.after[n], then) for n, then in variant.after.items() if n in old.after]
+            if any(_essence(a) != _essence(b) or b.trials < a.trials for a, b in pairs):
+                raise InputError(
+                    f"{folder}: it holds {name!r} with other settings or more trials. "
+                    "Choose another folder"
+                )
+            seeds = list(dict.fromkeys([*old.seeds, *variant.seeds]))
+            variants[name] = Variant(
+                spec=variant.spec, seeds=seeds, after=old.after | variant.after
+            )
+        return Sweep(variants=variants, measures=new.measures)
+
+    def jobs(self, folder: Path) -> Iterator[Job]:
+        for name, variant in self.variants.items():
+            plain = re.sub(r"[^\w.=-]+", "_", name)[:60].lstrip(".")
+            own = plain if plain == name.lower() else f"{plain}-{zlib.crc32(name.encode()):08x}"
+            for seed in variant.seeds:
+                yield Job(name, variant, seed, folder / "runs" / own / f"seed-{seed}")
+
+
+def _essence(spec: RunSpec) -> object:
+    nodes = [(node.path, node.tag, node.attributes) for node in spec.tree.walk()]
+    return spec.model_dump(exclude=MAY_CHANGE), nodes

@@ -1,0 +1,45 @@
+"""Intervals and tests over seeds. A run that never got there counts as infinity."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+from trialtree.core.spaces import Array
+
+RESAMPLES, ENDS = 2000, (0.025, 0.975)
+
+
+def trials_until(successes: NDArray[np.bool_], share: float = 1.0, window: int = 1) -> float:
+    """The first trial that ends a whole window with this share of successes."""
+    sums = np.concatenate([[0], np.cumsum(successes)])
+    [reached] = np.nonzero(sums[window:] - sums[:-window] >= share * window - 1e-9)
+    return float(reached[0] + window) if len(reached) else np.inf
+
+
+def mean_interval(values: Array) -> Array:
+    """The mean over the first axis, and the ends of its 95% percentile bootstrap interval."""
+    count = len(values)
+    weights = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    return np.array([values.mean(axis=0), *np.quantile(weights @ values / count, ENDS, axis=0)])
+
+
+def median_interval(values: Array) -> Array:
+    drawn = np.random.default_rng(0).choice(values, (RESAMPLES, len(values)))
+    ends = np.quantile(np.median(drawn, axis=1), ENDS, method="inverted_cdf")
+    return np.array([np.median(values), *ends])
+
+
+def sign_test(first: Array, second: Array) -> tuple[int, int, float]:
+    """On how many seeds each is greater, and the two-sided p. It needs no finite differences."""
+    more, less = int((first > second).sum()), int((first < second).sum())
+    return more, less, float(stats.binomtest(more, more + less).pvalue) if more + less else 1.0
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Corrected for having made all these tests."""
+    order, corrected = np.argsort(p_values), np.empty(len(p_values))
+    scaled = np.array(p_values)[order] * np.arange(len(order), 0, -1)
+    corrected[order] = np.minimum(np.maximum.accumulate(scaled), 1)
+    return list(corrected.tolist())

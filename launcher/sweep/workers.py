@@ -1,0 +1,60 @@
+"""Running a sweep's jobs on this machine. Each way yields a job when it has ended."""
+
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import loky
+
+from trialtree.core.errors import TrialtreeError
+from trialtree.launcher.sweep.folder import Job
+
+THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL")
+
+
+def attempt(job: Job, task_folder: Path | None = None) -> None:
+    try:
+        job.run(task_folder)
+    except Exception as error:
+        job.fail(str(error) if isinstance(error, TrialtreeError) else repr(error))
+
+
+def at_the_rig(jobs: Sequence[Job]) -> Generator[Job, None, None]:
+    """One at a time, in this terminal. After a failure, a robot must not simply start again."""
+    for job in jobs:
+        try:
+            job.run()
+        except TrialtreeError as error:
+            job.fail(str(error))
+            raise
+        yield job
+
+
+def in_processes(jobs: Sequence[Job], workers: int | None) -> Generator[Job, None, None]:
+    """Each worker has a pool to itself, so that one that crashes takes no other run with it."""
+    threads = max(spec.settings["threads"] for job in jobs for spec in job.specs.values())
+    limits = {f"{library}_NUM_THREADS": str(threads) for library in THREAD_VARIABLES}
+    limits["OPENCV_FOR_THREADS_NUM"] = str(threads)
+    waiting, running = iter(jobs), dict[Future[None], tuple[Job, Any]]()
+    with ExitStack() as pools:
+
+        def give_next(pool: Any = None) -> None:
+            if job := next(waiting, None):
+                if pool is None:
+                    pool = loky.ProcessPoolExecutor(1, env=limits)
+                    pools.callback(pool.shutdown, kill_workers=True)
+                running[pool.submit(attempt, job)] = job, pool
+
+        for _ in range(workers or max(loky.cpu_count() // threads, 1)):
+            give_next()
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                job, pool = running.pop(future)
+                if isinstance(error := future.exception(), KeyboardInterrupt):
+                    raise error
+                if error:
+                    job.fail(f"its process died: {str(error).splitlines()[0]}")
+                give_next(None if error else pool)
+                yield job
