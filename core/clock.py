@@ -37,6 +37,10 @@ class Clock(ABC):
     def begin_trial(self) -> None:  # noqa: B027
         """Mark the start of a trial."""
 
+    @property
+    def is_timing(self) -> bool:
+        return bool(self._alarms)
+
     def call_at(self, when: float, ring: Callable[[], object]) -> Alarm:
         alarm = Alarm(when, ring)
         self._alarms.append(alarm)

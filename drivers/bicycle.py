@@ -66,6 +66,11 @@ class Bicycle(Device):
     Settings: ClassVar[type[Config]] = BicycleSettings
     settings: BicycleSettings
 
+    @property
+    def busy(self) -> bool:
+        """It falls if it is left alone."""
+        return True
+
     @abstractmethod
     def route(self) -> Array:
         """Where it is to go, by lane, waypoint and coordinate. The last waypoint is the goal."""

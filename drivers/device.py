@@ -21,6 +21,11 @@ class Device(ABC):
         self.settings = settings
         self.clock = clock
 
+    @property
+    def busy(self) -> bool:
+        """Whether it must not be left waiting, because it is `moving` or `holding` something."""
+        return any(getattr(self, name, False) for name in ("moving", "holding"))
+
     def connect(self) -> None:  # noqa: B027
         """Open the link to the device, without moving it."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar, cast
 
@@ -25,6 +25,8 @@ class Rig:
     clock: Clock
     calibration: Config
     lanes: int = 1
+    on_poll: list[Callable[[], None]] = field(default_factory=list)
+    """Called whenever the rig has waited, in a tree or outside one."""
 
     def device(self, role: str, interface: Callable[..., D]) -> D:
         device = self.devices.get(role)
@@ -42,6 +44,8 @@ class Rig:
         for role, device in self.devices.items():
             with named(role):
                 device.poll()
+        for hook in self.on_poll:
+            hook()
 
     def finish(self, command: Command) -> str | None:
         """Wait for a command outside a tree, and return its result."""

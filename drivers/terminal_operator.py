@@ -11,16 +11,15 @@ from typing import Any
 
 from trialtree.core.errors import DeviceError
 from trialtree.drivers.command import Command
-from trialtree.drivers.operator import ENTER, Operator
+from trialtree.drivers.operator import ENTER, AskingOperator
 
 KEYBOARD = 0
 
 
-class TerminalOperator(Operator):
+class TerminalOperator(AskingOperator):
     """A person who answers with one key in the terminal."""
 
     _saved_mode: list[Any] | None = None
-    _question: tuple[Command, Mapping[str, str]] | None = None
 
     def connect(self) -> None:
         if not os.isatty(KEYBOARD):
@@ -33,14 +32,11 @@ class TerminalOperator(Operator):
         termios.tcflush(KEYBOARD, termios.TCIFLUSH)
         keys = (f"[{'Enter' if key == ENTER else key}] {text}" for key, text in choices.items())
         print(f"{question}  {'  '.join(keys)}", file=sys.stderr, flush=True)
-        self._question = Command(), choices
-        return self._question[0]
+        return super().choose(question, choices)
 
     def poll(self) -> None:
-        while self._question and self._question[0].pending and (key := self._key()):
-            command, choices = self._question
-            if key in choices:
-                command.finish(key)
+        while (asked := self.question) and asked.command.pending and (key := self._key()):
+            self.answer(asked.number, key)
 
     def disconnect(self) -> None:
         if self._saved_mode:

@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError
+from trialtree.launcher.live import Watcher
 from trialtree.launcher.plan import File, Plan, follow_up_plan, new_plan, stored_plan
 from trialtree.launcher.run_folder import SPEC, RunFolder, RunSpec
 from trialtree.launcher.runner import OnProgress, catch_up, run_trials
@@ -36,11 +37,12 @@ def run(
     from_run: File | None = None,
     out: File | None = None,
     on_progress: OnProgress = lambda _: None,
+    watchers: Sequence[Watcher] = (),
 ) -> Result:
     """Learn a task in a new run folder. `settings` takes keys with dots, as --set does."""
     plan = new_plan(task, learner, rig, config, settings, tree, preset, from_run)
     plan = replace(plan, seed=seed, trials=plan.trials if trials is None else trials)
-    return start(plan, out, on_progress)
+    return start(plan, out, on_progress, watchers)
 
 
 def resume(
@@ -49,6 +51,7 @@ def resume(
     trials: int | None = None,
     task: TaskSource | None = None,
     on_progress: OnProgress = lambda _: None,
+    watchers: Sequence[Watcher] = (),
 ) -> Result:
     """Go on with a run, to `trials` in all or to the number that it was started with."""
     began = time.perf_counter()
@@ -66,7 +69,7 @@ def resume(
                 done = catch_up(setup.learner, folder)
             changes = {"trials": total, "task_reference": plan.reference}
             folder.save_spec(folder.spec.model_copy(update=changes))
-            run_trials(setup, folder, done, on_progress)
+            run_trials(setup, folder, done, on_progress, watchers)
         return summarise(folder, time.perf_counter() - began)
 
 
@@ -80,6 +83,7 @@ def evaluate(
     task: TaskSource | None = None,
     out: File | None = None,
     on_progress: OnProgress = lambda _: None,
+    watchers: Sequence[Watcher] = (),
 ) -> Result:
     """Run the whole tree with what a run has learned, without learning, as a run of its own."""
     with RunFolder.read(Path(run)) as parent:
@@ -92,7 +96,7 @@ def evaluate(
         trials=plan.trials if trials is None else trials,
         parent=run,
     )
-    return start(plan, out, on_progress)
+    return start(plan, out, on_progress, watchers)
 
 
 def check(
@@ -110,7 +114,12 @@ def check(
         return setup.tree
 
 
-def start(plan: Plan, out: File | None, on_progress: OnProgress = lambda _: None) -> Result:
+def start(
+    plan: Plan,
+    out: File | None,
+    on_progress: OnProgress = lambda _: None,
+    watchers: Sequence[Watcher] = (),
+) -> Result:
     began = time.perf_counter()
     with plan.set_up() as setup:
         spec, learner = _spec(plan, setup), setup.learner
@@ -120,7 +129,7 @@ def start(plan: Plan, out: File | None, on_progress: OnProgress = lambda _: None
             if plan.learning:
                 learner.transfer(learner.state())
         with RunFolder.create(None if out is None else Path(out), spec, learner.state()) as folder:
-            run_trials(setup, folder, 0, on_progress)
+            run_trials(setup, folder, 0, on_progress, watchers)
             return summarise(folder, time.perf_counter() - began)
 
 

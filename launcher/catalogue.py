@@ -109,6 +109,7 @@ DRIVERS = Registry[type[Device]](
         "panda": "trialtree.drivers.panda:Panda",
         "nao": "trialtree.drivers.nao:Nao",
         "nao-camera": "trialtree.drivers.nao:NaoCamera",
+        "viewer": "trialtree.drivers.operator:ViewerOperator",
         "terminal": "trialtree.drivers.terminal_operator:TerminalOperator",
     },
 )

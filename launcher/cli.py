@@ -16,8 +16,11 @@ from trialtree.launcher.options import (
     Config,
     Json,
     Learner,
+    Live,
     Out,
     Own,
+    Paused,
+    Port,
     Preset,
     Rig,
     Run,
@@ -25,6 +28,7 @@ from trialtree.launcher.options import (
     Task,
     Tree,
     Trials,
+    View,
 )
 from trialtree.launcher.sweep import cli as sweep_cli
 from trialtree.launcher.workbench import cli as workbench
@@ -59,6 +63,10 @@ def run(
         Path | None, Option("--from", metavar="RUN", help="Start with this run's learner.")
     ] = None,
     out: Out = None,
+    view: View = False,
+    paused: Paused = False,
+    port: Port = 0,
+    live: Live = False,
     as_json: Json = False,
 ) -> None:
     """Learn a task."""
@@ -66,7 +74,7 @@ def run(
     from trialtree.launcher.terminal import watch
 
     watch(
-        lambda on_progress: trialtree.run(
+        lambda on_progress, watchers: trialtree.run(
             task,
             learner=learner,
             preset=preset,
@@ -79,18 +87,39 @@ def run(
             from_run=from_run,
             out=out,
             on_progress=on_progress,
+            watchers=watchers,
         ),
         as_json,
+        view,
+        paused,
+        port,
+        live,
     )
 
 
 @app.command()
-def resume(run: Run, trials: Trials = None, task: Own = None, as_json: Json = False) -> None:
+def resume(
+    run: Run,
+    trials: Trials = None,
+    task: Own = None,
+    view: View = False,
+    paused: Paused = False,
+    port: Port = 0,
+    live: Live = False,
+    as_json: Json = False,
+) -> None:
     """Go on with a run that stopped, or make it longer."""
     from trialtree.launcher.terminal import watch
 
     watch(
-        lambda report: trialtree.resume(run, trials=trials, task=task, on_progress=report), as_json
+        lambda report, watchers: trialtree.resume(
+            run, trials=trials, task=task, on_progress=report, watchers=watchers
+        ),
+        as_json,
+        view,
+        paused,
+        port,
+        live,
     )
 
 
@@ -103,6 +132,10 @@ def evaluate(
     assignments: Set = None,
     task: Own = None,
     out: Out = None,
+    view: View = False,
+    paused: Paused = False,
+    port: Port = 0,
+    live: Live = False,
     as_json: Json = False,
 ) -> None:
     """Try what a run has learned, without learning."""
@@ -110,7 +143,7 @@ def evaluate(
     from trialtree.launcher.terminal import watch
 
     watch(
-        lambda on_progress: trialtree.evaluate(
+        lambda on_progress, watchers: trialtree.evaluate(
             run,
             trials=trials,
             seed=seed,
@@ -119,8 +152,13 @@ def evaluate(
             task=task,
             out=out,
             on_progress=on_progress,
+            watchers=watchers,
         ),
         as_json,
+        view,
+        paused,
+        port,
+        live,
     )
 
 
@@ -151,6 +189,17 @@ def report(
     from trialtree.launcher.report import write_report
 
     print(write_report(runs, out, task))
+
+
+@app.command()
+def view(run: Run, port: Port = 0) -> None:
+    """Replay a finished, running or killed run in the browser."""
+    from trialtree.launcher.terminal import serve_on
+    from trialtree.launcher.viewer.server import Viewer
+
+    with Viewer(run, port) as viewer:
+        print(viewer.url, flush=True)
+        serve_on()
 
 
 @app.command()

@@ -23,3 +23,7 @@ Own = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and do no more.")]
 Preset = Annotated[str | None, Option(metavar="paper", help="The paper's method.")]
+View = Annotated[bool, Option("--view", help="Serve the debugger, and print its address.")]
+Paused = Annotated[bool, Option("--paused", help="With the debugger, and held at the start.")]
+Port = Annotated[int, Option(metavar="N", help="The debugger's port; else any free one.")]
+Live = Annotated[bool, Option("--live", help="Draw the running tree in the terminal.")]

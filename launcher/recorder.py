@@ -15,12 +15,10 @@ from trialtree.drivers.video_file import write_video
 from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.store import Clip, ClipKind, Record
 from trialtree.sims.world import World
-from trialtree.trees.journal import Event
 
 CLIP_SECONDS = 1.25
 CLIP_FRAMES = 50
 JPEG_QUALITY = 70
-LONG_PASS, KEPT_AT_ENDS = 1000, 100
 TRACE_SPACING, LAST_TRACES = 1.25, 3
 
 
@@ -32,13 +30,14 @@ class StoreRecorder:
         self._folder, self._store = folder, folder.store
         self._world = world
         self._film: Sequence[Frame] = ()
-        self._zero = 0.0
+        self._zero, self.interference = 0.0, ""
         self._trace: dict[str, list[ArrayLike]] | None = None
         best = self._store.clip("best")
         self._best = _rank(self._store.record(best.trial)) if best else None
 
     def begin(self, first: int, lanes: int) -> None:
         self.trials, self.records, self._film = [Trial(first + n) for n in range(lanes)], [], ()
+        self.interference = ""
         self._trace = (
             defaultdict(list) if _is_traced(first, lanes, self._folder.spec.trials) else None
         )
@@ -59,6 +58,8 @@ class StoreRecorder:
         if self.records:
             return []
         for trial in self.trials:
+            if self.interference:
+                trial.status, trial.message = TrialStatus.INTERFERED, self.interference
             _settle(trial)
         verdicts: Sequence[Verdict | None] = [None] * len(self.trials)
         if self._world:
@@ -75,11 +76,9 @@ class StoreRecorder:
             write_video(path, self._film, self._zero)
         return self.trials
 
-    def keep_events(self, events: Sequence[Event]) -> None:
-        """Of a long pass that is not traced, only its two ends, or rides would fill the disk."""
-        if self._trace is None and len(events) > LONG_PASS:
-            events = [*events[:KEPT_AT_ENDS], *events[-KEPT_AT_ENDS:]]
-        self._store.add_events(self.trials[0].number, events)
+    def interfere(self, how: str) -> None:
+        """Somebody has changed the course of this pass."""
+        self.interference = self.interference or how
 
     def correct(self, trial: Trial) -> None:
         """Replace the one trial of this pass."""

@@ -1,20 +1,23 @@
 """The loop over trials."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from trialtree.core.errors import TreeError
 from trialtree.core.seeding import stream
 from trialtree.core.trial import TrialStatus
+from trialtree.launcher.live import LiveRun, Watcher
+from trialtree.launcher.logs import Logs
 from trialtree.launcher.recorder import StoreRecorder
 from trialtree.launcher.review import review
 from trialtree.launcher.run_folder import RunFolder, RunSpec
 from trialtree.launcher.setup import Setup
-from trialtree.launcher.tensorboard_log import TensorBoardLog
 from trialtree.learners.learner import Learner, Proposer
 from trialtree.skills.context import Context
 from trialtree.trees.tree import Tree
@@ -48,7 +51,13 @@ def catch_up(learner: Learner, folder: RunFolder) -> int:
     return done
 
 
-def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgress) -> None:
+def run_trials(
+    setup: Setup,
+    folder: RunFolder,
+    done: int,
+    on_progress: OnProgress,
+    watchers: Sequence[Watcher] = (),
+) -> None:
     """Go on from `done` trials, which the learner must know of, to the run's number."""
     spec, rig = folder.spec, setup.built.rig
     successes = sum(record.success for record in islice(folder.store.records(), done))
@@ -63,39 +72,55 @@ def run_trials(setup: Setup, folder: RunFolder, done: int, on_progress: OnProgre
     visible = {role: device for role, device in rig.devices.items() if role not in hidden}
     context = Context(replace(rig, devices=visible), setup.learner, recorder, spec.learning)
     due_at = time.monotonic() + CHECKPOINT_SECONDS
-    tree, log = None, TensorBoardLog(folder.path, done) if setup.settings.tensorboard else None
+    tree = Tree(setup.tree, setup.catalogue.skills, context, setup.keys)
+    with ExitStack() as stack:
+        stack.enter_context(tree)
+        logs = stack.enter_context(Logs(folder.path, setup.settings, tree.journal, done))
+        for watcher in watchers:
+            run = LiveRun(folder.path, spec.simulated, tree, context, recorder)
+            stack.enter_context(watcher.watching(run))
+        stack.enter_context(_keeping_the_interrupted(recorder, logs))
+        stack.enter_context(threadpool_limits(setup.settings.threads))
+        stack.enter_context(rig.connected())
+        stack.callback(tree.halt)
+        rig.prepare()
+        while done < spec.trials:
+            recorder.begin(done + 1, rig.lanes)
+            _seed_trial(setup, context, spec, done + 1)
+            _run_pass(tree, recorder)
+            logs.keep_pass(recorder.trials)
+            _hear_operator(setup, folder, recorder)
+            logs.keep_numbers(recorder.records)
+            done += rig.lanes
+            successes += sum(record.success for record in recorder.records)
+            # A simulator can recompute what came after a checkpoint, unless it was forced.
+            unique = not spec.simulated or recorder.interference
+            if unique or time.monotonic() > due_at or done >= spec.trials:
+                due_at = _checkpoint(folder, done, setup.learner)
+            on_progress(Progress(folder.path, done, spec.trials, successes))
+
+
+def _run_pass(tree: Tree, recorder: StoreRecorder) -> None:
     try:
-        with (
-            threadpool_limits(setup.settings.threads),
-            rig.connected(),
-            Tree(setup.tree, setup.catalogue.skills, context, setup.keys) as tree,
-        ):
-            rig.prepare()
-            while done < spec.trials:
-                recorder.begin(done + 1, rig.lanes)
-                _seed_trial(setup, context, spec, done + 1)
-                if (failure := tree.run_trial()) and failure.status:
-                    recorder.lose(failure.status, str(failure))
-                recorder.commit()
-                recorder.keep_events(tree.journal.events)
-                _hear_operator(setup, folder, recorder)
-                if log:
-                    log.add(recorder.records)
-                done += rig.lanes
-                successes += sum(record.success for record in recorder.records)
-                # A simulator can recompute what came after a checkpoint. A robot cannot.
-                if not spec.simulated or time.monotonic() > due_at or done >= spec.trials:
-                    due_at = _checkpoint(folder, done, setup.learner)
-                on_progress(Progress(folder.path, done, spec.trials, successes))
+        if (failure := tree.run_trial()) and failure.status:
+            recorder.lose(failure.status, str(failure))
+    except TreeError:
+        if not recorder.interference:  # After a forced result, a failing tree is no surprise.
+            raise
+        tree.halt()
+    recorder.commit()
+
+
+@contextmanager
+def _keeping_the_interrupted(recorder: StoreRecorder, logs: Logs) -> Iterator[None]:
+    try:
+        yield
     except BaseException as error:
         # Only now, with every device stopped, is there time for the disk.
-        if tree and recorder.trials and not recorder.records:
+        if recorder.trials and not recorder.records:
             recorder.interrupt(str(error) or type(error).__name__)
-            recorder.keep_events(tree.journal.events)
+            logs.keep_pass(recorder.trials)
         raise
-    finally:
-        if log:
-            log.close()
 
 
 def _checkpoint(folder: RunFolder, done: int, learner: Learner) -> float:
@@ -109,7 +134,7 @@ def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> No
     key = trial if spec.learning else trial + EVALUATION_STREAMS
     setup.built.begin_trial(spec.seed, key)
     context.learner.begin_trial(stream(spec.seed, key, "learner"))
-    context.last_failure = ""
+    context.last_failure, context.learning = "", spec.learning
     context.rng = stream(spec.seed, key, "skills")
 
 

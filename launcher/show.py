@@ -13,7 +13,7 @@ LEAF_FILL, CONTROL_FILL = "#e3f0fb", "#f4f1e8"
 
 def as_text(tree: Node) -> str:
     def lines(node: Node, first: str, rest: str) -> Iterator[str]:
-        yield f"{first}{_title(node)}  {_details(node)}".rstrip()
+        yield f"{first}{_title(node)}  {details(node)}".rstrip()
         for child in node.children:
             branch, below = ("└── ", "    ") if child is node.children[-1] else ("├── ", "│   ")
             yield from lines(child, rest + branch, rest + below)
@@ -25,7 +25,7 @@ def as_dot(tree: Node) -> str:
     numbers = {id(node): number for number, node in enumerate(tree.walk())}
     lines = ["digraph tree {", "  ordering=out", '  node [shape=box, style="rounded,filled"]']
     for number, node in enumerate(tree.walk()):
-        texts = (re.sub(r'["\\]', r"\\\g<0>", text) for text in (_title(node), _details(node)))
+        texts = (re.sub(r'["\\]', r"\\\g<0>", text) for text in (_title(node), details(node)))
         label = "\\n".join(filter(None, texts))
         lines.append(f'  n{number} [label="{label}", fillcolor="{_fill(node)}"]')
         lines += [f"  n{number} -> n{numbers[id(child)]}" for child in node.children]
@@ -39,8 +39,8 @@ def as_svg(tree: Node) -> str:
     rights: list[float] = []
 
     def draw(node: Node, left: float) -> float:
-        title, details = _title(node), _details(node)
-        right = left + CHARACTER * max(len(title), 0.86 * len(details)) + 20
+        title, wiring = _title(node), details(node)
+        right = left + CHARACTER * max(len(title), 0.86 * len(wiring)) + 20
         rights.append(right)
         middles = [draw(child, right + GAP) for child in node.children]
         y = (middles[0] + middles[-1]) / 2 if middles else ROW * (next(rows) + 0.5)
@@ -51,9 +51,9 @@ def as_svg(tree: Node) -> str:
         shapes.append(
             f'<rect x="{left:g}" y="{y - BOX / 2:g}" width="{right - left:g}" height="{BOX}" '
             f'rx="6" fill="{_fill(node)}" stroke="#889"/>'
-            f'<text x="{left + 10:g}" y="{y + (-3 if details else 4):g}" font-size="12" '
+            f'<text x="{left + 10:g}" y="{y + (-3 if wiring else 4):g}" font-size="12" '
             f'font-weight="bold">{escape(title)}</text>'
-            f'<text x="{left + 10:g}" y="{y + 11:g}" font-size="10">{escape(details)}</text>'
+            f'<text x="{left + 10:g}" y="{y + 11:g}" font-size="10">{escape(wiring)}</text>'
         )
         return y
 
@@ -70,7 +70,7 @@ def _title(node: Node) -> str:
     return node.tag if node.label == node.tag else f"{node.label} ({node.tag})"
 
 
-def _details(node: Node) -> str:
+def details(node: Node) -> str:
     """The attributes, without the numbers that keep a subtree's keys private."""
     pairs = node.attributes.items()
     return " ".join(name + "=" + re.sub(r"^\{\d+/", "{", value) for name, value in pairs)

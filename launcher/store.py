@@ -1,9 +1,7 @@
-"""A run's SQLite file: its trials, its tree's events, two clips and a few traces."""
+"""A run's SQLite file: its trials, two clips and a few traces."""
 
 import json
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -12,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from trialtree.core.trial import Trace, Trial, TrialStatus, Verdict
-from trialtree.trees.journal import Event
+from trialtree.launcher.database import Database, Mode
 
 SCHEMA = """
 CREATE TABLE trials (
@@ -20,11 +18,10 @@ CREATE TABLE trials (
     parameters TEXT NOT NULL, measurements TEXT NOT NULL, message TEXT NOT NULL,
     true_success INTEGER, true_measurements TEXT
 );
-CREATE TABLE events (trial INTEGER, tick INTEGER, time REAL, path TEXT, status TEXT, message TEXT);
-CREATE INDEX events_by_trial ON events (trial);
 CREATE TABLE clips (kind TEXT, trial INTEGER, time REAL, jpeg BLOB);
 CREATE TABLE traces (trial INTEGER PRIMARY KEY, npz BLOB);
 """
+WON = "coalesce(true_success, success, 0)"
 ClipKind = Literal["first", "best"]
 
 
@@ -35,8 +32,8 @@ class Record:
 
     @property
     def success(self) -> bool:
-        """The referee's word where there is one. A void trial counts as a failure."""
-        if self.trial.status is TrialStatus.VOID:
+        """The referee's word where there is one. A void or forced trial counts as a failure."""
+        if self.trial.status in (TrialStatus.VOID, TrialStatus.INTERFERED):
             return False
         return self.verdict.success if self.verdict else bool(self.trial.success)
 
@@ -48,22 +45,11 @@ class Clip:
     """Seconds from the clip's start, and a JPEG."""
 
 
-class Store:
-    def __init__(self, path: Path, mode: Literal["ro", "rw", "rwc"]) -> None:
-        self._writable = mode != "ro"
-        self._db = sqlite3.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True)
-        if self._writable:
-            # Readers never block the run, and a committed trial outlives a power cut.
-            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+class Store(Database):
+    def __init__(self, path: Path, mode: Mode) -> None:
+        super().__init__(path, mode, durable=True)
         if mode == "rwc":
             self._db.executescript(SCHEMA)
-
-    def close(self) -> None:
-        if self._writable:
-            # Back to one file, which can be copied or read-only. An open reader prevents that.
-            with suppress(sqlite3.OperationalError):
-                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
-        self._db.close()
 
     def add(self, records: Sequence[Record], clips: dict[ClipKind, Clip]) -> None:
         """All or nothing. A recomputed trial replaces itself, but an interrupted one never does."""
@@ -76,13 +62,6 @@ class Store:
                 self._db.execute("DELETE FROM clips WHERE kind = ?", [kind])
                 rows = [(kind, clip.trial, *frame) for frame in clip.frames]
                 self._db.executemany("INSERT INTO clips VALUES (?, ?, ?, ?)", rows)
-
-    def add_events(self, trial: int, events: Sequence[Event]) -> None:
-        """The events of one pass of the tree, under the number of its first lane's trial."""
-        with self._db:
-            self._db.execute("DELETE FROM events WHERE trial = ?", [trial])
-            rows = [(trial, *event) for event in events]
-            self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def add_trace(self, trial: int, trace: Trace) -> None:
         np.savez_compressed(data := BytesIO(), allow_pickle=False, **trace)
@@ -107,11 +86,17 @@ class Store:
             *self._db.execute("SELECT * FROM trials WHERE trial = ?", [trial]).fetchone()
         )
 
-    def events(self, trial: int) -> list[Event]:
-        query = (
-            "SELECT tick, time, path, status, message FROM events WHERE trial = ? ORDER BY rowid"
-        )
-        return [Event(*row) for row in self._db.execute(query, [trial])]
+    def outcomes(self, after: int) -> list[tuple[str, float | None]]:
+        """Each later trial's reward, under "s" for a success, "f" for a failure, or "l" if lost."""
+        mark = f"CASE WHEN status != 'completed' THEN 'l' WHEN {WON} THEN 's' ELSE 'f' END"
+        query = f"SELECT {mark}, reward FROM trials WHERE trial > ? ORDER BY trial"
+        return self._db.execute(query, [after]).fetchall()
+
+    def failure_after(self, trial: int) -> int:
+        """The next trial that was not a completed success, or 0."""
+        query = f"SELECT trial FROM trials WHERE trial > ? AND (status != 'completed' OR NOT {WON})"
+        row = self._db.execute(f"{query} ORDER BY trial LIMIT 1", [trial]).fetchone()
+        return int(row[0]) if row else 0
 
     def clip(self, kind: ClipKind) -> Clip | None:
         query = "SELECT trial, time, jpeg FROM clips WHERE kind = ? ORDER BY time"

@@ -8,16 +8,20 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import asdict
+from threading import Event
 from types import FrameType
 
 from rich import progress as rich_progress
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
 
+from trialtree.launcher.live import Watcher
 from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.runner import OnProgress, Progress
 from trialtree.launcher.summary import RECENT_TRIALS, Result
+from trialtree.launcher.viewer.terminal_tree import TerminalTree
 
 ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 STOPPING_SECONDS = 3.0
@@ -53,7 +57,9 @@ def signals_interrupt() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(unit: str, how_to_go_on: Callable[[Progress], str]) -> Iterator[OnProgress]:
+def progress_bar(
+    unit: str, how_to_go_on: Callable[[Progress], str], above: RenderableType | None = None
+) -> Iterator[OnProgress]:
     """On standard error. Inside it, signals interrupt."""
     console = Console(stderr=True)
     bar = rich_progress.Progress(
@@ -62,9 +68,10 @@ def progress_bar(unit: str, how_to_go_on: Callable[[Progress], str]) -> Iterator
         rich_progress.TextColumn(unit + ", {task.description} succeeded"),
         rich_progress.TimeRemainingColumn(),
         console=console,
-        transient=True,
-        redirect_stdout=False,
-        disable=not console.is_terminal,
+    )
+    shown = Group(above, bar) if above else bar
+    display = Live(
+        shown, console=console, transient=True, redirect_stdout=False, refresh_per_second=8
     )
     row = bar.add_task("0", total=None, visible=False)
     latest: Progress | None = None
@@ -77,7 +84,7 @@ def progress_bar(unit: str, how_to_go_on: Callable[[Progress], str]) -> Iterator
         )
 
     try:
-        with signals_interrupt(), bar:
+        with signals_interrupt(), display if console.is_terminal else nullcontext():
             yield advance
     except BaseException:
         if latest:
@@ -86,14 +93,41 @@ def progress_bar(unit: str, how_to_go_on: Callable[[Progress], str]) -> Iterator
         raise
 
 
-def watch(start: Callable[[OnProgress], Result], as_json: bool) -> None:
+def watch(
+    start: Callable[[OnProgress, list[Watcher]], Result],
+    as_json: bool,
+    view: bool,
+    paused: bool,
+    port: int,
+    live: bool,
+) -> None:
     """Run with a progress bar, and print the result."""
-    with progress_bar("trials", lambda now: f"trialtree resume {shlex.quote(str(now.run))}") as bar:
-        result = start(bar)
-    if as_json:
-        print(json.dumps(asdict(result), default=str))
-    else:
-        _print_summary(result)
+    tree = TerminalTree() if live else None
+    watchers: list[Watcher] = [tree] if tree else []
+    with ExitStack() as stack:
+        if view or paused:
+            from trialtree.launcher.viewer.server import Viewer  # Its server is slow to import.
+
+            watchers.append(viewer := stack.enter_context(Viewer(port=port, paused=paused)))
+            print(f"The viewer is at {viewer.url}", file=sys.stderr, flush=True)
+        with progress_bar("trials", _resuming, tree) as advance:
+            result = start(advance, watchers)
+        if as_json:
+            print(json.dumps(asdict(result), default=str))
+        else:
+            _print_summary(result)
+            if (view or paused) and sys.stdin.isatty():
+                serve_on()
+
+
+def serve_on() -> None:
+    print("The viewer stays open until Ctrl-C.", file=sys.stderr, flush=True)
+    with suppress(KeyboardInterrupt), signals_interrupt():
+        Event().wait()
+
+
+def _resuming(progress: Progress) -> str:
+    return f"trialtree resume {shlex.quote(str(progress.run))}"
 
 
 def _print_summary(result: Result) -> None:

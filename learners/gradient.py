@@ -58,6 +58,9 @@ class GradientSearch(Proposer):
         reach = self.settings.probe_size * self.problem.unit
         return self.problem.draw(lambda _: self._policy + self.rng.uniform(-reach, reach))
 
+    def opinion(self) -> dict[str, Array]:
+        return {"Policy": self._policy}
+
     def update(self, trial: Trial) -> None:
         assert trial.reward is not None
         self._points = np.vstack([self._points, self.problem.space.point(trial.parameters)])

@@ -70,6 +70,7 @@ class KernelChoice(Appraiser):
 
     def act(self, observations: NDArray[Any], explore: bool) -> Array:
         chances = self.appraise(observations)[0]
+        self.thoughts = {"Chance of being right": chances[0]}
         luck = self.rng.gumbel(size=chances.shape) * explore / 2
         return np.asarray((np.log(chances) + luck).argmax(axis=1)[:, None], dtype=float)
 

@@ -1,6 +1,7 @@
 """The two ways in which a tree calls a learner."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -34,6 +35,10 @@ class Learner(ABC):
     def needs(self) -> tuple[str, ...]:
         """The measurements that it reads, beside reward and success."""
         return ()
+
+    def opinion(self) -> Mapping[str, Array]:
+        """For the viewer, on its last decision: a number for each parameter, or for each option."""
+        return {}
 
     @abstractmethod
     def state(self) -> State:
@@ -98,6 +103,12 @@ class Actor(Learner):
 
 class Appraiser(Actor):
     """An actor that chooses among a few actions, and can say what it makes of each."""
+
+    thoughts: Mapping[str, Array] = {}
+    """Of the first row that it last acted on."""
+
+    def opinion(self) -> Mapping[str, Array]:
+        return self.thoughts
 
     @abstractmethod
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, Array | None]:

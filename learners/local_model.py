@@ -82,6 +82,9 @@ class LocalModel(Proposer):
         centre = self._points[-1] + (self._policy - self._points[-1]) * 0.5**lost
         return self._allowed(centre + self._probe(self._fit()) * self.problem.unit)
 
+    def opinion(self) -> dict[str, Array]:
+        return {"Best so far": self._policy}
+
     def update(self, trial: Trial) -> None:
         measured = [trial.measurements[name] for name in self._targets]
         self._points = np.vstack([self._points, self.problem.space.point(trial.parameters)])

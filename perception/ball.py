@@ -45,13 +45,20 @@ class BallCalibration(Config):
 
 def measure_miss(frames: Sequence[Frame], view: BallView, goal: Array) -> float:
     """How far beyond the goal the ball came down, or would have if the rim had not been there."""
-    times, places = _free_flight(frames, view, goal)
+    return track_ball(frames, view, goal)[0]
+
+
+def track_ball(frames: Sequence[Frame], view: BallView, goal: Array) -> tuple[float, list[Array]]:
+    """The miss, and the pixels at which the ball was seen."""
+    times, places, pixels = _free_flight(frames, view, goal)
     if len(times) < LEAST_SIGHTINGS:
         raise NotSeenError(f"the flying ball was seen in only {len(times)} frames")
-    return miss_of(_fit_path(times - frames[0].time, places), goal)
+    return miss_of(_fit_path(times - frames[0].time, places), goal), pixels
 
 
-def _free_flight(frames: Sequence[Frame], view: BallView, goal: Array) -> tuple[Array, Array]:
+def _free_flight(
+    frames: Sequence[Frame], view: BallView, goal: Array
+) -> tuple[Array, Array, list[Array]]:
     """When and where the ball was, from the release until it could have touched anything."""
     if not frames:
         raise NotSeenError("the camera gave no frames")
@@ -59,7 +66,7 @@ def _free_flight(frames: Sequence[Frame], view: BallView, goal: Array) -> tuple[
     finder = BlobFinder(view.ball_colour, diameter, frames[0], frames[-1])
     times: list[float] = []
     places: list[Array] = []
-    pixel = None
+    pixels: list[Array] = []
     for frame in frames:
         unseen = frame.time - (times[-1] if times else frames[0].time)
         if times and unseen < GLANCE_SECONDS:
@@ -71,13 +78,15 @@ def _free_flight(frames: Sequence[Frame], view: BallView, goal: Array) -> tuple[
             velocity = (places[-1] - places[-2]) / (times[-1] - times[-2])
             if _may_touch(places[-1] + np.outer(np.linspace(0, unseen, 5), velocity), view, goal):
                 break
-        blobs = finder.blobs(frame, pixel, reach=WINDOW_DIAMETERS * diameter)
+        blobs = finder.blobs(
+            frame, pixels[-1] if pixels else None, reach=WINDOW_DIAMETERS * diameter
+        )
         ball = next((blob.outline for blob in blobs if _is_ball(blob.outline, diameter)), None)
         if ball is not None:
-            pixel = ball.mean(axis=0)
+            pixels.append(ball.mean(axis=0))
             times.append(frame.time)
             places.append(view.to_plane(ball).mean(axis=0))
-    return np.array(times), np.array(places)
+    return np.array(times), np.array(places), pixels
 
 
 def _may_touch(places: Array, view: BallView, goal: Array) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -48,6 +48,8 @@ class Flip:
     """Metres a second at touchdown, forward."""
     upright: bool
     """Whether it came to rest on its base."""
+    pixels: Array = field(compare=False, repr=False)
+    """Where its middle was seen, while it flew."""
 
     @property
     def success(self) -> bool:
@@ -74,6 +76,7 @@ def measure_flip(frames: Sequence[Frame], view: BottleView) -> Flip:
         spin=math.degrees(spin),
         horizontal_speed=float(speed),
         upright=_rests_upright(frames, finder, view),
+        pixels=track.pixels,
     )
 
 
@@ -100,6 +103,10 @@ class _Track:
         axis = sighting.axis + half_turns * math.pi
         self.times.append(sighting.time)
         self._rows.append(np.array([sighting.x, sighting.z, axis, *sighting.pixel]))
+
+    @property
+    def pixels(self) -> Array:
+        return np.array(self._rows)[:, 3:]
 
     def predict(self, time: float) -> Array:
         """x, z, the axis and the pixel, carried on in a straight line."""

@@ -1,14 +1,20 @@
 """Skills of the moving goal."""
 
+from functools import partial
+
 import numpy as np
 
 from trialtree.core.errors import LimitError
+from trialtree.core.sights import Mark, Scene
+from trialtree.core.spaces import Array
 from trialtree.core.trial import TrialStatus
-from trialtree.drivers.goal import Goal
-from trialtree.perception.ball import BallCalibration, measure_miss
+from trialtree.drivers.goal import Goal, GoalSettings
+from trialtree.perception.ball import BallCalibration, track_ball
 from trialtree.perception.blobs import NotSeenError
 from trialtree.skills.skill import Failure, Skill, Steps, port
 from trialtree.skills.watching import Watch
+
+NET = np.array([(-0.05, 0), (-0.03, -0.08), (0.03, -0.08), (0.05, 0)])
 
 
 class MoveGoal(Skill):
@@ -39,8 +45,25 @@ class ReadNet(Watch):
     def run(self) -> Steps:
         yield self.flight_over()
         # Not from earlier: the operator shakes the net in fetching the last ball.
-        self.trial.success = self.device("goal", Goal).hit(since=self.get_input("released_at"))
+        goal, since = self.device("goal", Goal), self.get_input("released_at")
+        self.trial.success = goal.hit(since)
         self.trial.reward = float(self.trial.success)
+        self.show(partial(_goal_scene, goal.settings, goal.place, goal.jolt(since)))
+
+
+def _goal_scene(settings: GoalSettings, place: Array, jolt: float) -> Scene:
+    hit, (left, right), (low, high) = (
+        jolt >= settings.hit_threshold,
+        settings.x_range,
+        settings.z_range,
+    )
+    marks = [
+        Mark([(0, 0), (right + 0.2, 0)], label="table", tone=0),
+        Mark([(left, low), (right, low), (right, high), (left, high)], "outline", "its range", 1),
+        Mark(place + NET, label="hit" if hit else "miss", tone=3 if hit else 2),
+    ]
+    felt = f"the net felt {jolt:.0f} m/s², and a hit is {settings.hit_threshold:g}"
+    return Scene("The goal", marks=marks, caption=felt)
 
 
 class WatchMiss(Watch):
@@ -54,11 +77,14 @@ class WatchMiss(Watch):
         if (view := self.get_input("calibration").camera) is None:
             return
         yield self.flight_over()
+        frames = self.flight()
         try:
-            miss = measure_miss(self.flight(), view, self.device("goal", Goal).place)
+            miss, pixels = track_ball(frames, view, self.device("goal", Goal).place)
         except NotSeenError as error:
+            self.show_flight(frames, str(error))
             # The net's word still stands, for a learner that wants no more than that.
             if "miss" in self.context.learner.needs():
                 raise Failure(str(error), TrialStatus.UNOBSERVED) from error
         else:
             self.trial.measurements["miss"] = miss
+            self.show_flight(frames, f"it came down {100 * miss:+.1f} cm from the goal", pixels)

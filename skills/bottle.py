@@ -21,9 +21,16 @@ class WatchFlip(Watch):
 
     def run(self) -> Steps:
         yield self.flight_over()
+        frames = self.flight()
         try:
-            flip = measure_flip(self.flight(), self.get_input("view"))
+            flip = measure_flip(frames, self.get_input("view"))
         except NotSeenError as error:
+            self.show_flight(frames, str(error))
             raise Failure(str(error), TrialStatus.UNOBSERVED) from error
+        ending = "stands" if flip.upright else "fell"
+        caption = (
+            f"it landed at {flip.landing_angle:.0f}°, turning {flip.spin:.0f}°/s, and {ending}"
+        )
+        self.show_flight(frames, caption, flip.pixels)
         self.trial.success = flip.success
         self.trial.measurements |= {name: getattr(flip, name) for name in MEASUREMENTS}

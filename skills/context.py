@@ -43,5 +43,7 @@ class Context:
     """For skills. It is replaced before each trial, from the seed and the trial's number."""
     holders: dict[str, Behaviour] = field(default_factory=dict)
     """For each actuator's role, the skill that took it last."""
+    leaf: Behaviour | None = None
+    """The skill that was ticked last."""
     last_failure: str = ""
     """Why the skill that failed last did so."""

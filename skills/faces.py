@@ -1,20 +1,23 @@
 """Feedback from a trainer's face."""
 
 from collections.abc import Generator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
 from pydantic import PositiveFloat
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
+from trialtree.core.frame import Image
+from trialtree.core.sights import Mark, Scene
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.table import DrawnFaceCamera, FaceSource
-from trialtree.perception.faces.detector import FaceDetector
+from trialtree.perception.faces.detector import Face, FaceDetector
 from trialtree.perception.faces.emotions import Emotion, Reaction
 from trialtree.perception.faces.estimators import EstimatorName
 from trialtree.perception.faces.model import FaceModel, Reading, drawn_model
@@ -100,8 +103,11 @@ class ReadFace(Skill):
             if not (frames := camera.frames(since)):
                 continue
             since = frames[-1].time + 1e-6
-            face = detector.find(frames[-1].image())
+            face = detector.find(image := frames[-1].image())
             reading = model.read(face.pixels) if face else None
+            self.show(
+                partial(_face_scene, image, face, reading, not isinstance(camera, DrawnFaceCamera))
+            )
             problem = "the reading was unsure" if face else problem
             reading = reading if reading and reading.sure else None
             alike = reading and last and reading.emotion.reaction is last.emotion.reaction
@@ -122,3 +128,12 @@ class ReadFace(Skill):
         if answer.result is None:
             raise Failure("no key was pressed", TrialStatus.UNOBSERVED)
         return KEYS[answer.result]
+
+
+def _face_scene(image: Image, face: Face | None, reading: Reading | None, real: bool) -> Scene:
+    if face is None or reading is None:
+        return Scene("Face", image, caption="none found", private=real)
+    box = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * face.size / 2 + (face.x, face.y)
+    name = reading.emotion if reading.sure else "unsure"
+    caption = "{}, valence {:.1f}, arousal {:.1f}".format(name, *reading.point)
+    return Scene("Face", image, [Mark(box, "outline")], caption, private=real)

@@ -1,12 +1,22 @@
 """Skills for a learner that makes one decision a trial."""
 
+from functools import partial
+
 import numpy as np
 
 from trialtree.core.errors import TreeError
+from trialtree.core.sights import Opinion
+from trialtree.core.spaces import Array, Choice
 from trialtree.core.trial import TrialStatus
-from trialtree.learners.learner import Proposer
+from trialtree.learners.learner import Learner, Proposer
 from trialtree.learners.objective import Objective
 from trialtree.skills.skill import Skill, port
+
+
+def opinion_of(learner: Learner, decision: Array) -> Opinion:
+    if isinstance(space := learner.problem.space, Choice):
+        return Opinion(space.options, learner.opinion(), int(decision[0]))
+    return Opinion(space.names, {"Chosen": decision, **learner.opinion()})
 
 
 class DrawContext(Skill):
@@ -35,6 +45,7 @@ class Propose(Skill):
         parameters = learner.propose(given, explore=self.context.learning)
         self.trial.parameters = problem.space.label(parameters) | problem.context.label(given)
         self.set_output("parameters", parameters.copy())
+        self.show(partial(opinion_of, learner, parameters))
 
 
 class Score(Skill):

@@ -1,9 +1,14 @@
 """Skills that look at a desk."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+import cv2
+import numpy as np
+
+from trialtree.core.frame import Image
+from trialtree.core.sights import Mark, Scene
 from trialtree.core.spaces import Array
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.desk import MaskCamera
@@ -11,6 +16,7 @@ from trialtree.drivers.manipulator import Manipulator, flange_pose
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.locating import Locator
 from trialtree.perception.desk.routes import Route, Router, Target
+from trialtree.perception.desk.shapes import PALETTE, Label
 from trialtree.perception.desk.view import View
 from trialtree.skills.desk_calibration import DeskSkill
 from trialtree.skills.skill import Failure, Steps, port
@@ -41,6 +47,24 @@ class ViewSkill(DeskSkill):
             masks = self._segmenter.mask(picture)[None]
         projection = self.calibration.projection(flange_pose(angles()), masks.shape[2])
         self.set_output("view", View(masks, projection, picture))
+        self.show(partial(_desk_scene, role.capitalize(), masks[0], picture))
+
+
+def _desk_scene(title: str, mask: Image, picture: Image | None) -> Scene:
+    """On a rig that gives masks alone, their colours stand in for the picture."""
+    if picture is None:
+        return Scene(
+            title, np.ascontiguousarray(PALETTE[mask][..., ::-1], np.uint8), caption="masks"
+        )
+    marks = []
+    for label in list(Label)[1:]:
+        outlines, _ = cv2.findContours(
+            np.uint8(mask == label), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )  # type: ignore[call-overload]
+        if outlines:
+            outline = max(outlines, key=cv2.contourArea)[:, 0] * (picture.shape[1] / mask.shape[1])
+            marks.append(Mark(outline, "outline", label.words, label))
+    return Scene(title, picture, marks)
 
 
 class Look(ViewSkill):

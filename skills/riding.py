@@ -1,12 +1,14 @@
 """The bicycle's skills. Their arrays have a row for each lane."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from trialtree.core.errors import LimitError
-from trialtree.drivers.bicycle import Bicycle
+from trialtree.core.sights import Mark, Scene
+from trialtree.drivers.bicycle import Bicycle, Readings
 from trialtree.drivers.device import Device
 from trialtree.drivers.environment import StepResult
 from trialtree.skills.ride import REWARD_PARTS, Ride, RideSettings
@@ -14,6 +16,8 @@ from trialtree.skills.skill import Failure, Skill, Steps, port
 
 RIDE = {"ride": port(Ride, "from SetOff")}
 TRACED_LANES = 8
+WHEELBASE = 1.5
+"""As the viewer draws it."""
 
 
 class BicycleSkill(Skill):
@@ -91,5 +95,17 @@ class JudgeRide(BicycleSkill):
         result, parts = self.get_input("ride").judge(now, self.get_input("fallen"))
         bicycle.park(result.terminated | result.truncated)
         self.set_output("result", result)
+        self.show(partial(_from_above, self.get_input("ride"), now))
         shown = now.x, now.y, now.heading, now.lean, now.steer, now.speed
         self.context.recorder.trace({"ride": [row[few] for row in shown], "parts": parts[:, few]})
+
+
+def _from_above(ride: Ride, now: Readings) -> Scene:
+    rear = np.column_stack([now.x, now.y])[:, None]
+    front = rear + WHEELBASE * np.column_stack([-np.sin(now.heading), np.cos(now.heading)])[:, None]
+    marks = [
+        Mark(rear, "trail", "its track", 1),
+        Mark(ride.route, "dots", "its route", 2),
+        Mark(np.hstack([rear, front]), "line", "the bicycle"),
+    ]
+    return Scene("From above", marks=marks)

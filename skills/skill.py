@@ -12,6 +12,7 @@ from py_trees.ports import BehaviourWithPorts, PortInformation
 from trialtree.core.config import Config
 from trialtree.core.errors import DeviceError, TreeError, TrialtreeError
 from trialtree.core.frame import Image
+from trialtree.core.sights import Sight
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command, timer
@@ -63,6 +64,7 @@ class Skill(BehaviourWithPorts, register=False):
         self.context = context
         self.location = name
         self.failure: Failure | None = None
+        self.sights: list[Callable[[], Sight]] = []
         self._steps: Steps | None = None
         self._awaited: Command | None = None
 
@@ -122,6 +124,10 @@ class Skill(BehaviourWithPorts, register=False):
             raise DeviceError(f"the camera gave no picture in {MOST_WAIT:g} s")
         return frames[-1].image()
 
+    def show(self, *makers: Callable[[], Sight]) -> None:
+        """For the viewer. They are called soon, if at all, and must change nothing."""
+        self.sights = list(makers)
+
     def set_output(self, name: str, value: object) -> None:
         self._set_output(name, value.item() if isinstance(value, np.generic) else value)
 
@@ -131,6 +137,7 @@ class Skill(BehaviourWithPorts, register=False):
         self.reset_all_output_ports()
 
     def update(self) -> Status:
+        self.context.leaf = self
         try:
             return self._advance()
         except Failure as failure:

@@ -1,10 +1,13 @@
 """Skills for a learner that makes many decisions a trial. Their arrays have a row for each lane."""
 
+from functools import partial
+
 import numpy as np
 
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.drivers.environment import StepResult
 from trialtree.learners.learner import Actor, Transitions
+from trialtree.skills.learning import opinion_of
 from trialtree.skills.skill import Failure, Skill, port
 
 
@@ -20,6 +23,7 @@ class Act(Skill):
         assert isinstance(learner, Actor)
         actions = learner.act(self.get_input("observations"), explore=self.context.learning)
         self.set_output("actions", actions)
+        self.show(partial(opinion_of, learner, actions[0]))
 
 
 class Observe(Skill):

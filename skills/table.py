@@ -9,6 +9,8 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from trialtree.core.errors import LimitError
+from trialtree.core.frame import Image
+from trialtree.core.sights import Scene
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.device import Device
@@ -77,8 +79,9 @@ class LookAtTable(Skill):
 
     def run(self) -> Steps:
         image = yield from self.photograph(self.device("table_camera", Camera))
-        small = cv2.resize(image, PICTURE[1::-1], interpolation=cv2.INTER_AREA)
+        small = cast(Image, cv2.resize(image, PICTURE[1::-1], interpolation=cv2.INTER_AREA))
         self.set_output("picture", small[None, ..., ::-1])
+        self.show(lambda: Scene(self.name, small))
 
 
 class MoveTable(RobotSkill):

@@ -1,6 +1,7 @@
 """The tidy-up's planning: eliminate, judge, learn, select. Arrays have a row for each lane."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from trialtree.learners.learner import Actor, Appraiser, Transitions
 from trialtree.perception.desk.comparing import beside_goal, out_of_place
 from trialtree.perception.desk.view import View
 from trialtree.skills.desk_calibration import DeskSkill
+from trialtree.skills.learning import opinion_of
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
 REJECTED = 0.5
@@ -166,6 +168,7 @@ class SelectMotion(Skill):
         self.set_output("decision", Decision(appraisal, lanes, motions))
         self.set_output("motion", int(motions[0, 0]))
         if lanes[0] == 0:
+            self.show(partial(opinion_of, context.learner, motions[0]))
             context.recorder.trace({"motion": motions[0, 0]})
 
 

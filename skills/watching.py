@@ -1,6 +1,9 @@
 """What the skills that wait out a throw share."""
 
+from numpy.typing import ArrayLike
+
 from trialtree.core.frame import Frame
+from trialtree.core.sights import Mark, Scene
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
 from trialtree.skills.skill import Skill, port
@@ -17,6 +20,11 @@ class Watch(Skill):
     def flight_over(self) -> Command:
         end = self.get_input("released_at") + self.get_input("seconds")
         return self.sleep(end - self.context.rig.clock.now())
+
+    def show_flight(self, frames: list[Frame], caption: str, pixels: ArrayLike = ()) -> None:
+        """The last frame, with the track on it."""
+        if frames:
+            self.show(lambda: Scene("Camera", frames[-1].image(), [Mark(pixels, "dots")], caption))
 
     def flight(self) -> list[Frame]:
         """The frames since the release. They go to the recorder too, even if they show nothing."""

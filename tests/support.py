@@ -14,6 +14,9 @@ from trialtree.core.seeding import stream
 from trialtree.drivers.command import timer
 from trialtree.drivers.swing import plan_swing
 from trialtree.launcher.plan import new_plan
+from trialtree.launcher.recording import Recording
+from trialtree.launcher.run_folder import RunFolder
+from trialtree.trees.journal import STATUSES
 
 ROOT = Path(__file__).parent.parent
 CORRIDOR = ROOT / "tests/tasks/corridor"
@@ -103,3 +106,10 @@ def bench(task="bottle-flip", config=None, settings=None):
     plan = new_plan(task, config=config, settings=settings)
     with plan.set_up() as setup, setup.built.rig.connected():
         yield Bench(setup)
+
+
+def events(run, trial=1):
+    """Each as its node's label and its status."""
+    with RunFolder.read(Path(run)) as folder, Recording.read(Path(run)) as recording:
+        nodes, recorded = list(folder.spec.tree.walk()), recording.pass_of(trial)
+    return [(nodes[e["node"]].label, STATUSES[e["status"]].value) for e in recorded.events]

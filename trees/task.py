@@ -27,6 +27,8 @@ class TaskSettings(Config):
 
     threads: Annotated[int, Field(ge=1, le=256)] = 1
     """For numerical libraries. It is part of a run because it can change their rounding."""
+    recording_mb: Annotated[int, Field(ge=0, le=100_000)] = 256
+    """The most that the viewer's recording may take on disk. 0 turns it off."""
     tensorboard: bool = False
     """Also log each trial into the run's folder `tensorboard`. It needs the extra of that name."""
 

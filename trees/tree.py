@@ -2,10 +2,10 @@
 
 import math
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
-from typing import Self
+from typing import Protocol, Self, cast
 from xml.etree.ElementTree import Element
 
 from py_trees.behaviour import Behaviour
@@ -21,6 +21,15 @@ from trialtree.trees.controls import Control, Delay
 from trialtree.trees.dialect import CONTROLS
 from trialtree.trees.journal import Journal
 from trialtree.trees.node import Node, key_of
+
+
+class Interceptor(Protocol):
+    """A debugger. It may take as long as it likes."""
+
+    def before(self, behaviour: Behaviour) -> Status | None:
+        """Before each tick of a node. A status is the node's result, in place of that tick."""
+
+    def failed(self, behaviour: Behaviour) -> None: ...
 
 
 class Tree:
@@ -47,8 +56,8 @@ class Tree:
                 behaviour.given = set(node.attributes)
         for key, value in settings.items():
             Blackboard.set(f"{self._namespace}/{key}", value)
-        paths = [node.path for node in self.nodes.values()]
-        self.journal = Journal(list(self.nodes), paths, self._clock)
+        self.journal = Journal(list(self.nodes), context)
+        self._context, self._interceptor = context, cast(Interceptor | None, None)
 
     def __enter__(self) -> Self:
         return self
@@ -65,18 +74,44 @@ class Tree:
             for skill in self._skills:
                 stack.callback(skill.stop, Status.INVALID)
 
+    def intercept(self, interceptor: Interceptor) -> None:
+        """py_trees' visitors come after a node's tick, which is too late for a breakpoint."""
+
+        def tick(
+            behaviour: Behaviour, own: Callable[[], Iterator[Behaviour]]
+        ) -> Iterator[Behaviour]:
+            if (forced := interceptor.before(behaviour)) is None:
+                yield from own()
+            else:
+                behaviour.stop(Status.INVALID)
+                behaviour.status, behaviour.feedback_message = forced, "it was forced"
+                yield behaviour
+
+        self._interceptor = interceptor
+        for behaviour in self.nodes:
+            behaviour.tick = partial(tick, behaviour, behaviour.tick)  # type: ignore[method-assign]
+
     def run_trial(self) -> Failure | None:
         """Tick until the root ends. Returns why the trial was lost, if a skill said it was."""
         root = self._root
         root.stop(Status.INVALID)
         for skill in self._skills:
             skill.reset_all_output_ports()  # A value from the last trial must never teach.
+            skill.sights = []
         self.journal.begin()
-        self._tick()
-        while root.status is Status.RUNNING:
-            self._wait()
-            self._rig.poll()
+        self._context.leaf = None
+        try:
             self._tick()
+            while root.status is Status.RUNNING:
+                self._wait()
+                self._rig.poll()
+                self._tick()
+        except BaseException as error:
+            leaf = self._context.leaf
+            self.journal.blame(
+                leaf, str(error).removeprefix(f"{leaf and self.nodes[leaf].location}: ")
+            )
+            raise
         if root.status is Status.SUCCESS:
             return None
         tip = root.tip() or root
@@ -89,6 +124,8 @@ class Tree:
         journal = self.journal
         for behaviour in self._root.tick():
             journal.ticked(behaviour)
+            if self._interceptor and behaviour.status is Status.FAILURE:
+                self._interceptor.failed(behaviour)
         journal.end_tick()
 
     def _wait(self) -> None:

@@ -76,7 +76,8 @@ class Dqn(Appraiser):
         epsilon = np.interp(
             self.replay.added / 2, (0, settings.epsilon_steps), (1, settings.epsilon)
         )
-        best = self.appraise(observations)[0].argmax(axis=1)[:, None]
+        values = self.appraise(observations)[0]
+        best, self.thoughts = values.argmax(axis=1)[:, None], {"Q": values[0]}
         at_random = self.rng.random((count, 1)) < epsilon * explore
         return np.where(at_random, self.problem.space.sample(self.rng, count), best)
 

@@ -69,6 +69,7 @@ class Rainbow(Appraiser):
         with seeded_torch(self.rng):
             network = self.online if explore else self.target
             values, eliminated = map(_array, self._judge(network, self._tensor(observations)))
+        self.thoughts = {"Q": values[0], "Elimination": eliminated[0]}
         at_random = self.rng.random((len(values), 1)) < self.settings.epsilon * explore
         values = np.where(at_random, self.rng.uniform(0, 0.5, values.shape), values)
         return np.asarray((values - eliminated).argmax(axis=1)[:, None], dtype=float)

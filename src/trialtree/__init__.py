@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from trialtree.launcher.export import rows as rows
     from trialtree.launcher.report import write_report as write_report
     from trialtree.launcher.sweep.api import sweep as sweep
+    from trialtree.launcher.viewer.server import Viewer as Viewer
+    from trialtree.core.sights import Mark as Mark, Scene as Scene
     from trialtree.learners.learner import Actor as Actor
     from trialtree.learners.learner import Proposer as Proposer
     from trialtree.learners.objective import Objective as Objective
@@ -39,6 +41,7 @@ _MODULES = {
     for module, names in {
         "core.config": "Config",
         "core.frame": "Frame",
+        "core.sights": "Mark Scene",
         "core.spaces": "Box",
         "core.trial": "TrialStatus Verdict",
         "drivers.camera": "Camera",
@@ -48,6 +51,7 @@ _MODULES = {
         "launcher.export": "rows",
         "launcher.report": "write_report",
         "launcher.sweep.api": "sweep",
+        "launcher.viewer.server": "Viewer",
         "learners.learner": "Actor Proposer",
         "learners.objective": "Objective Target",
         "learners.problem": "Problem",

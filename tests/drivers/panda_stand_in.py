@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 from tests.desks import desk_rig, play, save_picture, worst_job
 from tests.drivers.rigs import RIGS, ready_rig, unready_rig
 from tests.drivers.robotiq_stand_in import robotiq
+from tests.support import events
 from trialtree.core.errors import DeviceError
 from trialtree.drivers.panda import Panda
 from trialtree.drivers.robotiq import Robotiq
 from trialtree.launcher.export import rows
-from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.workbench.doctor import run_contract
 from trialtree.perception.desk.shapes import Label
 
@@ -81,8 +81,7 @@ def unit_motions(server):
         arms, connect = [], Panda.connect
         Panda.connect, Robotiq.close = lambda arm: (arms.append(arm), connect(arm)), note_where
         [row] = rows(run := play([0, 1, 8], settings, rig="rig.toml"))
-        with RunFolder.read(run) as stored:
-            print([e.message for e in stored.store.events(1) if e.message and "Unit" in e.path])
+        print([label for label, status in events(run) if status == "FAILURE"])
     print(f"{row['motions']} motions, {row['failed_motions']} failed")
     assert reached[-1].distance(job.layout.spots[Label.CREAM]) < 0.02, reached
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import trialtree
-from tests.support import CORRIDOR, LEVER, cli, started, wait_until
+from tests.support import CORRIDOR, LEVER, cli, events, started, wait_until
 from trialtree.core.errors import InputError
 from trialtree.launcher.export import rows
 from trialtree.launcher.run_folder import RunFolder
@@ -23,8 +23,8 @@ def recorded(run):
 def contents(run):
     with RunFolder.read(Path(run)) as folder:
         state = {name: array.tolist() for name, array in folder.load_checkpoint()[1].items()}
-        events = [folder.store.events(trial) for trial in range(1, folder.store.count() + 1)]
-        return list(rows(run)), state, events, folder.store.clip("first"), folder.store.clip("best")
+        steps = [events(run, trial) for trial in range(1, folder.store.count() + 1)]
+        return list(rows(run)), state, steps, folder.store.clip("first"), folder.store.clip("best")
 
 
 def stop_after(trials):

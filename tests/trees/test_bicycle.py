@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 import trialtree
-from tests.support import ROOT
+from tests.support import ROOT, events
 from trialtree.core.errors import InputError
 from trialtree.launcher.export import rows
 from trialtree.launcher.report import write_report
-from trialtree.launcher.run_folder import RunFolder
 
 
 def example(name):
@@ -75,12 +74,10 @@ def test_a_resumed_run_gives_the_same_rows(options):
     assert list(rows(broken)) == list(rows(whole))
 
 
-def test_long_passes_keep_all_their_events_only_where_they_are_traced(rider):
-    with RunFolder.read(rider) as folder:
-        traced = folder.store.traces()
-        counts = {n: len(folder.store.events(n)) for n in range(1025, 4096, 256)}
-    assert {count for n, count in counts.items() if n not in traced} == {200}
-    assert min(count for n, count in counts.items() if n in traced) > 1000
+def test_every_pass_keeps_all_its_events(rider):
+    for first in range(1025, 4096, 256):
+        longest = max(row["steps"] for row in list(rows(rider))[first - 1 :][:256])
+        assert events(rider, first).count(("Drive", "SUCCESS")) == longest
 
 
 def test_a_learner_of_another_kind_is_refused():

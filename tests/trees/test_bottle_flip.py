@@ -3,15 +3,10 @@ from pathlib import Path
 import pytest
 
 import trialtree
-from tests.support import ROOT, write_tree
+from tests.support import ROOT, events, write_tree
 from trialtree.core.errors import InputError, TreeError
 from trialtree.launcher.export import rows
 from trialtree.launcher.run_folder import RunFolder
-
-
-def events(run, trial=1):
-    with RunFolder.read(Path(run)) as folder:
-        return [(e.path.rpartition("/")[2], e.status) for e in folder.store.events(trial)]
 
 
 def checkpoint(run):

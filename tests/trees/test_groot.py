@@ -6,7 +6,7 @@ import pytest
 
 import trialtree
 from tests.support import cli
-from tests.trees.test_tree import SKILLS
+from tests.trees.test_tree import SKILLS, Log
 from trialtree.core.clock import VirtualClock
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError, TreeError
@@ -76,7 +76,7 @@ def saved(body, more=""):
 def play(body, more=""):
     """What was done, whether the root succeeded, and when it ended."""
     skills = Catalogue.of(SKILLS | {"Do": Do, "Before": Before, "Spin": Spin}).skills
-    source, clock, log = read_tree(saved(body, more)), VirtualClock(), []
+    source, clock, log = read_tree(saved(body, more)), VirtualClock(), Log()
     Checker(skills, {"motor": Motor}, None, {"setting": int}).check(source)
     context = Context(Rig({"motor": Motor(Config(), clock)}, clock, Config()), None, log, True)
     with Tree(source, skills, context, {"setting": 3}) as tree:

@@ -64,6 +64,12 @@ class Crash(Skill):
 SKILLS = {cls.__name__: cls for cls in (WriteOnce, Read, Nap, Await, Refused, Fail, Crash)}
 
 
+class Log(list):
+    """Stands in for the recorder."""
+
+    trials = ()
+
+
 def build(body, log, clock=None):
     context = Context(Rig({}, clock or VirtualClock(), Config()), None, log, True)
     return Tree(read_tree(write_tree(body)), Registry("skill", SKILLS), context, {"setting": 3})
@@ -71,7 +77,9 @@ def build(body, log, clock=None):
 
 def test_a_value_from_the_last_trial_is_gone_but_settings_and_literals_stay():
     reads = '<Read value="{x}"/><Read value="{setting}"/><Read value="5"/>'
-    with build(f'<Sequence>{reads}<WriteOnce value="{{x}}"/>{reads}</Sequence>', log := []) as tree:
+    with build(
+        f'<Sequence>{reads}<WriteOnce value="{{x}}"/>{reads}</Sequence>', log := Log()
+    ) as tree:
         tree.run_trial()
         tree.run_trial()
     assert log == [-1, 3, 5, 7, 3, 5, -1, 3, 5, -1, 3, 5]
@@ -79,8 +87,8 @@ def test_a_value_from_the_last_trial_is_gone_but_settings_and_literals_stay():
 
 def test_two_trees_share_no_keys_and_leave_nothing_behind():
     with (
-        build('<WriteOnce value="{x}"/>', []) as one,
-        build('<Read value="{x}"/>', log := []) as two,
+        build('<WriteOnce value="{x}"/>', Log()) as one,
+        build('<Read value="{x}"/>', log := Log()) as two,
     ):
         one.run_trial()
         two.run_trial()
@@ -91,7 +99,7 @@ def test_two_trees_share_no_keys_and_leave_nothing_behind():
 
 def test_a_timeout_follows_the_rigs_clock_and_cancels_the_command():
     clock = VirtualClock()
-    with build('<Timeout duration="3600"><Await/></Timeout>', log := [], clock) as tree:
+    with build('<Timeout duration="3600"><Await/></Timeout>', log := Log(), clock) as tree:
         with pytest.raises(TreeError, match="Await took over 3600 s"):
             tree.run_trial()
         assert log == ["cancelled"]
@@ -102,7 +110,7 @@ def test_a_retry_does_not_jump_the_clock_to_a_distant_timeout():
     clock = VirtualClock()
     retry = '<Retry num_failures="3"><Sequence><Nap seconds="1"/><Fail/></Sequence></Retry>'
     with (
-        build(f'<Timeout duration="99">{retry}</Timeout>', [], clock) as tree,
+        build(f'<Timeout duration="99">{retry}</Timeout>', Log(), clock) as tree,
         pytest.raises(TreeError, match="Fail: no"),
     ):
         tree.run_trial()
@@ -113,22 +121,19 @@ def test_an_exception_on_the_first_tick_names_its_node_and_halts_the_others():
     body = '<Parallel policy="success_on_all"><Await/>\n<Crash/></Parallel>'
     with (
         pytest.raises(TreeError, match=r"tree\.xml:3: Parallel/Crash: KeyError"),
-        build(body, log := []) as tree,
+        build(body, log := Log()) as tree,
     ):
         tree.run_trial()
     assert log == ["cancelled"]
 
 
 def test_a_failed_command_fails_its_skill_and_the_tree_can_recover():
-    with build('<Selector><Refused/><Read value="1"/></Selector>', log := []) as tree:
+    with build('<Selector><Refused/><Read value="1"/></Selector>', log := Log()) as tree:
         assert tree.run_trial() is None
-    assert (tree.journal.events[0].status, tree.journal.events[0].message) == (
-        "FAILURE",
-        "drive alarm",
-    )
+    assert tree.journal.notes[0]["message"] == "drive alarm"
     assert log == [1]
 
 
 def test_a_simulated_wait_that_cannot_end_is_an_error_and_no_hang():
-    with build("<Await/>", []) as tree, pytest.raises(TreeError, match="never happen"):
+    with build("<Await/>", Log()) as tree, pytest.raises(TreeError, match="never happen"):
         tree.run_trial()

@@ -1,0 +1,136 @@
+"""A recorded pass as it stood at any one of its events, and ways of moving through it."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trialtree.launcher.recording import Pass
+from trialtree.trees.journal import FAILURE, HALTED, RUNNING, SUCCESS, Note
+from trialtree.trees.node import Node
+
+LETTERS = "hrsf"
+IDLE = "-"
+
+
+class Outline:
+    """A tree's nodes by number, with parents before their children."""
+
+    def __init__(self, tree: Node) -> None:
+        self.nodes = list(tree.walk())
+        numbers = {id(node): number for number, node in enumerate(self.nodes)}
+        self.children = [[numbers[id(child)] for child in node.children] for node in self.nodes]
+        self.parents = [-1] * len(self.nodes)
+        for parent, children in enumerate(self.children):
+            for child in children:
+                self.parents[child] = parent
+
+
+class Replay:
+    def __init__(self, outline: Outline, recorded: Pass) -> None:
+        self._outline, self.recorded = outline, recorded
+        self._nodes, self._statuses = recorded.events["node"], recorded.events["status"]
+        self.last = len(self._nodes) - 1
+
+    def frame(self, at: int, lane: int) -> dict[str, Any]:
+        statuses, details, sights = self._statuses_at(at), {}, list[Note]()
+        for index, note in self.recorded.notes.items():
+            if index <= at:
+                sights += note.get("sights", ())
+                if "ports" in note and statuses[node := int(self._nodes[index])] != IDLE:
+                    tick = int(self.recorded.events["tick"][index])
+                    details[node] = {
+                        "ports": note["ports"],
+                        "message": note["message"],
+                        "tick": tick,
+                    }
+        pictures = self.recorded.pictures
+        tick, time, node, _ = self.recorded.events[at].tolist()
+        return {
+            "at": at,
+            "last": self.last,
+            "tick": tick,
+            "time": time,
+            "node": node,
+            "statuses": statuses,
+            "details": details,
+            "sights": for_page(sights, lane, lambda sight: pictures[slice(*sight["jpeg"])]),
+        }
+
+    def tick_after(self, at: int) -> int:
+        """The end of the tick that the next event is in."""
+        ticks = self.recorded.events["tick"]
+        return int(np.searchsorted(ticks, ticks[min(at + 1, self.last)], "right")) - 1
+
+    def tick_before(self, at: int) -> int:
+        ticks = self.recorded.events["tick"]
+        return max(int(np.searchsorted(ticks, ticks[at])) - 1, 0)
+
+    def failure_after(self, at: int) -> int | None:
+        leaves = np.array([not children for children in self._outline.children])
+        [found] = np.nonzero(leaves[self._nodes[at + 1 :]] & (self._statuses[at + 1 :] == FAILURE))
+        return at + 1 + int(found[0]) if len(found) else None
+
+    def cause(self, at: int, node: int | None) -> int:
+        """The leaf's event behind a node's failure, or else behind the end of the whole trial."""
+        if node is not None and self._statuses_at(at)[node] == LETTERS[FAILURE]:
+            at = int(self._latest(at)[node])
+        elif self._nodes[self.last] == 0 and self._statuses[self.last] == SUCCESS:
+            return self.last if self.recorded.verdict is None else self.recorded.verdict
+        else:
+            [failures] = np.nonzero(self._statuses == FAILURE)
+            at = int(failures[-1]) if len(failures) else self.last
+        while children := self._outline.children[self._nodes[at]]:
+            if (inner := int(self._latest(at)[children].max())) < 0:
+                break
+            at = inner
+        return at
+
+    def _latest(self, at: int, among: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
+        """Each node's last event up to this one, or −1."""
+        indices = np.arange(at + 1) if among is None else np.flatnonzero(among)
+        latest = np.full(len(self._outline.nodes), -1)
+        np.maximum.at(latest, self._nodes[indices], indices)
+        return latest
+
+    def _statuses_at(self, at: int) -> str:
+        """A parent's event follows its children's, and a loop's earlier rounds are not shown."""
+        statuses, parents = self._statuses[: at + 1], self._outline.parents
+        ending = statuses != RUNNING
+        ended = self._latest(at, ending)
+        ending[ended[ended >= 0]] = False
+        ended_before, active = self._latest(at, ending), self._latest(at, statuses != HALTED)
+        for node in range(len(parents) - 1, 0, -1):
+            active[parents[node]] = max(active[parents[node]], active[node])
+        since = np.where(active > ended, ended, ended_before)
+        letters = []
+        for node, parent in enumerate(parents):
+            floor = since[parent] if node else -1
+            since[node] = max(since[node], floor)
+            code = RUNNING if active[node] > ended[node] else statuses[ended[node]]
+            letters.append(LETTERS[code] if active[node] > floor else IDLE)
+        return "".join(letters)
+
+
+def for_page(history: Sequence[Note], lane: int, jpeg: Callable[[Note], bytes]) -> list[Note]:
+    """The latest sight of each title, as one lane saw it."""
+
+    def points(mark: Note) -> list[float]:
+        lanes = np.frombuffer(b64decode(mark["points"]), "<f4").reshape(mark["lanes"], -1)
+        return list(np.nan_to_num(lanes[lane % len(lanes)].astype(float)).round(2).tolist())
+
+    def drawn(title: str, mark: Note) -> Note:
+        if mark["shape"] != "trail":
+            return mark | {"points": points(mark)}
+        earlier = (m for sight in history if sight["title"] == title for m in sight["marks"])
+        same = (m for m in earlier if (m["shape"], m["label"]) == ("trail", mark["label"]))
+        return mark | {"shape": "line", "points": [x for m in same for x in points(m)]}
+
+    return [
+        sight
+        | {"jpeg": b64encode(jpeg(sight)).decode()}
+        | ({"marks": [drawn(title, mark) for mark in sight["marks"]]} if "marks" in sight else {})
+        for title, sight in {sight["title"]: sight for sight in history}.items()
+    ]

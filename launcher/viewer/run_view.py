@@ -1,0 +1,93 @@
+"""The page's questions about a run folder. No code of the run's task is loaded."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from trialtree.core.errors import InputError
+from trialtree.launcher.recording import Recording
+from trialtree.launcher.run_folder import TRIALS, RunFolder
+from trialtree.launcher.show import details
+from trialtree.launcher.store import Store
+from trialtree.launcher.viewer.replay import Outline, Replay
+
+Json = dict[str, Any]
+
+
+class RunView:
+    def __init__(self, run: Path) -> None:
+        with RunFolder.read(run) as folder:
+            folder.store.count()
+        self.path, self.spec, self.outline = run, folder.spec, Outline(folder.spec.tree)
+        self._replay: Replay | None = None
+
+    def overview(self) -> Json:
+        nodes = [
+            node.model_dump(include={"tag", "label", "path", "file", "line"})
+            | {"wiring": details(node), "parent": parent}
+            for node, parent in zip(self.outline.nodes, self.outline.parents, strict=True)
+        ]
+        about = self.spec.model_dump(include={"task", "learner", "seed", "trials", "simulated"})
+        return about | {"name": self.path.resolve().name, "nodes": nodes}
+
+    def curve(self, after: int) -> Json:
+        with self._store() as store:
+            rows = store.outcomes(after)
+        totals = None
+        with suppress(InputError), Recording.read(self.path) as recording:
+            totals = recording.totals()
+        rewards = [r if r is not None and math.isfinite(r) else None for _, r in rows]
+        marks = "".join(mark for mark, _ in rows)
+        return {
+            "marks": marks,
+            "rewards": rewards,
+            "totals": None if totals is None else totals.tolist(),
+        }
+
+    def frame(self, trial: int, at: int, move: str, node: int | None) -> Json:
+        """At an event, where −1 is the last, after making a move from there."""
+        with self._store() as store:
+            if not 1 <= trial <= store.count():
+                raise InputError(f"There is no trial {trial}.")
+            replay, why_not = self._load(trial)
+            at = min(at % 2**62, replay.last) if replay else 0
+            found = replay.failure_after(at) if replay and move == "failure" else None
+            if move == "failure" and found is None:
+                if (trial := store.failure_after(trial)) == 0:
+                    raise InputError("No failure comes after this one.")
+                (replay, why_not), move, node = self._load(trial), "why", None
+            record = store.record(trial)
+        row: Json = {"trial": trial, "status": record.trial.status, "success": record.success}
+        numbers = {"reward": record.trial.reward, **record.trial.measurements}
+        row["numbers"] = {name: f"{v:.5g}" for name, v in numbers.items() if v is not None}
+        row["message"] = record.trial.message
+        if replay is None:
+            return {"row": row, "missing": why_not}
+        at = min(at, replay.last)
+        if move == "why":
+            at = replay.cause(at, node)
+        elif move in ("next", "previous"):
+            at = replay.tick_after(at) if move == "next" else replay.tick_before(at)
+        shared = {"first": replay.recorded.trial, "lanes": replay.recorded.lanes}
+        frame = replay.frame(at if found is None else found, lane=trial - replay.recorded.trial)
+        return {"row": row, **shared, **frame}
+
+    def _load(self, trial: int) -> tuple[Replay | None, str]:
+        if (replay := self._replay) and 0 <= trial - replay.recorded.trial < replay.recorded.lanes:
+            return replay, ""
+        try:
+            with Recording.read(self.path) as recording:
+                recorded = recording.pass_of(trial)
+        except InputError as error:
+            return None, str(error)
+        if recorded is None or not len(recorded.events):
+            return None, "The recording has not kept this trial."
+        self._replay = replay = Replay(self.outline, recorded)
+        return replay, ""
+
+    @contextmanager
+    def _store(self) -> Iterator[Store]:
+        with closing(Store(self.path / TRIALS, "ro")) as store:
+            yield store

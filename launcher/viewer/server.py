@@ -1,0 +1,140 @@
+"""The page's server. The page can move a robot, so it answers only its own address and token."""
+
+import secrets
+import socket
+import sqlite3
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Thread
+from typing import Any, Self
+
+import uvicorn
+from pydantic import ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import Message, Receive, Scope, Send
+
+from trialtree.core.errors import InputError
+from trialtree.launcher.live import LiveRun
+from trialtree.launcher.viewer.debugger import Debugger, Wish
+from trialtree.launcher.viewer.run_view import RunView
+
+HOST, OUR_NAMES = "127.0.0.1", ("127.0.0.1", "localhost")
+MOST_BODY_BYTES = 4096
+HEADERS = [
+    (b"content-security-policy", b"default-src 'self'; img-src data:; frame-ancestors 'none'"),
+    (b"referrer-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"no-store"),
+]
+
+
+class Viewer:
+    """Serves one run while its `with` block lasts: a folder, or the run that it is to watch."""
+
+    def __init__(self, run: str | Path | None = None, port: int = 0, paused: bool = False) -> None:
+        self._view = None if run is None else RunView(Path(run))
+        self._debugger: Debugger | None = None
+        self._port, self._paused, self._token = port, paused, secrets.token_urlsafe(18)
+        questions = {
+            "run": self._overview,
+            "curve": self._curve,
+            "frame": self._frame,
+            "live": self._live,
+        }
+        routes = [Route(f"/{name}", _answering(answer)) for name, answer in questions.items()]
+        routes.append(Route("/wish", self._wish, methods=["POST"]))
+        page = Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
+        self._app = Starlette(routes=[Mount(f"/{self._token}", routes=[*routes, page])])
+
+    def __enter__(self) -> Self:
+        try:
+            listener = socket.create_server((HOST, self._port))
+        except (OSError, OverflowError) as error:
+            raise InputError(f"port {self._port}: {getattr(error, 'strerror', error)}") from None
+        self.url = f"http://{HOST}:{listener.getsockname()[1]}/{self._token}/"
+        quiet: dict[str, Any] = {"log_config": None, "log_level": "critical", "lifespan": "off"}
+        settings = uvicorn.Config(self._guarded, interface="asgi3", ws="none", **quiet)
+        self._server = uvicorn.Server(settings)
+        self._thread = Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.should_exit = self._server.force_exit = True
+        self._thread.join()
+
+    @contextmanager
+    def watching(self, run: LiveRun) -> Iterator[None]:
+        self._debugger, self._view = Debugger(run, self._paused), RunView(run.folder)
+        try:
+            yield
+        finally:
+            self._debugger = None
+
+    async def _guarded(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *HEADERS]
+            await send(message)
+
+        request = Request(scope)
+        host, token = request.headers.get("host", ""), [*scope["path"].split("/"), ""][1]
+        # Any port, so that it works through an SSH tunnel.
+        ours = host.partition(":")[0] in OUR_NAMES
+        ours &= request.headers.get("origin", f"http://{host}") == f"http://{host}"
+        ours &= secrets.compare_digest(token.encode(), self._token.encode())
+        refusal = PlainTextResponse("Open the address that Trialtree printed.", 403)
+        await (self._app if ours else refusal)(scope, receive, send_with_headers)
+
+    @property
+    def _opened(self) -> RunView:
+        if self._view is None:
+            raise InputError("The run has not begun.")
+        return self._view
+
+    def _overview(self, request: Request) -> object:
+        return self._opened.overview()
+
+    def _curve(self, request: Request) -> object:
+        return self._opened.curve(int(request.query_params.get("after", 0)))
+
+    def _frame(self, request: Request) -> object:
+        query = request.query_params
+        node = int(query["node"]) if "node" in query else None
+        return self._opened.frame(
+            int(query["trial"]), int(query["at"]), query.get("move", ""), node
+        )
+
+    def _live(self, request: Request) -> object:
+        return (debugger := self._debugger) and debugger.state()
+
+    async def _wish(self, request: Request) -> Response:
+        if int(request.headers.get("content-length", MOST_BODY_BYTES + 1)) > MOST_BODY_BYTES:
+            return JSONResponse({"error": "That is too long for a wish."}, 413)
+        body = await request.body()
+
+        def grant(request: Request) -> object:
+            if (debugger := self._debugger) is None:
+                raise InputError("The run is not under way here.")
+            debugger.grant(Wish.model_validate_json(body))
+            return debugger.state()
+
+        return await _answering(grant)(request)
+
+
+def _answering(answer: Callable[[Request], object]) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        try:
+            return JSONResponse(await run_in_threadpool(answer, request))
+        except InputError as error:
+            return JSONResponse({"error": str(error)}, 409)
+        except (ValidationError, ValueError, LookupError, OverflowError, sqlite3.Error) as error:
+            return JSONResponse({"error": f"The request or the run is damaged: {error}"}, 400)
+
+    return endpoint

@@ -1,0 +1,181 @@
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+import trialtree
+from tests.launcher.test_resume import recorded
+from tests.support import CORRIDOR, ROOT, started, wait_until, write_tree
+from trialtree.launcher import recording
+from trialtree.launcher.template import new_task
+from trialtree.launcher.viewer.run_view import RunView
+
+RECOVERY = ROOT / "examples/1-recovery/tree.xml"
+
+
+def node(page, label):
+    return page.locator(f'.node[data-path="{label}"], .node[data-path$="/{label}"]').first
+
+
+def go_to(page, trial):
+    page.fill("#trial", str(trial))
+    page.press("#trial", "Enter")
+    expect(page.locator("#outcome")).to_contain_text(f"Trial {trial} was")
+
+
+def transform(page):
+    return [float(n) for n in re.findall(r"[-\d.]+", page.get_attribute("#tree > g", "transform"))]
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "caption", "opinion"),
+    [
+        ("bottle-flip", {"trials": 2}, "it landed at", "Best so far"),
+        ("ball-throw", {"trials": 2}, "the net felt", "wrist speed"),
+        ("tidy-up", {"trials": 16}, "masks", "Elimination"),
+        ("bicycle", {"trials": 256}, "its track", "torque"),
+        ("table-balance", {"trials": 2}, "valence", "Chance of being right"),
+    ],
+)
+def test_each_task_replays_with_its_scene_and_its_learners_view(
+    page, replay, task, options, caption, opinion
+):
+    replay(trialtree.run(task, **options).run)
+    expect(page.locator("#scenes")).to_contain_text(caption)
+    expect(page.locator("#opinions")).to_contain_text(opinion)
+    expect(page.locator(".node").first).to_have_attribute("data-status", "s")
+    assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")
+
+
+def test_a_node_shows_its_status_ports_counts_and_source(page, replay, trained):
+    replay(trained.run)
+    node(page, "Propose").click()
+    expect(node(page, "Propose")).to_contain_text("✓")
+    last = list(trialtree.rows(trained.run))[-1]
+    for text in (f"[{last['shoulder_angle']:.4g}, ", "ended 60 times, failed 0", "tree.xml:5"):
+        expect(page.locator("#node")).to_contain_text(text)
+    assert page.locator("#scenes image").count() == 1
+    assert page.locator("#scenes path").get_attribute("d").count("M") > 10
+
+
+def test_the_tree_pans_zooms_folds_and_is_searched(page, replay):
+    replay(trialtree.run("tidy-up", trials=16, learner="random").run)
+    x, y, scale = transform(page)
+    page.mouse.move(60, 130)
+    page.mouse.down()
+    page.mouse.move(100, 160)
+    page.mouse.up()
+    assert transform(page) == pytest.approx([x + 40, y + 30, scale])
+    page.mouse.wheel(0, -200)
+    page.wait_for_timeout(200)
+    assert transform(page)[2] > 1.3 * scale
+    expect(grip := node(page, "OpenDrawer/Steps/Grip")).to_be_hidden()
+    page.fill("#search", "drawer_opening")
+    expect(page.locator("#found")).to_have_text("1 of 1")
+    expect(grip).to_be_visible()
+    expect(node(page, "OpenDrawer/Steps/FindRoute")).to_be_in_viewport()
+    page.click("#fit")
+    node(page, "OpenDrawer").locator(".fold").click()
+    expect(grip).to_be_hidden()
+
+
+def test_the_curve_the_ticks_the_next_failure_and_its_cause(page, replay):
+    slippery = {"rig.gripper.miss_rate": 0.8}
+    run = trialtree.run("bottle-flip", tree=RECOVERY, settings=slippery, trials=20).run
+    lost = next(row["trial"] for row in trialtree.rows(run) if row["status"] == "unobserved")
+    replay(run)
+    width = page.locator("#curve").bounding_box()["width"] - 94
+    page.click("#curve", position={"x": 54 + width * (lost - 0.5) / 20, "y": 40})
+    expect(page.locator("#outcome")).to_contain_text(f"Trial {lost} was unobserved")
+    node(page, "ThrowOrRecover/Throw").click()
+    page.click("#why")
+    expect(page.locator("#outcome")).to_contain_text("Grasp failed: the gripper closed without")
+    expect(page.locator("#node-name")).to_contain_text("Retry/Grasp")
+    expect(node(page, "Recover")).to_have_attribute("data-status", "-")
+    page.click("#failure")
+    expect(page.locator("#outcome")).to_contain_text("GiveUp failed")
+    page.fill("#at", "0")
+    expect(page.locator("#when")).to_contain_text("tick 0")
+    expect(node(page, "Flip")).to_have_attribute("data-status", "r")
+    for button, tick in (("#next", 0), ("#next", 1), ("#next", 2), ("#previous", 1)):
+        before = page.inner_text("#when")
+        page.click(button)
+        expect(page.locator("#when")).not_to_have_text(before)
+        expect(page.locator("#when")).to_contain_text(f"tick {tick} ")
+
+
+def test_a_throw_that_fell_leads_to_the_leaf_that_saw_it(page, replay, trained):
+    replay(trained.run)
+    go_to(page, 1)
+    page.click("#why")
+    expect(page.locator("#outcome")).to_contain_text("WatchFlip decided it")
+
+
+def test_a_run_is_followed_while_it_runs_and_replayed_once_it_is_killed(page, replay):
+    with started("run", CORRIDOR, "--trials", 10**6, "--out", "run") as process:
+        wait_until(lambda: recorded("run") > 40)
+        replay("run")
+        seen = page.inner_text("#state")
+        expect(page.locator("#state")).not_to_have_text(seen)
+        process.kill()
+        process.wait()
+    replay("run")
+    go_to(page, 30)
+    expect(node(page, "Observe")).to_have_attribute("data-status", "s")
+
+
+def test_names_stay_text_and_no_code_of_the_run_is_loaded(page, replay):
+    new_task(Path("mine"))
+    name = "&lt;img src=x onerror=alert(1)&gt;"
+    tree = write_tree(f'<Sequence name="{name}"><GiveUp name="{name}"/></Sequence>')
+    run = trialtree.run("mine", tree=tree, trials=1, out="<i>run").run
+    Path("mine/task.py").write_text("open('ran', 'w').close()")
+    replay(run)
+    page.click("#why")
+    expect(page.locator("#outcome")).to_contain_text("<img src=x onerror=alert(1)> failed")
+    expect(page.locator("#about")).to_contain_text("<i>run")
+    assert (page.locator("img").count(), Path("ran").exists()) == (0, False)
+
+
+def test_a_loop_shows_only_its_present_round():
+    view = RunView(trialtree.run(CORRIDOR, trials=4).run)
+    shown = [view.frame(1, at, "", None)["statuses"] for at in range(12)]
+    assert shown[:3] == ["rrs---", "rrss--", "rrssr-"]
+    assert shown[7:10] == ["rsssss", "rrs---", "rrss--"]
+
+
+def test_each_ride_of_a_pass_has_its_own_track():
+    run = trialtree.run("bicycle", trials=256).run
+    view = RunView(run)
+    tracks = [view.frame(n, -1, "", None)["sights"][-1]["marks"][0]["points"] for n in (1, 200)]
+    assert tracks[0][-2:] != tracks[1][-2:]
+    assert tracks[0][:2] == pytest.approx(tracks[1][:2], abs=0.2)
+
+
+def test_a_full_recording_forgets_its_oldest_passes_and_costs_no_row():
+    run = trialtree.run("bottle-flip", trials=150, settings={"recording_mb": 1}).run
+    view = RunView(run)
+    assert (run / "recording.sqlite").stat().st_size <= 2**20
+    assert "missing" in view.frame(1, -1, "", None)
+    assert view.frame(150, -1, "", None)["sights"]
+    unrecorded = trialtree.run("bottle-flip", trials=150, settings={"recording_mb": 0}).run
+    assert list(trialtree.rows(run)) == list(trialtree.rows(unrecorded))
+
+
+def test_a_disk_that_is_nearly_full_is_left_to_the_trials(monkeypatch):
+    monkeypatch.setattr(recording, "SPARE_DISK_BYTES", 2**62)
+    result = trialtree.run(CORRIDOR, trials=8)
+    with closing(sqlite3.connect(result.run / "recording.sqlite")) as file:
+        assert (result.trials, file.execute("SELECT * FROM passes").fetchall()) == (8, [])
+
+
+def test_a_damaged_recording_stops_neither_the_viewer_nor_the_run(page, replay, trained):
+    shutil.copytree(trained.run, "run")
+    Path("run/recording.sqlite").write_bytes(b"junk" * 999)
+    assert trialtree.resume("run", trials=61).trials == 61
+    replay("run")
+    expect(page.locator("#outcome")).to_contain_text("recording.sqlite is damaged")
