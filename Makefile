@@ -3,14 +3,32 @@ BIN := .venv/bin
 # To test the Panda and NAO drivers too: make test EXTRAS=dev,stand-ins
 EXTRAS ?= dev
 
-.PHONY: demo test lint install catalogue
+.PHONY: demo test lint install catalogue manual reproduce bench
 
 demo: install
 	$(BIN)/trialtree run bottle-flip
 
 test: install
-	$(BIN)/pytest -m "not realtime" --numprocesses auto
+	$(BIN)/pytest -m "not realtime and not manual" --numprocesses auto
 	$(BIN)/pytest -m realtime
+
+# The commands that the docs show.
+manual: install
+	$(BIN)/pytest -m manual --numprocesses auto
+
+# The papers' experiments, into results/. It resumes, and takes some hours of processor time.
+reproduce: .venv/installed-peers results/tables
+	for file in experiments/*.toml; do $(BIN)/trialtree sweep $$file --out results/$$(basename $$file .toml) || exit; done
+	$(BIN)/python -m benchmarks.readings
+
+results/tables: | .venv/installed-peers
+	rm -rf $@.partial
+	$(BIN)/trialtree capture --task table-balance --tilts --count 500 --out $@.partial > /dev/null
+	mv $@.partial $@
+
+# What is timed. Run it with nothing else running.
+bench: .venv/installed-dev,peers
+	for name in bottle_flip ball_throw tidy_up bicycle table_balance viewer sweeps endurance; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 lint: install
 	$(BIN)/ruff check

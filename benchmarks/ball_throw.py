@@ -1,8 +1,7 @@
-"""The ball throw's figures: python -m benchmarks.ball_throw [PART]..."""
+"""The ball throw's speed: python -m benchmarks.ball_throw [PART]..."""
 
 import resource
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from multiprocessing import get_context
 from time import perf_counter
 from typing import Any
@@ -12,72 +11,18 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import trialtree
-from benchmarks.common import EXAMPLES, SEEDS, main, over_seeds
+from benchmarks.common import main, time_default_runs
 from trialtree.core.spaces import Array
-from trialtree.launcher.export import rows
 from trialtree.launcher.plan import stored_plan
 from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.runner import catch_up
 
 TASK = "ball-throw"
-CAMERA = EXAMPLES / "ball-camera.toml"
-
-
-def _rows(options: dict[str, Any], seed: int) -> list[dict[str, Any]]:
-    return list(rows(trialtree.run(TASK, seed=seed, **options).run))
-
-
-def _rates(runs: list[list[dict[str, Any]]], *spans: tuple[int, int]) -> None:
-    hits = np.array([[row["true_success"] for row in run] for run in runs])
-    for first, last in spans:
-        rates = hits[:, first - 1 : last].mean(axis=1)
-        print(
-            f"  throws {first}-{last}: median {np.median(rates):.1%}, mean {rates.mean():.1%}, "
-            f"from {rates.min():.0%} to {rates.max():.0%}"
-        )
-
-
-def default() -> None:
-    """the default learner, 20 seeds"""
-    runs = over_seeds(partial(_rows, {}))
-    _rates(runs, (101, 200), (421, 520))
-    agreed = np.mean([row["success"] == row["true_success"] for run in runs for row in run])
-    print(f"  the net agrees with the referee in {agreed:.2%}")
-
-
-def elsewhere() -> None:
-    """the default learner in examples/other-ball-world.toml, 10 seeds"""
-    options = {"config": EXAMPLES / "other-ball-world.toml", "trials": 300}
-    _rates(over_seeds(partial(_rows, options), range(10)), (101, 200), (201, 300))
-
-
-def floor() -> None:
-    """random throws, 20 seeds"""
-    _rates(over_seeds(partial(_rows, {"learner": "random"})), (1, 520))
-
-
-def camera() -> None:
-    """the learner that also uses the miss, 20 seeds"""
-    options = {"config": CAMERA, "learner": "ballistic-miss", "trials": 100}
-    runs = over_seeds(partial(_rows, options))
-    _rates(runs, (1, 20), (21, 40), (41, 60), (61, 100))
-    seen = [row for run in runs for row in run if row["miss"] is not None]
-    errors = np.abs([1000 * (row["miss"] - row["true_miss"]) for row in seen])
-    print(
-        f"  saw {len(seen)} of {100 * len(SEEDS)}: rms {np.sqrt(np.mean(errors**2)):.1f} mm, "
-        f"{np.mean(errors < 10):.1%} within 1 cm"
-    )
-
-
-def paper() -> None:
-    """--preset paper, 5 seeds"""
-    _rates(over_seeds(partial(_rows, {"preset": "paper"}), range(5)), (101, 200), (421, 520))
 
 
 def speed() -> None:
-    """a whole run of the default, one at a time"""
-    seconds = [trialtree.run(TASK, seed=seed).seconds for seed in range(3)]
-    print(f"  {min(seconds):.1f} to {max(seconds):.1f} s")
+    """the default, one run at a time"""
+    time_default_runs(TASK)
 
 
 def _choose(run: Any, plain: bool) -> tuple[float, float, list[float]]:
@@ -126,4 +71,4 @@ def million() -> None:
 
 
 if __name__ == "__main__":
-    main(default, elsewhere, floor, camera, paper, speed, million)
+    main(speed, million)

@@ -1,39 +1,34 @@
-"""What the benchmarks share."""
+"""What the benchmarks share. Comparisons over seeds are not here: they are in experiments/."""
 
 import sys
-from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
 from contextlib import chdir
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
-from typing import TypeVar
 
-T = TypeVar("T")
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
-SEEDS = range(20)
-"""Defaults were tuned on seeds from 1000 up, never on these."""
+import trialtree
+
+ROOT = Path(__file__).resolve().parent.parent
 
 
-def over_seeds(job: Callable[[int], T], seeds: Iterable[int] = SEEDS) -> list[T]:
-    """Run a job for each seed, on every core. Nothing that is timed goes through here."""
-    with ProcessPoolExecutor() as pool:
-        return list(pool.map(partial(in_scratch, job), seeds))
-
-
-def in_scratch(job: Callable[..., T], *arguments: object) -> T:
-    with TemporaryDirectory() as folder, chdir(folder):
-        return job(*arguments)
+def time_default_runs(task: str, count: int = 3) -> None:
+    results = [trialtree.run(task, seed=seed) for seed in range(count)]
+    low, high = (end(result.seconds for result in results) for end in (min, max))
+    each = 1000 * sum(result.seconds for result in results) / (count * results[0].trials)
+    print(
+        f"  {count} runs of {results[0].trials}: {low:.1f} to {high:.1f} s, {each:.1f} ms a trial"
+    )
 
 
 def main(*parts: Callable[[], None]) -> None:
-    """Run the parts named on the command line, or all."""
+    """Run the parts named on the command line, or all, each in a scratch folder."""
     named = {part.__name__: part for part in parts}
     if unknown := set(sys.argv[1:]) - named.keys():
         sys.exit(f"no part {', '.join(unknown)}. Valid: {', '.join(named)}")
     for name in sys.argv[1:] or named:
         print(f"{name}: {named[name].__doc__}", flush=True)
         began = perf_counter()
-        in_scratch(named[name])
+        with TemporaryDirectory() as folder, chdir(folder):
+            named[name]()
         print(f"  (took {perf_counter() - began:.0f} s)", flush=True)

@@ -18,6 +18,10 @@ class DeviceError(TrialtreeError):
     """A device failed."""
 
 
+class StorageError(TrialtreeError):
+    """A file could not be written, on a full disk say. What was stored before is whole."""
+
+
 class TreeError(TrialtreeError):
     """The tree failed, or one of its nodes raised."""
 

@@ -1,10 +1,13 @@
 """The small files that people write, and that runs keep."""
 
 import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from trialtree.core.errors import InputError, unknown
+from trialtree.core.errors import InputError, StorageError, unknown
 
 MAX_BYTES = 2**20
 MAX_FILES = 100_000
@@ -37,13 +40,27 @@ def find_file(name: str, beside: Path, otherwise: Path) -> Path:
     raise InputError(unknown("file", name, others - {beside.name}))
 
 
+@contextmanager
+def storing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise StorageError(f"{path}: cannot be written: {reason}. Is the disk full?") from None
+
+
 def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with storing(path):
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
 
 
 def files_under(folder: Path) -> list[Path]:

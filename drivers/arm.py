@@ -36,7 +36,7 @@ class ThrowingArm(Device):
         """Play a whole trajectory. Every driver's motions pass these checks first."""
         if self.moving:
             raise LimitError("the arm is still moving")
-        if np.abs(self.angles - trajectory.start).max() > START_TOLERANCE:
+        if not np.abs(self.angles - trajectory.start).max() <= START_TOLERANCE:
             raise LimitError("the motion does not begin where the arm is")
         self.settings.check(trajectory)
         return self._play(trajectory)

@@ -1,8 +1,10 @@
 """The handle that a device returns at once for work that takes time."""
 
+import math
 from collections.abc import Callable
 
 from trialtree.core.clock import Clock
+from trialtree.core.errors import LimitError
 
 
 class Command:
@@ -45,6 +47,9 @@ def timer(
     on_cancel: Callable[[], None] = lambda: None,
 ) -> Command:
     """A command that calls `then` and finishes at a set time, unless it is cancelled."""
+
+    if math.isnan(until):
+        raise LimitError("a wait cannot end at a time that is not a number")
 
     def ring() -> None:
         then()

@@ -25,6 +25,8 @@ class Rig:
     clock: Clock
     calibration: Config
     lanes: int = 1
+    on_leaf: list[Callable[[str], None]] = field(default_factory=list)
+    """Called with each leaf's path as it begins."""
     on_poll: list[Callable[[], None]] = field(default_factory=list)
     """Called whenever the rig has waited, in a tree or outside one."""
 

@@ -62,11 +62,8 @@ def resume(
         with plan.set_up() as setup:
             if (total := _whole_passes(plan, setup)) < folder.store.count():
                 raise InputError(f"{run}: it has {folder.store.count()} trials, over {total}")
-            if folder.spec.simulated:
-                done, state = folder.load_checkpoint()
-                setup.learner.restore(state)
-            else:
-                done = catch_up(setup.learner, folder)
+            learner = setup.learner
+            done = folder.restore(learner) if folder.spec.simulated else catch_up(learner, folder)
             changes = {"trials": total, "task_reference": plan.reference}
             folder.save_spec(folder.spec.model_copy(update=changes))
             run_trials(setup, folder, done, on_progress, watchers)

@@ -11,7 +11,7 @@ Mode = Literal["ro", "rw", "rwc"]
 class Database:
     def __init__(self, path: Path, mode: Mode, durable: bool) -> None:
         """What a `durable` one has committed outlives a power cut. Any outlives a kill."""
-        self._writable = mode != "ro"
+        self._path, self._writable = path, mode != "ro"
         self._db = sqlite3.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True)
         try:
             self._db.execute("PRAGMA trusted_schema = OFF")

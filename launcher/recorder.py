@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from trialtree.core.files import storing
 from trialtree.core.frame import Frame
 from trialtree.core.trial import Trial, TrialStatus, Verdict
 from trialtree.drivers.video_file import write_video
@@ -72,8 +73,9 @@ class StoreRecorder:
             self._store.add_trace(self.trials[0].number, stacked)
         if self._film and not self._folder.spec.simulated:
             path = self._folder.clip(self.trials[0].number)
-            path.parent.mkdir(exist_ok=True)
-            write_video(path, self._film, self._zero)
+            with storing(path):
+                path.parent.mkdir(exist_ok=True)
+                write_video(path, self._film, self._zero)
         return self.trials
 
     def interfere(self, how: str) -> None:

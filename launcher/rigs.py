@@ -1,9 +1,9 @@
 """Building a rig from its settings. Nothing is connected here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.layers import Layers
+from trialtree.sims.faults import FaultSettings, Faulty
 from trialtree.sims.world import SimulatedDevice, World
 
 NOT_ROLES = ("lanes", "world", "calibration")
@@ -44,6 +45,11 @@ class BuiltRig:
         if self.world:
             self.world.begin_trial(stream(seed, trial, "world"))
         self.rig.begin_trial(seed, trial)
+
+    @property
+    def faults(self) -> dict[str, Faulty]:
+        devices: Mapping[str, object] = self.rig.devices
+        return {role: device for role, device in devices.items() if isinstance(device, Faulty)}
 
 
 def build_rig(
@@ -82,13 +88,21 @@ def build_rig(
 
     clock = WallClock() if real else VirtualClock()
     devices: dict[str, Device] = {}
+    on_leaf: list[Callable[[str], None]] = []
     for role, driver in drivers.items():
-        settings = layers.validate(driver.Settings, ("rig", role), without=["driver"])
+        simulated = issubclass(driver, SimulatedDevice)
+        own_keys = ["driver", "fault"] if simulated else ["driver"]
+        settings = layers.validate(driver.Settings, ("rig", role), without=own_keys)
         resolved[role] = {"driver": table[role]["driver"], **settings.model_dump(mode="json")}
         if not issubclass(driver, SimulatedDevice):
             devices[role] = driver(settings, clock)
         elif world and isinstance(world, driver.world_type):
-            devices[role] = driver(settings, clock, world)
+            devices[role] = device = driver(settings, clock, world)
+            if "fault" in table[role]:
+                fault = layers.validate(FaultSettings, ("rig", role, "fault"))
+                resolved[role]["fault"] = fault.model_dump(mode="json")
+                devices[role] = cast(Device, faulty := Faulty(device, fault))
+                on_leaf.append(faulty.leaf_begins)
         else:
             problem = f"does not work in the world {table['world']['name']!r}"
             raise layers.error(("rig", role, "driver"), problem)
@@ -97,7 +111,7 @@ def build_rig(
             f"this world needs its own simulated {lacking}, or else no simulated device at all"
         )
         raise layers.error(("rig", "world", "name"), problem)
-    return BuiltRig(Rig(devices, clock, calibration, lanes), world, not real, resolved)
+    return BuiltRig(Rig(devices, clock, calibration, lanes, on_leaf), world, not real, resolved)
 
 
 def named_drivers(catalogue: Catalogue, layers: Layers) -> dict[str, type[Device]]:

@@ -1,6 +1,7 @@
 """A run on disk. Opening one executes nothing from it."""
 
 import json
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -15,14 +16,15 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from trialtree.core.errors import InputError
+from trialtree.core.errors import InputError, StorageError, TreeError
 from trialtree.core.files import claim_folder, write_atomically
 from trialtree.launcher.store import Store
-from trialtree.learners.learner import State
+from trialtree.learners.learner import Learner, State
 from trialtree.trees.node import Node
 
 M = TypeVar("M", bound=BaseModel)
 FORMAT = 1
+LEAST_FREE_BYTES = 32 * 2**20
 SPEC, TRIALS, CHECKPOINT, LOCK = "run.json", "trials.sqlite", "learner.safetensors", ".lock"
 
 
@@ -96,6 +98,13 @@ class RunFolder:
     def save_checkpoint(self, trials: int, state: State) -> None:
         """The learner as it is after this many trials."""
         arrays = {name: np.asarray(array, order="C") for name, array in state.items()}
+        for name, array in arrays.items():
+            # Minus infinity is how a best score begins.
+            if array.dtype.kind == "f" and not (array < np.inf).all():
+                problem = f"the learner has diverged: its {name} is not a number"
+                raise TreeError(
+                    f"{problem}. Its last good state is kept in {self.path / CHECKPOINT}"
+                )
         data = safetensors.numpy.save(arrays, metadata={"trials": str(trials)})
         write_atomically(self.path / CHECKPOINT, data)
 
@@ -104,8 +113,28 @@ class RunFolder:
             with safe_open(self.path / CHECKPOINT, "np") as file:
                 names = file.keys()
                 return int(file.metadata()["trials"]), {n: file.get_tensor(n) for n in names}
-        except (SafetensorError, OSError) as error:
-            raise InputError(f"{self.path / CHECKPOINT}: cannot be read: {error}") from None
+        except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+            raise self._unreadable(error) from None
+
+    def restore(self, learner: Learner) -> int:
+        """Returns after how many trials the checkpoint was made."""
+        done, state = self.load_checkpoint()
+        try:
+            learner.restore(state)
+        except (KeyError, ValueError, IndexError) as error:
+            raise self._unreadable(f"it does not fit this learner: {error!r}") from None
+        return done
+
+    def require_room(self) -> None:
+        """Before a trial, so that none is made that could not be stored."""
+        if (free := shutil.disk_usage(self.path).free) < LEAST_FREE_BYTES:
+            raise StorageError(
+                f"{self.path}: the disk has only {free / 2**20:.0f} MB free. Make room"
+            )
+
+    def _unreadable(self, why: object) -> InputError:
+        advice = "Put back a copy of it. The trials are whole, and `export` and `view` still work"
+        return InputError(f"{self.path / CHECKPOINT}: cannot be read: {why}. {advice}")
 
 
 def _read_spec(path: Path) -> RunSpec:
@@ -118,7 +147,7 @@ def _read_spec(path: Path) -> RunSpec:
 def read_versioned(model: type[M], file: Path) -> M:
     try:
         data = json.loads(file.read_bytes())
-        if isinstance(data, dict) and data.get("format") != FORMAT:
+        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
             raise InputError(
                 f"{file}: format {data.get('format')} needs a newer Trialtree; this reads {FORMAT}"
             )

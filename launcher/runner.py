@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from trialtree.core.errors import TreeError
+from trialtree.core.errors import StorageError, TreeError
 from trialtree.core.seeding import stream
 from trialtree.core.trial import TrialStatus
 from trialtree.launcher.live import LiveRun, Watcher
@@ -40,8 +40,7 @@ OnProgress = Callable[[Progress], None]
 
 def catch_up(learner: Learner, folder: RunFolder) -> int:
     """Give the learner all that a run has taught. Returns how many trials the run has."""
-    done, state = folder.load_checkpoint()
-    learner.restore(state)
+    done = folder.restore(learner)
     for record in folder.store.records(after=done):
         trial, done = record.trial, record.trial.number
         teaches = folder.spec.learning and trial.status is TrialStatus.COMPLETED
@@ -85,6 +84,7 @@ def run_trials(
         stack.callback(tree.halt)
         rig.prepare()
         while done < spec.trials:
+            folder.require_room()
             recorder.begin(done + 1, rig.lanes)
             _seed_trial(setup, context, spec, done + 1)
             _run_pass(tree, recorder)
@@ -118,7 +118,8 @@ def _keeping_the_interrupted(recorder: StoreRecorder, logs: Logs) -> Iterator[No
     except BaseException as error:
         # Only now, with every device stopped, is there time for the disk.
         if recorder.trials and not recorder.records:
-            recorder.interrupt(str(error) or type(error).__name__)
+            with suppress(StorageError):  # It must not hide why the run ended.
+                recorder.interrupt(str(error) or type(error).__name__)
             logs.keep_pass(recorder.trials)
         raise
 
@@ -133,6 +134,8 @@ def _checkpoint(folder: RunFolder, done: int, learner: Learner) -> float:
 def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> None:
     key = trial if spec.learning else trial + EVALUATION_STREAMS
     setup.built.begin_trial(spec.seed, key)
+    for role, device in setup.built.faults.items():
+        device.roll(trial, stream(spec.seed, key, f"fault:{role}"))
     context.learner.begin_trial(stream(spec.seed, key, "learner"))
     context.last_failure, context.learning = "", spec.learning
     context.rng = stream(spec.seed, key, "skills")

@@ -5,12 +5,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from trialtree.core.errors import InputError, Mistakes, import_extra
+from trialtree.core.errors import InputError, Mistakes, import_extra, unknown
 from trialtree.core.seeding import stream
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.layers import Layers
 from trialtree.launcher.rigs import BuiltRig, build_rig, named_drivers
 from trialtree.learners.learner import Learner
+from trialtree.sims.faults import FaultSettings
 from trialtree.trees.checker import Checker
 from trialtree.trees.node import Node
 from trialtree.trees.task import Task, TaskSettings
@@ -64,9 +65,23 @@ def set_up(task: Task, learner_name: str, layers: Layers, tree: Node, seed: int)
                     lacks = f"{learner_name} needs {', '.join(missing)}, which this rig lacks"
                     raise InputError(lacks)
         with mistakes:
+            _check_faults(layers, tree)
+        with mistakes:
             drivers = named_drivers(catalogue, layers)
             Checker(
                 catalogue.skills, drivers, kind, keys | {"calibration": task.calibration}
             ).check(tree)
         mistakes.raise_all()
         yield Setup(task, catalogue, settings, built, learner, tree)
+
+
+def _check_faults(layers: Layers, tree: Node) -> None:
+    leaves = [node for node in tree.walk() if not node.children]
+    for role, table in layers.table(("rig",)).items():
+        fault = table.get("fault") if isinstance(table, dict) else None
+        during = fault.get("during") if isinstance(fault, dict) else None
+        if isinstance(during, str) and not any(
+            FaultSettings(during=during).covers(n.path) for n in leaves
+        ):
+            problem = unknown("leaf", during, {node.label for node in leaves})
+            raise layers.error(("rig", role, "fault", "during"), problem)

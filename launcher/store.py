@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from trialtree.core.files import storing
 from trialtree.core.trial import Trace, Trial, TrialStatus, Verdict
 from trialtree.launcher.database import Database, Mode
 
@@ -47,13 +49,15 @@ class Clip:
 
 class Store(Database):
     def __init__(self, path: Path, mode: Mode) -> None:
-        super().__init__(path, mode, durable=True)
-        if mode == "rwc":
-            self._db.executescript(SCHEMA)
+        with nullcontext() if mode == "ro" else storing(path):
+            super().__init__(path, mode, durable=True)
+            if mode == "rwc":
+                self._db.executescript(SCHEMA)
+            self.count()  # The first read makes SQLite's own files.
 
     def add(self, records: Sequence[Record], clips: dict[ClipKind, Clip]) -> None:
         """All or nothing. A recomputed trial replaces itself, but an interrupted one never does."""
-        with self._db:
+        with storing(self._path), self._db:
             for record in records:
                 clash = "IGNORE" if record.trial.status is TrialStatus.INTERRUPTED else "REPLACE"
                 insert = f"INSERT OR {clash} INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -65,7 +69,7 @@ class Store(Database):
 
     def add_trace(self, trial: int, trace: Trace) -> None:
         np.savez_compressed(data := BytesIO(), allow_pickle=False, **trace)
-        with self._db:
+        with storing(self._path), self._db:
             self._db.execute(
                 "INSERT OR REPLACE INTO traces VALUES (?, ?)", [trial, data.getvalue()]
             )

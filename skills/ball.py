@@ -46,9 +46,11 @@ class ReadNet(Watch):
         yield self.flight_over()
         # Not from earlier: the operator shakes the net in fetching the last ball.
         goal, since = self.device("goal", Goal), self.get_input("released_at")
+        if not np.isfinite(jolt := goal.jolt(since)):
+            raise Failure("the net's sensor gave no number", TrialStatus.UNOBSERVED)
         self.trial.success = goal.hit(since)
         self.trial.reward = float(self.trial.success)
-        self.show(partial(_goal_scene, goal.settings, goal.place, goal.jolt(since)))
+        self.show(partial(_goal_scene, goal.settings, goal.place, jolt))
 
 
 def _goal_scene(settings: GoalSettings, place: Array, jolt: float) -> Scene:

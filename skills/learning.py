@@ -13,6 +13,12 @@ from trialtree.learners.objective import Objective
 from trialtree.skills.skill import Skill, port
 
 
+def require_sound(learner: Learner, decision: Array) -> None:
+    """The choice of a learner whose numbers are NaN can look like any other."""
+    if not all(np.isfinite(numbers).all() for numbers in (decision, *learner.opinion().values())):
+        raise TreeError("the learner has diverged: its decision is not a number")
+
+
 def opinion_of(learner: Learner, decision: Array) -> Opinion:
     if isinstance(space := learner.problem.space, Choice):
         return Opinion(space.options, learner.opinion(), int(decision[0]))
@@ -43,6 +49,7 @@ class Propose(Skill):
         if len(given) != len(problem.context):
             raise TreeError(f"its context must have {len(problem.context)} numbers for this task")
         parameters = learner.propose(given, explore=self.context.learning)
+        require_sound(learner, parameters)
         self.trial.parameters = problem.space.label(parameters) | problem.context.label(given)
         self.set_output("parameters", parameters.copy())
         self.show(partial(opinion_of, learner, parameters))

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from trialtree.core.errors import LimitError, TreeError
+from trialtree.core.errors import DeviceError, LimitError, TreeError
 from trialtree.core.poses import Spot
 from trialtree.core.spaces import Array
 from trialtree.drivers.device import Device
@@ -33,7 +33,9 @@ class ToolSkill(DeskSkill):
 
     @property
     def here(self) -> Spot:
-        return self.calibration.tool.spot(self.arm.angles)
+        if not np.isfinite(angles := self.arm.angles).all():
+            raise DeviceError("the arm's angles are not numbers")
+        return self.calibration.tool.spot(angles)
 
     def above(self, spot: Spot) -> Spot:
         return replace(spot, z=max(spot.z, self.calibration.travel_height))

@@ -62,7 +62,7 @@ class Skill(BehaviourWithPorts, register=False):
     def __init__(self, name: str, context: Context, **kwargs: Any) -> None:
         super().__init__(name, **kwargs)
         self.context = context
-        self.location = name
+        self.location = self.path = name
         self.failure: Failure | None = None
         self.sights: list[Callable[[], Sight]] = []
         self._steps: Steps | None = None
@@ -135,6 +135,8 @@ class Skill(BehaviourWithPorts, register=False):
         self.failure = None
         self.feedback_message = ""
         self.reset_all_output_ports()
+        for hook in self.context.rig.on_leaf:
+            hook(self.path)
 
     def update(self) -> Status:
         self.context.leaf = self

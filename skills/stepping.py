@@ -1,13 +1,15 @@
 """Skills for a learner that makes many decisions a trial. Their arrays have a row for each lane."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.drivers.environment import StepResult
 from trialtree.learners.learner import Actor, Transitions
-from trialtree.skills.learning import opinion_of
+from trialtree.skills.learning import opinion_of, require_sound
 from trialtree.skills.skill import Failure, Skill, port
 
 
@@ -21,7 +23,9 @@ class Act(Skill):
     def run(self) -> None:
         learner = self.context.learner
         assert isinstance(learner, Actor)
-        actions = learner.act(self.get_input("observations"), explore=self.context.learning)
+        _require_numbers(seen := self.get_input("observations"))
+        actions = learner.act(seen, explore=self.context.learning)
+        require_sound(learner, actions)
         self.set_output("actions", actions)
         self.show(partial(opinion_of, learner, actions[0]))
 
@@ -41,6 +45,7 @@ class Observe(Skill):
         learner, trials = self.context.learner, self.context.recorder.trials
         assert isinstance(learner, Actor)
         result: StepResult = self.get_input("result")
+        _require_numbers(result.observations, result.rewards)
         if trials is not self._trials:
             self._trials, self._totals, self._taken = trials, np.zeros(len(trials)), 0
         lanes = self.lanes_going()
@@ -70,3 +75,8 @@ class TrialsHaveEnded(Skill):
     def run(self) -> None:
         if len(self.lanes_going()):
             raise Failure("a trial is still going")
+
+
+def _require_numbers(*readings: NDArray[Any]) -> None:
+    if not all(array.dtype.kind != "f" or np.isfinite(array).all() for array in readings):
+        raise Failure("a sensor gave something that is not a number", TrialStatus.UNOBSERVED)

@@ -106,4 +106,6 @@ class Release(Skill):
     def run(self) -> Steps:
         gripper = self.device("gripper", Gripper)
         yield gripper.confirm_open()
-        self.set_output("at", float(gripper.opened_at))
+        if not np.isfinite(at := float(gripper.opened_at)):
+            raise Failure("the gripper gave no time for its opening", TrialStatus.UNOBSERVED)
+        self.set_output("at", at)

@@ -15,7 +15,7 @@ from trialtree.learners.learner import Actor, Appraiser, Transitions
 from trialtree.perception.desk.comparing import beside_goal, out_of_place
 from trialtree.perception.desk.view import View
 from trialtree.skills.desk_calibration import DeskSkill
-from trialtree.skills.learning import opinion_of
+from trialtree.skills.learning import opinion_of, require_sound
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
 REJECTED = 0.5
@@ -162,6 +162,7 @@ class SelectMotion(Skill):
         context, appraisal, lanes = self.context, self.get_input("appraisal"), self.lanes_going()
         assert isinstance(context.learner, Actor)
         motions = context.learner.act(appraisal.observations[lanes], explore=context.learning)
+        require_sound(context.learner, motions)
         for lane in lanes:
             measurements = context.recorder.trials[lane].measurements
             measurements["motions"] = measurements.get("motions", 0) + 1

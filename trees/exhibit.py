@@ -1,8 +1,11 @@
 """A picture that a task adds to its report."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from io import BytesIO
 from typing import TYPE_CHECKING, Self
+
+from PIL.Image import Image
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,3 +27,11 @@ def png(figure: "Figure") -> bytes:
     image = BytesIO()
     figure.savefig(image, format="png", dpi=160)
     return image.getvalue()
+
+
+def webp(frames: Iterable[Image], milliseconds: list[int], quality: int = 80) -> bytes:
+    """A picture that moves, and loops."""
+    first, *rest = frames
+    options = {"append_images": rest, "duration": milliseconds, "quality": quality, "method": 0}
+    first.save(data := BytesIO(), "WEBP", save_all=True, **options)
+    return data.getvalue()

@@ -52,6 +52,8 @@ class Tree:
             behaviour.name = node.label
             if isinstance(behaviour, Skill | Control):
                 behaviour.location = node.location
+            if isinstance(behaviour, Skill):
+                behaviour.path = node.path
             if isinstance(behaviour, Control):
                 behaviour.given = set(node.attributes)
         for key, value in settings.items():

@@ -10,16 +10,15 @@ import numpy as np
 from PIL import Image as Picture
 
 from trialtree.core.errors import InputError, unknown
-from trialtree.core.files import read_text
+from trialtree.core.files import files_under, read_text
 from trialtree.core.frame import Image
-from trialtree.core.pictures import opened_picture, read_picture
+from trialtree.core.pictures import PICTURE_SUFFIXES, opened_picture, read_picture
 from trialtree.perception.desk.segmenter import IGNORED, Example
 from trialtree.perception.desk.shapes import Label
 from trialtree.perception.desk.training import CROP
 from trialtree.perception.desk.view import WIDTH
 
 MOST_PHOTOGRAPHS = 10_000
-SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"}
 NAMES = {label.name.lower(): label for label in Label}
 Colour = tuple[int, int, int]
 
@@ -68,11 +67,11 @@ def _voc_pairs(folder: Path) -> list[tuple[Path, Path]]:
 
 
 def _pictures(folder: Path) -> dict[Path, Path]:
-    """By name without the suffix. Hidden files are the system's, such as macOS's ._ ones."""
+    """By name without the suffix."""
     found: dict[Path, Path] = {}
-    for file in sorted(folder.rglob("[!.]*")):
+    for file in files_under(folder) if folder.is_dir() else []:
         name = file.relative_to(folder).with_suffix("")
-        if file.suffix.lower() in SUFFIXES and found.setdefault(name, file) != file:
+        if file.suffix.lower() in PICTURE_SUFFIXES and found.setdefault(name, file) != file:
             raise InputError(f"{file}: {found[name].name} has the same name; keep one of them")
     return found
 

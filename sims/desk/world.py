@@ -24,6 +24,10 @@ class DeskWorld(World):
     settings: DeskSettings
     calibration: DeskCalibration
 
+    def __init__(self, settings: DeskSettings, lanes: int, calibration: DeskCalibration) -> None:
+        super().__init__(settings, lanes, calibration)
+        Job(calibration.desk, settings, np.random.default_rng(0))  # A small mat is refused now.
+
     @cached_property
     def stage(self) -> Stage:
         stage = Stage(self.calibration.desk)

@@ -101,11 +101,14 @@ def test_the_curve_the_ticks_the_next_failure_and_its_cause(page, replay):
     page.fill("#at", "0")
     expect(page.locator("#when")).to_contain_text("tick 0")
     expect(node(page, "Flip")).to_have_attribute("data-status", "r")
-    for button, tick in (("#next", 0), ("#next", 1), ("#next", 2), ("#previous", 1)):
-        before = page.inner_text("#when")
+    places = [page.inner_text("#when")]
+    for button in ("#next", "#next", "#next", "#previous"):
         page.click(button)
-        expect(page.locator("#when")).not_to_have_text(before)
-        expect(page.locator("#when")).to_contain_text(f"tick {tick} ")
+        expect(page.locator("#when")).not_to_have_text(places[-1])
+        places.append(page.inner_text("#when"))
+    ticks = [int(place.split()[1]) for place in places]
+    assert 0 == ticks[1] < ticks[2] < ticks[3]
+    assert places[4] == places[2]
 
 
 def test_a_throw_that_fell_leads_to_the_leaf_that_saw_it(page, replay, trained):

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from io import BytesIO
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from trialtree.core.spaces import Array
+from trialtree.trees.exhibit import webp
 
 SIDE, FINE, MOST_FRAMES, LAST_FRAME_MS = 360, 2, 90, 1000
 INK, TRAIL, GOAL, GROUND = "#1f2937", "#93c5fd", "#dc2626", "#d1d5db"
@@ -30,11 +30,8 @@ class Track:
 def film(track: Track) -> bytes:
     """A looping WebP, in real time."""
     stride = math.ceil(len(track.x) / MOST_FRAMES)
-    first, *rest = (_frame(track, step) for step in reversed(range(len(track.x) - 1, -1, -stride)))
-    durations = [round(1000 * track.period * stride)] * len(rest) + [LAST_FRAME_MS]
-    webp = BytesIO()
-    first.save(webp, "WEBP", save_all=True, append_images=rest, duration=durations, method=0)
-    return webp.getvalue()
+    frames = [_frame(track, step) for step in reversed(range(len(track.x) - 1, -1, -stride))]
+    return webp(frames, [round(1000 * track.period * stride)] * (len(frames) - 1) + [LAST_FRAME_MS])
 
 
 def _frame(track: Track, step: int) -> Image.Image:

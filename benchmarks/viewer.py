@@ -1,0 +1,130 @@
+"""What the viewer costs, and how quick it is: python -m benchmarks.viewer [PART]..."""
+
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from playwright.sync_api import Page, sync_playwright
+
+import trialtree
+from benchmarks.common import main
+from trialtree import node
+from trialtree.launcher.template import new_task
+
+TRIALS = {
+    "bottle-flip": 130,
+    "ball-throw": 130,
+    "tidy-up": 256,
+    "bicycle": 2048,
+    "table-balance": 80,
+}
+ROUNDS = 5
+FRAME_TIMES = """() => new Promise(done => {
+    const times = [], tree = document.getElementById("tree");
+    requestAnimationFrame(function frame(now) {
+        const deltaY = 20 * Math.sin(times.push(now) / 15);
+        tree.dispatchEvent(new WheelEvent("wheel", { deltaY, clientX: 400, clientY: 300 }));
+        times.length < 400 ? requestAnimationFrame(frame) : done(times);
+    });
+})"""
+
+
+@contextmanager
+def _page() -> Iterator[Page]:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield browser.new_page(viewport={"width": 1366, "height": 768})
+
+
+def _watched(page: Page, task: str, **options: Any) -> float:
+    with trialtree.Viewer() as viewer:
+        page.goto(viewer.url)
+        seconds = trialtree.run(task, watchers=[viewer], **options).seconds
+        page.goto("about:blank")
+    return seconds
+
+
+def cost() -> None:
+    """a run with its recording, and with the page open in Chromium too, over one with neither"""
+    with _page() as page:
+        for task, trials in TRIALS.items():
+            trialtree.run(task, trials=1)  # Imports.
+            rounds = [
+                (
+                    trialtree.run(task, trials=trials, settings={"recording_mb": 0}).seconds,
+                    trialtree.run(task, trials=trials).seconds,
+                    _watched(page, task, trials=trials),
+                )
+                for _ in range(ROUNDS)
+            ]
+            recorded, watched = (median(each[n] / each[0] - 1 for each in rounds) for n in (1, 2))
+            print(f"  {task}: recording {recorded:+.1%}, with the page {watched:+.1%}", flush=True)
+
+
+def _wide_tree(leaf: Any, branches: int) -> Any:
+    return node("Sequence", *[node("Sequence", *[leaf] * 9)] * branches, node("GiveUp"))
+
+
+def smooth() -> None:
+    """a live tree of 502 nodes, all unfolded, while it is zoomed in and out"""
+    new_task(Path("puck"))
+    options = {"tree": _wide_tree(node("Sleep", msec=10), 50), "trials": 10**6}
+    with _page() as page, trialtree.Viewer(paused=True) as viewer, ThreadPoolExecutor() as thread:
+        running = thread.submit(trialtree.run, "puck", watchers=[viewer], **options)
+        page.goto(viewer.url)
+        page.select_option("#speed", "1")
+        page.get_by_role("button", name="Continue").click()
+        for view in ("#unfold", "#fit"):
+            page.click(view)
+            gaps = np.diff(page.evaluate(FRAME_TIMES))
+            shown = "the whole tree in view" if view == "#fit" else "at reading size"
+            print(
+                f"  {shown}: {1000 / gaps.mean():.0f} frames a second; 99% within {np.quantile(gaps, 0.99):.0f} ms"
+            )
+        page.click("#stop")
+        with suppress(KeyboardInterrupt):
+            running.result()
+
+
+def million() -> None:
+    """opening and seeking in a run of a million events"""
+    new_task(Path("puck"))
+    leaf = node("AlwaysSuccess")
+    long = node(
+        "Sequence",
+        node("Repeat", node("Sequence", *[leaf] * 9), num_cycles=100_000),
+        node("GiveUp"),
+    )
+    cases = {"one trial": (long, 1), "10,000 trials": (_wide_tree(leaf, 10), 10_000)}
+    for name, (tree, trials) in cases.items():
+        run = trialtree.run("puck", tree=tree, trials=trials).run
+        with _page() as page:
+            began = perf_counter()
+            with trialtree.Viewer(run) as viewer:
+                page.goto(viewer.url)
+                page.wait_for_function("() => document.getElementById('when').textContent")
+                opened, seeks = perf_counter() - began, []
+                for share in np.random.default_rng(0).random(10):
+                    began, one = perf_counter(), trials == 1
+                    wanted = int(share * (10**6 if one else trials)) + 1
+                    page.fill("#at" if one else "#trial", str(wanted - one))
+                    page.keyboard.press("Enter")
+                    text = f"event {wanted} of" if one else f"Trial {wanted} was"
+                    page.wait_for_function(
+                        "text => document.body.textContent.includes(text)", arg=text
+                    )
+                    seeks.append(perf_counter() - began)
+        size = (run / "recording.sqlite").stat().st_size / 1e6
+        print(
+            f"  in {name}, {size:.0f} MB: opens in {opened:.2f} s, seeks in at most {max(seeks):.2f} s"
+        )
+
+
+if __name__ == "__main__":
+    main(cost, smooth, million)

@@ -1,0 +1,54 @@
+"""Killing runs at random moments. The benchmark does this far more often than the tests."""
+
+import multiprocessing
+import time
+from pathlib import Path
+
+import trialtree
+from trialtree.launcher.run_folder import RunFolder
+
+SHORT_RUNS = {
+    "bottle-flip": {"trials": 60},
+    "ball-throw": {"trials": 70},
+    "tidy-up": {"trials": 144},
+    "bicycle": {"trials": 1536},
+    "table-balance": {"trials": 40},
+}
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["trialtree.launcher.api", "trialtree.learners.rainbow.learner"])
+
+
+def go_on(task, options, out, told):
+    def tell(progress):
+        told.value = progress.done
+
+    if Path(out, "run.json").exists():
+        trialtree.resume(out, on_progress=tell)
+    else:
+        trialtree.run(task, out=out, on_progress=tell, **options)
+
+
+def contents(run):
+    with RunFolder.read(Path(run)) as folder:
+        state = {name: array.tobytes() for name, array in folder.load_checkpoint()[1].items()}
+    return list(trialtree.rows(run)), state
+
+
+def kill_and_resume(task, seed, kills, rng):
+    """How many kills landed, how many recorded trials they lost, and if it ends the same."""
+    options = SHORT_RUNS[task] | {"seed": seed}
+    whole = trialtree.run(task, **options)
+    out, landed, lost, most = Path(f"killed-{task}-{seed}").resolve(), 0, 0, 0
+    for share in sorted(rng.uniform(0, 0.9, kills)):
+        told = PROCESSES.Value("q", -1, lock=False)
+        (process := PROCESSES.Process(target=go_on, args=(task, options, out, told))).start()
+        while told.value < int(share * whole.trials) and process.is_alive():
+            time.sleep(0.001)
+        time.sleep(rng.uniform(0, 0.05 * whole.seconds))
+        process.kill()
+        process.join()
+        assert process.exitcode in (0, -9)
+        landed, most = landed + (process.exitcode == -9), max(most, told.value)
+        lost += max(most - len(list(trialtree.rows(out))), 0)
+    trialtree.resume(out)
+    return landed, lost, contents(out) == contents(whole.run)
