@@ -57,7 +57,8 @@ def flip() -> None:
         agreed = np.mean([row["success"] == row["true_success"] for row in seen])
         print(
             f"  {name}: saw {len(seen)} of {len(_joined(tables))}; rms {rms[0]:.2f}°, "
-            f"{rms[1]:.1f}°/s; a whole turn out in {np.sum(np.abs(angle) > 180)}; agrees on {agreed:.1%}"
+            f"{rms[1]:.1f}°/s; a whole turn out in {np.sum(np.abs(angle) > 180)}; "
+            f"agrees on {agreed:.1%}"
         )
     print(f"  with --from, {_rate(_tables('flip-transfer', 'moved')['from'], 1, 10)}")
     print(f"  cold start, {_rate(_tables('flip-transfer')['cold'], 1, 10)}")
@@ -71,17 +72,15 @@ def ball() -> None:
     agreed = np.mean([row["success"] == row["true_success"] for row in _joined(runs["ballistic"])])
     seen = [row for row in _joined(runs["with-camera"]) if row["miss"] is not None]
     errors = np.array([1000 * (row["miss"] - row["true_miss"]) for row in seen])
-    print(
-        f"  the net agrees in {agreed:.1%}; {len(seen)} misses, rms {np.sqrt(np.mean(errors**2)):.1f} mm"
-    )
+    rms = np.sqrt(np.mean(errors**2))
+    print(f"  the net agrees in {agreed:.1%}; {len(seen)} misses, rms {rms:.1f} mm")
 
 
 def tidy_up() -> None:
     """spare motions from masks, and what goes wrong from pictures"""
     table = _joined(_tables("tidy-up", "masks")["rainbow"])
-    print(
-        f"  {_total(table, 'motions') / _total(table, 'true_fewest') - 1:.1%} over the fewest motions"
-    )
+    spare = _total(table, "motions") / _total(table, "true_fewest") - 1
+    print(f"  {spare:.1%} over the fewest motions")
     for experiment in ("tidy-up", "tidy-up-other-desk"):
         table = _joined(_tables(experiment, "pictures")["rainbow"])
         # The referee cannot count motions that failed before the arm moved.
@@ -90,7 +89,7 @@ def tidy_up() -> None:
         )
         false_done = sum(row["success"] and not row["true_tidy"] for row in table)
         print(
-            f"  {experiment}: {tidied} of {len(table)} within two spare motions; {false_done} falsely "
+            f"  {experiment}: {tidied} of {len(table)} tidied; {false_done} falsely "
             f"done; {_total(table, 'failed_grasps')} failed grasps in {_total(table, 'motions')} "
             f"motions; {_total(table, 'true_collided')} collisions"
         )

@@ -84,9 +84,8 @@ def smooth() -> None:
             page.click(view)
             gaps = np.diff(page.evaluate(FRAME_TIMES))
             shown = "the whole tree in view" if view == "#fit" else "at reading size"
-            print(
-                f"  {shown}: {1000 / gaps.mean():.0f} frames a second; 99% within {np.quantile(gaps, 0.99):.0f} ms"
-            )
+            rate, slowest = 1000 / gaps.mean(), np.quantile(gaps, 0.99)
+            print(f"  {shown}: {rate:.0f} frames a second; 99% within {slowest:.0f} ms")
         page.click("#stop")
         with suppress(KeyboardInterrupt):
             running.result()
@@ -122,7 +121,7 @@ def million() -> None:
                     seeks.append(perf_counter() - began)
         size = (run / "recording.sqlite").stat().st_size / 1e6
         print(
-            f"  in {name}, {size:.0f} MB: opens in {opened:.2f} s, seeks in at most {max(seeks):.2f} s"
+            f"  in {name}, {size:.0f} MB: opens in {opened:.2f} s, seeks within {max(seeks):.2f} s"
         )
 
 

@@ -44,6 +44,6 @@ class Context:
     holders: dict[str, Behaviour] = field(default_factory=dict)
     """For each actuator's role, the skill that took it last."""
     leaf: Behaviour | None = None
-    """The skill that was ticked last."""
+    """The skill that is at work, which is to blame if the pass ends in an error."""
     last_failure: str = ""
     """Why the skill that failed last did so."""

@@ -140,6 +140,19 @@ class Skill(BehaviourWithPorts, register=False):
 
     def update(self) -> Status:
         self.context.leaf = self
+        if (status := self._guarded_advance()) is not Status.RUNNING:
+            self.context.leaf = None
+        return status
+
+    def terminate(self, new_status: Status) -> None:
+        # py_trees also calls this on leaves that never started or have already ended.
+        awaited, steps, self._awaited, self._steps = self._awaited, self._steps, None, None
+        if awaited:
+            awaited.cancel()
+        if steps:
+            steps.close()
+
+    def _guarded_advance(self) -> Status:
         try:
             return self._advance()
         except Failure as failure:
@@ -149,14 +162,6 @@ class Skill(BehaviourWithPorts, register=False):
         except Exception as error:
             cause = error if isinstance(error, TrialtreeError) else repr(error)
             raise TreeError(f"{self.location}: {cause}") from error
-
-    def terminate(self, new_status: Status) -> None:
-        # py_trees also calls this on leaves that never started or have already ended.
-        awaited, steps, self._awaited, self._steps = self._awaited, self._steps, None, None
-        if awaited:
-            awaited.cancel()
-        if steps:
-            steps.close()
 
     def _advance(self) -> Status:
         self._steps = self._steps or self.run()

@@ -110,7 +110,9 @@ def _from_table(table: Path) -> Iterator[Label]:
     try:
         header = [name.strip().lower() for name in next(rows, [])]
         if any(header.count(name) != 1 for name in COLUMNS):
-            raise InputError(f"{table}:1: it needs one column each of {', '.join(COLUMNS)}")
+            raise InputError(
+                f"{table}:1: the first line must name one each of {', '.join(COLUMNS)}"
+            )
         for row in filter(any, ([cell.strip() for cell in row] for row in rows)):
             if len(row) > len(header) and any(row[len(header) :]):
                 raise InputError(f"{table}:{rows.line_num}: more cells than the header has")
@@ -125,7 +127,8 @@ def _from_row(row: dict[str, str], table: Path, line: int) -> Label:
     except ValueError:
         point = np.full(2, np.nan)
     if not (np.abs(point) <= 1).all():
-        raise InputError(f"{table}:{line}: valence and arousal should be numbers from -1 to 1")
+        given = " and ".join(repr(row.get(name, "")) for name in COLUMNS[1:])
+        raise InputError(f"{table}:{line}: valence and arousal should be from -1 to 1, not {given}")
     file = table.parent / row.get("file", "").replace("\\", "/")
     if not file.is_file():
         raise InputError(f"{table}:{line}: {file}: no such file")

@@ -158,7 +158,7 @@ def test_a_table_of_labels_reads_the_same_however_it_was_saved(drawn, text):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("l.csv", "file,valence\n", "l.csv:1: it needs one column each"),
+        ("l.csv", "file,valence\n", "l.csv:1: the first line must name one"),
         ("l.csv", "file,valence,arousal\na.png,7,0", "l.csv:2: valence and arousal should be"),
         ("l.csv", "file,valence,arousal\na.png,0,5,0,2", "l.csv:2: more cells"),
         ("l.csv", "file,valence,arousal\na.png,0,0", "a.png: no such file"),
