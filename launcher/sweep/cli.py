@@ -62,9 +62,9 @@ def sweep(
     if as_json:
         print(json.dumps(asdict(result), default=str))
     else:
-        from trialtree.launcher.sweep.report import Comparison
+        from trialtree.launcher.sweep.report import Report
 
-        comparison = Comparison(result.folder)
-        print(comparison.as_text())
-        print(f"\n{result.runs} runs in {result.seconds:.0f} s. Report: {comparison.write()}")
+        report = Report(result.folder)
+        print(report.as_text())
+        print(f"\n{result.runs} runs in {result.seconds:.0f} s. Report: {report.write()}")
     raise typer.Exit(1 if result.failures else 0)

@@ -1,7 +1,6 @@
 """A sweep's figures, at the width of a paper's page."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,21 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from trialtree.core.spaces import Array
+from trialtree.launcher.sweep.comparison import Curve
 from trialtree.launcher.sweep.statistics import mean_interval
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
 """Okabe and Ito's, which the colour-blind can tell apart. Dashes tell them apart in grey."""
 DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 WIDTH = 7.0
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    trials: Array
-    """The last of each block."""
-    mean: Array
-    low: Array
-    high: Array
 
 
 def learning_curves(curves: Mapping[str, Curve], quantity: str, share: bool) -> Figure:

@@ -9,7 +9,7 @@ import pytest
 import trialtree
 from tests.support import ROOT
 from trialtree.core.errors import InputError
-from trialtree.launcher.sweep.report import Comparison
+from trialtree.launcher.sweep.comparison import Comparison
 from trialtree.launcher.viewer.run_view import RunView
 from trialtree.perception.faces.model import FaceModel
 

@@ -16,7 +16,7 @@ from tests.launcher.test_resume import stop_after
 from tests.support import COMMAND, LEVER, ROOT, cli, started, wait_until
 from trialtree.core.errors import InputError, TreeError
 from trialtree.launcher.sweep import statistics
-from trialtree.launcher.sweep.report import Comparison
+from trialtree.launcher.sweep.comparison import Comparison
 from trialtree.launcher.sweep.request import read_request
 from trialtree.launcher.template import new_task
 
