@@ -127,7 +127,8 @@ def serve_on() -> None:
 
 
 def _resuming(progress: Progress) -> str:
-    return f"trialtree resume {shlex.quote(str(progress.run))}"
+    run = shlex.quote(str(progress.run))
+    return f"trialtree resume {run}\nTo see what happened: trialtree view {run}"
 
 
 def _print_summary(result: Result) -> None:

@@ -1,5 +1,7 @@
 """Any Gymnasium environment as a world, with one copy in each lane."""
 
+import sys
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -77,6 +79,12 @@ class GymnasiumWorld(World):
 
     def _make(self) -> gymnasium.Env[Any, Any]:
         settings = self.settings
+        # Gymnasium imports what stands before a colon, and a stored run may say anything there.
+        top = settings.id.rpartition(":")[0].partition(".")[0]
+        if top and top not in sys.modules and (Path(top).exists() or Path(f"{top}.py").exists()):
+            raise InputError(
+                f"world.id: {top} is in the working folder. Install it, or import it first"
+            )
         try:
             made = gymnasium.make(settings.id, settings.most_steps, **settings.options)
         except (gymnasium.error.Error, ImportError, TypeError) as error:

@@ -47,7 +47,7 @@ class _Reader:
 
     def read(self, path: Path) -> Node:
         root = self._load(path, depth=0)
-        own = [tree.get("ID", "") for tree in root.findall("BehaviorTree")]
+        own = [tree.get("ID", "") for tree in root.findall("BehaviorTree") if len(tree)]
         called = {call.get("ID") for call in root.iterfind("BehaviorTree//SubTree")}
         tops = own if len(own) == 1 else [name for name in own if name not in called]
         main = root.get("main_tree_to_execute", tops[0] if len(tops) == 1 else None)
@@ -104,7 +104,8 @@ class _Reader:
             self._load(found, depth + 1)
 
     def _define(self, path: Path, tree: Element) -> None:
-        name = tree.get("ID")
+        if (name := tree.get("ID")) and not len(tree):  # Groot2 saves those that are still empty.
+            return
         if not name or len(tree) != 1:
             raise _error(path, tree, "a BehaviorTree needs an ID and exactly one child")
         if name in self._trees:

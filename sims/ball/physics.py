@@ -56,7 +56,7 @@ class BallFlight:
 
 class BallPhysics:
     def __init__(self, ball: Ball, basket: Basket) -> None:
-        self._ball, self._basket = ball, basket
+        self._ball = ball
         self._drag = AIR_DENSITY * ball.drag_coefficient * math.pi * ball.radius**2 / 2
         self._bullet = bullet = Bullet.with_gravity()
         sphere = bullet.createCollisionShape(pybullet.GEOM_SPHERE, radius=ball.radius)

@@ -169,3 +169,12 @@ def test_other_kinds_of_space_run(name):
 def test_an_unknown_environment_is_bad_input():
     with pytest.raises(InputError, match="Did you mean: `CartPole`"):
         trialtree.check("gymnasium", settings={"rig.world.id": "CartPol-v1"})
+
+
+def test_an_environments_name_imports_nothing_from_the_working_folder(monkeypatch):
+    monkeypatch.syspath_prepend(".")
+    Path("their_run").mkdir()
+    Path("their_run/code.py").write_text("open('ran', 'w').close()")
+    with pytest.raises(InputError, match="in the working folder"):
+        trialtree.check("gymnasium", settings={"rig.world.id": "their_run.code:Any-v0"})
+    assert not Path("ran").exists()

@@ -91,7 +91,9 @@ def test_a_camera_on_the_other_side_gives_the_same(flip):
     marks = [(671 - u, v) for u, v in view.table_marks_px]
     mirror = type(view)(**view.model_dump() | {"table_marks_px": marks})
     seen = measure_flip(edited(frames, lambda image: cv2.flip(image, 1)), mirror)
-    assert vars(seen) == pytest.approx(vars(measure_flip(frames, view)), abs=0.01)
+    plain = measure_flip(frames, view)
+    assert seen.pixels == pytest.approx((671, 0) + (-1, 1) * plain.pixels, abs=0.01)
+    assert vars(seen) | {"pixels": 0} == pytest.approx(vars(plain) | {"pixels": 0}, abs=0.01)
 
 
 def test_a_spare_bottle_standing_in_the_picture_is_not_taken_for_the_thrown_one(flip):

@@ -66,6 +66,7 @@ def saved(body, more=""):
     Path("groot.xml").write_text(
         f'<?xml version="1.0" encoding="UTF-8"?>\n<root BTCPP_format="4">\n'
         f'<BehaviorTree ID="Main" _description="mine">{body}</BehaviorTree>{more}\n'
+        '<BehaviorTree ID="Untitled"/>'
         '<TreeNodesModel><Action ID="Do" editable="true"><input_port name="say"/></Action>'
         '<SubTree ID="Sub"><input_port name="word" default="usual"/></SubTree>'
         "</TreeNodesModel></root>"

@@ -182,5 +182,8 @@ def test_the_checker_knows_targets_switches_and_calibrations():
         trialtree.check("bottle-flip", tree=tree)
     for words in ("key 'nowhere'", "did you mean 'cream'", "calibration is a DeskCalibration"):
         assert words in str(raised.value)
-    with pytest.raises(TreeError, match="no case 2"):
-        trialtree.run("tidy-up", tree=write_tree('<Switch case="2"><OpenGripper/></Switch>'))
+    with pytest.raises(InputError, match="2 is too many for 1 children"):
+        trialtree.check("tidy-up", tree=write_tree('<Switch case="2"><OpenGripper/></Switch>'))
+    switch = write_tree('<Switch case="{most_motions}"><OpenGripper/></Switch>')
+    with pytest.raises(TreeError, match=r"xml:2: Switch: .*no case 8"):
+        trialtree.run("tidy-up", tree=switch)
