@@ -22,8 +22,8 @@ class Logs(ExitStack):
                 recording = Recording(folder, "rwc", settings.recording_mb)
                 self._recording = self.enter_context(closing(recording))
                 totals = recording.totals(before=done + 1)
-                if totals is not None and totals.shape[1] == len(journal.ends):
-                    journal.ends, journal.failures, journal.seconds = totals.tolist()
+                if totals is not None and totals.shape == journal.totals.shape:
+                    journal.totals = totals.copy()
         journal.keeping = self._recording is not None
         if settings.tensorboard:
             self._board = self.enter_context(closing(TensorBoardLog(folder, done)))

@@ -67,10 +67,10 @@ class Recording(Database):
         """When it is full, the oldest passes make room."""
         events = np.empty(len(journal.events) // 4, EVENT)
         for name, column in zip(
-            EVENT.names or (), np.reshape(journal.events, (-1, 4)).T, strict=True
+            EVENT.names or (), np.frombuffer(journal.events).reshape(-1, 4).T, strict=True
         ):
             events[name] = column
-        totals = np.array([journal.ends, journal.failures, journal.seconds], "<f8")
+        totals = journal.totals.astype("<f8")
         packed = (
             totals.tobytes(),
             zlib.compress(events.tobytes(), 1),

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
 from py_trees.common import Status
@@ -17,14 +18,18 @@ from trialtree.trees.notes import brief, plain
 STATUSES = (Status.INVALID, Status.RUNNING, Status.SUCCESS, Status.FAILURE)
 HALTED, RUNNING, SUCCESS, FAILURE = range(4)
 MOST_EVENTS, MOST_NOTES = 2_000_000, 5000
-ALL_NOTED, NOTED_EVERY = 12, 25
-"""In a long pass, a leaf's ports and sights are noted for its first few ends, and then seldom."""
+ENDS, FAILURES, SECONDS = range(3)
+ALL_NOTED, NOTED_EVERY = 12, 39
+"""In a long pass, a leaf's ports and sights are noted for its first few events, then seldom.
+
+The gap is odd, or a leaf that waits would be noted only as it begins, or only as it ends.
+"""
 Note = dict[str, Any]
 
 
 class Journal:
     def __init__(self, behaviours: Sequence[Behaviour], context: Context) -> None:
-        self.behaviours, self._context = behaviours, context
+        self._behaviours, self._context = behaviours, context
         self._numbers = {behaviour: number for number, behaviour in enumerate(behaviours)}
         self._keys = [_port_keys(behaviour) for behaviour in behaviours]
         self._now = context.rig.clock.now
@@ -32,8 +37,8 @@ class Journal:
         self.keeping = True
         self.thorough = False
         """Note everything, for somebody who is stepping through."""
-        self.ends, self.failures, self.seconds = ([0.0] * len(behaviours) for _ in range(3))
-        """For each node, over the whole run."""
+        self.totals = np.zeros((3, len(behaviours)))
+        """Over the whole run: rows of ends, failures and seconds, with a column for each node."""
         self.sights: dict[str, Note] = {}
         """The latest of each title, whichever pass it is from."""
         self.begin()
@@ -46,18 +51,30 @@ class Journal:
         """The event at which the first lane's trial was judged."""
         self.running: dict[Behaviour, float] = {}
         self.tick, self._began = 0, self._now()
-        self._unnoted, self._noted = ([0] * len(self.behaviours) for _ in range(2))
+        self._room = MOST_EVENTS * self.keeping
+        self._first = next(iter(self._context.recorder.trials), None)
+        self._until_note, self._noted = [1] * len(self._behaviours), [0] * len(self._behaviours)
 
     def ticked(self, behaviour: Behaviour) -> None:
-        status = behaviour.status
+        """This is called for every node in every tick, so it does little."""
+        status, running, now = behaviour.status, self.running, self._now()
+        number = self._numbers[behaviour]
         if status is Status.RUNNING:
-            if behaviour in self.running:
+            if behaviour in running:
                 return
-            since = self.running[behaviour] = self._now()
-        else:
-            since = self.running.pop(behaviour, self._now())
-        if self.keeping:
-            self._keep(behaviour, STATUSES.index(status), since)
+            running[behaviour] = now
+        elif behaviour in running:
+            self.totals[SECONDS, number] += now - running.pop(behaviour)
+        if not self._room:
+            return
+        self._room -= 1
+        code = SUCCESS if status is Status.SUCCESS else STATUSES.index(status)
+        self.events.extend((self.tick, now - self._began, number, code))
+        if self.verdict is None and self._first and self._first.success is not None:
+            self.verdict = self._last
+        self._until_note[number] -= 1
+        if not self._until_note[number] or code == FAILURE or self.thorough:
+            self._note(behaviour, number, behaviour.feedback_message * (code == FAILURE))
 
     def end_tick(self) -> None:
         for behaviour in [each for each in self.running if each.status is Status.INVALID]:
@@ -66,57 +83,34 @@ class Journal:
 
     def blame(self, leaf: Behaviour | None, error: str) -> None:
         """An error ended the pass in this leaf. Nothing is drawn: a robot may still be moving."""
-        if self.keeping and leaf and len(self.events) < 4 * MOST_EVENTS:
+        if self._room and leaf:
             number = self._numbers[leaf]
-            self.failures[number] += 1
-            self.notes[len(self.events) // 4] = {"ports": self.ports(number), "message": error}
             self.events.extend((self.tick, self._now() - self._began, number, FAILURE))
+            self.notes[self._last] = {"ports": self.ports(number), "message": error}
 
     def end(self) -> None:
-        last = len(self.events) // 4 - 1
-        for behaviour in self.behaviours:  # However long the pass was, its end is seen.
-            if isinstance(behaviour, Skill) and behaviour.sights and last >= 0:
-                self._note_sights(behaviour, self.notes.setdefault(last, {}))
+        _, _, nodes, codes = np.frombuffer(self.events).reshape(-1, 4).T
+        for row, counted in ((ENDS, codes >= SUCCESS), (FAILURES, codes == FAILURE)):
+            self.totals[row] += np.bincount(nodes.astype(int), counted, len(self._behaviours))
+        for behaviour in self._behaviours:  # However long the pass was, its end is seen.
+            if isinstance(behaviour, Skill) and behaviour.sights and self.events:
+                self._note_sights(behaviour, self.notes.setdefault(self._last, {}))
 
     def ports(self, number: int) -> dict[str, str]:
         stored = Blackboard.storage
         values = ((name, stored.get(key)) for name, key in self._keys[number])
         return {name: self._brief(value) for name, value in values if value is not None}
 
-    def _keep(self, behaviour: Behaviour, code: int, since: float) -> None:
-        number, now, index = self._numbers[behaviour], self._now(), len(self.events) // 4
-        self.seconds[number] += now - since
-        self.ends[number] += code >= SUCCESS
-        self.failures[number] += code == FAILURE
-        if index >= MOST_EVENTS:
-            return
-        self.events.extend((self.tick, now - self._began, number, code))
-        if self.verdict is None and code >= SUCCESS and not behaviour.children:
-            trials = self._context.recorder.trials
-            self.verdict = index if trials and trials[0].success is not None else None
-        if code == FAILURE or (
-            (self._keys[number] or not behaviour.children) and self._is_due(number)
-        ):
-            self._note(behaviour, index, behaviour.feedback_message * (code == FAILURE))
+    @property
+    def _last(self) -> int:
+        return len(self.events) // 4 - 1
 
-    def _is_due(self, number: int) -> bool:
-        self._unnoted[number] += 1
-        noted = self._noted[number]
-        if (
-            noted >= ALL_NOTED
-            and self._unnoted[number] < max(NOTED_EVERY, noted)
-            and not self.thorough
-        ):
-            return False
-        self._unnoted[number], self._noted[number] = 0, noted + 1
-        return True
-
-    def _note(self, behaviour: Behaviour, index: int, message: str) -> None:
-        if len(self.notes) < MOST_NOTES or self.thorough:
-            self.notes[index] = note = {
-                "ports": self.ports(self._numbers[behaviour]),
-                "message": message,
-            }
+    def _note(self, behaviour: Behaviour, number: int, message: str) -> None:
+        self._noted[number] = noted = self._noted[number] + 1
+        self._until_note[number] = 1 if noted < ALL_NOTED else max(NOTED_EVERY, noted)
+        worth_it = message or self._keys[number] or not behaviour.children
+        if worth_it and (len(self.notes) < MOST_NOTES or self.thorough):
+            self.notes[self._last] = note = {"ports": self.ports(number), "message": message}
             if isinstance(behaviour, Skill) and behaviour.sights:
                 self._note_sights(behaviour, note)
 
