@@ -1,5 +1,6 @@
 """One suite over every task: faults, NaN, kills and a failing disk."""
 
+import re
 import resource
 import shutil
 import subprocess
@@ -103,6 +104,12 @@ def test_a_recovery_branch_meets_the_faults_that_were_asked_for():
     run = trialtree.run("bottle-flip", tree=tree, trials=24, settings={"rig.arm.fault": fault}).run
     lost = [row["trial"] for row in trialtree.rows(run) if row["message"] == "it timed out"]
     assert (min(lost) >= 4, 5 <= len(lost) <= 16) == (True, True)
+
+
+def test_a_device_that_is_lost_while_a_leaf_waits_names_the_leaf():
+    fault = 'rig.camera.fault={kind="disconnect", during="Swing"}'
+    said = cli("run", "bottle-flip", "--set", fault).stderr
+    assert re.search(r"the camera: .*\n.*during .*throw.xml:\d+: Flip/Throw/Steps/Swing", said)
 
 
 def test_a_stop_that_fails_is_named():

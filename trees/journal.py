@@ -81,9 +81,9 @@ class Journal:
             self.ticked(behaviour)
         self.tick += 1
 
-    def blame(self, leaf: Behaviour | None, error: str) -> None:
+    def blame(self, leaf: Behaviour, error: str) -> None:
         """An error ended the pass in this leaf. Nothing is drawn: a robot may still be moving."""
-        if self._room and leaf:
+        if self._room:
             number = self._numbers[leaf]
             self.events.extend((self.tick, self._now() - self._began, number, FAILURE))
             self.notes[self._last] = {"ports": self.ports(number), "message": error}

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
-from typing import Protocol, Self, cast
+from typing import Protocol, Self
 from xml.etree.ElementTree import Element
 
 from py_trees.behaviour import Behaviour
@@ -13,7 +13,7 @@ from py_trees.blackboard import Blackboard
 from py_trees.common import Status
 from py_trees.parsers.behaviour_tree_xml import build_tree_from_xml
 
-from trialtree.core.errors import TreeError
+from trialtree.core.errors import DeviceError, TreeError
 from trialtree.core.registry import Registry
 from trialtree.skills.context import Context
 from trialtree.skills.skill import RECHECK_SECONDS, Failure, Skill
@@ -59,7 +59,8 @@ class Tree:
         for key, value in settings.items():
             Blackboard.set(f"{self._namespace}/{key}", value)
         self.journal = Journal(list(self.nodes), context)
-        self._context, self._interceptor = context, cast(Interceptor | None, None)
+        self._context = context
+        self._interceptor: Interceptor | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -109,10 +110,11 @@ class Tree:
                 self._rig.poll()
                 self._tick()
         except BaseException as error:
-            leaf = self._context.leaf
-            self.journal.blame(
-                leaf, str(error).removeprefix(f"{leaf and self.nodes[leaf].location}: ")
-            )
+            if leaf := self._context.leaf:
+                location = self.nodes[leaf].location
+                self.journal.blame(leaf, str(error).removeprefix(f"{location}: "))
+                if isinstance(error, DeviceError):  # It was heard between ticks.
+                    error.add_note(f"it happened during {location}")
             raise
         if root.status is Status.SUCCESS:
             return None
@@ -162,9 +164,8 @@ def _build(
 
 def _element(node: Node) -> Element:
     tag, attributes = node.tag, node.attributes
-    if form := CONTROLS.get(
-        tag
-    ):  # As the checker read them: "3.0" is a count, but not to py_trees.
+    if form := CONTROLS.get(tag):
+        # As the checker read them: "3.0" is a count, but not to py_trees.
         keys = {name: value for name, value in attributes.items() if key_of(value)}
         checked = form.attributes.model_validate(attributes | dict.fromkeys(keys, "1"))
         literals = {name: str(getattr(checked, name)) for name in attributes}

@@ -97,14 +97,10 @@ def read_request(
     """Every variant is set up once here, so that a mistake stops the sweep before it starts."""
     given = Layer("the options", {k: v for k, v in options.items() if v not in (None, {})})
     layers = [given] if file is None else [_from_its_folder(Layer.from_file(file)), given]
-    whole = Layers(layers, read_named=False)
-    request = whole.validate(Request, ())
-    cases = {"": Layers(layers, read_named=False).validate(Case, (), ["cases", "measures"])}
-    if request.cases:
-        cases = {}
-        for name, changes in request.cases.items():
-            merged = [*layers[:-1], Layer(f"{file}: cases.{name}", changes), given]
-            cases[name] = Layers(merged, read_named=False).validate(Case, (), ["cases", "measures"])
+    request, cases = Layers(layers, read_named=False).validate(Request, ()), {}
+    for name, changes in (request.cases or {"": {}}).items():
+        merged = [*layers[:-1], Layer(f"{file}: cases.{name}", changes), given]
+        cases[name] = Layers(merged, read_named=False).validate(Case, (), ["cases", "measures"])
     if sum(map(_size, cases.values())) > MOST_RUNS:
         raise InputError(f"a sweep may have at most {MOST_RUNS:,} runs")
     variants = dict(pair for name, case in cases.items() for pair in _variants(name, case))
