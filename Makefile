@@ -2,15 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 # To test the Panda and NAO drivers too: make test EXTRAS=dev,stand-ins
 EXTRAS ?= dev
+JOBS ?= 2
 
-.PHONY: demo test lint install catalogue manual reproduce bench
+.PHONY: demo test test-realtime test-rest lint install catalogue manual reproduce bench
 
 demo: install
 	$(BIN)/trialtree run bottle-flip
 
+# The tests that keep real time mostly wait, so the rest run beside them at the lowest priority.
 test: install
-	$(BIN)/pytest -m "not realtime and not manual" --numprocesses auto
-	$(BIN)/pytest -m realtime
+	$(MAKE) --no-print-directory --jobs $(JOBS) --keep-going --output-sync test-realtime test-rest
+
+test-realtime:
+	$(BIN)/pytest -m realtime -p no:cacheprovider
+
+test-rest:
+	nice -n 19 $(BIN)/pytest -m "not realtime and not manual" --numprocesses auto
 
 # The commands that the docs show.
 manual: install

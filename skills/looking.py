@@ -58,9 +58,8 @@ def _desk_scene(title: str, mask: Image, picture: Image | None) -> Scene:
         )
     marks = []
     for label in list(Label)[1:]:
-        outlines, _ = cv2.findContours(
-            np.uint8(mask == label), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-        )  # type: ignore[call-overload]
+        inside = (mask == label).astype(np.uint8)
+        outlines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         if outlines:
             outline = max(outlines, key=cv2.contourArea)[:, 0] * (picture.shape[1] / mask.shape[1])
             marks.append(Mark(outline, "outline", label.words, label))

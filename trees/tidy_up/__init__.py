@@ -50,10 +50,8 @@ def problem(settings: TidySettings, rig: Rig, rng: np.random.Generator) -> Probl
     many = {"camera": MaskCamera, "goal": MaskCamera, "mover": Mover}
     if rig.lanes > 1 and not all(isinstance(rig.devices.get(r), kind) for r, kind in many.items()):
         raise InputError("lanes: over one needs a mover, and masks from the camera and the goal")
-    if rig.calibration.segmenter:
-        Segmenter.load(
-            rig.calibration.segmenter
-        )  # So that a bad file is refused before any motion.
+    if rig.calibration.segmenter:  # A bad file is refused before any motion.
+        Segmenter.load(rig.calibration.segmenter)
     return Problem(
         Choice.of("motion", MOTION_NAMES), observations=Masks((2, *TOP_VIEW), len(Label))
     )
