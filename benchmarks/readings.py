@@ -67,7 +67,7 @@ def flip() -> None:
 def ball() -> None:
     """early rates, and the sensors against the referee"""
     runs = _tables("ball")
-    for name, span in (("ballistic", (101, 200)), ("paper", (101, 200)), ("with-camera", (21, 60))):
+    for name, span in (("ballistic", (101, 200)), ("with-camera", (21, 60))):
         print(f"  {name}, {_rate(runs[name], *span)}")
     agreed = np.mean([row["success"] == row["true_success"] for row in _joined(runs["ballistic"])])
     seen = [row for row in _joined(runs["with-camera"]) if row["miss"] is not None]
