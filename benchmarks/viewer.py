@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 from typing import Any
 
@@ -18,11 +17,11 @@ from trialtree import node
 from trialtree.launcher.template import new_task
 
 TRIALS = {
-    "bottle-flip": 130,
-    "ball-throw": 130,
-    "tidy-up": 256,
+    "bottle-flip": 100,
+    "ball-throw": 100,
+    "tidy-up": 144,
     "bicycle": 2048,
-    "table-balance": 80,
+    "table-balance": 60,
 }
 ROUNDS = 5
 FRAME_TIMES = """() => new Promise(done => {
@@ -63,7 +62,8 @@ def cost() -> None:
                 )
                 for _ in range(ROUNDS)
             ]
-            recorded, watched = (median(each[n] / each[0] - 1 for each in rounds) for n in (1, 2))
+            plain, *others = np.min(rounds, axis=0)  # Whatever else the machine does only adds.
+            recorded, watched = np.array(others) / plain - 1
             print(f"  {task}: recording {recorded:+.1%}, with the page {watched:+.1%}", flush=True)
 
 

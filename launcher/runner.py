@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+import cv2
 from threadpoolctl import threadpool_limits
 
 from trialtree.core.errors import StorageError, TreeError
@@ -79,7 +80,7 @@ def run_trials(
             run = LiveRun(folder.path, spec.simulated, tree, context, recorder)
             stack.enter_context(watcher.watching(run))
         stack.enter_context(_keeping_the_interrupted(recorder, logs))
-        stack.enter_context(threadpool_limits(setup.settings.threads))
+        stack.enter_context(_at_most(setup.settings.threads))
         stack.enter_context(rig.connected())
         stack.callback(tree.halt)
         rig.prepare()
@@ -98,6 +99,17 @@ def run_trials(
             if unique or time.monotonic() > due_at or done >= spec.trials:
                 due_at = _checkpoint(folder, done, setup.learner)
             on_progress(Progress(folder.path, done, spec.trials, successes))
+
+
+@contextmanager
+def _at_most(threads: int) -> Iterator[None]:
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(threads)  # OpenCV has a pool of its own.
+    try:
+        with threadpool_limits(threads):
+            yield
+    finally:
+        cv2.setNumThreads(before)
 
 
 def _run_pass(tree: Tree, recorder: StoreRecorder) -> None:

@@ -77,13 +77,16 @@ class Tree:
             for skill in self._skills:
                 stack.callback(skill.stop, Status.INVALID)
 
-    def intercept(self, interceptor: Interceptor) -> None:
-        """py_trees' visitors come after a node's tick, which is too late for a breakpoint."""
+    def intercept(self, interceptor: Interceptor | None) -> None:
+        """py_trees' visitors come after a node's tick, which is too late for a breakpoint.
+
+        It slows every tick, so any thread can turn it off again with None.
+        """
 
         def tick(
             behaviour: Behaviour, own: Callable[[], Iterator[Behaviour]]
         ) -> Iterator[Behaviour]:
-            if (forced := interceptor.before(behaviour)) is None:
+            if (forced := interceptor and interceptor.before(behaviour)) is None:
                 yield from own()
             else:
                 behaviour.stop(Status.INVALID)
@@ -92,7 +95,8 @@ class Tree:
 
         self._interceptor = interceptor
         for behaviour in self.nodes:
-            behaviour.tick = partial(tick, behaviour, behaviour.tick)  # type: ignore[method-assign]
+            own = partial(type(behaviour).tick, behaviour)
+            behaviour.tick = partial(tick, behaviour, own) if interceptor else own  # type: ignore[method-assign]
 
     def run_trial(self) -> Failure | None:
         """Tick until the root ends. Returns why the trial was lost, if a skill said it was."""
@@ -128,8 +132,8 @@ class Tree:
         journal = self.journal
         for behaviour in self._root.tick():
             journal.ticked(behaviour)
-            if self._interceptor and behaviour.status is Status.FAILURE:
-                self._interceptor.failed(behaviour)
+            if (interceptor := self._interceptor) and behaviour.status is Status.FAILURE:
+                interceptor.failed(behaviour)
         journal.end_tick()
 
     def _wait(self) -> None:

@@ -36,7 +36,6 @@ def in_processes(jobs: Sequence[Job], workers: int | None) -> Generator[Job, Non
     """Each worker has a pool to itself, so that one that crashes takes no other run with it."""
     threads = max(spec.settings["threads"] for job in jobs for spec in job.specs.values())
     limits = {f"{library}_NUM_THREADS": str(threads) for library in THREAD_VARIABLES}
-    limits["OPENCV_FOR_THREADS_NUM"] = str(threads)
     waiting, running = iter(jobs), dict[Future[None], tuple[Job, Any]]()
     with ExitStack() as pools:
 

@@ -53,7 +53,7 @@ class Debugger:
         for operator in self._operators:
             operator.on_page = True
         run.tree.journal.keeping, run.tree.journal.thorough = True, paused
-        run.tree.intercept(self)
+        run.tree.intercept(self if paused else None)
         self._rig.on_poll.append(self._keep_pace)
 
     def grant(self, wish: Wish) -> None:
@@ -80,9 +80,11 @@ class Debugger:
             else:
                 self._stopping = True
             self._run.tree.journal.thorough = bool(self._why_hold)
+            wanted = self._why_hold or self._breaks or self._forced or self._stopping
+            self._run.tree.intercept(self if wanted else None)
             self._changed.notify_all()
 
-    def state(self) -> dict[str, Any]:
+    def state(self, selected: int | None = None) -> dict[str, Any]:
         """From any thread. While the tree runs, it may be a moment out of date."""
         journal, held_at = self._run.tree.journal, self._held_at
         with self._changed:
@@ -90,7 +92,7 @@ class Debugger:
         details = {
             number: {"ports": journal.ports(number), "message": behaviour.feedback_message}
             for number, behaviour in enumerate(self._behaviours)
-            if behaviour.status is not Status.INVALID or number == held_at
+            if number == held_at or (number == selected and behaviour.status is not Status.INVALID)
         }
         history = [s for note in list(journal.notes.values()) for s in note.get("sights", ())]
         shown = {sight["title"] for sight in history}

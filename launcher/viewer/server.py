@@ -106,13 +106,11 @@ class Viewer:
 
     def _frame(self, request: Request) -> object:
         query = request.query_params
-        node = int(query["node"]) if "node" in query else None
-        return self._opened.frame(
-            int(query["trial"]), int(query["at"]), query.get("move", ""), node
-        )
+        trial, at, move = int(query["trial"]), int(query["at"]), query.get("move", "")
+        return self._opened.frame(trial, at, move, _node(request))
 
     def _live(self, request: Request) -> object:
-        return (debugger := self._debugger) and debugger.state()
+        return (debugger := self._debugger) and debugger.state(_node(request))
 
     async def _wish(self, request: Request) -> Response:
         if int(request.headers.get("content-length", MOST_BODY_BYTES + 1)) > MOST_BODY_BYTES:
@@ -123,9 +121,14 @@ class Viewer:
             if (debugger := self._debugger) is None:
                 raise InputError("The run is not under way here.")
             debugger.grant(Wish.model_validate_json(body))
-            return debugger.state()
+            return debugger.state(_node(request))
 
         return await _answering(grant)(request)
+
+
+def _node(request: Request) -> int | None:
+    """The one that is selected on the page."""
+    return int(number) if (number := request.query_params.get("node")) else None
 
 
 def _answering(answer: Callable[[Request], object]) -> Callable[[Request], Awaitable[Response]]:

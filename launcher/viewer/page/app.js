@@ -5,7 +5,7 @@ import { byId, html, redraw } from "./dom.js";
 import * as panels from "./panels.js";
 import { TreeView } from "./tree.js";
 
-const LIVE_MS = 200, CURVE_MS = 1000;
+const LIVE_MS = 250, CURVE_MS = 1000;
 const state = { live: null, frame: null, following: true, selected: null, totals: null, notice: "", gone: false };
 const sleep = ms => new Promise(wake => setTimeout(wake, ms));
 
@@ -31,6 +31,7 @@ byId("about").textContent = `${run.learner} · seed ${run.seed} · ${run.simulat
 byId("speed").hidden = byId("force").hidden = !run.simulated;
 
 const showsLive = () => Boolean(state.live && state.following);
+const selection = () => `node=${state.selected ?? ""}`;
 let seeks = 0, wishes = 0;
 
 async function seek(where) {
@@ -59,7 +60,7 @@ function cause({ node, statuses, details }) {
 async function wish(what) {
   wishes++;
   try {
-    Object.assign(state, { live: await ask("wish", what), notice: "" });
+    Object.assign(state, { live: await ask(`wish?${selection()}`, what), notice: "" });
     state.following ||= ["pause", "go", "step"].includes(what.do);
   } catch (error) {
     state.notice = error.message;
@@ -166,7 +167,7 @@ async function updateCurve() {
 }
 
 async function poll(curveIsDue) {
-  const before = wishes, live = await ask("live"), was = state.live;
+  const before = wishes, live = await ask(`live?${selection()}`), was = state.live;
   if (before !== wishes) return;  // A wish has brought newer news.
   state.live = live;
   if (live && live.node !== null && live.node !== was?.node) {
