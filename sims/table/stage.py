@@ -62,9 +62,7 @@ class Stage:
         self._bullet = bullet
         self._room: Room | None = None
         self._bodies: dict[str, int] = {}
-        self._painted = [self._add("floor", (9, 9, 0.02)), self._add("partner", (0.16, 0.3, 0.62))]
-        for n in range(CLUTTER):
-            self._painted.append(self._add(f"clutter {n}", (0.1 + 0.05 * n, 0.15, 0.04 * (n + 1))))
+        # The nearest first, since the renderer shades whatever is not yet hidden.
         self._add("table", TABLE, WOOD)
         self._add("trunk", (0.09, 0.13, 0.17), WHITE)
         self._add("head", (0.09, 0.11, 0.1), BLUE)
@@ -74,6 +72,10 @@ class Stage:
             self._add(f"{side} thigh", (0.055, 0.055, THIGH), WHITE)
             self._add(f"{side} arm", (0.035, 0.035, 0.2), WHITE)
             self._add(f"{side} partner's arm", (0.045, 0.035, 0.26), SKIN)
+        partner = self._add("partner", (0.16, 0.3, 0.62))
+        sizes = [(0.1 + 0.05 * n, 0.15, 0.04 * (n + 1)) for n in range(CLUTTER)]
+        clutter = [self._add(f"clutter {n}", size) for n, size in enumerate(sizes)]
+        self._painted = [self._add("floor", (9, 9, 0.02)), partner, *clutter]
 
     def picture(self, room: Room, drop: float, tilt: float, from_side: bool = False) -> Image:
         """Through the lower camera, or three times as large from the side."""

@@ -180,7 +180,13 @@ async function poll(curveIsDue) {
   }
 }
 
-for (let curveDue = 0; ; await sleep(state.live ? LIVE_MS : CURVE_MS)) {
+/** Nobody can follow a simulator at full speed, and drawing it would take the run's processor. */
+function pollingGap() {
+  const { live } = state;
+  return !live ? CURVE_MS : run.simulated && !live.speed && !live.why ? 3 * LIVE_MS : LIVE_MS;
+}
+
+for (let curveDue = 0; ; await sleep(pollingGap())) {
   const due = performance.now() >= curveDue;
   if (due) curveDue = performance.now() + CURVE_MS;
   try {
