@@ -36,6 +36,7 @@ def in_processes(jobs: Sequence[Job], workers: int | None) -> Generator[Job, Non
     """Each worker has a pool to itself, so that one that crashes takes no other run with it."""
     threads = max(spec.settings["threads"] for job in jobs for spec in job.specs.values())
     limits = {f"{library}_NUM_THREADS": str(threads) for library in THREAD_VARIABLES}
+    limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "4e9"  # Its default takes importing torch for a leak.
     waiting, running = iter(jobs), dict[Future[None], tuple[Job, Any]]()
     with ExitStack() as pools:
 
