@@ -84,9 +84,9 @@ class Tree:
         """
 
         def tick(
-            behaviour: Behaviour, own: Callable[[], Iterator[Behaviour]]
+            debugger: Interceptor, behaviour: Behaviour, own: Callable[[], Iterator[Behaviour]]
         ) -> Iterator[Behaviour]:
-            if (forced := interceptor and interceptor.before(behaviour)) is None:
+            if (forced := debugger.before(behaviour)) is None:
                 yield from own()
             else:
                 behaviour.stop(Status.INVALID)
@@ -96,7 +96,7 @@ class Tree:
         self._interceptor = interceptor
         for behaviour in self.nodes:
             own = partial(type(behaviour).tick, behaviour)
-            behaviour.tick = partial(tick, behaviour, own) if interceptor else own  # type: ignore[method-assign]
+            behaviour.tick = partial(tick, interceptor, behaviour, own) if interceptor else own  # type: ignore[method-assign]
 
     def run_trial(self) -> Failure | None:
         """Tick until the root ends. Returns why the trial was lost, if a skill said it was."""

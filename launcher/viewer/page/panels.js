@@ -58,7 +58,7 @@ function opinion({ names, columns, chosen }) {
 
 export function node({ about, status, detail, totals, tick }) {
   if (!about) return quiet("Click a node to see its ports, its message and its counts.");
-  const row = (name, value, kind = "") => value ? [html("dt", {}, name), html("dd", { class: kind, title: value }, value)] : [];
+  const row = (name, value, kind = "", title = value) => value ? [html("dt", {}, name), html("dd", { class: kind, title }, value)] : [];
   const [ends, failures, seconds] = totals ?? [], ports = Object.entries(detail?.ports ?? {});
   const stale = status !== "r" && ports.length && detail.tick < tick;
   return html("dl", {},
@@ -67,5 +67,5 @@ export function node({ about, status, detail, totals, tick }) {
     ports.flatMap(([name, value]) => row(name, value, "port")),
     row("Whole run", totals && `ended ${ends} times, failed ${failures}, and took ${short(seconds / (ends || 1))} s each`),
     row("Wiring", about.wiring),
-    row("Source", `${about.file}:${about.line}`));
+    row("Source", `${about.file.split("/").slice(-2).join("/")}:${about.line}`, "", about.file));
 }
