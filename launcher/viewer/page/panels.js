@@ -65,7 +65,7 @@ export function node({ about, status, detail, totals, tick }) {
     row("Status", WORDS[status] + (stale ? `; its ports are as at tick ${detail.tick}` : "")),
     row("Message", status === "f" && detail?.message, "message"),
     ports.flatMap(([name, value]) => row(name, value, "port")),
-    row("Whole run", totals && `ended ${ends} times, failed ${failures}, and took ${short(seconds / (ends || 1))} s each`),
+    row("Whole run", totals && `ended ${ends} times, failed ${failures}, and took ${short(seconds / (ends || 1))} s each on the rig's clock`),
     row("Wiring", about.wiring),
     row("Source", `${about.file.split("/").slice(-2).join("/")}:${about.line}`, "", about.file));
 }
