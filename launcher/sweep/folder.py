@@ -45,16 +45,20 @@ class Job:
         return {"run": spec} | {f"{name}-after-{spec.trials}": then for name, then in after.items()}
 
     @property
-    def done(self) -> Done | None:
+    def _so_far(self) -> Done:
         try:
-            done = Done.model_validate_json((self.folder / DONE).read_bytes())
+            return Done.model_validate_json((self.folder / DONE).read_bytes())
         except (OSError, ValueError):
-            return None
-        return (
-            done
-            if {n: s.trials for n, s in self.specs.items()}.items() <= done.runs.items()
-            else None
-        )
+            return Done(runs={}, cpu_seconds=0)
+
+    @property
+    def _lengths(self) -> dict[str, int]:
+        return {name: spec.trials for name, spec in self.specs.items()}
+
+    @property
+    def done(self) -> Done | None:
+        done = self._so_far
+        return done if self._lengths.items() <= done.runs.items() else None
 
     @property
     def failure(self) -> str | None:
@@ -76,8 +80,8 @@ class Job:
                 shutil.rmtree(out, ignore_errors=True)  # Cut short before its first trial.
                 start(replace(plan_of(task, spec, self.name), seed=self.seed, parent=parent), out)
             parent = parent or out
-        runs = {name: spec.trials for name, spec in self.specs.items()}
-        done = Done(runs=runs, cpu_seconds=time.process_time() - began)
+        seconds = self._so_far.cpu_seconds + time.process_time() - began
+        done = Done(runs=self._lengths, cpu_seconds=seconds)
         write_atomically(self.folder / DONE, done.model_dump_json().encode())
 
 

@@ -105,6 +105,17 @@ def test_an_interrupted_sweep_resumes_and_may_grow_but_not_change(puck):
         trialtree.sweep(puck, trials=45, settings={"learner.max_step": 2}, out="whole")
 
 
+def test_a_run_made_longer_keeps_the_processor_time_that_it_had_taken(puck):
+    def seconds(trials):
+        trialtree.sweep(puck, seeds="0", trials=trials, workers=1, out="grown")
+        return Comparison(Path("grown")).outcomes["local-model"][0].cpu_seconds
+
+    seconds(2)
+    [file] = Path().glob("grown/runs/*/*/done.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"cpu_seconds": 1000}))
+    assert 1000 < seconds(3) < 2000
+
+
 def test_a_file_says_the_same_as_the_options(puck):
     Path("lab").mkdir()
     Path("lab/s.toml").write_text(
