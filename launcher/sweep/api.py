@@ -14,7 +14,7 @@ from trialtree.launcher.plan import File
 from trialtree.launcher.run_folder import locked
 from trialtree.launcher.runner import OnProgress, Progress
 from trialtree.launcher.sweep.cluster import on_cluster
-from trialtree.launcher.sweep.folder import DONE, FAILED, SWEEP, Sweep
+from trialtree.launcher.sweep.folder import FAILED, SWEEP, Sweep
 from trialtree.launcher.sweep.request import read_request
 from trialtree.launcher.sweep.workers import at_the_rig, in_processes
 
@@ -79,7 +79,6 @@ def sweep(
         left = sorted((job for job in jobs if not job.done), key=lambda job: job.seed)
         for job in left:
             (job.folder / FAILED).unlink(missing_ok=True)
-            (job.folder / DONE).unlink(missing_ok=True)
         done = finished = len(jobs) - len(left)
         on_progress(Progress(folder, done, len(jobs), finished))
         if left:
