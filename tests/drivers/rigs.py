@@ -1,7 +1,8 @@
 """The example rig files, pointed at stand-ins."""
 
 import tomllib
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from unittest.mock import patch
 
 import trialtree
 from tests.support import LEVER, ROOT
@@ -21,7 +22,9 @@ def unready_rig(name, roles, settings):
     """Some devices of an example rig, with an operator who always agrees."""
     values = {"operator.driver": "person"} | UNPLUGGED.get(name, {}) | settings
     keys = {f"rig.{key}": value for key, value in values.items()}
-    with open_rig(RIGS / f"{name}.toml", str(LEVER), keys) as rig:
+    # A Panda is built even if it is then left out, and would ask for its extra.
+    library = nullcontext() if "arm" in roles else patch("trialtree.drivers.panda.import_extra")
+    with library, open_rig(RIGS / f"{name}.toml", str(LEVER), keys) as rig:
         yield only(rig, dict.fromkeys([*roles, "operator"], Device))
 
 

@@ -107,7 +107,7 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "franky", None)
     with (
         pytest.raises(InputError, match=r'pip install "\.\[panda\]"'),
-        ready_rig("tidy-up", [], {}),
+        ready_rig("tidy-up", ["arm"], {}),
     ):
         pass
 
