@@ -55,10 +55,10 @@ def test_a_signal_sent_twice(ending):
         process.send_signal(ending)
         _, errors = process.communicate()
     assert process.returncode == 130
-    assert errors.splitlines() == [
-        "Stopped after 2 trials. To go on: trialtree resume run",
-        "To see what happened: trialtree view run",
-    ]
+    assert errors == (
+        "Stopped after 2 trials. To go on: trialtree resume run\n"
+        "To see what happened: trialtree view run\n"
+    )
     assert_halted_and_stopped()
 
 
