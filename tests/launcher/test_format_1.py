@@ -4,16 +4,71 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import safetensors.numpy
 
 import trialtree
 from tests.support import ROOT
 from trialtree.core.errors import InputError
+from trialtree.launcher.plan import stored_plan
+from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.sweep.comparison import Comparison
 from trialtree.launcher.viewer.run_view import RunView
+from trialtree.perception.desk.segmenter import Segmenter
 from trialtree.perception.faces.model import FaceModel
 
 STORED = ROOT / "tests/fixtures/format-1"
+RUNS = [
+    f"{task}/{learner}"
+    for task, learners in {
+        "bottle-flip": "local-model finite-difference weighted-sum linear-regression random",
+        "ball-throw": "ballistic ballistic-miss success-net ballistic-eval",
+        "tidy-up": "rainbow",
+        "bicycle": "evolution ddpg naf ppo",
+        "table-balance": "kernel dqn",
+        "gymnasium": "evolution",
+    }.items()
+    for learner in learners.split()
+]
+
+
+@pytest.fixture(scope="module")
+def stored_runs(tmp_path_factory):
+    """A tiny run of every released task and learner, with its exported rows beside it."""
+    folder = tmp_path_factory.mktemp("format-1")
+    shutil.unpack_archive(STORED / "runs.tar.xz", folder, filter="data")
+    return folder / "runs"
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_every_learner_s_run_exports_resumes_and_is_evaluated(stored_runs, name):
+    run = Path(shutil.copytree(stored_runs / name, "run"))
+    rows = [json.loads(line) for line in (stored_runs / f"{name}.jsonl").read_text().splitlines()]
+    assert list(trialtree.rows(run)) == rows
+    assert trialtree.resume(run, trials=len(rows) + 1).trials > len(rows)
+    assert list(trialtree.rows(run))[: len(rows)] == rows
+    evaluated = list(trialtree.rows(trialtree.evaluate(run, trials=1).run))
+    assert evaluated
+    assert {row["status"] for row in evaluated} <= {"completed", "unobserved"}
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_every_learner_takes_back_all_that_it_stored(stored_runs, name):
+    stored = safetensors.numpy.load_file(stored_runs / name / "learner.safetensors")
+    with RunFolder.read(stored_runs / name) as folder, stored_plan(folder).set_up() as setup:
+        folder.restore(setup.learner)
+        state = setup.learner.state()
+    for array in stored:
+        np.testing.assert_array_equal(state[array], stored[array], err_msg=array)
+
+
+def test_a_segmenter_model_gives_the_mask_that_it_gave():
+    blocks = np.random.default_rng(0).integers(0, 256, (6, 8, 3), dtype=np.uint8)
+    mask = Segmenter.load(STORED / "segmenter.safetensors").mask(blocks.repeat(8, 0).repeat(8, 1))
+    assert np.bincount(mask.ravel()) == pytest.approx(
+        [2907, 27, 15, 1, 6, 15, 19, 1, 57, 24], abs=3
+    )
 
 
 def test_a_run_exports_reports_replays_resumes_and_is_evaluated():
