@@ -41,5 +41,6 @@ class Trial:
 class Verdict:
     """What really happened, which only a simulator's referee knows."""
 
-    success: bool
+    success: bool | None
+    """None where nothing defines a success."""
     measurements: dict[str, float] = field(default_factory=dict)

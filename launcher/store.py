@@ -37,7 +37,8 @@ class Record:
         """The referee's word where there is one. A void or forced trial counts as a failure."""
         if self.trial.status in (TrialStatus.VOID, TrialStatus.INTERFERED):
             return False
-        return self.verdict.success if self.verdict else bool(self.trial.success)
+        truth = self.verdict and self.verdict.success
+        return bool(self.trial.success if truth is None else truth)
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def _row(record: Record) -> tuple[object, ...]:
         json.dumps(trial.parameters, default=float),
         json.dumps(trial.measurements, default=float),
         trial.message,
-        verdict and bool(verdict.success),
+        None if verdict is None or verdict.success is None else bool(verdict.success),
         verdict and json.dumps(verdict.measurements, default=float),
     )
 
@@ -132,7 +133,7 @@ def _record(
     measurements: str,
     message: str,
     true_success: int | None,
-    true_measurements: str,
+    true_measurements: str | None,
 ) -> Record:
     trial = Trial(
         number,
@@ -143,6 +144,7 @@ def _record(
         json.loads(measurements),
         message,
     )
-    if true_success is None:
+    if true_measurements is None:
         return Record(trial, None)
-    return Record(trial, Verdict(bool(true_success), json.loads(true_measurements)))
+    truth = None if true_success is None else bool(true_success)
+    return Record(trial, Verdict(truth, json.loads(true_measurements)))

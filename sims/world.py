@@ -21,6 +21,10 @@ class World(ABC):
     most_lanes: ClassVar[int] = 1
     evaluating = False
     """Set for an evaluation, for a world that holds some of its data back from training."""
+    success_hint = ""
+    """For a referee that may say `Verdict(None)`: a sentence on how to define a success."""
+    external_code: tuple[type, ...] = ()
+    """Classes from elsewhere that it wraps. A run notes when their source files change."""
 
     def __init__(self, settings: Config, lanes: int, calibration: Config | None = None) -> None:
         self.settings = settings
