@@ -10,7 +10,9 @@ from trialtree.core.seeding import stream
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.layers import Layers
 from trialtree.launcher.rigs import BuiltRig, build_rig, named_drivers
-from trialtree.learners.learner import Learner
+from trialtree.learners.learner import Learner, Takes
+from trialtree.learners.problem import Problem
+from trialtree.learners.suitability import mismatches
 from trialtree.sims.faults import FaultSettings
 from trialtree.trees.checker import Checker
 from trialtree.trees.node import Node
@@ -42,8 +44,18 @@ class Setup:
 
 
 @contextmanager
-def set_up(task: Task, learner_name: str, layers: Layers, tree: Node, seed: int) -> Iterator[Setup]:
-    """Raises one InputError with all the mistakes that it can find. No device is touched."""
+def set_up(
+    task: Task, learner_name: str, layers: Layers, tree: Node, seed: int, stored: bool = False
+) -> Iterator[Setup]:
+    """Build the rig and the learner, and check them with the tree. No device is touched.
+
+    Args:
+        stored: Whether the learner and the tree are those of a stored run. They can no longer be
+            changed, so they are refused only for what keeps them from running at all.
+
+    Raises:
+        InputError: With all the mistakes that it can find.
+    """
     catalogue, mistakes, kind = Catalogue.of(task.provides), Mistakes(), None
     keys = {name: field.annotation for name, field in task.settings.model_fields.items()}
     with ExitStack() as cleanup:
@@ -60,6 +72,8 @@ def set_up(task: Task, learner_name: str, layers: Layers, tree: Node, seed: int)
         if kind and not mistakes.found:
             with mistakes:
                 problem = task.problem(settings, built.rig, stream(seed, 0, "task"))
+                if not stored:
+                    _check_suitability(learner_name, kind, task, problem, tree)
                 learner = kind(problem, learner_settings, stream(seed, 0, "learner"))
                 if missing := [n for n in learner.needs() if n not in problem.measurements]:
                     lacks = f"{learner_name} needs {', '.join(missing)}, which this rig lacks"
@@ -73,6 +87,21 @@ def set_up(task: Task, learner_name: str, layers: Layers, tree: Node, seed: int)
             ).check(tree)
         mistakes.raise_all()
         yield Setup(task, catalogue, settings, built, learner, tree)
+
+
+def _check_suitability(
+    name: str, learner: type[Learner], task: Task, problem: Problem, tree: Node
+) -> None:
+    tags = {node.tag for node in tree.walk()}
+    reward_is = Takes.REWARD
+    if task.reward_is_success:
+        reward_is |= Takes.SUCCESS
+    if problem.objective is not None and ("Score" in tags or "Reward" not in tags):
+        reward_is |= Takes.MEASUREMENTS
+    if found := [f"{name} {text}" for text in mismatches(learner.TAKES, problem, reward_is)]:
+        if others := [other for other in task.learners if other != name]:
+            found.append(f"The task's own learners: {', '.join(others)}")
+        raise InputError("\n".join(found))
 
 
 def _check_faults(layers: Layers, tree: Node) -> None:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Flag, auto
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,10 +18,32 @@ State = dict[str, NDArray[Any]]
 Flags = NDArray[np.bool_]
 
 
+class Takes(Flag):
+    """What a learner makes use of. Combine them with `|`."""
+
+    CONTEXT = auto()
+    """Its choice depends on what is given before the trial, such as the goal's place."""
+    INTEGERS = auto()
+    """Parameters that are whole numbers."""
+    CATEGORIES = auto()
+    """Parameters that are one of several unordered options."""
+    CONSTRAINTS = auto()
+    """Limits on measurements, which are known only after a trial."""
+    SUCCESS = auto()
+    """One bit for each trial. That is all of the reward only where the reward is the success."""
+    REWARD = auto()
+    """The reward itself, wherever it came from."""
+    MEASUREMENTS = auto()
+    """The measurements from which the problem's objective works out the reward."""
+    ANYTHING = CONTEXT | INTEGERS | CATEGORIES | CONSTRAINTS | SUCCESS | REWARD | MEASUREMENTS
+
+
 class Learner(ABC):
-    """A service: the tree owns the loop."""
+    """A service that the tree calls. The tree owns the loop."""
 
     Settings: ClassVar[type[Config]] = Config
+    TAKES: ClassVar[Takes] = Takes.ANYTHING
+    """`check` refuses a task of which this leaves a part unused. By default none is refused."""
 
     def __init__(self, problem: Problem, settings: Config, rng: np.random.Generator) -> None:
         self.problem = problem
