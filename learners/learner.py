@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
-from trialtree.core.trial import Trial
+from trialtree.core.trial import Trial, TrialStatus
 from trialtree.learners.problem import Problem
 
 State = dict[str, NDArray[Any]]
@@ -80,11 +80,24 @@ class Proposer(Learner):
 
     @abstractmethod
     def propose(self, context: Array, explore: bool) -> Array:
-        """The next parameters, or without `explore` its best. No update follows a lost trial."""
+        """The next parameters, or without `explore` its best."""
 
     @abstractmethod
     def update(self, trial: Trial) -> None:
         """Learn from a completed trial, which need not be the last one proposed."""
+
+    def update_lost(self, trial: Trial) -> None:
+        """Learn from a trial that was unobserved or refused. It has parameters, but no outcome."""
+
+
+def teach(learner: Learner, trial: Trial) -> None:
+    """Give a proposer a stored trial, in the same way during a run and when it is resumed."""
+    if not (isinstance(learner, Proposer) and trial.parameters):
+        return
+    if trial.status is TrialStatus.COMPLETED:
+        learner.update(trial)
+    elif trial.status in (TrialStatus.UNOBSERVED, TrialStatus.REFUSED):
+        learner.update_lost(trial)
 
 
 class Predictor(Proposer):
