@@ -204,17 +204,19 @@ def view(run: Run, port: Port = 0) -> None:
 
 @app.command()
 def show(
-    source: Annotated[str, Argument(metavar="TASK|FILE", help="A task, or a tree file.")],
+    source: Annotated[str, Argument(metavar="TASK|FILE", help="A task, or an .xml or .btproj.")],
     format: TreeFormat = TreeFormat.text,
 ) -> None:
     """Draw a tree."""
-    from trialtree.launcher.show import as_dot, as_svg, as_text
+    from trialtree.launcher.show import as_dot, as_svg, as_text, missing_subtrees
     from trialtree.launcher.task_folders import load_task
     from trialtree.trees.reader import read_tree
 
-    is_file = Path(source).is_file() or source.lower().endswith(".xml")
+    is_file = Path(source).is_file() or source.lower().endswith((".xml", ".btproj"))
     tree = read_tree(source if is_file else load_task(source).tree_source)
     print({"text": as_text, "svg": as_svg, "dot": as_dot}[format](tree))
+    for note in missing_subtrees(tree):
+        print(f"warning: {note}", file=sys.stderr)
 
 
 @app.command()

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from trialtree.core.errors import TreeError
 from trialtree.core.files import storing
 from trialtree.core.frame import Frame
 from trialtree.core.trial import Trial, TrialStatus, Verdict
@@ -65,7 +66,7 @@ class StoreRecorder:
         verdicts: Sequence[Verdict | None] = [None] * len(self.trials)
         if self._world:
             verdicts = self._world.referee()
-        records = [Record(*pair) for pair in zip(self.trials, verdicts, strict=True)]
+        records = [Record(*pair) for pair in zip(map(_copy, self.trials), verdicts, strict=True)]
         self._store.add(records, self._clips(records[0]))
         self.records = records
         if self._trace:
@@ -76,7 +77,13 @@ class StoreRecorder:
             with storing(path):
                 path.parent.mkdir(exist_ok=True)
                 write_video(path, self._film, self._zero)
-        return self.trials
+        return list(map(_copy, self.trials))
+
+    def require_unchanged(self) -> None:
+        stored = [record.trial for record in self.records]
+        # By their text, since a lost trial may hold a NaN, which equals nothing.
+        if stored and repr(stored) != repr(self.trials):
+            raise TreeError("it wrote to a trial that was already stored. Put it before Update")
 
     def interfere(self, how: str) -> None:
         """Somebody has changed the course of this pass."""
@@ -129,6 +136,10 @@ def _settle(trial: Trial) -> None:
     trial.status = TrialStatus.UNOBSERVED if bad else TrialStatus.COMPLETED
     if bad:
         trial.message = f"no value for {', '.join(bad)}"
+
+
+def _copy(trial: Trial) -> Trial:
+    return replace(trial, parameters=dict(trial.parameters), measurements=dict(trial.measurements))
 
 
 def _rank(record: Record) -> tuple[bool, float]:

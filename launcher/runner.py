@@ -21,6 +21,7 @@ from trialtree.launcher.run_folder import RunFolder, RunSpec
 from trialtree.launcher.setup import Setup
 from trialtree.learners.learner import Learner, Proposer
 from trialtree.skills.context import Context
+from trialtree.skills.learning import end_pass
 from trialtree.trees.tree import Tree
 
 CHECKPOINT_SECONDS, CHECKPOINT_SHARE = 1.0, 0.02
@@ -88,7 +89,7 @@ def run_trials(
             folder.require_room()
             recorder.begin(done + 1, rig.lanes)
             _seed_trial(setup, context, spec, done + 1)
-            _run_pass(tree, recorder)
+            _run_pass(tree, context, recorder)
             logs.keep_pass(recorder.trials)
             _hear_operator(setup, folder, recorder)
             logs.keep_numbers(recorder.records)
@@ -112,7 +113,7 @@ def _at_most(threads: int) -> Iterator[None]:
         cv2.setNumThreads(before)
 
 
-def _run_pass(tree: Tree, recorder: StoreRecorder) -> None:
+def _run_pass(tree: Tree, context: Context, recorder: StoreRecorder) -> None:
     try:
         if (failure := tree.run_trial()) and failure.status:
             recorder.lose(failure.status, str(failure))
@@ -120,7 +121,7 @@ def _run_pass(tree: Tree, recorder: StoreRecorder) -> None:
         if not recorder.interference:  # After a forced result, a failing tree is no surprise.
             raise
         tree.halt()
-    recorder.commit()
+    end_pass(context)
 
 
 @contextmanager

@@ -84,7 +84,7 @@ def set_up(
             drivers = named_drivers(catalogue, layers)
             Checker(
                 catalogue.skills, drivers, kind, keys | {"calibration": task.calibration}
-            ).check(tree)
+            ).check(tree, order=not stored)
         mistakes.raise_all()
         yield Setup(task, catalogue, settings, built, learner, tree)
 

@@ -11,6 +11,12 @@ CHARACTER, ROW, BOX, GAP = 7.3, 46, 36, 28
 LEAF_FILL, CONTROL_FILL = "#e3f0fb", "#f4f1e8"
 
 
+def missing_subtrees(tree: Node) -> list[str]:
+    """For each subtree that cannot be drawn, where it is called and why it cannot."""
+    missing = filter(_is_missing, tree.walk())
+    return [f"{node.location}: {mistake}" for node in missing for mistake in node.mistakes]
+
+
 def as_text(tree: Node) -> str:
     def lines(node: Node, first: str, rest: str) -> Iterator[str]:
         yield f"{first}{_title(node)}  {details(node)}".rstrip()
@@ -66,12 +72,18 @@ def as_svg(tree: Node) -> str:
     )
 
 
+def _is_missing(node: Node) -> bool:
+    return node.tag == "SubTree" and not node.children
+
+
 def _title(node: Node) -> str:
     return node.tag if node.label == node.tag else f"{node.label} ({node.tag})"
 
 
 def details(node: Node) -> str:
     """The attributes, without the numbers that keep a subtree's keys private."""
+    if _is_missing(node):
+        return "MISSING"
     pairs = node.attributes.items()
     return " ".join(name + "=" + re.sub(r"^\{\d+/", "{", value) for name, value in pairs)
 

@@ -12,6 +12,7 @@ from trialtree.core.frame import Frame
 from trialtree.core.trial import Trial
 from trialtree.drivers.rig import Rig
 from trialtree.learners.learner import Learner
+from trialtree.skills.ledger import Ledger
 
 
 class Recorder(Protocol):
@@ -31,6 +32,9 @@ class Recorder(Protocol):
     def commit(self) -> list[Trial]:
         """Store the trials for good, and return them. A second call returns none."""
 
+    def require_unchanged(self) -> None:
+        """Raise TreeError if a trial was written to after it was stored."""
+
 
 @dataclass
 class Context:
@@ -41,6 +45,8 @@ class Context:
     """False in an evaluation, where the learner neither explores nor is taught."""
     rng: np.random.Generator = field(init=False)
     """For skills. It is replaced before each trial, from the seed and the trial's number."""
+    ledger: Ledger = field(default_factory=Ledger)
+    """What this pass has done so far. It is replaced before each."""
     holders: dict[str, Behaviour] = field(default_factory=dict)
     """For each actuator's role, the skill that took it last."""
     leaf: Behaviour | None = None

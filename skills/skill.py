@@ -19,9 +19,11 @@ from trialtree.drivers.command import Command, timer
 from trialtree.drivers.device import Device
 from trialtree.learners.learner import Learner
 from trialtree.skills.context import Context
+from trialtree.skills.ledger import ATTEMPTS, Fact, Stage, Step
 
 D = TypeVar("D", bound=Device)
 RECHECK_SECONDS, MOST_WAIT = 0.01, 5.0
+MAX_RESTARTS = 25
 Steps = Generator[Command, None, None]
 
 
@@ -54,6 +56,10 @@ class Skill(BehaviourWithPorts, register=False):
     """The interface that the run's learner must have."""
     CALIBRATION: ClassVar[type[Config]] = Config
     """What the task's calibration must be, or extend."""
+    STAGE: ClassVar[Stage | None] = None
+    """Its part in a trial, for a skill that asks or teaches the learner."""
+    NEEDS_DECISION: ClassVar[bool] = True
+    """False for a skill of the stage OBSERVE that does nothing while there is nothing to teach."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         # py_trees' registry is global, so two tasks' skills of one name would clash there.
@@ -63,6 +69,7 @@ class Skill(BehaviourWithPorts, register=False):
         super().__init__(name, **kwargs)
         self.context = context
         self.location = self.path = name
+        self.step: Step | None = None
         self.failure: Failure | None = None
         self.sights: list[Callable[[], Sight]] = []
         self._steps: Steps | None = None
@@ -151,6 +158,8 @@ class Skill(BehaviourWithPorts, register=False):
             awaited.cancel()
         if steps:
             steps.close()
+            restarts = self.context.ledger.restarts
+            restarts[self.path] = restarts[self.path] + 1 if new_status is Status.INVALID else 0
 
     def _guarded_advance(self) -> Status:
         try:
@@ -164,7 +173,9 @@ class Skill(BehaviourWithPorts, register=False):
             raise TreeError(f"{self.location}: {cause}") from error
 
     def _advance(self) -> Status:
-        self._steps = self._steps or self.run()
+        if starting := self._steps is None:
+            self._require_in_order()
+            self._steps = self.run()
         while self._steps:
             if self._awaited and self._awaited.pending:
                 return Status.RUNNING
@@ -174,4 +185,42 @@ class Skill(BehaviourWithPorts, register=False):
                 self._awaited = next(self._steps)
             except StopIteration:
                 break
+            if starting:
+                starting = False
+                self._count_try()
+        if starting:
+            self._count_try()
+        ledger = self.context.ledger
+        if Fact.STORED in ledger.facts:
+            self.context.recorder.require_unchanged()
+        if self.step:
+            ledger.end(self.step)
         return Status.SUCCESS
+
+    def _require_in_order(self) -> None:
+        ledger = self.context.ledger
+        if self.step:
+            ledger.begin(self.step)
+        if ledger.restarts.get(self.path, 0) >= MAX_RESTARTS and self._can_thrash():
+            raise TreeError(
+                f"a reactive node has restarted it {MAX_RESTARTS} times in a row. That node's "
+                "earlier children must be conditions, which do not wait"
+            )
+
+    def _can_thrash(self) -> bool:
+        """Whether it commands an actuator under a reactive node."""
+        node = self.parent
+        while node and getattr(node, "memory", True):
+            node = node.parent
+        return node is not None and self in self.context.holders.values()
+
+    def _count_try(self) -> None:
+        """It has given its first command, or has succeeded without waiting for any."""
+        if not (self.step and self.step.stage is Stage.EXECUTE):
+            return
+        tries = self.context.ledger.tries
+        tries[self.step.motion] += 1
+        if (count := tries[self.step.motion]) > 1:
+            for lane in self.lanes_going():
+                measurements = self.context.recorder.trials[lane].measurements
+                measurements[ATTEMPTS] = max(measurements.get(ATTEMPTS, 0), count)

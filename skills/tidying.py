@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from trialtree.core.errors import TreeError
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial, TrialStatus
@@ -14,8 +15,9 @@ from trialtree.drivers.desk import Lesson, Mover, Teacher
 from trialtree.learners.learner import Actor, Appraiser, Transitions
 from trialtree.perception.desk.comparing import beside_goal, out_of_place
 from trialtree.perception.desk.view import View
+from trialtree.skills.decisions import bounded, opinion_of, require_feasible, require_numbers
 from trialtree.skills.desk_calibration import DeskSkill
-from trialtree.skills.learning import opinion_of, require_sound
+from trialtree.skills.ledger import Fact, Stage
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
 REJECTED = 0.5
@@ -53,6 +55,8 @@ class Eliminate(DeskSkill):
         values = eliminated = None
         if isinstance(context.learner, Appraiser):
             values, eliminated = context.learner.appraise(seen)
+        if eliminated is not None:
+            eliminated = require_numbers(eliminated, (len(seen), len(MOTION_NAMES)))
         lesson = self.device("teacher", Teacher).lesson() if context.learning else None
         self.set_output("appraisal", Appraisal(seen, eliminated, lesson))
         if context.recorder.trials[0].status is None:
@@ -118,19 +122,23 @@ class LearnFromMotion(Skill):
     """Teach the learner what came of the last motion, if there was one."""
 
     LEARNER = Actor
+    STAGE = Stage.OBSERVE
+    NEEDS_DECISION = False
     INPUT_PORTS = {
         "decision": port(Decision, "from SelectMotion"),
         "appraisal": port(Appraisal, "of the desk after the motion"),
     }
 
     def run(self) -> None:
-        learner, trials = self.context.learner, self.context.recorder.trials
+        learner = self.context.learner
         assert isinstance(learner, Actor)
         after: Appraisal = self.get_input("appraisal")
-        if not (after.lesson and any(trial.measurements.get("motions") for trial in trials)):
+        if not (after.lesson and Fact.DECIDED in self.context.ledger.facts):
             return
         decision: Decision = self.get_input("decision")
         before, lanes = decision.appraisal, decision.lanes
+        if after is before:
+            raise TreeError("its appraisal is from before the motion. Put Eliminate before it")
         assert before.lesson
         terminated = np.asarray(after.lesson.unnecessary[lanes].all(axis=1))
         learner.observe(
@@ -152,6 +160,7 @@ class SelectMotion(Skill):
     """Ask the learner for a unit motion on each desk that is not done."""
 
     LEARNER = Actor
+    STAGE = Stage.ACT
     INPUT_PORTS = {"appraisal": port(Appraisal, "from Eliminate")}
     OUTPUT_PORTS = {
         "decision": port(Decision, "for every lane"),
@@ -161,8 +170,11 @@ class SelectMotion(Skill):
     def run(self) -> None:
         context, appraisal, lanes = self.context, self.get_input("appraisal"), self.lanes_going()
         assert isinstance(context.learner, Actor)
-        motions = context.learner.act(appraisal.observations[lanes], explore=context.learning)
-        require_sound(context.learner, motions)
+        if not len(lanes):
+            raise TreeError("every trial has ended, so another motion would be in no row")
+        asked = context.learner.act(appraisal.observations[lanes], explore=context.learning)
+        motions = bounded(context.learner, asked, len(lanes))
+        require_feasible(context.learner.problem, motions)
         for lane in lanes:
             measurements = context.recorder.trials[lane].measurements
             measurements["motions"] = measurements.get("motions", 0) + 1
@@ -176,6 +188,7 @@ class SelectMotion(Skill):
 class PerformAtOnce(Skill):
     """Have the rig's mover make the motions take effect. It fails on a rig that has none."""
 
+    STAGE = Stage.EXECUTE
     INPUT_PORTS = {"decision": port(Decision, "from SelectMotion")}
 
     def run(self) -> Steps:

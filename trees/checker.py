@@ -16,9 +16,11 @@ from trialtree.core.errors import InputError, unknown
 from trialtree.core.registry import Registry
 from trialtree.drivers.device import Device
 from trialtree.learners.learner import Learner
+from trialtree.learners.random import Random
 from trialtree.skills.skill import Skill
 from trialtree.trees.dialect import CONTROLS, SCRIPTS, UNSUPPORTED, Form
 from trialtree.trees.node import Node, key_of
+from trialtree.trees.order import Wiring, order_mistakes
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,23 @@ class Checker:
     settings: Mapping[str, Any]
     """The type of each key that is on the blackboard before the tree starts."""
 
-    def check(self, tree: Node) -> None:
-        """Raise one InputError that lists every mistake."""
+    def check(self, tree: Node, order: bool = True) -> None:
+        """Raise one InputError that lists every mistake.
+
+        Args:
+            order: Whether to follow the paths of a tree whose nodes are sound, for any on which a
+                row would be false. Without that, a run stops when it comes to one.
+        """
         written = self._written_keys(tree)
         found = [
             f"{node.location}: {mistake}"
             for node in tree.walk()
             for mistake in self._mistakes(node, written)
         ]
+        if order and not found:
+            wiring = Wiring(tree, self.skills, self.drivers)
+            in_order = order_mistakes(wiring, learns=self.learner is not Random)
+            found = [f"{node.location}: {mistake}" for node, mistake in in_order]
         if found:
             raise InputError("\n".join(found))
 

@@ -1,4 +1,4 @@
-"""Reading tree files, in py_trees' dialect or as Groot2 saves them."""
+"""Reading tree files, in py_trees' dialect or as Groot2 saves its trees and projects."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -43,23 +43,32 @@ class _Reader:
         """Those that a model declares for each subtree, with their defaults."""
         self._files: set[Path] = set()
         self._from_groot: set[Path] = set()
+        self._marked_main: set[str | None] = set()
         self._nodes = 0
 
     def read(self, path: Path) -> Node:
         root = self._load(path, depth=0)
-        own = [tree.get("ID", "") for tree in root.findall("BehaviorTree") if len(tree)]
-        called = {call.get("ID") for call in root.iterfind("BehaviorTree//SubTree")}
-        tops = own if len(own) == 1 else [name for name in own if name not in called]
-        main = root.get("main_tree_to_execute", tops[0] if len(tops) == 1 else None)
-        if main is None:
-            problem = f"main_tree_to_execute must name a BehaviorTree; this file has {len(own)}"
-            raise _error(path, root, problem)
+        main = root.get("main_tree_to_execute") or self._main(path, root)
         if main not in self._trees:
             raise _error(path, root, unknown("BehaviorTree", main, self._trees))
         file, tree = self._trees[main]
         defaults = _attributes(tree, "ID")
         scope = _Scope(file, (main,), lambda value: defaults.get(key_of(value) or "", value))
         return self._expand(tree[0], scope, _label(tree[0]), depth=0)
+
+    def _main(self, path: Path, root: Element) -> str:
+        """The one tree that nothing calls: of the file's own, or in a project of those included."""
+        trees = {name: tree for name, (_, tree) in self._trees.items()}
+        own = [name for name, (file, _) in self._trees.items() if file == path]
+        called = {call.get("ID") for tree in trees.values() for call in tree.iter("SubTree")}
+        tops = own if len(own) == 1 else [name for name in own or trees if name not in called]
+        marked = [name for name in tops if name in self._marked_main]
+        if len(found := marked or tops) == 1:
+            return found[0]
+        if not trees:
+            raise _error(path, root, "it neither holds nor includes a BehaviorTree")
+        names = ", ".join(found or own or trees)
+        raise _error(path, root, f'name one tree in <root main_tree_to_execute="...">, of: {names}')
 
     def adopt(self, root: Element) -> Node:
         for file in sorted(SUBTREES.glob("*.xml")):
@@ -81,6 +90,7 @@ class _Reader:
             raise _error(
                 path, root, f"BTCPP_format {version} is not supported; save it as format 4"
             )
+        self._marked_main.add(root.get("main_tree_to_execute"))
         for child in root:
             if child.tag == "include":
                 self._include(path, child, depth)
@@ -95,7 +105,7 @@ class _Reader:
 
     def _include(self, path: Path, element: Element, depth: int) -> None:
         try:
-            found = find_file(element.get("path", ""), beside=path, otherwise=SUBTREES)
+            found = find_file(element.get("path", ""), path.with_suffix(".xml"), SUBTREES)
         except InputError as error:
             raise _error(path, element, f"include path: {error}") from None
         if depth >= MAX_DEPTH:
@@ -168,11 +178,15 @@ class _Reader:
         name, shares_all = given.pop("ID", ""), given.pop("_autoremap", "").lower() in ("true", "1")
         if len(call):
             mistakes.append("a SubTree takes no children")
-        if name not in self._trees or name in scope.subtrees:
-            loops = f"the subtree {name!r} includes itself"
-            mistakes.append(
-                loops if name in self._trees else unknown("BehaviorTree", name, self._trees)
-            )
+        if name in scope.subtrees:
+            mistakes.append(f"the subtree {name!r} includes itself")
+            return [], scope
+        if name not in self._trees:
+            missing = f"the subtree is missing: {unknown('BehaviorTree', name, self._trees)}"
+            projects = sorted(scope.file.parent.glob("*.btproj"))
+            if projects and self._files.isdisjoint(project.resolve() for project in projects):
+                missing += f". Groot2 keeps includes in the project's file, so try {projects[0]}"
+            mistakes.append(missing)
             return [], scope
         file, tree = self._trees[name]
         values = (value for node in tree[0].iter() for value in _attributes(node).values())

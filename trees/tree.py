@@ -16,11 +16,13 @@ from py_trees.parsers.behaviour_tree_xml import build_tree_from_xml
 from trialtree.core.errors import DeviceError, TreeError
 from trialtree.core.registry import Registry
 from trialtree.skills.context import Context
+from trialtree.skills.ledger import Ledger
 from trialtree.skills.skill import RECHECK_SECONDS, Failure, Skill
 from trialtree.trees.controls import Control, Delay
 from trialtree.trees.dialect import CONTROLS
 from trialtree.trees.journal import Journal
 from trialtree.trees.node import Node, key_of
+from trialtree.trees.order import Wiring
 
 
 class Interceptor(Protocol):
@@ -48,12 +50,14 @@ class Tree:
         self._root = _build(source, skills, context, self._namespace)
         self.nodes = dict(zip(_walk(self._root), source.walk(), strict=True))
         self._skills = [behaviour for behaviour in self.nodes if isinstance(behaviour, Skill)]
+        drivers = {role: device.__class__ for role, device in self._rig.devices.items()}
+        self._wiring = Wiring(source, skills, drivers)
         for behaviour, node in self.nodes.items():
             behaviour.name = node.label
             if isinstance(behaviour, Skill | Control):
                 behaviour.location = node.location
             if isinstance(behaviour, Skill):
-                behaviour.path = node.path
+                behaviour.path, behaviour.step = node.path, self._wiring.steps.get(node.path)
             if isinstance(behaviour, Control):
                 behaviour.given = set(node.attributes)
         for key, value in settings.items():
@@ -106,7 +110,7 @@ class Tree:
             skill.reset_all_output_ports()  # A value from the last trial must never teach.
             skill.sights = []
         self.journal.begin()
-        self._context.leaf = None
+        self._context.leaf, self._context.ledger = None, Ledger(self._wiring.executes)
         try:
             self._tick()
             while root.status is Status.RUNNING:

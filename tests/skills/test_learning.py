@@ -17,7 +17,7 @@ def spy_on_updates(monkeypatch):
 
 def test_a_trial_is_taught_once_and_only_after_it_is_stored(monkeypatch):
     taught = spy_on_updates(monkeypatch)
-    body = '<Sequence><Propose parameters="{f}"/><Pull force="{f}"/><Update/><Update/></Sequence>'
+    body = '<Sequence><Propose parameters="{f}"/><Pull force="{f}"/><Update/></Sequence>'
     trialtree.run(LEVER, tree=write_tree(body), trials=2, out="run")
     assert taught == [(1, 1), (2, 2)]
 

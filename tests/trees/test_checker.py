@@ -73,7 +73,7 @@ def test_mistakes_in_settings_rig_subtrees_and_nodes_come_together():
 def test_parallel_branches_may_read_the_actuator_that_one_of_them_commands():
     plan = '<Sequence><Propose parameters="{t}"/><PlanSwing throw="{t}"/></Sequence>'
     tree = write_tree(f'<Parallel policy="success_on_all"><MoveJoints/>{plan}</Parallel>')
-    assert trialtree.check("bottle-flip", tree=tree).tag == "Parallel"
+    assert trialtree.check("bottle-flip", learner="random", tree=tree).tag == "Parallel"
 
 
 def test_a_role_that_the_rig_lacks_is_found():
@@ -108,7 +108,7 @@ def test_a_tree_saved_on_windows_reads_the_same(encoding):
         ("<root>\n<a></root>", "not valid XML.*line 2"),
         ('<!DOCTYPE root [<!ENTITY a "b">]><root>&a;</root>', "DOCTYPE"),
         ('<root><include path="thro.xml"/></root>', "did you mean 'throw.xml'"),
-        ('<root><include path="bad.xml"/></root>', "this file has 0"),
+        ('<root><include path="bad.xml"/></root>', "neither holds nor includes"),
         (" " * 2**21, "larger than the limit"),
     ],
     ids=range(6),

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import trialtree
-from tests.support import cli
+from tests.support import LEVER, cli
 from tests.trees.test_tree import SKILLS, Log
 from trialtree.core.clock import VirtualClock
 from trialtree.core.config import Config
@@ -180,5 +180,50 @@ def test_what_is_not_supported_is_refused_by_name(body, message):
 
 def test_any_file_is_drawn_with_its_unknown_nodes():
     inner = '<Sequence><Condition ID="Near"/><SubTree ID="Far"/></Sequence>'
-    drawn = cli("show", saved(f'<Precondition if="a">{inner}</Precondition>')).stdout
-    assert " ".join(drawn.split()) == "Precondition if=a └── Sequence ├── Near └── Far (SubTree)"
+    shown = cli("show", saved(f'<Precondition if="a">{inner}</Precondition>'))
+    drawn = " ".join(shown.stdout.split())
+    assert drawn == "Precondition if=a └── Sequence ├── Near └── Far (SubTree) MISSING"
+    assert "groot.xml:3: Precondition/Sequence/Far: the subtree is missing" in shown.stderr
+
+
+def project(**files):
+    """As Groot2 saves one: each file holds trees, and only the project includes them."""
+    Path("lab").mkdir()
+    for name, text in files.items():
+        Path(f"lab/{name}.xml").write_text(text)
+    includes = "".join(f'<include path="{name}.xml"/>' for name in files)
+    model = '<SubTree ID="Pause"><input_port name="msec" default="100"/></SubTree>'
+    Path("lab/lab.btproj").write_text(
+        f'<root BTCPP_format="4" project_name="lab">{includes}'
+        f"<TreeNodesModel>{model}</TreeNodesModel></root>"
+    )
+    return Path("lab/lab.btproj")
+
+
+def file_of(name, body, main=""):
+    return f'<root BTCPP_format="4" {main}><BehaviorTree ID="{name}">{body}</BehaviorTree></root>'
+
+
+PAUSE = file_of("Pause", '<Sleep msec="{msec}"/>')
+PULL = """<Sequence><Propose parameters="{f}"/><SubTree ID="Pause"/>
+    <Pull force="{f}"/><Update/></Sequence>"""
+
+
+def test_a_project_is_drawn_and_run_from_the_tree_that_nothing_calls():
+    path = project(pause=PAUSE, main=file_of("Main", PULL))
+    assert "Sleep  msec=100" in cli("show", path).stdout
+    assert trialtree.run(LEVER, tree=path, trials=2).statuses == {"completed": 2}
+
+
+def test_one_file_of_a_project_points_to_the_project():
+    project(pause=PAUSE, main=file_of("Main", PULL))
+    with pytest.raises(InputError, match=r"main.xml:1: .*missing: .*'Pause'.* try lab/lab.btproj"):
+        trialtree.check(LEVER, tree="lab/main.xml")
+
+
+def test_a_project_with_several_main_trees_lists_them_unless_one_is_marked():
+    path = project(pause=PAUSE, a=file_of("Main", PULL), b=file_of("Other", "<GiveUp/>"))
+    with pytest.raises(InputError, match=r"main_tree_to_execute.* of: Main, Other$"):
+        read_tree(path)
+    Path("lab/b.xml").write_text(file_of("Other", "<GiveUp/>", 'main_tree_to_execute="Other"'))
+    assert read_tree(path).tag == "GiveUp"

@@ -1,0 +1,68 @@
+"""The gate between a learner and the skills, through which only allowed points pass."""
+
+import numpy as np
+
+from trialtree.core.errors import TreeError
+from trialtree.core.sights import Opinion
+from trialtree.core.spaces import Array, Choice
+from trialtree.core.trial import TrialStatus
+from trialtree.learners.learner import Learner
+from trialtree.learners.problem import Problem
+from trialtree.skills.skill import Failure
+
+
+def require_numbers(answer: object, shape: tuple[int, ...]) -> Array:
+    """A copy of a learner's answer. Raises TreeError unless it is finite numbers of this shape."""
+    try:
+        numbers = np.array(answer)
+    except ValueError:  # Its rows differ in length.
+        numbers = np.array(None)
+    if numbers.dtype.kind not in "fiu":
+        raise TreeError(f"the learner must answer with an array of numbers, not {answer!r:.80}")
+    if numbers.shape != shape:
+        raise TreeError(f"the learner's answer must have the shape {shape}, not {numbers.shape}")
+    if not np.isfinite(numbers).all():
+        raise TreeError("the learner has diverged: its decision is not a number")
+    return numbers
+
+
+def bounded(learner: Learner, decision: object, *rows: int) -> Array:
+    """A learner's decision, with each number clipped to its bounds.
+
+    Args:
+        learner: Whose decision it is.
+        decision: One point of the problem's space, or `rows` of them.
+        rows: How many points were asked for, if they were asked for in rows.
+
+    Raises:
+        TreeError: If it has another shape, is not finite, or names no option of a choice.
+    """
+    space = learner.problem.space
+    points = require_numbers(decision, (*rows, len(space)))
+    # The choice of a learner whose values are NaN can look like any other.
+    for values in learner.opinion().values():
+        require_numbers(values, np.shape(values))
+    if isinstance(space, Choice):
+        if len(strange := points[~np.isin(points, np.arange(len(space.options)))]):
+            last = len(space.options) - 1
+            raise TreeError(f"the learner chose {strange[0]:g}, but the options are 0 to {last}")
+        return points
+    clipped = points.clip(space.low, space.high)
+    return points if (clipped == points).all() else clipped
+
+
+def require_feasible(problem: Problem, points: Array) -> None:
+    """Fail, so that the trial is refused, unless the problem allows every row of `points`."""
+    if len(points) > 1 and problem.feasible is Problem.feasible:
+        return  # A call for each of many lanes would slow every step.
+    for point in points:
+        if not problem.allows(point.copy()):
+            numbers = ", ".join(f"{name} {n:g}" for name, n in problem.space.label(point).items())
+            raise Failure(f"the learner's choice is not feasible: {numbers}", TrialStatus.REFUSED)
+
+
+def opinion_of(learner: Learner, decision: Array) -> Opinion:
+    """What the viewer shows of one decision."""
+    if isinstance(space := learner.problem.space, Choice):
+        return Opinion(space.options, learner.opinion(), int(decision[0]))
+    return Opinion(space.names, {"Chosen": decision, **learner.opinion()})
