@@ -42,20 +42,27 @@ class Clock(ABC):
         return bool(self._alarms)
 
     def call_at(self, when: float, ring: Callable[[], object]) -> Alarm:
-        alarm = Alarm(when, ring)
-        self._alarms.append(alarm)
+        """Set an alarm that calls `ring` at a time on this clock."""
+        self.set(alarm := Alarm(when, ring))
         return alarm
 
-    def cancel(self, alarm: Alarm) -> None:
-        if alarm in self._alarms:
+    def set(self, alarm: Alarm) -> None:
+        """Set an alarm that was made beforehand."""
+        self._alarms.append(alarm)
+
+    def cancel(self, alarm: Alarm) -> bool:
+        """Take an alarm off, from any thread. Returns whether it was still set."""
+        try:
             self._alarms.remove(alarm)
+        except ValueError:
+            return False
+        return True
 
     def _pop_due(self, until: float) -> Alarm | None:
         first = min(self._alarms, key=lambda alarm: alarm.time, default=None)
         if first is None or first.time > until:
             return None
-        self._alarms.remove(first)
-        return first
+        return first if self.cancel(first) else None  # A stopping thread may have been quicker.
 
 
 class WallClock(Clock):

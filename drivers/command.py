@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Callable
+from contextvars import ContextVar
 
-from trialtree.core.clock import Clock
+from trialtree.core.clock import Alarm, Clock
 from trialtree.core.errors import LimitError
+
+on_new_command: ContextVar[Callable[["Command"], None] | None] = ContextVar("hook", default=None)
+"""Told of each command that this thread makes. It raises to refuse one."""
 
 
 class Command:
@@ -16,6 +20,8 @@ class Command:
         self.result: str | None = None
         """The answer, if it was a question."""
         self._on_cancel = on_cancel
+        if admit := on_new_command.get():
+            admit(self)
 
     @classmethod
     def finished(cls, result: str | None = None) -> "Command":
@@ -59,6 +65,7 @@ def timer(
         clock.cancel(alarm)
         on_cancel()
 
-    alarm = clock.call_at(until, ring)
-    command = Command(cancel)
+    alarm = Alarm(until, ring)
+    command = Command(cancel)  # Before the alarm is set, since the command may be refused.
+    clock.set(alarm)
     return command

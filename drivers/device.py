@@ -41,7 +41,12 @@ class Device(ABC):
 
     @abstractmethod
     def stop(self) -> None:
-        """Come to a safe stop. This may be called twice, and after a failed `connect`."""
+        """Come to a safe stop, within 5 s. This may be called twice, and after a failed `connect`.
+
+        A real rig calls this, `disconnect` and the last cancels from threads of their own, even
+        while the tree's thread is stuck in another method. So send the halt first, and wait for
+        no lock that another method holds while it blocks.
+        """
 
     def disconnect(self) -> None:  # noqa: B027
         """Close the link."""

@@ -1,5 +1,7 @@
 """The operator interface: the person at the rig is a device too."""
 
+import math
+import time
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +12,8 @@ from trialtree.drivers.command import Command
 from trialtree.drivers.device import Device
 
 ENTER = "\n"
+QUIET_SECONDS = 0.9
+"""Longer than a keyboard waits before it repeats a key, and than a double click."""
 
 
 class Operator(Device):
@@ -38,27 +42,73 @@ class Question:
     command: Command
 
 
-class AskingOperator(Operator):
-    """A real person, who can also answer in the viewer."""
+class Debounce:
+    """Tells a fresh press of a key or a button from key repeat and from a double press."""
 
-    question: Question | None = None
+    _pressed_at = -math.inf
+
+    def press(self) -> None:
+        """Note a press, whether or not it was accepted."""
+        self._pressed_at = time.monotonic()
+
+    @property
+    def quiet(self) -> bool:
+        """Whether the last press is so long ago that the next will be a fresh one."""
+        return time.monotonic() - self._pressed_at >= QUIET_SECONDS
+
+
+class AskingOperator(Operator):
+    """A real person, who can also answer in the viewer.
+
+    Any answer may set a robot moving. So a question is offered only once nothing has been pressed
+    for QUIET_SECONDS, and what is pressed before that is no answer.
+    """
+
     on_page = False
     """Whether a viewer shows its questions."""
     _numbers = count(1)
+    _presses = Debounce()
+    """One for all roles, since one hand can answer for several."""
+    _question: Question | None = None
+    _offered: Question | None = None
+
+    @property
+    def offered(self) -> Question | None:
+        """The question that can be answered now."""
+        question = self._offered
+        return question if question and question.command.pending else None
 
     def choose(self, question: str, choices: Mapping[str, str]) -> Command:
-        self.question = Question(next(self._numbers), question, choices, Command())
-        return self.question.command
+        # If a question is withdrawn, a press that was meant for it must not answer the next.
+        if self.offered:
+            self._presses.press()
+        command = Command(on_cancel=self._presses.press)
+        self._offered = None
+        self._question = Question(next(self._numbers), question, choices, command)
+        self.poll()
+        return command
+
+    def poll(self) -> None:
+        if (question := self._held_back) and self._presses.quiet:
+            self._offered = question
+            self._show(question)
 
     def answer(self, number: int, key: str) -> bool:
-        """By number, since a late answer to an old question could set a robot moving."""
-        asked = self.question
-        if fits := bool(
-            asked and asked.number == number and asked.command.pending and key in asked.choices
-        ):
-            assert asked
-            asked.command.finish(key)
-        return fits
+        """From any thread. Returns whether `key` answered the question with that number."""
+        question = self.offered
+        self._presses.press()
+        if question is None or question.number != number or key not in question.choices:
+            return False
+        question.command.finish(key)
+        return True
+
+    @property
+    def _held_back(self) -> Question | None:
+        question = self._question
+        return question if question and question.command.pending and not self.offered else None
+
+    def _show(self, question: Question) -> None:
+        """Put the question before the person. The page asks for `offered` by itself."""
 
 
 class ViewerOperator(AskingOperator):

@@ -20,6 +20,7 @@ class PolledDevice(Device):
     def __init__(self, settings: Config, clock: Clock) -> None:
         super().__init__(settings, clock)
         self._works: dict[Command, Work] = {}
+        self._advancing: dict[Command, object] = {}
 
     def poll(self) -> None:
         self._check()
@@ -53,6 +54,9 @@ class PolledDevice(Device):
             yield
 
     def _advance(self, command: Command) -> None:
+        # A stop may poll from its own thread, while the tree's is stuck in this very work.
+        if self._advancing.setdefault(command, turn := object()) is not turn:
+            return
         try:
             if command.pending:
                 next(self._works[command])
@@ -65,4 +69,5 @@ class PolledDevice(Device):
             raise
         finally:
             if not command.pending:
-                del self._works[command]
+                self._works.pop(command, None)
+            del self._advancing[command]

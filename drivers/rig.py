@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TypeVar, cast
 
-from trialtree.core.clock import Clock
+from trialtree.core.clock import Clock, WallClock
 from trialtree.core.config import Config
-from trialtree.core.errors import DeviceError, TrialtreeError
+from trialtree.core.errors import DeviceError
 from trialtree.core.seeding import stream
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.device import Device
 from trialtree.drivers.operator import ENTER, Operator
+from trialtree.drivers.stopping import Shutdown
+from trialtree.drivers.supervisor import Supervisor
 
 D = TypeVar("D", bound=Device)
 
@@ -29,6 +30,7 @@ class Rig:
     """Called with each leaf's path as it begins."""
     on_poll: list[Callable[[], None]] = field(default_factory=list)
     """Called whenever the rig has waited, in a tree or outside one."""
+    supervisor: Supervisor = field(default_factory=Supervisor)
 
     def device(self, role: str, interface: Callable[..., D]) -> D:
         device = self.devices.get(role)
@@ -43,6 +45,7 @@ class Rig:
 
     def poll(self) -> None:
         """Hear from every device. One that has failed raises, whatever is being waited for."""
+        self.supervisor.check()
         for role, device in self.devices.items():
             with named(role):
                 device.poll()
@@ -53,6 +56,7 @@ class Rig:
         """Wait for a command outside a tree, and return its result."""
         while command.pending:
             self.wait()
+        self.supervisor.check()
         if command.error is not None:
             raise DeviceError(command.error)
         return command.result
@@ -72,12 +76,26 @@ class Rig:
 
     @contextmanager
     def connected(self) -> Iterator[None]:
-        """Connect the devices. However the block ends, stop them all, then disconnect."""
-        # An ExitStack calls the rest of its callbacks when one of them raises.
-        with ExitStack() as links, ExitStack() as stops:
+        """Connect the devices. However the block ends, stop them all, then disconnect.
+
+        On the wall clock the `supervisor` does so, and can do it while the block is stuck.
+
+        Raises:
+            DeviceError: Naming each device that may still be moving. If a TrialtreeError ended
+                the block, they are named in its notes instead.
+        """
+        begun: dict[str, Device] = {}
+        real = isinstance(self.clock, WallClock)
+        shutdown = Shutdown(begun, threaded=real)
+        with ExitStack() as stack:
+            stack.push(lambda _, ending, __: shutdown.report(ending))
+            if real:
+                stack.enter_context(self.supervisor.supervising(begun, shutdown))
+            else:
+                stack.callback(shutdown.disconnect)
+                stack.callback(shutdown.stop)
             for role, device in self.devices.items():
-                links.callback(device.disconnect)
-                stops.push(partial(_stop, role, device))
+                begun[role] = device
                 with named(role):
                     device.connect()
             yield
@@ -103,16 +121,3 @@ def named(role: str) -> Iterator[None]:
         yield
     except DeviceError as error:
         raise DeviceError(f"the {role}: {error}") from None
-
-
-def _stop(role: str, device: Device, _: object, ending: BaseException | None, __: object) -> None:
-    try:
-        device.stop()
-    except KeyboardInterrupt:
-        device.stop()  # Ctrl-C must not cut short the stop itself.
-        raise
-    except Exception as error:
-        warning = f"the {role} did not stop, and may still be moving: {error}"
-        if not isinstance(ending, TrialtreeError):
-            raise DeviceError(warning) from error
-        ending.add_note(warning)  # It must not hide why the run ended.

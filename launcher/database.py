@@ -12,7 +12,9 @@ class Database:
     def __init__(self, path: Path, mode: Mode, durable: bool) -> None:
         """What a `durable` one has committed outlives a power cut. Any outlives a kill."""
         self._path, self._writable = path, mode != "ro"
-        self._db = sqlite3.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True)
+        address = f"{path.resolve().as_uri()}?mode={mode}"
+        # A rig's supervisor stores the last row, if the run's own thread is stuck for good.
+        self._db = sqlite3.connect(address, uri=True, check_same_thread=False)
         try:
             self._db.execute("PRAGMA trusted_schema = OFF")
             if self._writable:  # Readers then never block the run.

@@ -82,6 +82,7 @@ def run_trials(
             stack.enter_context(watcher.watching(run))
         stack.enter_context(_keeping_the_interrupted(recorder, logs))
         stack.enter_context(_at_most(setup.settings.threads))
+        rig.supervisor.before_exit.append(recorder.interrupt)
         stack.enter_context(rig.connected())
         stack.callback(tree.halt)
         rig.prepare()

@@ -17,19 +17,23 @@ from rich import progress as rich_progress
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 
+from trialtree.drivers.signals import ENDINGS
+from trialtree.drivers.supervisor import last_words
 from trialtree.launcher.live import Watcher
 from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.runner import OnProgress, Progress
 from trialtree.launcher.summary import RECENT_TRIALS, Result
 from trialtree.launcher.viewer.terminal_tree import TerminalTree
 
-ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 STOPPING_SECONDS = 3.0
 
 
 @contextmanager
-def signals_interrupt() -> Iterator[None]:
-    """Make every polite way of ending the process unwind it, as Ctrl-C does."""
+def signals_interrupt(before_exit: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Make every polite way of ending the process unwind it, as Ctrl-C does.
+
+    If it is too stuck to unwind once a real rig has stopped, call `before_exit` and end it.
+    """
     last = -math.inf
 
     def interrupt(number: int, frame: FrameType | None) -> None:
@@ -48,12 +52,15 @@ def signals_interrupt() -> Iterator[None]:
     for number in endings:
         if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # As by nohup.
             signal.signal(number, interrupt)
+    outer = last_words.set(before_exit)
     try:
         yield
     except KeyboardInterrupt:
         for number in endings:  # Python drops its handlers as it exits, which would lose the 130.
             signal.signal(number, signal.SIG_IGN)
         raise
+    finally:
+        last_words.reset(outer)
 
 
 @contextmanager
@@ -83,13 +90,17 @@ def progress_bar(
             row, description=str(now.successes), completed=now.done, total=now.total, visible=True
         )
 
-    try:
-        with signals_interrupt(), display if console.is_terminal else nullcontext():
-            yield advance
-    except BaseException:
+    def advise() -> None:
+        display.stop()
         if latest:
             advice = f"Stopped after {latest.done} {unit}. To go on: {how_to_go_on(latest)}"
-            print(advice, file=sys.stderr)
+            print(advice, file=sys.stderr, flush=True)
+
+    try:
+        with signals_interrupt(advise), display if console.is_terminal else nullcontext():
+            yield advance
+    except BaseException:
+        advise()
         raise
 
 

@@ -63,6 +63,12 @@ class Timeout(Timed, register=False):
         self._seconds = self.value("duration", self.value("msec", 0) / 1000) or math.inf
         self.set_timer(self._seconds)
         self.feedback_message = ""
+        stuck = f"{self.location}: its {self._seconds:g} s ran out while the tree was stuck"
+        self.context.rig.supervisor.set_deadline(self, self._seconds, TreeError(stuck))
+
+    def stop(self, new_status: Status) -> None:
+        super().stop(new_status)  # The deadline still holds, since cancelling can hang too.
+        self.context.rig.supervisor.clear_deadline(self)
 
     def tick(self) -> Iterator[Behaviour]:
         # Before the child, which could otherwise start one more motion.

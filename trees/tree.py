@@ -118,6 +118,7 @@ class Tree:
                 self._rig.poll()
                 self._tick()
         except BaseException as error:
+            self._rig.supervisor.stop_and_wait(error)  # Halting the skills could hang.
             if leaf := self._context.leaf:
                 location = self.nodes[leaf].location
                 self.journal.blame(leaf, str(error).removeprefix(f"{location}: "))
@@ -133,8 +134,9 @@ class Tree:
         raise TreeError(f"{self.nodes[tip].location}: {reason}")
 
     def _tick(self) -> None:
-        journal = self.journal
+        journal, supervisor = self.journal, self._rig.supervisor
         for behaviour in self._root.tick():
+            supervisor.check()
             journal.ticked(behaviour)
             if (interceptor := self._interceptor) and behaviour.status is Status.FAILURE:
                 interceptor.failed(behaviour)

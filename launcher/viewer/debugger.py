@@ -1,7 +1,7 @@
 """Holding, slowing, forcing and stopping a live run.
 
 The page's requests only set wishes. The tree's own thread acts on them, so nothing waits for a
-browser unless somebody has asked for a pause.
+browser unless somebody has asked for a pause. Only Stop on a real rig bypasses that thread.
 """
 
 import time
@@ -14,13 +14,14 @@ from pydantic import Field
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
-from trialtree.drivers.operator import AskingOperator
+from trialtree.drivers.operator import AskingOperator, Debounce
 from trialtree.launcher.live import LiveRun
 from trialtree.launcher.viewer.replay import IDLE, LETTERS, for_page
 from trialtree.skills.skill import Skill
 from trialtree.trees.journal import FAILURE, RUNNING
 
 POLL_SECONDS = 0.02
+STOPPED = "stopped from the viewer"
 LIVE_LETTERS = {Status.INVALID: IDLE, Status.RUNNING: "r", Status.SUCCESS: "s", Status.FAILURE: "f"}
 
 
@@ -48,6 +49,7 @@ class Debugger:
         self._forced: dict[int, str] = {}
         self._speed: float | None = None
         self._stopping = False
+        self._presses = Debounce()
         self._seen, self._due = 0.0, 0.0
         self._operators = [d for d in self._rig.devices.values() if isinstance(d, AskingOperator)]
         for operator in self._operators:
@@ -64,6 +66,10 @@ class Debugger:
             raise InputError("A real rig cannot be forced or slowed.")
         with self._changed:
             if wish.do in ("pause", "go", "step"):
+                too_soon = wish.do != "pause" and not self._may_go_on()
+                self._presses.press()
+                if too_soon:
+                    raise InputError("That came too soon after the last press to move a robot.")
                 self._why_hold = "" if wish.do == "go" else "Paused."
                 self._held_at = self._held_at if wish.do == "pause" else None
             elif wish.do == "break":
@@ -79,6 +85,7 @@ class Debugger:
                 self._speed = wish.speed
             else:
                 self._stopping = True
+                self._rig.supervisor.emergency_stop(KeyboardInterrupt(STOPPED))
             self._run.tree.journal.thorough = bool(self._why_hold)
             wanted = self._why_hold or self._breaks or self._forced or self._stopping
             self._run.tree.intercept(self if wanted else None)
@@ -99,7 +106,7 @@ class Debugger:
         history += [sight for title, sight in journal.sights.items() if title not in shown]
         order = {title: place for place, title in enumerate(journal.sights)}
         history.sort(key=lambda sight: order.get(sight["title"], len(order)))
-        questions = [each.question for each in self._operators]
+        questions = [each.offered for each in self._operators]
         return wishes | {
             "trial": next((trial.number for trial in self._run.recorder.trials), 0),
             "tick": journal.tick,
@@ -109,11 +116,10 @@ class Debugger:
             "node": held_at,
             "why": self._why_hold,
             "stopping": self._stopping,
+            "ready": self._may_go_on(),
             "speed": self._speed,
             "questions": [
-                {"id": q.number, "text": q.text, "choices": dict(q.choices)}
-                for q in questions
-                if q and q.command.pending
+                {"id": q.number, "text": q.text, "choices": dict(q.choices)} for q in questions if q
             ],
         }
 
@@ -126,7 +132,7 @@ class Debugger:
             if self._why_hold and (marked or starts or not behaviour.children):
                 self._hold(behaviour, starting=True)
         if self._stopping:
-            raise KeyboardInterrupt("stopped from the viewer")
+            raise KeyboardInterrupt(STOPPED)
         if (result := self._forced.pop(number, None)) is None:
             return None
         self._run.recorder.interfere(f"{behaviour.name} was forced to {result.lower()}")
@@ -137,6 +143,10 @@ class Debugger:
         if (self._numbers[behaviour], "failure") in self._breaks:
             self._why_hold = f"A breakpoint: {behaviour.name} failed."
             self._hold(behaviour, starting=False)
+
+    def _may_go_on(self) -> bool:
+        """Continue and Step set a real rig moving, so a double click must not give them."""
+        return self._run.simulated or self._presses.quiet
 
     def _hold(self, behaviour: Behaviour, starting: bool) -> None:
         if not (self._run.simulated or (starting and self._is_safe(behaviour))):
@@ -174,7 +184,7 @@ class Debugger:
                 )
             self._due *= not hurried
         if self._stopping:
-            raise KeyboardInterrupt("stopped from the viewer")
+            raise KeyboardInterrupt(STOPPED)
 
     def _statuses(self, held_at: int | None) -> str:
         letters = [LIVE_LETTERS[behaviour.status] for behaviour in self._behaviours]

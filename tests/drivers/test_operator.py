@@ -11,7 +11,7 @@ import pytest
 
 from tests.drivers.board import MOTORS, STEP, Board
 from tests.drivers.rigs import RIGS
-from tests.support import LEVER, cli, started, wait_until
+from tests.support import LEVER, cli, started, wait_until, write_tree
 from trialtree.launcher.export import rows
 
 pytestmark = pytest.mark.realtime
@@ -71,6 +71,26 @@ def test_one_key_confirms_voids_or_relabels_and_a_key_typed_early_starts_nothing
         assert person.process.wait() == 0
     outcomes = [(row["status"], row["success"]) for row in rows("run")]
     assert outcomes == [("completed", False), ("void", False), ("completed", True)]
+
+
+@pytest.mark.parametrize("gaps", [[0.66, *[0.03] * 20], [0.15]], ids=["held", "double"])
+def test_a_held_or_doubled_enter_answers_one_question(gaps):
+    asks = '<Confirm request="Load it."/><Confirm request="Stand clear."/><Pull force="{force}"/>'
+    tree = write_tree(f'<Sequence><Propose parameters="{{force}}"/>{asks}<Update/></Sequence>')
+    with at_terminal(*LEVER_RUN, "--tree", tree, "--set=rig.lever.hang_on_pull=1") as person:
+        person.answer("about to move")
+        person.answer("Load it.")
+        for gap in gaps:
+            time.sleep(gap)
+            os.write(person.window, b"\r")
+        person.read("Let go of the keys")
+        person.read("Stand clear.")
+        time.sleep(0.2)
+        assert "hang" not in Path("lever.log").read_text()
+        os.write(person.window, b"\r")
+        wait_until(lambda: "hang" in Path("lever.log").read_text())
+        person.process.terminate()
+        assert person.process.wait() == 130
 
 
 def test_without_a_terminal_a_real_rig_does_not_start():

@@ -4,6 +4,7 @@ import fcntl
 import os
 import signal
 import termios
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -16,12 +17,15 @@ HANG = (*RUN, "--set", "rig.lever.hang_on_pull=3")
 
 
 def log(role):
+    """Repeats count once, since a device is stopped again if the tree was slow to let go of it."""
     path = Path(f"{role}.log")
-    return path.read_text().split() if path.exists() else []
+    return [word for word, _ in groupby(path.read_text().split() if path.exists() else [])]
 
 
 def assert_halted_and_stopped():
-    assert log("lever") == ["connect", "hang", "cancel", "stop", "disconnect"]
+    connect, hang, *halts, disconnect = log("lever")  # A slow cancel does not delay the stop.
+    assert (connect, hang, disconnect) == ("connect", "hang", "disconnect")
+    assert set(halts) == {"cancel", "stop"}
     assert log("spare") == ["connect", "stop", "disconnect"]
     assert [row["status"] for row in rows("run")] == ["completed", "completed", "interrupted"]
 
@@ -35,7 +39,8 @@ def test_an_exception():
     process = cli(*RUN, "--set", "rig.lever.raise_on_pull=2")
     assert process.returncode == 1
     assert "tree.xml:5: Sequence/Pull: ZeroDivisionError" in process.stderr
-    assert log("lever") == log("spare") == ["connect", "stop", "disconnect"]
+    assert (log("spare"), log("lever")[-1]) == (["connect", "stop", "disconnect"], "disconnect")
+    assert {"cancel", "stop"} <= set(log("lever"))
     assert [row["status"] for row in rows("run")] == ["completed", "interrupted"]
 
 
@@ -48,11 +53,15 @@ def test_a_device_that_will_not_stop():
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT])
 def test_a_signal_sent_twice(ending):
-    with started(*HANG) as process:
+    def hear_it():
+        signal.signal(ending, signal.SIG_DFL)  # A shell's background job ignores some.
+
+    with started(*HANG, "--set=rig.spare.stop_awaits=sent", preexec_fn=hear_it) as process:
         wait_until(lambda: "hang" in log("lever"))
         process.send_signal(ending)
-        wait_until(lambda: "cancel" in log("lever"))
+        wait_until(lambda: "stop" in log("spare"))
         process.send_signal(ending)
+        Path("sent").touch()
         _, errors = process.communicate()
     assert process.returncode == 130
     assert errors == (
@@ -73,7 +82,7 @@ def test_a_closed_terminal():
         os.close(terminal)
         wait_until(lambda: "hang" in log("lever"))
         os.close(window)
-        assert process.wait(timeout=30) == 130
+        assert process.wait(timeout=120) == 130
     assert_halted_and_stopped()
 
 

@@ -15,8 +15,10 @@ from playwright.sync_api import expect
 import trialtree
 from tests.support import LEVER, cli, started
 from tests.viewer.test_replay import node
+from trialtree.core.errors import InputError
+from trialtree.drivers import operator
 from trialtree.launcher.run_folder import RunFolder
-from trialtree.launcher.viewer.debugger import Debugger
+from trialtree.launcher.viewer.debugger import Debugger, Wish
 from trialtree.launcher.viewer.run_view import RunView
 from trialtree.perception.faces.model import drawn_model
 from trialtree.sims.table.cameras import FaceCamera
@@ -113,6 +115,37 @@ def test_a_real_rig_asks_its_operator_on_the_page_and_cannot_be_forced(page, liv
         running.result(60)
     assert [row["status"] for row in trialtree.rows("run")] == ["void", "completed"]
     assert Path("lever.log").read_text().split()[-2:] == ["stop", "disconnect"]
+
+
+def test_a_double_click_or_a_held_key_on_the_page_does_not_move_a_real_rig(page, live):
+    live(LEVER, trials=3, settings={"rig.operator.driver": "viewer"})
+    page.get_by_role("button", name="start").dblclick()
+    held_at(page, "Sequence")
+    page.focus("#step")
+    page.keyboard.down("Enter")
+    held_at(page, "Pull")
+    page.focus("#step")
+    page.keyboard.down("Enter")  # Still down, so this is a repeat.
+    page.wait_for_timeout(500)
+    held_at(page, "Pull")
+    assert not list(trialtree.rows("run"))
+
+
+def test_the_server_refuses_to_go_on_right_after_a_press_but_never_to_pause(monkeypatch):
+    class Hasty:
+        def watching(self, run):
+            (debugger := Debugger(run)).grant(Wish(do="pause"))
+            debugger.grant(Wish(do="pause"))
+            for wish in ("go", "step"):
+                with pytest.raises(InputError, match="too soon"):
+                    debugger.grant(Wish(do=wish))
+            assert (debugger.state()["why"], debugger.state()["ready"]) == ("Paused.", False)
+            monkeypatch.setattr(operator, "QUIET_SECONDS", 0)
+            debugger.grant(Wish(do="go"))
+            return nullcontext()
+
+    monkeypatch.setattr(operator, "QUIET_SECONDS", 3600)
+    assert trialtree.run(LEVER, trials=1, watchers=[Hasty()]).trials == 1
 
 
 @pytest.mark.realtime

@@ -97,7 +97,8 @@ function renderControls() {
   byId("controls").hidden = !live;
   byId("follow").hidden = showsLive();
   byId("pause").textContent = live?.why ? "Continue" : "Pause";
-  byId("step").disabled = !held;
+  byId("pause").disabled = Boolean(live?.why && !live.ready);
+  byId("step").disabled = !(held && live.ready);
   setValue("speed", live?.speed ?? "");
   redraw(byId("questions"), live?.questions ?? [], questions => questions.map(({ id, text, choices }) =>
     html("div", {}, text, Object.entries(choices).map(([key, meaning]) =>
@@ -151,6 +152,11 @@ byId("why").onclick = () => seek({ move: "why", ...state.selected !== null && { 
 document.onkeydown = ({ key, target }) => {
   if (!["INPUT", "SELECT"].includes(target.tagName)) byId({ ArrowLeft: "previous", ArrowRight: "next" }[key])?.click();
 };
+// On a real rig, a held key or a second click is no consent to move. The server checks that too.
+for (const consent of run.simulated ? [] : ["questions", "pause", "step"].map(byId)) {
+  consent.addEventListener("keydown", event => { if (event.repeat && event.key !== "Tab") event.preventDefault(); }, true);
+  consent.addEventListener("click", event => { if (event.detail > 1) event.stopImmediatePropagation(); }, true);
+}
 byId("follow").onclick = () => { state.following = true; render(); };
 byId("pause").onclick = () => wish({ do: state.live.why ? "go" : "pause" });
 for (const id of ["step", "stop"]) byId(id).onclick = () => wish({ do: id });

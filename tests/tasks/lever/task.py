@@ -1,5 +1,6 @@
 """A task whose devices count as real, and write all that they are told to a log."""
 
+import time
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ class LeverSettings(Config):
     raise_on_pull: int = 0
     nan_on_pull: int = 0
     stop_fails: bool = False
+    stop_awaits: str = "."
+    """A file, which its stop waits for."""
 
 
 class Lever(Device):
@@ -46,6 +49,8 @@ class Lever(Device):
 
     def stop(self):
         self.note("stop")
+        while not Path(self.settings.stop_awaits).exists():
+            time.sleep(0.01)
         if self.settings.stop_fails:
             raise OSError("cable out")
 

@@ -1,0 +1,12 @@
+<root>
+  <BehaviorTree ID="Wheels">
+    <Sequence>
+      <Propose parameters="{x}"/>
+      <Parallel policy="success_on_all">
+        <SpinA/>
+        <SpinB/>
+      </Parallel>
+      <Update/>
+    </Sequence>
+  </BehaviorTree>
+</root>
