@@ -25,7 +25,7 @@ def learning() -> None:
 
 
 def release() -> None:
-    """the same under simavr: the pulses at the release against what was commanded"""
+    """the same behind the bootloader under simavr: the release against what was commanded"""
     program = build("simavr", Path.cwd())
     table = [
         row for seed in range(3) for row in rows(flip_through(program, trials=4, seed=seed).run)
@@ -40,19 +40,19 @@ def release() -> None:
 
 def killed_host() -> None:
     """under simavr, from a killed host's last frame to the last pulse"""
-    program = build("simavr", Path.cwd())
+    program = build("simavr", Path.cwd())[:-1]
     for swinging in (True, False):
         seconds = []
-        for delay in np.linspace(0, 0.2, 9):
+        for degrees in np.linspace(1, 160 if swinging else 40, 9):
             with Board(program) as board:
-                seconds.append(kill_host(board, swinging, delay))
+                seconds.append(kill_host(board, swinging, degrees))
         motion = "a full-speed swing" if swinging else "a slow move"
         print(f"  9 kills in {motion}: at most {1000 * max(seconds):.0f} ms")
 
 
 def noisy_line() -> None:
     """under simavr, 1,000 motions with 1% of bytes changed or lost, both ways"""
-    with Board(build("simavr", Path.cwd())) as board:
+    with Board(build("simavr", Path.cwd())[:-1]) as board:
         wrong, doubled, halted = noisy_commands(board, 1000)
     print(f"  {wrong} wrong, {doubled} doubled, {halted} halted")
 

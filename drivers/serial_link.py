@@ -1,8 +1,9 @@
 """A serial port with a thread of its own, which keeps talking whatever the tree is doing."""
 
 import errno
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -11,7 +12,9 @@ from typing import Generic, TypeVar
 
 import serial
 
+from trialtree.core.clock import POLL_PERIOD
 from trialtree.core.errors import DeviceError
+from trialtree.drivers.polled import SetbackError
 
 Request = TypeVar("Request")
 Status = TypeVar("Status")
@@ -28,14 +31,18 @@ ADVICE = {
 
 
 class SerialLink(ABC, Generic[Request, Status]):
-    """Requests go out one at a time, and between them it asks for the status."""
+    """Requests go out one at a time, in order, and between them it asks for the status.
+
+    A subclass writes `_greet` and `_exchange`. Any thread may send.
+    """
 
     status: Status
 
     def __init__(self, port: str) -> None:
         self.port = port
         self._failure: str | None = "it is not connected"
-        self._requests: SimpleQueue[tuple[Request | None, Future[Status]]] = SimpleQueue()
+        self._requests: SimpleQueue[tuple[Request | None, Event | None, Future[Status]]]
+        self._requests = SimpleQueue()
         self._closing = Event()
         self._thread: Thread | None = None
 
@@ -80,26 +87,51 @@ class SerialLink(ABC, Generic[Request, Status]):
         if self._failure:
             raise DeviceError(f"{self.port}: {self._failure}")
 
-    def send(self, request: Request | None) -> Future[Status]:
+    def send(self, request: Request | None, unless: Event | None = None) -> Future[Status]:
+        """Queue a request, and return the future of its answer.
+
+        Args:
+            request: What to send, or None to ask only for the status.
+            unless: If this is set before the request's turn comes, the request is dropped. So
+                nothing of a motion can follow a stop that sets it and then sends a brake.
+        """
         answer: Future[Status] = Future()
-        self._requests.put((request, answer))
+        self._requests.put((request, unless, answer))
         return answer
 
-    def ask(self, request: Request | None) -> Generator[None, None, Status]:
-        """For a driver's Work: send, yield until the answer has come, and return it."""
-        answer = self.send(request)
+    def ask(
+        self, request: Request | None, unless: Event | None = None
+    ) -> Generator[None, None, Status]:
+        """For a driver's Work: `send`, yield until the answer has come, and return it."""
+        answer = self.send(request, unless)
         while not answer.done():
             self.check()
             yield
         return answer.result()
 
+    def wait_until(self, done: Callable[[], object], seconds: float, problem: str) -> None:
+        """Block the calling thread until `done()`. For a driver's `stop`.
+
+        Raises:
+            DeviceError: The link failed, or `seconds` passed, which `problem` describes.
+        """
+        deadline = time.monotonic() + seconds
+        while not done():
+            self.check()
+            if time.monotonic() > deadline:
+                raise DeviceError(f"{self.port}: {problem}")
+            time.sleep(POLL_PERIOD)
+
     def _talk(self) -> None:
         try:
             while not self._closing.is_set():
                 try:
-                    request, answer = self._requests.get(timeout=HEARTBEAT)
+                    request, unless, answer = self._requests.get(timeout=HEARTBEAT)
                 except Empty:
-                    request, answer = None, Future()
+                    request, unless, answer = None, None, Future()
+                if unless and unless.is_set():
+                    answer.set_exception(SetbackError("stopped"))
+                    continue
                 self.status = self._exchange(request)
                 answer.set_result(self.status)
         except Exception as error:  # A vanished port raises several kinds, not all OSError.

@@ -2,7 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
+from threading import Event
 from typing import Annotated
 
 import numpy as np
@@ -21,6 +23,7 @@ from trialtree.drivers.arduino.protocol import (
     Flag,
     Order,
     Result,
+    Status,
     request,
 )
 from trialtree.drivers.command import Command
@@ -30,7 +33,9 @@ from trialtree.drivers.trajectory import Trajectory
 # The board's limits are a little wider than ours, so that rounding to ticks never trips them.
 SPARE_STEPS = 3
 SPARE_SHARE = 1.01
-STOPPING_SECONDS = 1.0
+STOPPING_SECONDS = 3.0
+MAX_OVERRUN = 10
+"""Times its duration that a motion may take. The board ends it, so this only catches a hang."""
 ALARM = "a drive reports an alarm, or its alarm wire is open. Clear it; it must be homed again"
 
 
@@ -100,6 +105,9 @@ class AxesDevice(BoardDevice):
         self.link.has_axes_taken = True
         self._drive = settings
         self._motion = Command.finished()
+        self._halted = Event()
+        """Set to halt the latest motion."""
+        self._brake_order: Future[Status] | None = None
         self._ready = False
 
     @property
@@ -108,7 +116,7 @@ class AxesDevice(BoardDevice):
 
     @property
     def moving(self) -> bool:
-        return self._motion.pending
+        return self._motion.pending or (self.link.alive and not self._at_rest())
 
     def connect(self) -> None:
         super().connect()
@@ -116,6 +124,7 @@ class AxesDevice(BoardDevice):
         self._finish(self._send_limits())
         if self._has(Flag.DRIVE_ALARM):
             raise DeviceError(f"{self.link.port}: {ALARM}")
+        self._check()
 
     def prepare(self) -> Iterator[str]:
         if not self._has(Flag.HOMED):
@@ -128,13 +137,13 @@ class AxesDevice(BoardDevice):
         self._ready = True
 
     def stop(self) -> None:
-        self._motion.cancel()
+        self._brake()
+        self._motion.fail("stopped")
         if self.link.alive:  # Otherwise the board has braked by itself.
-            self._finish(self._brake())
-        self._motion.cancel()
+            self.link.wait_until(self._at_rest, STOPPING_SECONDS, "the board is still moving")
 
     def disconnect(self) -> None:
-        self._ready = False
+        self._ready, self._brake_order = False, None
         super().disconnect()
 
     def _check(self) -> None:
@@ -148,38 +157,41 @@ class AxesDevice(BoardDevice):
 
     def _play(self, trajectory: Trajectory) -> Command:
         orders = program(trajectory, self._axes, self.link.status.tick_rate)
-        self._motion = self._begin(self._run(orders, trajectory.duration), self._begin_braking)
+        self._halted = halted = Event()
+        self._motion = self._begin(self._run(orders, trajectory.duration, halted), self._brake)
         return self._motion
 
-    def _run(self, orders: list[bytes], seconds: float) -> Work:
+    def _run(self, orders: list[bytes], seconds: float, halted: Event) -> Work:
         for order in orders:
-            yield from self._order(order)
-        yield from self._rest(2 * seconds)
+            yield from self._order(order, unless=halted)
+        yield from self._rest(MAX_OVERRUN * seconds)
+        if halted.is_set():
+            raise SetbackError("stopped")
         if (ending := self.link.status.ending) is Ending.ALARM:
             raise DeviceError(f"{self.link.port}: {ALARM}")
         if ending is not Ending.FINISHED:
             raise SetbackError("the board did not hear this computer for a moment, and braked")
 
-    def _begin_braking(self) -> None:
-        # Not through _begin, whose check would raise: braking must go out whatever is wrong.
-        self._works[braking := Command()] = self._brake()
-        self._motion = braking
+    def _brake(self) -> None:
+        """Any thread may call this, and it does not wait."""
+        self._halted.set()
         if self.link.alive:
-            self._advance(braking)
+            self._brake_order = self.link.send(request(Order.BRAKE))
 
-    def _brake(self) -> Work:
-        yield from self._order(request(Order.BRAKE))
-        yield from self._rest()
+    def _at_rest(self) -> bool:
+        # Until a brake is answered, the status may be from before the motion began.
+        answered = self._brake_order is None or self._brake_order.done()
+        return answered and not self._has(Flag.MOVING)
 
     def _rest(self, seconds: float = 0.0) -> Work:
         def at_rest() -> bool:
             self.link.check()
-            return not self._has(Flag.MOVING)
+            return self._at_rest()
 
         return self._until(at_rest, seconds + STOPPING_SECONDS, "the board is still moving")
 
-    def _order(self, order: bytes) -> Work:
-        status = yield from self.link.ask(order)
+    def _order(self, order: bytes, unless: Event | None = None) -> Work:
+        status = yield from self.link.ask(order, unless)
         if status.result is not Result.OK:
             why = status.result.name.lower().replace("_", " ")
             raise DeviceError(f"{self.link.port}: the board refused {Order(order[0]).name}: {why}")

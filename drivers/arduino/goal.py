@@ -65,6 +65,11 @@ class ArduinoGoal(AxesDevice, Goal):
 
     def _check(self) -> None:
         super()._check()
+        if identity := self.link.status.unknown_sensor:
+            raise DeviceError(
+                f"{self.link.port}: the net's sensor gives its WHO_AM_I as {identity:#04x}, "
+                "which is not an MPU6050's"
+            )
         if not self._has(Flag.SENSOR_WORKS):  # Or every throw would be taught as a failure.
             raise DeviceError(f"{self.link.port}: the net's MPU6050 is silent: check its wires")
 

@@ -1,14 +1,19 @@
 """The pneumatic gripper on the arm's board."""
 
+from threading import Event
 from typing import Annotated
 
 from pydantic import Field
 
+from trialtree.core.clock import Clock
 from trialtree.drivers.arduino.link import BoardDevice, BoardSettings
 from trialtree.drivers.arduino.protocol import Flag, Order, request
 from trialtree.drivers.command import Command
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.polled import SetbackError, Work
+
+SWITCH_SECONDS = 0.5
+"""How long after a stroke the reed switch may still disagree with the valve."""
 
 
 class ArduinoGripperSettings(BoardSettings):
@@ -22,6 +27,10 @@ class ArduinoGripper(BoardDevice, Gripper):
     Settings = ArduinoGripperSettings
     settings: ArduinoGripperSettings
 
+    def __init__(self, settings: ArduinoGripperSettings, clock: Clock) -> None:
+        super().__init__(settings, clock)
+        self._stopped = Event()
+
     @property
     def holding(self) -> bool:
         return self._has(Flag.FINGERS_HOLDING) and not self._has(Flag.VALVE_OPEN)
@@ -31,22 +40,27 @@ class ArduinoGripper(BoardDevice, Gripper):
         return self.link.opened_at
 
     def open(self) -> Command:
-        return self._begin(self._stroke(to_open=True))
+        return self._begin(self._stroke(self._stopped, to_open=True))
 
     def close(self) -> Command:
-        return self._begin(self._stroke(to_open=False))
+        return self._begin(self._stroke(self._stopped, to_open=False))
 
     def confirm_open(self) -> Command:
         return self._begin(self._until(lambda: self._has(Flag.FINGERS_OPEN), float("inf"), ""))
 
     def stop(self) -> None:
         """The valve stays as it is. Air cannot stop half way, and opening would drop the load."""
+        stopped, self._stopped = self._stopped, Event()
+        stopped.set()
         for command in list(self._works):
-            command.cancel()
+            command.fail("stopped")
 
-    def _stroke(self, to_open: bool) -> Work:
-        yield from self.link.ask(request(Order.VALVE, to_open))
+    def _stroke(self, stopped: Event, to_open: bool) -> Work:
+        yield from self.link.ask(request(Order.VALVE, to_open), unless=stopped)
         yield from self._sleep(self.settings.stroke_seconds)
-        status = yield from self.link.ask(None)
-        if (Flag.FINGERS_OPEN in status.flags) != to_open:
-            raise SetbackError("the fingers did not follow the valve: check the air and the switch")
+        deadline = self.clock.now() + SWITCH_SECONDS
+        while (Flag.FINGERS_OPEN in (yield from self.link.ask(None)).flags) != to_open:
+            if self.clock.now() > deadline:
+                raise SetbackError(
+                    "the fingers did not follow the valve: check the air and the switch"
+                )

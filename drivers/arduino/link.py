@@ -1,5 +1,6 @@
 """The link to one board."""
 
+import os
 import time
 from collections import deque
 from typing import Annotated
@@ -15,8 +16,10 @@ from trialtree.drivers.arduino.protocol import Flag, Order, Result, Status, requ
 from trialtree.drivers.polled import PolledDevice
 from trialtree.drivers.serial_link import HEARTBEAT, SerialLink
 
-BOOT_SECONDS = 3.0
-"""Opening the port resets a board."""
+BOOTLOADER_SECONDS = 2.0
+"""Opening the port resets a board. A Mega's bootloader starts the sketch after about 1 s of
+silence, and never while bytes keep coming."""
+GREETING_SECONDS = 3.0
 PATIENCE = 0.5
 LONGEST_FRAME = 256
 JOLTS_KEPT = 6000
@@ -35,8 +38,9 @@ class BoardLink(SerialLink[bytes, Status]):
 
     def _greet(self) -> Status:
         self._serial.timeout = HEARTBEAT / 5
+        time.sleep(BOOTLOADER_SECONDS)
         try:
-            status = self._repeat(request(Order.HELLO), BOOT_SECONDS)
+            status = self._repeat(request(Order.HELLO), GREETING_SECONDS)
         except DeviceError as error:
             raise DeviceError(f"{error}. Is this the board, with Trialtree's firmware?") from None
         self.opened_at = time.monotonic()
@@ -84,18 +88,19 @@ def _status(payload: bytes) -> Status:
 
 class BoardSettings(Config):
     port: Annotated[str, Field(min_length=1)]
-    """Such as /dev/ttyACM0. It has no default, so that no other machine is moved by mistake."""
+    """A path in /dev/serial/by-id. No default, so that no other machine is moved by mistake."""
 
 
 _links: WeakKeyDictionary[Clock, dict[str, BoardLink]] = WeakKeyDictionary()
 
 
 class BoardDevice(PolledDevice):
-    """Devices of one rig that name one port share its link."""
+    """Devices of one rig that name one port, by whatever path, share its link."""
 
     def __init__(self, settings: BoardSettings, clock: Clock) -> None:
         super().__init__(settings, clock)
-        self.link = _links.setdefault(clock, {}).setdefault(settings.port, BoardLink(settings.port))
+        links = _links.setdefault(clock, {})
+        self.link = links.setdefault(os.path.realpath(settings.port), BoardLink(settings.port))
 
     def connect(self) -> None:
         if not self.link.users:

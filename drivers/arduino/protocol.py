@@ -35,13 +35,22 @@ class Status:
     """Seconds since the fingers last opened."""
     jolt_g: float
     """The net's largest since the request before this one."""
+    unknown_sensor: int
+    """The WHO_AM_I of a sensor that answers but is no MPU6050, or else 0."""
 
     @classmethod
     def unpack(cls, payload: bytes) -> "Status":
-        per_ms, result, ending, flags, *steps, ticks, squared = struct.unpack("<2x4B3i2I", payload)
-        rate, jolt = 1000 * per_ms, squared**0.5 / JOLT_UNITS_PER_G
+        per_ms, result, ending, flags, *steps, ticks, sensed = struct.unpack("<2x4B3i2I", payload)
+        tick_rate, sensor_works = 1000 * per_ms, Flag.SENSOR_WORKS in Flag(flags)
         return cls(
-            Result(result), Ending(ending), Flag(flags), tuple(steps), rate, ticks / rate, jolt
+            Result(result),
+            Ending(ending),
+            Flag(flags),
+            tuple(steps),
+            tick_rate,
+            open_for=ticks / tick_rate,
+            jolt_g=sensed**0.5 / JOLT_UNITS_PER_G if sensor_works else 0.0,
+            unknown_sensor=0 if sensor_works else sensed,
         )
 
 

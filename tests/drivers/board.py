@@ -10,13 +10,19 @@ from tests.support import ROOT, require, wait_until
 
 SKETCH = ROOT / "drivers/firmware/trialtree_board"
 BENCHES = Path(__file__).parent / "boards"
-STEP, VALVE, FINGERS, MOTORS, HEARD = range(5)
+BOOTLOADER = (
+    "/usr/share/arduino/hardware/arduino/avr/bootloaders/stk500v2/stk500boot_v2_mega2560.hex"
+)
+STEP, VALVE, FINGERS, MOTORS, HEARD, MARK = range(6)
 STEPS_PER_DEGREE = np.array([32000, 16000, 6000]) / 360
 HOME_DEG = np.array([0.0, 90, 0])
 
 
 def build(kind, folder):
-    """The program of the bench "native" or "simavr", and what follows its two arguments."""
+    """The program of the bench "native" or "simavr", and what follows its two arguments.
+
+    For simavr those are the sketch, and last the Mega's bootloader.
+    """
     require(shutil.which("g++"), "g++")
     bench = folder / kind
     compile_bench = ["g++", "-O2", "-Wall", "-Werror", BENCHES / f"{kind}.cpp", "-o", bench]
@@ -37,7 +43,7 @@ def build(kind, folder):
         SKETCH / "trialtree_board.ino",
     ]
     subprocess.run(builder, check=True, stdout=subprocess.DEVNULL)
-    return [str(bench), str(out / "trialtree_board.ino.elf")]
+    return [str(bench), str(out / "trialtree_board.ino.elf"), BOOTLOADER]
 
 
 class Board:
@@ -61,9 +67,17 @@ class Board:
         self._process.stdin.close()
         self._process.wait()
 
-    def tell(self, order):
-        self._process.stdin.write(f"{order}\n".encode())
+    def tell(self, *orders):
+        """Change what is wired to the board. It has happened when this returns."""
+        self._process.stdin.write("".join(f"{order}\n" for order in orders).encode())
+        self.run_for(0)
+
+    def run_for(self, seconds):
+        """Let this much of the board's own time pass, whether or not a host speaks."""
+        marks = len(self.events(MARK))
+        self._process.stdin.write(f"mark {seconds}\n".encode())
         self._process.stdin.flush()
+        wait_until(lambda: len(self.events(MARK)) > marks)
 
     def events(self, kind):
         """Rows of two values, the board's time and the wall clock's."""

@@ -12,8 +12,8 @@ def programs(tmp_path_factory):
 
 @pytest.fixture
 def mega(programs):
-    """The compiled sketch under simavr."""
-    with Board(programs("simavr")) as board:
+    """The compiled sketch under simavr, with no bootloader to wait for."""
+    with Board(programs("simavr")[:-1]) as board:
         yield board
 
 

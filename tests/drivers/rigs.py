@@ -24,7 +24,8 @@ def unready_rig(name, roles, settings):
     keys = {f"rig.{key}": value for key, value in values.items()}
     # A Panda is built even if it is then left out, and would ask for its extra.
     library = nullcontext() if "arm" in roles else patch("trialtree.drivers.panda.import_extra")
-    with library, open_rig(RIGS / f"{name}.toml", str(LEVER), keys) as rig:
+    no_bootloader = patch("trialtree.drivers.arduino.link.BOOTLOADER_SECONDS", 0)
+    with library, no_bootloader, open_rig(RIGS / f"{name}.toml", str(LEVER), keys) as rig:
         yield only(rig, dict.fromkeys([*roles, "operator"], Device))
 
 

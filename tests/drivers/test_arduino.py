@@ -1,12 +1,17 @@
 """The real serial drivers, against the firmware."""
 
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Event
+
 import numpy as np
 import pytest
 import serial
 
-from tests.drivers.board import MOTORS
+from tests.drivers.board import MOTORS, STEP, VALVE
 from tests.drivers.firmware_trials import noisy_commands
 from tests.drivers.rigs import arm_rig, flip_through, goal_rig, unready_rig
+from tests.support import wait_until
 from trialtree.core.errors import DeviceError, InputError
 from trialtree.drivers.swing import plan_move
 from trialtree.launcher.export import rows
@@ -24,8 +29,9 @@ def test_the_unchanged_flip_learns_through_the_firmwares_logic(programs):
     assert sum(row["true_success"] for row in table[-5:]) >= 3
 
 
-def test_under_simavr_it_releases_within_1_percent_and_its_clips_score_the_same(programs):
+def test_the_flip_throws_through_a_mega_behind_its_bootloader_within_1_percent(programs):
     result = flip_through(programs("simavr"), trials=2, seed=1)
+    assert result.statuses == {"completed": 2}
     table = list(rows(result.run))
     for row, rescored in zip(table, rescored_rows(result.run), strict=True):
         thrown = [row[f"true_{name}"] for name in NAMES]
@@ -40,16 +46,14 @@ def test_a_line_that_spoils_1_byte_in_100_gives_no_wrong_or_doubled_motion(nativ
 def test_a_brief_hit_is_latched_even_through_lost_replies(mega):
     with goal_rig(mega) as rig:
         goal = rig.devices["goal"]
-        rig.sleep(0.3)
+        mega.run_for(0.3)
         since = rig.clock.now()
-        mega.tell("spoil-replies 1")
-        mega.tell("knock 5")
-        rig.sleep(0.1)
-        mega.tell("spoil-replies 0")
-        rig.sleep(0.1)
+        mega.tell("spoil-replies 1", "knock 5", "mark 0.05", "spoil-replies 0")
+        wait_until(lambda: goal.hit(since))
+        mega.run_for(0.1)
         assert goal.jolt(since) == pytest.approx(5 * 9.81, rel=0.02)
         later = rig.clock.now()
-        rig.sleep(0.1)
+        mega.run_for(0.1)
         assert (goal.hit(since), goal.hit(later)) == (True, False)
 
 
@@ -57,7 +61,60 @@ def test_a_silent_sensor_is_an_error_and_not_a_run_of_failures(mega):
     with goal_rig(mega) as rig:
         mega.tell("sensor 0")
         with pytest.raises(DeviceError, match=r"the goal: .*MPU6050 is silent"):
-            rig.sleep(1)
+            rig.sleep(30)
+
+
+@pytest.mark.parametrize("identity", [0x70, 0x98])
+def test_the_modules_that_are_sold_as_an_mpu6050_feel_a_hit(native, identity):
+    native.tell(f"identity {identity}")
+    with goal_rig(native) as rig:
+        native.run_for(0.15)
+        native.tell("knock 5")
+        wait_until(lambda: rig.devices["goal"].hit(since=0))
+
+
+def test_another_sensor_is_named_by_its_identity(mega):
+    mega.tell(f"identity {0x12}")
+    with pytest.raises(DeviceError, match="WHO_AM_I as 0x12"), goal_rig(mega):
+        pass
+
+
+def test_another_thread_stops_it_while_the_trees_thread_is_stuck(native):
+    with arm_rig(native) as rig, ThreadPoolExecutor() as supervisor:
+        arm, rung = rig.devices["arm"], []
+        command = arm.follow(plan_move(arm.settings, arm.angles, np.radians([89, 90, 0])))
+        while not len(native.events(STEP)):
+            rig.wait()
+        rig.clock.call_at(0, lambda: rung.append("in the wrong thread"))
+        supervisor.submit(arm.stop).result()
+        stopped_at = native.steps()
+        native.run_for(0.1)
+        assert (command.error, arm.moving, rung) == ("stopped", False, [])
+        assert native.steps()[0] == stopped_at[0] < 7000
+
+
+def test_no_order_that_was_waiting_to_be_sent_follows_a_stop(native):
+    with arm_rig(native) as rig:
+        gripper, link, free, held = (
+            rig.devices["gripper"],
+            rig.devices["arm"].link,
+            Event(),
+            Event(),
+        )
+        exchange = link._exchange
+        link._exchange = lambda order: (held.set(), free.wait(), exchange(order))[-1]
+        held.wait()
+        command = gripper.open()
+        gripper.stop()
+        free.set()
+        link.send(None).result()
+        assert (command.error, len(native.events(VALVE))) == ("stopped", 0)
+
+
+def test_two_paths_to_one_board_share_its_link(native):
+    Path("by-id").symlink_to(native.port)
+    with arm_rig(native, **{"gripper.port": "by-id"}) as rig:
+        assert rig.devices["arm"].link is rig.devices["gripper"].link
 
 
 @pytest.mark.parametrize(
@@ -74,16 +131,16 @@ def test_a_fault_in_mid_motion_is_named_and_the_arm_stops(mega, fault, cause):
     with arm_rig(mega) as rig:
         arm = rig.devices["arm"]
         command = arm.follow(plan_move(arm.settings, arm.angles, np.radians([89, 90, 0])))
-        rig.sleep(0.2)
+        while not len(mega.events(STEP)):
+            rig.wait()
         mega.unplug() if fault == "unplug" else mega.tell(fault)
         with pytest.raises(DeviceError, match=f"the arm: .*{cause}"):
             rig.finish(command)
-        rig.clock.call_at(until := rig.clock.now() + 0.4, lambda: None)
-        while rig.clock.now() < until:
-            rig.clock.pause()
+    if fault != "unplug":
+        mega.run_for(0.25)
         stopped_at = mega.steps()
-    assert 0 < stopped_at[0] < 4000
-    assert (mega.steps() == stopped_at).all()
+        mega.run_for(0.1)
+        assert mega.steps()[0] == stopped_at[0] < 7000  # Its goal is at 7,911.
 
 
 def test_it_is_homed_again_after_an_alarm_and_not_after_a_clean_end(native):

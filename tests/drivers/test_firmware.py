@@ -1,12 +1,11 @@
 """The compiled sketch under simavr, spoken to byte by byte and watched at its pins."""
 
-import time
-
 import pytest
 import serial
 
-from tests.drivers.board import MOTORS, STEP, VALVE
+from tests.drivers.board import MOTORS, STEP, VALVE, Board
 from tests.drivers.firmware_trials import kill_host
+from trialtree.drivers.arduino.link import BOOTLOADER_SECONDS
 from trialtree.drivers.arduino.protocol import (
     END,
     ONE_STEP,
@@ -54,8 +53,8 @@ class Host:
 
 @pytest.fixture
 def host(mega):
-    with serial.Serial(mega.port, timeout=2) as line:
-        time.sleep(0.1)
+    with serial.Serial(mega.port, timeout=30) as line:
+        mega.run_for(0.05)
         yield Host(line)
 
 
@@ -65,6 +64,16 @@ def test_it_boots_with_the_motors_off_and_will_not_move_until_it_is_homed(mega, 
     assert host.play() is Result.NOT_HOMED
     assert not host.rest().flags & (Flag.MOTORS_ON | Flag.HOMED)
     assert len(mega.events(MOTORS)) == len(mega.events(STEP)) == 0
+
+
+@pytest.mark.parametrize(("silence", "answers"), [(0.1, False), (BOOTLOADER_SECONDS / 2, True)])
+def test_the_bootloader_starts_it_only_after_a_silence(programs, silence, answers):
+    with Board(programs("simavr")) as board, serial.Serial(board.port) as line:
+        board.run_for(silence)
+        for sequence in range(10):
+            line.write(frame(bytes([sequence]) + request(Order.HELLO)))
+            board.run_for(0.11)
+        assert bool(line.in_waiting) == answers
 
 
 def test_it_opens_the_valve_on_its_own_clock(mega, host):
@@ -79,7 +88,7 @@ def test_it_opens_the_valve_on_its_own_clock(mega, host):
 def test_a_repeated_command_never_throws_twice(mega, host):
     host.begin()
     host.play()
-    time.sleep(0.15)
+    mega.run_for(0.15)
     assert host.say(Order.PLAY, 2, 0, again=True).result is Result.OK
     host.rest()
     assert host.say(Order.PLAY, 2, 0).result is Result.BAD_REQUEST
@@ -126,5 +135,5 @@ def test_an_alarm_brakes_it_is_reported_and_needs_homing_again(mega, host):
 
 @pytest.mark.parametrize("swinging", [True, False])
 def test_with_the_host_killed_the_pulses_stop_within_250_ms(mega, swinging):
-    assert 0 < kill_host(mega, swinging) <= 0.25
+    assert 0 < kill_host(mega, swinging, degrees=20) <= 0.25
     assert len(mega.events(VALVE)) == 0

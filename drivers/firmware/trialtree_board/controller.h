@@ -62,8 +62,9 @@ class Controller {
     if (order == Order::HELLO || request[0] != status_.sequence || !in_session_) {
       status_.sequence = request[0];
       status_.result = obey(order, request + 2, length - 2);
-      status_.jolt_squared = sensor_.take_peak();
+      status_.sensed = sensor_.take_peak();
     }
+    if (!sensor_.works()) status_.sensed = sensor_.unknown_identity();
     status_.version = PROTOCOL_VERSION;
     status_.ticks_per_ms = board::TICKS_PER_MS;
     status_.ending = ending_;

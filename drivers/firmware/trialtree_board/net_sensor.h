@@ -7,9 +7,12 @@ class NetSensor {
  public:
   bool works() const { return works_; }
 
+  // The WHO_AM_I of a chip that answered but was not accepted, or else 0.
+  uint8_t unknown_identity() const { return is_known(identity_) ? 0 : identity_; }
+
   void begin() {
-    uint8_t identity = 0;
-    works_ = board::i2c_read(ADDRESS, WHO_AM_I, &identity, 1) && identity == ADDRESS &&
+    identity_ = 0;
+    works_ = board::i2c_read(ADDRESS, WHO_AM_I, &identity_, 1) && is_known(identity_) &&
              board::i2c_write(ADDRESS, PWR_MGMT_1, AWAKE) &&
              board::i2c_write(ADDRESS, ACCEL_CONFIG, RANGE_16_G);
     settling_ = SETTLING_SAMPLES;
@@ -48,6 +51,11 @@ class NetSensor {
   }
 
  private:
+  // Many modules sold as an MPU6050 hold an MPU6500 (0x70) or a clone (0x98), with its registers.
+  static bool is_known(uint8_t identity) {
+    return identity == 0x68 || identity == 0x70 || identity == 0x98;
+  }
+
   static constexpr uint8_t ADDRESS = 0x68;
   static constexpr uint8_t ACCEL_CONFIG = 0x1C, ACCEL_XOUT = 0x3B, PWR_MGMT_1 = 0x6B, WHO_AM_I = 0x75;
   static constexpr uint8_t AWAKE = 0x01, RANGE_16_G = 0x18;
@@ -55,7 +63,7 @@ class NetSensor {
   static constexpr int32_t SLOWNESS = 256;
 
   bool works_ = false;
-  uint8_t settling_ = 0;
+  uint8_t identity_ = 0, settling_ = 0;
   int32_t gravity_[3] = {};
   uint32_t peak_ = 0;
 };

@@ -1,8 +1,12 @@
 // What is wired to a board under test: a pty, a gripper, an MPU6050 and a log of its pins.
 // It shares no code with the firmware. Usage: BENCH PORT_LINK LOG, with orders on standard input.
+//
+// A busy computer must not look like a fault, so the board's time is tied to the host's: it never
+// rushes to catch up, and while a host has the port open it waits for the host's next frame.
 #pragma once
 
 #include <fcntl.h>
+#include <poll.h>
 #include <pty.h>
 #include <unistd.h>
 
@@ -15,11 +19,12 @@
 #include <string>
 
 struct Bench {
-  enum Event { STEP, VALVE, FINGERS, MOTORS, HEARD };
-  static constexpr double FINGER_DELAY = 0.02;
+  enum Event { STEP, VALVE, FINGERS, MOTORS, HEARD, MARK };
+  static constexpr double FINGER_DELAY = 0.02, MAX_LEAD = 0.025, MIN_REPEAT = 0.008;
 
   double time = 0;  // The board's own.
   bool alarm = false, fingers_open = false, loaded = false, sensor = true, wants_reset = false;
+  bool resets_on_open = false, in_bootloader = false;
   std::deque<uint8_t> incoming;
 
   Bench(const char* link, const char* log) : log_(fopen(log, "w")), origin_(wall()) {
@@ -27,6 +32,7 @@ struct Bench {
     cfmakeraw(&raw);
     int slave;
     if (openpty(&pty_, &slave, nullptr, &raw, nullptr) || symlink(ttyname(slave), link)) exit(1);
+    close(slave);  // So that a hang-up says when no host has the port open.
     fcntl(pty_, F_SETFL, O_NONBLOCK);
     fcntl(0, F_SETFL, O_NONBLOCK);
     registers_[0x6B] = 0x40;
@@ -67,21 +73,14 @@ struct Bench {
     }
     if (time < due_) return;
     due_ = time + 0.001;
+    if (mark_at_ && time >= mark_at_) note(MARK, mark_at_ = 0);
     fflush(log_);
     if (write(pty_, outgoing_.data(), outgoing_.size())) outgoing_.clear();
     const double ahead = origin_ + time - wall();
     if (ahead > 0) usleep(1e6 * ahead);
-    // Never rush to catch up: the board would take its own pause for the host's silence.
-    if (ahead < -0.005) origin_ -= ahead;
-    uint8_t byte;
-    while (read(pty_, &byte, 1) == 1) {
-      if (byte == 0xC0) note(HEARD, 0);
-      if (spoil(byte, request_noise_)) incoming.push_back(byte);
-    }
-    for (ssize_t count; (count = read(0, &byte, 1)) >= 0;) {
-      if (count == 0) exit(0);
-      if (byte == '\n') obey(); else line_ += byte;
-    }
+    for (listen(); host_spoke_ && !mark_at_ && time > heard_at_ + MAX_LEAD; listen()) usleep(500);
+    // The bootloader does catch up, since the host's silence for it is measured by the wall clock.
+    if (!in_bootloader && origin_ + time < wall() - 0.005) origin_ = wall() - time;
   }
 
  private:
@@ -89,6 +88,41 @@ struct Bench {
     timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec + 1e-9 * now.tv_nsec;
+  }
+
+  void listen() {
+    pollfd port = {pty_, POLLIN, 0};
+    poll(&port, 1, 0);
+    const bool open = !(port.revents & POLLHUP);
+    if (open && !port_open_ && resets_on_open) wants_reset = true, origin_ = wall() - time;
+    port_open_ = open;
+    if (port.revents & POLLIN && !waiting_since_) waiting_since_ = wall();
+    uint8_t byte;
+    if (!in_bootloader || (waiting_since_ && origin_ + time >= waiting_since_)) {
+      while (read(pty_, &byte, 1) == 1) hear(byte);
+      waiting_since_ = 0;
+    }
+    host_spoke_ &= open;
+    for (ssize_t count; !mark_at_ && (count = read(0, &byte, 1)) >= 0;) {
+      if (count == 0) exit(0);
+      if (byte == '\n') obey(); else line_ += byte;
+    }
+  }
+
+  // Repeats that piled up while the board was not running would never have been sent to a real one.
+  void hear(uint8_t byte) {
+    frame_ += byte;
+    if (byte != 0xC0 || frame_.size() == 1) return;
+    if (frame_ != last_frame_ || time > heard_at_ + MIN_REPEAT) {
+      heard_at_ = time;
+      host_spoke_ = true;
+      note(HEARD, 0);
+      for (uint8_t part : frame_) {
+        if (spoil(part, request_noise_)) incoming.push_back(part);
+      }
+    }
+    last_frame_ = frame_;
+    frame_.clear();
   }
 
   // Half of the spoilt bytes are changed, and half are lost. Whether this one arrives.
@@ -106,6 +140,8 @@ struct Bench {
     if (order == "alarm") alarm = value;
     if (order == "load") loaded = value;
     if (order == "sensor") sensor = value;
+    if (order == "identity") registers_[0x75] = value;
+    if (order == "mark") mark_at_ = time + value + 1e-9;
     if (order == "reset") wants_reset = true;
     if (order == "spoil-requests") request_noise_ = value;
     if (order == "spoil-replies") reply_noise_ = value;
@@ -116,9 +152,9 @@ struct Bench {
   FILE* log_;
   int pty_;
   double origin_, due_ = 0, valve_at_ = 0, knock_ = 0, knock_until_ = 0;
-  double request_noise_ = 0, reply_noise_ = 0;
-  bool valve_ = false;
+  double request_noise_ = 0, reply_noise_ = 0, heard_at_ = 0, mark_at_ = 0, waiting_since_ = 0;
+  bool valve_ = false, port_open_ = false, host_spoke_ = false;
   uint8_t registers_[128] = {};
-  std::string line_, outgoing_;
+  std::string line_, outgoing_, frame_, last_frame_;
   std::mt19937 random_;
 };

@@ -1,9 +1,11 @@
 // The compiled sketch on an emulated Mega 2560, watched at its pins. Its ELF is the third argument.
+// A fourth is a bootloader's hex file. The board then resets into it when its port is opened.
 #include <avr_ioport.h>
 #include <avr_twi.h>
 #include <avr_uart.h>
 #include <sim_avr.h>
 #include <sim_elf.h>
+#include <sim_hex.h>
 
 #include "bench.h"
 
@@ -56,7 +58,17 @@ static void quieten_uart() {
   avr_ioctl(avr, AVR_IOCTL_UART_SET_FLAGS('0'), &flags);
 }
 
-int main(int, char** arguments) {
+// As the Mega's fuses have it: a reset starts the bootloader.
+static void burn_bootloader(const char* path) {
+  uint32_t size, start;
+  uint8_t* code = read_ihex_file(path, &size, &start);
+  if (!code) exit(1);
+  avr_loadcode(avr, code, size, start);
+  avr->pc = avr->reset_pc = start;
+  avr->codeend = avr->flashend;
+}
+
+int main(int count, char** arguments) {
   elf_firmware_t firmware = {};
   if (elf_read_firmware(arguments[3], &firmware)) return 1;
   avr = avr_make_mcu_by_name("atmega2560");
@@ -64,7 +76,9 @@ int main(int, char** arguments) {
   firmware.frequency = 16000000;
   avr_load_firmware(avr, &firmware);
   quieten_uart();
+  if (count > 4) burn_bootloader(arguments[4]);
   bench = new Bench(arguments[1], arguments[2]);
+  bench->resets_on_open = count > 4;
   for (intptr_t bit = 0; bit < 8; ++bit) {
     avr_irq_register_notify(pin('A', bit), on_output, reinterpret_cast<void*>(bit));
   }
@@ -78,10 +92,13 @@ int main(int, char** arguments) {
       if (avr_run(avr) >= cpu_Done) return 1;
     }
     bench->time = avr->cycle / 16e6;
+    bench->in_bootloader = avr->reset_pc && avr->pc >= avr->reset_pc;
     bench->keep_up();
     if (bench->wants_reset) {
       avr_reset(avr);
       quieten_uart();
+      // A reset clears the inputs, and simavr passes on a level only when it changes.
+      for (int bit = 0; bit < 3; ++bit) avr_raise_irq(pin('C', bit), 0);
       bench->wants_reset = uart_has_room = false;
     }
     // Pins 37, 36 and 35, each pulled low by its contact.

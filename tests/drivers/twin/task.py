@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tests.drivers.board import FINGERS, Board, angles_at, throw_at
+from tests.drivers.board import FINGERS, HEARD, Board, angles_at, throw_at
 from tests.drivers.rigs import RIGS
+from tests.support import wait_until
 from trialtree.drivers.arduino.arm import ArduinoArmSettings
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.operator import Operator
@@ -16,7 +17,7 @@ from trialtree.sims.world import SimulatedDevice
 from trialtree.trees import bottle_flip
 from trialtree.trees.throwing import NAMES
 
-FOLLOW_THROUGH = 0.04
+FOLLOW_THROUGH = 0.2
 
 
 class PulseWorldSettings(BottleWorldSettings):
@@ -47,16 +48,19 @@ class PulseWorld(BottleWorld):
         super().load()
         self.board.tell("load")
 
-    def watch(self, now):
+    def watch(self):
         """Let the bottle fly once the pulses around its release have all been seen."""
         fingers = self.board.events(FINGERS)
         releases = fingers[(fingers[:, 0] == 1) & (fingers[:, 1] == 1)]
-        if len(releases) > self._openings and now > releases[-1, 3] + 5 * FOLLOW_THROUGH:
-            self._openings, (board_time, wall_time) = len(releases), releases[-1, 2:]
-            self._tracks, self._lag = self.board.tracks(), wall_time - board_time
-            self._throw = throw_at(self._tracks, board_time)
-            self._thrown = dict(zip(NAMES, self._throw, strict=True))
-            self.release(wall_time)
+        if len(releases) == self._openings:
+            return
+        self._openings, (board_time, wall_time) = len(releases), releases[-1, 2:]
+        # The tree waits too, since on a busy computer the board's time runs slow.
+        wait_until(lambda: self.board.events(HEARD)[-1, 2] > board_time + FOLLOW_THROUGH)
+        self._tracks, self._lag = self.board.tracks(), wall_time - board_time
+        self._throw = throw_at(self._tracks, board_time)
+        self._thrown = dict(zip(NAMES, self._throw, strict=True))
+        self.release(wall_time)
 
     def joints(self, time):
         return np.radians(angles_at(self._tracks, time - self._lag)), np.radians(self._throw[3:])
@@ -68,7 +72,7 @@ class PulseWorld(BottleWorld):
 
 class PinWatcher(SimulatedDevice):
     def poll(self):
-        self.world.watch(self.clock.now())
+        self.world.watch()
 
     def stop(self):
         pass
