@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from threading import Event
 from typing import Annotated
 
 import minimalmodbus
@@ -18,10 +19,12 @@ from trialtree.drivers.serial_link import SerialLink
 COMMAND_REGISTER, STATUS_REGISTER, READ_INPUTS = 1000, 2000, 4
 ACTIVATE, GO_TO = 0x0100, 0x0800
 OPEN, CLOSED = 0, 255
+WIDE_OPEN = 13
+"""The largest position that fully open fingers report."""
 ATTEMPTS = 5
 START_SECONDS = 0.2
 """For this long after a command, the status may still describe the move before it."""
-STROKE_SECONDS, ACTIVATION_SECONDS = 6.0, 10.0
+STROKE_SECONDS, ACTIVATION_SECONDS, STOPPING_SECONDS = 6.0, 10.0, 2.0
 CLEARED_BY_ACTIVATION = {
     0x0A: "its supply voltage is too low",
     0x0B: "an emergency release is running",
@@ -39,11 +42,14 @@ Byte = Annotated[int, Field(ge=0, le=255)]
 
 class RobotiqSettings(Config):
     port: Annotated[str, Field(min_length=1)]
+    """A path in /dev/serial/by-id."""
     slave: Annotated[int, Field(ge=1, le=247)] = 9
     speed: Byte = 64
     """0 is 20 mm/s, and 255 is 150 mm/s."""
     force: Byte = 32
     """It has no fixed value in newtons."""
+    closed_position: Byte = 225
+    """Fingers that stop short of this hold something. Empty, they close to about 230."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +60,14 @@ class RobotiqStatus:
     """While going: 0 moving, 1 stopped opening, 2 stopped closing, 3 at the target."""
     fault: int
     target: int
+    position: int
+    """From 0, open, to 255. A count is about 0.4 mm."""
 
     @classmethod
     def unpack(cls, registers: list[int]) -> "RobotiqStatus":
         state, (fault, target) = registers[0] >> 8, divmod(registers[1], 256)
-        return cls(state & 0x31 == 0x31, bool(state & 0x08), state >> 6, fault & 0x0F, target)
+        ready, going = state & 0x31 == 0x31, bool(state & 0x08)
+        return cls(ready, going, state >> 6, fault & 0x0F, target, position=registers[2] >> 8)
 
     def arrived(self, target: int) -> bool:
         return self.going and self.target == target and self.contact != 0
@@ -100,11 +109,15 @@ class Robotiq(PolledDevice, Gripper):
         super().__init__(settings, clock)
         self._link = ModbusLink(settings.port, settings.slave)
         self._stroke = Command.finished()
+        self._halted = Event()
         self._prepared = self._travelling = False
 
     @property
     def holding(self) -> bool:
-        return self._link.status.arrived(CLOSED) and self._link.status.contact == 2
+        status = self._link.status
+        # The contact flag can miss a thin object, which still keeps the fingers apart.
+        held_apart = WIDE_OPEN < status.position < self.settings.closed_position
+        return status.arrived(CLOSED) and (status.contact == 2 or held_apart)
 
     @property
     def opened_at(self) -> float:
@@ -135,11 +148,11 @@ class Robotiq(PolledDevice, Gripper):
 
     def stop(self) -> None:
         # The fingers have no watchdog, but they stop by themselves at the end of a stroke.
+        self._halt()
         self._stroke.fail("stopped")
-        if self._travelling:
-            self._halt()
         if self._link.alive:
-            self._finish(self._link.ask(None))  # Once this is answered, the halt has gone out.
+            answer = self._link.send(None)  # Once this is answered, the halt has gone out.
+            self._link.wait_until(answer.done, STOPPING_SECONDS, "it did not confirm the stop")
 
     def disconnect(self) -> None:
         self._prepared = False
@@ -154,16 +167,25 @@ class Robotiq(PolledDevice, Gripper):
 
     def _go(self, target: int) -> Command:
         self._stroke.fail("a newer command replaced it")
-        self._stroke = self._begin(self._travel(target), on_cancel=self._halt)
+        self._check()
+        self._halted = halted = Event()
+        self._travelling = True
+        self._stroke = self._begin(self._travel(target, halted), on_cancel=self._halt)
         return self._stroke
 
     def _halt(self) -> None:
-        self._link.send((ACTIVATE, 0, 0))
-        self._travelling = False
+        """Any thread may call this. Fingers that have arrived keep their grip."""
+        self._halted.set()
+        if self._travelling:
+            self._travelling = False
+            self._link.send((ACTIVATE, 0, 0))
 
-    def _travel(self, target: int) -> Work:
-        link, settings, self._travelling = self._link, self.settings, True
-        yield from link.ask((ACTIVATE | GO_TO, target, settings.speed << 8 | settings.force))
+    def _travel(self, target: int, halted: Event) -> Work:
+        link, settings = self._link, self.settings
+        registers = ACTIVATE | GO_TO, target, settings.speed << 8 | settings.force
+        yield from link.ask(registers, unless=halted)
+        if halted.is_set():
+            raise SetbackError("stopped")
         started = self.clock.now() + START_SECONDS
         while link.status.contact != 0 and self.clock.now() < started:
             yield

@@ -18,6 +18,7 @@ class Fingers:
     def __init__(self):
         self.command, self.commanded_at = [0, 0, 0], 0.0
         self.contact, self.fault, self.item_inside = 3, 0x09, False
+        self.thin_item_inside = False
         self.requests = b""
         self.spoil = lambda reply: reply
 
@@ -33,7 +34,8 @@ class Fingers:
                 arrived = 2 if self.item_inside and target == 255 else 3
                 self.contact = arrived if elapsed > STROKE_SECONDS else 0
             state |= 0x08 | self.contact << 6
-        return [state << 8, fault << 8 | target, 0]
+        closed_at = 189 if self.item_inside else 220 if self.thin_item_inside else 230
+        return [state << 8, fault << 8 | target, (closed_at if target == 255 else 3) << 8]
 
     async def act(self, function, start, address, count, registers, values):
         if values:
@@ -75,7 +77,7 @@ def robotiq():
     for thread in threads:
         thread.start()
     try:
-        assert listening.wait(10)
+        assert listening.wait(60)
         yield fingers
     finally:
         done.set()

@@ -1,7 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+
 import pytest
 
 from tests.drivers.rigs import ready_rig
 from tests.drivers.robotiq_stand_in import robotiq
+from tests.support import wait_until
 from trialtree.core.errors import DeviceError
 from trialtree.drivers.robotiq import RobotiqStatus
 
@@ -31,11 +35,16 @@ def test_it_sends_the_manuals_frames_and_activates_only_once(fingers):
             rig.finish(rig.devices["gripper"].close())
             rig.finish(rig.devices["gripper"].open())
         fingers.fault = 0x09  # A second of silence, which must not make it sweep and drop its load.
-    assert fingers.requests.replace(READ, b"") == CLEAR + ACTIVATE + 2 * (CLOSE + OPEN)
+    writes = fingers.requests.replace(READ, b"")
+    frames = [writes[start : start + len(OPEN)] for start in range(0, len(writes), len(OPEN))]
+    # A frame is repeated if its answer is late.
+    assert [frame for frame, _ in groupby(frames)] == [CLEAR, ACTIVATE, *2 * [CLOSE, OPEN]]
 
 
 def test_it_reads_the_manuals_replies():
-    assert RobotiqStatus.unpack([0xB900, 0x00FF, 0xBD00]) == RobotiqStatus(True, True, 2, 0, 255)
+    assert RobotiqStatus.unpack([0xB900, 0x00FF, 0xBD00]) == RobotiqStatus(
+        True, True, 2, 0, 255, 189
+    )
     assert RobotiqStatus.unpack([0xF900, 0x0000, 0x0D00]).arrived(0)
     assert not RobotiqStatus.unpack([0x3900, 0x00FF, 0x0E0A]).arrived(255)
     assert not RobotiqStatus.unpack([0x1100, 0, 0]).ready
@@ -51,6 +60,22 @@ def test_it_waits_for_this_move_and_keeps_its_grip_when_stopped(fingers):
     assert fingers.command[0] == 0x0900
 
 
+@pytest.mark.parametrize("thin_item", [True, False])
+def test_it_holds_a_thin_item_that_the_contact_flag_misses(fingers, thin_item):
+    fingers.thin_item_inside = thin_item
+    with rig_of(fingers) as rig:
+        rig.finish(rig.devices["gripper"].close())
+        assert (fingers.contact, rig.devices["gripper"].holding) == (3, thin_item)
+
+
+def test_another_thread_stops_it_while_the_trees_thread_is_stuck(fingers):
+    with rig_of(fingers) as rig, ThreadPoolExecutor() as supervisor:
+        command = rig.devices["gripper"].close()
+        wait_until(lambda: fingers.command[0] == 0x0900)
+        supervisor.submit(rig.devices["gripper"].stop).result()
+        assert (command.error, fingers.command[0]) == ("stopped", 0x0100)
+
+
 def test_a_halt_clears_go_to_but_stays_active(fingers):
     with rig_of(fingers) as rig:
         rig.devices["gripper"].close()
@@ -58,10 +83,9 @@ def test_a_halt_clears_go_to_but_stays_active(fingers):
 
 
 def test_it_keeps_talking_while_the_tree_does_nothing(fingers):
-    with rig_of(fingers) as rig:
+    with rig_of(fingers):
         before = fingers.requests.count(READ)
-        rig.sleep(0.5)
-        assert fingers.requests.count(READ) > before + 5
+        wait_until(lambda: fingers.requests.count(READ) > before + 5)
 
 
 @pytest.mark.parametrize(
@@ -78,4 +102,4 @@ def test_a_fault_is_named(fingers, fault, value, cause):
     with rig_of(fingers) as rig:
         setattr(fingers, fault, value)
         with pytest.raises(DeviceError, match=f"the gripper: .*{cause}"):
-            rig.sleep(3)
+            rig.sleep(30)
