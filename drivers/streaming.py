@@ -2,7 +2,8 @@
 
 A driver queues frames, so one that arrives now may be old. Where the camera stamps its frames, the
 least delay seen lately ties its clock to ours. Where it does not, a frame is dropped if it comes
-in a hurry, or soon after a stall.
+in a hurry, or soon after a stall. A read that fails is dropped too: a camera has failed only when
+it has sent nothing fresh for its `timeout`.
 """
 
 import math
@@ -10,7 +11,7 @@ from abc import abstractmethod
 from collections import deque
 from functools import partial
 from threading import Event, Thread
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -26,6 +27,23 @@ WARM_UP_FRAMES = 12
 DELAYS_KEPT = 2000
 HURRIED_PERIODS, STALL_PERIODS = 0.2, 2.5
 OPENING_SECONDS = 5.0
+RETRY_SECONDS = 0.005
+RATE_SECONDS, MIN_RATE_SHARE = 2.0, 0.75
+"""The frame rate is measured over this long, and must be this share of `fps`."""
+
+
+class BadFrameError(DeviceError):
+    """One read failed. The next may work."""
+
+
+class Grab(NamedTuple):
+    """A frame as the camera gave it."""
+
+    stamp: float | None
+    """When it was taken, in seconds on any clock, if the camera says."""
+    image: Image
+    transfer_seconds: float = 0.0
+    """How long it is known to have been on its way."""
 
 
 class StreamSettings(Config):
@@ -38,6 +56,8 @@ class StreamSettings(Config):
 
 
 class StreamingCamera(Camera):
+    """A real camera. A subclass writes `_open`, `_grab` and `_close`."""
+
     settings: StreamSettings
 
     def __init__(self, settings: StreamSettings, clock: Clock) -> None:
@@ -46,13 +66,20 @@ class StreamingCamera(Camera):
         self._closing = Event()
         self._thread: Thread | None = None
         self._failure: Exception | None = None
+        self._bad_frame: BadFrameError | None = None
+        """The last failed read since the last frame that came."""
+        self._arrivals: deque[float] = deque(maxlen=round(2 * RATE_SECONDS * settings.fps) + 2)
 
     @abstractmethod
     def _open(self) -> None: ...
 
     @abstractmethod
-    def _grab(self) -> tuple[float | None, Image] | None:
-        """Wait for a frame. Gives its stamp, in seconds on any clock, and its pixels."""
+    def _grab(self) -> Grab | None:
+        """Wait for a frame. None if there is none yet.
+
+        Raises:
+            BadFrameError: This read failed. Any other error ends the stream.
+        """
 
     @abstractmethod
     def _close(self) -> None: ...
@@ -60,7 +87,8 @@ class StreamingCamera(Camera):
     def connect(self) -> None:
         self._frames.clear()
         self._closing.clear()
-        self._failure = None
+        self._arrivals.clear()
+        self._failure = self._bad_frame = None
         self._open()
         self._fresh_at = self.clock.now() + OPENING_SECONDS + WARM_UP_FRAMES / self.settings.fps
         self._thread = Thread(target=self._read, name="camera", daemon=True)
@@ -73,7 +101,25 @@ class StreamingCamera(Camera):
         if self._failure:
             raise DeviceError(str(self._failure))
         if self.clock.now() - self._fresh_at > self.settings.timeout:
-            raise DeviceError("it sends no fresh frames. Check its cable, and that fps is right")
+            if bad_frame := self._bad_frame:
+                raise DeviceError(str(bad_frame))
+            raise DeviceError(
+                f"it sends no fresh frames, and {self._frame_rate():.1f} fps in all. "
+                f"Check its cable, and that it can give {self.settings.fps:g} fps"
+            )
+
+    def self_test(self) -> str:
+        """Measure the frame rate, since a camera may agree to one that it does not keep."""
+        until = self.clock.now() + RATE_SECONDS
+        while self.clock.now() < until:
+            self.poll()
+            self.clock.pause()
+        if (rate := self._frame_rate()) < MIN_RATE_SHARE * self.settings.fps:
+            raise DeviceError(
+                f"it sends {rate:.1f} fps, not {self.settings.fps:g}. Dim light lengthens the "
+                "exposure, and a shared USB hub or a slow network holds frames up"
+            )
+        return f"{rate:.1f} fps"
 
     def frames(self, since: float) -> list[Frame]:
         return [frame for frame in self._frames.copy() if frame.time >= since]
@@ -86,29 +132,50 @@ class StreamingCamera(Camera):
             self._close()
         self._thread = None
 
+    def _frame_rate(self) -> float:
+        """Of the frames that came in the last RATE_SECONDS, fresh or not."""
+        since = self.clock.now() - RATE_SECONDS
+        times = [time for time in self._arrivals.copy() if time >= since]
+        if len(times) < 2:
+            return len(times) / RATE_SECONDS
+        # A silence before the first frame or after the last counts too.
+        span = max(times[-1] - times[0], RATE_SECONDS - 2 * float(np.median(np.diff(times))))
+        return (len(times) - 1) / span
+
+    def _next_grab(self) -> Grab | None:
+        try:
+            return self._grab()
+        except BadFrameError as error:
+            self._bad_frame = error
+            self._closing.wait(RETRY_SECONDS)  # An unplugged camera fails at once.
+            return None
+
     def _read(self) -> None:
         delays: deque[float] = deque(maxlen=DELAYS_KEPT)
         count, last_stamp, arrived = 0, -math.inf, self.clock.now()
         try:
             while not self._closing.is_set():
-                if (grabbed := self._grab()) is None or grabbed[0] == last_stamp:
+                if (grab := self._next_grab()) is None or grab.stamp == last_stamp:
                     continue
-                (stamp, image), before, arrived = grabbed, arrived, self.clock.now()
-                periods, count, time = (arrived - before) * self.settings.fps, count + 1, arrived
+                stamp, before, arrived = grab.stamp, arrived, self.clock.now()
+                self._arrivals.append(arrived)
+                self._bad_frame = None
+                periods, count = (arrived - before) * self.settings.fps, count + 1
+                time = arrived - grab.transfer_seconds
                 if stamp is None:
-                    count *= periods < STALL_PERIODS
+                    count = count if periods < STALL_PERIODS else 0
                 else:
                     if stamp < last_stamp:  # Its clock was set back.
                         delays.clear()
                         count = 0
-                    delays.append(arrived - stamp)
+                    delays.append(time - stamp)
                     time, last_stamp = stamp + min(delays), stamp
                 time -= self.settings.latency
                 queued = stamp is None and periods < HURRIED_PERIODS
                 in_order = not self._frames or time > self._frames[-1].time
                 if count > WARM_UP_FRAMES and in_order and not queued:
                     self._fresh_at = arrived
-                    self._frames.append(Frame(time, partial(np.asarray, image)))
+                    self._frames.append(Frame(time, partial(np.asarray, grab.image)))
         except Exception as error:
             self._failure = error
         finally:

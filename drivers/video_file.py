@@ -1,6 +1,7 @@
 """Clips on disk, and a camera that plays one."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,10 +17,17 @@ MAX_DECODED_BYTES = 2**30
 
 
 def read_video(path: str | Path) -> list[Frame]:
-    """Every frame of a clip, at the times that `write_video` kept, or else at the file's own."""
+    """Every frame of a clip, at the times that `write_video` kept, or else at the file's own.
+
+    The frames are turned as the file says, which is how a phone stores an upright clip.
+
+    Raises:
+        InputError: It cannot be read, is over 1 GiB decoded, or its times do not increase.
+    """
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
     capture = cv2.VideoCapture(str(Path(path).resolve()))
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Off by default in OpenCV 4.11.
     images, times = [], []
     try:
         while (decoded := capture.read())[0]:
@@ -31,12 +39,26 @@ def read_video(path: str | Path) -> list[Frame]:
         capture.release()
     if not images:
         raise InputError(f"{path}: not a video that OpenCV can read")
-    try:
-        if (kept := _times_file(path)).exists():
-            times = [float(line) for line in kept.read_text(encoding="utf-8-sig").split()]
-        return [Frame(t, partial(np.asarray, i)) for t, i in zip(times, images, strict=True)]
-    except ValueError:
-        raise InputError(f"{kept}: should hold a number for each of {len(images)} frames") from None
+    if (kept := _times_file(path)).exists():
+        times = _read_times(kept, len(images))
+    elif not _increasing(times):
+        raise InputError(
+            f"{path}: its frames' times do not increase. A raw stream, such as .h264, holds none: "
+            "convert it at its true rate, as with `ffmpeg -r 90 -i clip.h264 -c copy clip.mp4`"
+        )
+    return [Frame(t, partial(np.asarray, i)) for t, i in zip(times, images, strict=True)]
+
+
+def _read_times(path: Path, count: int) -> list[float]:
+    with suppress(ValueError):
+        times = [float(word) for word in path.read_text(encoding="utf-8-sig").split()]
+        if len(times) == count and _increasing(times):
+            return times
+    raise InputError(f"{path}: should hold a number for each of {count} frames, in rising order")
+
+
+def _increasing(times: Sequence[float]) -> bool:
+    return bool(np.isfinite(times).all() and (np.diff(times) > 0).all())
 
 
 def write_video(path: Path, frames: Sequence[Frame], zero: float) -> None:

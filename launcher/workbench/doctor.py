@@ -1,8 +1,10 @@
 """`trialtree doctor`: what is plugged in, and whether each device of a rig answers."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from serial.tools import list_ports
 
@@ -11,21 +13,53 @@ from trialtree.drivers.contract import clauses_for
 from trialtree.drivers.rig import Rig, named
 
 Say = Callable[[str], None]
+DEVICES = Path("/dev")
 CAMERAS = Path("/sys/class/video4linux")
 BOARDS = {0x003D: "Due, programming port", 0x003E: "Due, native port: use its other socket"}
 ARDUINO_VENDORS = (0x2341, 0x2A03)
 
 
+@runtime_checkable
+class SelfTesting(Protocol):
+    """A driver with checks that are too slow, or too strict, for every connection."""
+
+    def self_test(self) -> str:
+        """Say in a few words what was found, or raise DeviceError. It must not move anything."""
+
+
 def list_hardware(say: Say) -> None:
+    """List the USB serial ports and the cameras, each by the path to put in a rig file."""
     ports = [port for port in sorted(list_ports.comports()) if port.vid]
     say(f"USB serial ports:{'' if ports else ' none'}")
+    serial_numbers = Counter(port.serial_number for port in ports)
     for port in ports:
         board = BOARDS.get(port.pid or 0) if port.vid in ARDUINO_VENDORS else None
-        say(f"  {port.device}  {board or port.description}")
-    cameras = sorted(CAMERAS.glob("video*/name"))
+        path = stable_path(port.device, "serial", unique=serial_numbers[port.serial_number] == 1)
+        say(f"  {path}  {board or port.description}")
+    cameras = {
+        node.name: (node / "name").read_text(encoding="utf-8").strip()
+        for node in sorted(CAMERAS.glob("video*"))
+        if (node / "index").read_text(encoding="ascii").strip() == "0"  # The next holds metadata.
+    }
     say(f"Cameras:{'' if cameras else ' none found'}")
-    for name in cameras:
-        say(f"  /dev/{name.parent.name}  {name.read_text(encoding='utf-8').strip()}")
+    names = Counter(cameras.values())
+    for node, name in cameras.items():
+        say(f"  {stable_path(str(DEVICES / node), 'v4l', unique=names[name] == 1)}  {name}")
+
+
+def stable_path(node: str, subsystem: str, unique: bool) -> str:
+    """A link to a device that survives replugging, as /dev/ttyACM0 and /dev/video0 may not.
+
+    Args:
+        node: The device's numbered path, which is returned if it has no such link.
+        subsystem: "serial" or "v4l".
+        unique: Whether it can be told from the others. If not, it is named by its USB socket.
+    """
+    for folder in ("by-id", "by-path") if unique else ("by-path",):
+        for link in sorted((DEVICES / subsystem / folder).glob("*")):
+            if link.resolve() == Path(node).resolve():
+                return str(link)
+    return node
 
 
 def try_devices(rig: Rig, say: Say) -> bool:
@@ -35,7 +69,8 @@ def try_devices(rig: Rig, say: Say) -> bool:
         try:
             with replace(rig, devices={role: device}).connected(), named(role):
                 device.poll()
-            say(f"ok    the {role} ({type(device).__name__})")
+                found = f": {device.self_test()}" if isinstance(device, SelfTesting) else ""
+            say(f"ok    the {role} ({type(device).__name__}){found}")
         except TrialtreeError as error:
             say(f"FAIL  {error}")
             well = False

@@ -1,4 +1,7 @@
-"""Our guess at a NAO's services, over the real qi RPC. Run it, and it prints its address."""
+"""Our guess at a NAO's services, over the real qi RPC. Run it, and it prints its address.
+
+Files in the working folder give it faults: `fallen`, `blocked`, `slow-network` and `bad-picture`.
+"""
 
 import sys
 import time
@@ -35,6 +38,9 @@ class Motion:
         note("wakeUp")
         self._awake = True
 
+    def robotIsWakeUp(self):
+        return self._awake and not Path("fallen").exists()
+
     def setBreathEnabled(self, chain, enabled):
         note("breath", enabled)
 
@@ -47,8 +53,10 @@ class Motion:
         assert absolute is True
         assert len(names) == len(angles) == len(times)
         assert all(isinstance(value, float) for value in [*angles, *times])
-        note("move", *names)
         self._killed.clear()
+        note("move", *names)
+        if Path("blocked").exists():
+            return
         began, start, share = time.monotonic(), np.array(self.getAngles(names, True)), 0.0
         while share < 1 and not self._killed.wait(0.005):
             share = min((time.monotonic() - began) / times[0], 1.0)
@@ -87,7 +95,13 @@ class Video:
         stamp = 1000 + int(time.monotonic() * fps) / fps  # The robot's clock is not ours.
         pixels = np.full((width * 3 // 4, width, 3), (200, 100, camera), np.uint8)
         if camera == 0 and Path("top-camera.npy").exists():
-            pixels = np.load("top-camera.npy")
+            pixels = np.load("top-camera.npy")[:: 640 // width, :: 640 // width].copy()
+        if Path("slow-network").exists():
+            time.sleep(0.3)
+        if Path("bad-picture").exists():
+            Path("bad-picture").unlink()
+            pixels = pixels[:-1]
+        pixels[0, :8, 0] = np.array([stamp - 1000]).view(np.uint8)
         shape = width, width * 3 // 4, 3, 13
         times = int(stamp), int(stamp % 1 * 1e6)
         return *shape, *times, bytearray(pixels), camera, 0.0, 0.0, 0.0, 0.0

@@ -36,6 +36,8 @@ class QueueingCapture:
     """
 
     stamps = True
+    rate_share = 1.0
+    """Of the rate that it agrees to."""
     current = None
 
     def __init__(self, device):
@@ -57,7 +59,7 @@ class QueueingCapture:
         while self.next_at <= time.monotonic() or not self.queue:
             if len(self.queue) < 4:
                 self.queue.append(self.next_at)
-            self.next_at += 1 / self.get(cv2.CAP_PROP_FPS)
+            self.next_at += 1 / (self.get(cv2.CAP_PROP_FPS) * self.rate_share)
         taken = self.queue.popleft()
         if self.stamps:
             self.set(cv2.CAP_PROP_POS_MSEC, 1000 * (taken + 12_345))
@@ -70,5 +72,5 @@ class QueueingCapture:
         self.plugged_in = False
 
     @staticmethod
-    def taken_at(frame):
-        return frame.image()[0, :8, 0].copy().view(float).item()
+    def taken_at(image):
+        return image[0, :8, 0].copy().view(float).item()

@@ -1,12 +1,19 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.drivers.rigs import ready_rig, unready_rig
-from tests.drivers.stand_ins import nao
+from tests.drivers.stand_ins import QueueingCapture, nao
+from tests.support import wait_until
 from trialtree.core.errors import DeviceError, LimitError
 from trialtree.drivers.humanoid import drop_at, leg_pitches
+from trialtree.drivers.nao import HEAD
+from trialtree.launcher.workbench.doctor import try_devices
+from trialtree.launcher.workbench.rig import photograph
+from trialtree.sims.table.stage import EYE_PITCH_DEG
 
 pytestmark = pytest.mark.realtime
 
@@ -50,8 +57,69 @@ def test_both_cameras_give_their_own_pixels_and_free_their_names(robot):
     for _ in range(4):  # A robot has only six subscriptions to a name.
         with ready_rig("nao", roles, settings) as rig:
             pictures = [rig.devices[role].frames(since=0)[-1].image() for role in roles]
-    assert [picture.shape for picture in pictures] == [(480, 640, 3)] * 2
+    assert [picture.shape for picture in pictures] == [(240, 320, 3)] * 2
     assert [picture[-1, -1].tolist() for picture in pictures] == [[200, 100, 0], [200, 100, 1]]
+
+
+def test_taking_hold_aims_the_bottom_camera_as_the_simulator_does(robot):
+    with ready_rig("nao", ["robot"], robot[1] | {"robot.move_seconds": 0.5}) as rig:
+        rig.finish(rig.devices["robot"].hold())
+        pitch, yaw = rig.devices["robot"]._session.call("ALMotion.getAngles", HEAD, True)
+    assert (39.7 + np.degrees(pitch), yaw) == pytest.approx((EYE_PITCH_DEG, 0), abs=1e-3)
+    assert "HeadYaw" in Path("nao.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("blocked", "LKneePitch rests 73° from"), ("fallen", "motors are off")]
+)
+def test_the_end_of_a_call_does_not_pass_for_arrival(robot, fault, cause):
+    with ready_rig("nao", ["robot"], robot[1]) as rig:
+        Path(fault).touch()
+        with pytest.raises(DeviceError, match=cause):
+            rig.finish(rig.devices["robot"].crouch(0.04))
+
+
+def test_a_fall_between_motions_is_noticed(robot):
+    with ready_rig("nao", ["robot"], robot[1]) as rig:
+        Path("fallen").touch()
+        with pytest.raises(DeviceError, match="motors are off"):
+            rig.sleep(30)
+
+
+def test_another_thread_stops_it_while_the_trees_thread_is_stuck(robot):
+    settings = robot[1] | {"robot.move_seconds": 30}
+    with ready_rig("nao", ["robot"], settings) as rig, ThreadPoolExecutor() as supervisor:
+        humanoid = rig.devices["robot"]
+        command = humanoid.crouch(0.04)
+        wait_until(lambda: humanoid.drop > 1e-6)
+        supervisor.submit(humanoid.stop).result()
+        stopped_at = humanoid.drop
+        rig.sleep(0.1)
+        assert (command.error, humanoid.moving, humanoid.drop) == ("stopped", False, stopped_at)
+
+
+def test_over_a_slow_network_no_picture_is_from_before_its_request(robot, monkeypatch):
+    monkeypatch.setattr("trialtree.drivers.streaming.WARM_UP_FRAMES", 1)
+    Path("slow-network").touch()
+    with ready_rig("nao", ["face"], robot[1]) as rig:
+        asked_at = rig.clock.now()
+        picture = photograph(rig, "face")
+    assert QueueingCapture.taken_at(picture) > asked_at - 1 / 15  # It may be one period old.
+
+
+def test_doctor_fails_a_camera_on_a_slow_network(robot, monkeypatch):
+    monkeypatch.setattr("trialtree.drivers.streaming.WARM_UP_FRAMES", 1)
+    Path("slow-network").touch()
+    with unready_rig("nao", ["face"], robot[1]) as rig:
+        assert not try_devices(rig, (lines := []).append)
+    assert re.search(r"the face: it sends [0-3]\.\d fps, not 15", lines[0])
+
+
+def test_one_garbled_picture_is_dropped(robot):
+    with ready_rig("nao", ["face"], robot[1]) as rig:
+        Path("bad-picture").touch()
+        wait_until(lambda: not Path("bad-picture").exists())
+        assert photograph(rig, "face").shape == (240, 320, 3)
 
 
 def test_a_lost_link_is_named_and_so_is_the_stop_that_could_not_be_sent(robot):
