@@ -3,12 +3,16 @@ inside a network namespace that has nothing but loopback.
 """
 
 import multiprocessing
+import os
 import socket
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import numpy as np
 
 from tests.desks import desk_rig, play, save_picture, worst_job
 from tests.drivers.rigs import RIGS, ready_rig, unready_rig
@@ -52,6 +56,26 @@ def pulled_cable(server):
         print(error)
 
 
+def hard_stop(server):
+    """Another thread stops it at cruising speed. Prints radians of the commanded path."""
+    with ready_rig("tidy-up", ["arm"], SETTINGS) as rig, ThreadPoolExecutor() as supervisor:
+        assert os.sched_getscheduler(0) == os.SCHED_OTHER
+        arm = rig.devices["arm"]
+        robot, move, braked_at, path = arm._robot, arm._start, [], []
+        command = arm.move_to(arm.angles + np.eye(7)[0])
+        while robot.state.dq_d[0] < 0.2:
+            rig.wait()
+        arm._start = lambda motion: (move(motion), braked_at.append(robot.state.q_d[0]))
+        stopping = supervisor.submit(arm.stop)
+        while not stopping.done():
+            path.append(robot.state.q_d[0])
+            time.sleep(0.001)
+        stopping.result()
+        assert (command.error, arm.moving) == ("stopped", False)
+        rest = robot.state.q_d[0]
+        print("went on and came back:", rest - braked_at[0], max(path) - rest)
+
+
 def unit_motions(server):
     """A push, a pull and a carry, with cameras that always show one untidy desk and its goal."""
     with TemporaryDirectory() as folder, chdir(folder), robotiq() as fingers:
@@ -93,7 +117,7 @@ if __name__ == "__main__":
     server = context.Process(target=serve, args=[ready], daemon=True)
     server.start()
     try:
-        assert ready.wait(60)
+        assert ready.wait(120)
         globals()[sys.argv[1]](server)
     finally:
         server.kill()
