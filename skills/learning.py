@@ -41,13 +41,16 @@ class Propose(Skill):
         if len(given) != len(problem.context):
             raise TreeError(f"its context must have {len(problem.context)} numbers for this task")
         asked = learner.propose(given.copy(), explore=self.context.learning)
-        parameters = bounded(learner, asked)
-        trial, names = self.trial, np.array(problem.space.names)
-        trial.parameters = problem.space.label(parameters) | problem.context.label(given)
+        parameters, asked = bounded(learner, asked), np.array(asked)
+        # Clipping keeps a policy within narrowed bounds. It must not turn a choice that the robot
+        # cannot make into another that nobody chose.
+        if (parameters != asked).any() and not problem.feasible(asked.copy()):
+            parameters = asked
+        self.trial.parameters = problem.space.label(parameters) | problem.context.label(given)
         self.context.ledger.proposed_at = self.location
         require_feasible(problem, parameters[None])
-        if len(clipped := names[parameters != asked]):
-            trial.message = f"the proposal was clipped to the bounds of {', '.join(clipped)}"
+        clipped = ", ".join(np.array(problem.space.names)[parameters != asked])
+        self.trial.message = clipped and f"the proposal was clipped to the bounds of {clipped}"
         self.set_output("parameters", parameters.copy())
         self.show(partial(opinion_of, learner, parameters))
 

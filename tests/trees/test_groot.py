@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from py_trees.common import Status
 
 import trialtree
 from tests.support import LEVER, cli
@@ -84,6 +85,8 @@ def play(body, more=""):
         try:
             succeeded = tree.run_trial() is None
         except TreeError:
+            if next(iter(tree.nodes)).status is not Status.FAILURE:  # An error is no failure.
+                raise
             succeeded = False
     return " ".join(map(str, log)), succeeded, round(clock.now(), 1)
 
