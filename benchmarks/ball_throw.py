@@ -15,7 +15,7 @@ from benchmarks.common import main, time_default_runs
 from trialtree.core.spaces import Array
 from trialtree.launcher.plan import stored_plan
 from trialtree.launcher.run_folder import RunFolder
-from trialtree.launcher.runner import catch_up
+from trialtree.launcher.teaching import catch_up
 
 TASK = "ball-throw"
 

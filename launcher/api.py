@@ -1,26 +1,28 @@
 """Running tasks from Python. These return results and raise errors, and handle no signals."""
 
-import platform
+import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError
+from trialtree.launcher import changes
 from trialtree.launcher.live import Watcher
-from trialtree.launcher.plan import File, Plan, follow_up_plan, new_plan, stored_plan
-from trialtree.launcher.run_folder import SPEC, RunFolder, RunSpec
-from trialtree.launcher.runner import OnProgress, catch_up, run_trials
+from trialtree.launcher.plan import File, Plan, evaluation_plan, new_plan, revised_plan
+from trialtree.launcher.provenance import code_digests, library_versions
+from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.run_spec import Change, RunSpec, Spaces, describe_changes
+from trialtree.launcher.runner import OnProgress, run_trials
 from trialtree.launcher.setup import Setup
 from trialtree.launcher.summary import Result, summarise
 from trialtree.launcher.task_folders import TaskSource
+from trialtree.launcher.teaching import can_recompute, catch_up
 from trialtree.trees.node import Node
 from trialtree.trees.reader import TreeSource
 
-LIBRARIES = ("trialtree", "py_trees", "numpy", "scipy", "pybullet", "torch")
+log = logging.getLogger("trialtree")
 
 
 def run(
@@ -49,24 +51,36 @@ def resume(
     run: File,
     *,
     trials: int | None = None,
+    rig: File | None = None,
+    settings: Mapping[str, Any] | None = None,
     task: TaskSource | None = None,
     on_progress: OnProgress = lambda _: None,
     watchers: Sequence[Watcher] = (),
 ) -> Result:
-    """Go on with a run, to `trials` in all or to the number that it was started with."""
+    """Go on with a run, on its rig as its rig file now describes it.
+
+    The run records whatever differs from its next trial on: settings, code or libraries.
+
+    Args:
+        run: Its folder.
+        trials: How many in all. Without it, the number that it was started with.
+        rig: A rig file to take the place of its own.
+        settings: Keys with dots, as --set takes, for the rig or the learner.
+        task: Its task, if that has moved or was made in Python.
+        on_progress: Called after each pass of the tree.
+        watchers: Such as a Viewer.
+
+    Raises:
+        InputError: A change would make its rows or its learner meaningless.
+    """
     began = time.perf_counter()
     with RunFolder.write(Path(run)) as folder:
-        plan = stored_plan(folder, task)
+        plan = revised_plan(folder, task, rig, settings)
         if trials is not None:
             plan = replace(plan, trials=trials)
         with plan.set_up() as setup:
-            if (total := _whole_passes(plan, setup)) < folder.store.count():
-                raise InputError(f"{run}: it has {folder.store.count()} trials, over {total}")
-            learner = setup.learner
-            done = folder.restore(learner) if folder.spec.simulated else catch_up(learner, folder)
-            changes = {"trials": total, "task_reference": plan.reference}
-            folder.save_spec(folder.spec.model_copy(update=changes))
-            run_trials(setup, folder, done, on_progress, watchers)
+            if (done := _take_up(folder, plan, setup)) is not None:
+                run_trials(setup, folder, done, on_progress, watchers)
         return summarise(folder, time.perf_counter() - began)
 
 
@@ -84,14 +98,11 @@ def evaluate(
 ) -> Result:
     """Run the whole tree with what a run has learned, without learning, as a run of its own."""
     with RunFolder.read(Path(run)) as parent:
-        stored, source = stored_plan(parent, task), str(parent.path / SPEC)
-    plan = follow_up_plan(stored.task, parent.spec, source, rig=rig, settings=settings)
+        plan = evaluation_plan(parent, task, rig, settings)
     plan = replace(
         plan,
-        reference=stored.reference,
         seed=plan.seed if seed is None else seed,
         trials=plan.trials if trials is None else trials,
-        parent=run,
     )
     return start(plan, out, on_progress, watchers)
 
@@ -122,7 +133,12 @@ def start(
         spec, learner = _spec(plan, setup), setup.learner
         if plan.parent is not None:
             with RunFolder.read(Path(plan.parent)) as parent:
+                changes.require_same_spaces(parent, learner)
                 catch_up(learner, parent)
+            found = changes.setting_changes(parent.spec, spec, plan.revised, trial=1)
+            found += changes.bounds_changes(parent.spec, spec, trial=1)
+            spec = spec.model_copy(update={"changes": found})
+            _announce(found)
             if plan.learning:
                 learner.transfer(learner.state())
         with RunFolder.create(None if out is None else Path(out), spec, learner.state()) as folder:
@@ -134,6 +150,40 @@ def describe(plan: Plan) -> RunSpec:
     """What `start` would store, once it has been checked."""
     with plan.set_up() as setup:
         return _spec(plan, setup)
+
+
+def _take_up(folder: RunFolder, plan: Plan, setup: Setup) -> int | None:
+    """Record what differs, and restore the learner.
+
+    Returns how many trials the learner knows of, or None if the run is to stay as it is.
+    """
+    old, new, learner = folder.spec, _spec(plan, setup), setup.learner
+    if new.trials < (count := folder.store.count()):
+        raise InputError(f"{folder.path}: it has {count} trials, over {new.trials}")
+    changes.require_same_spaces(folder, learner)
+    found = changes.setting_changes(old, new, plan.revised, count + 1)
+    changes.require_resumable(folder, new, learner, found)
+    found += (moved := changes.bounds_changes(old, new, count + 1))
+    found += changes.code_changes(old, new, count + 1)
+    if found and count == new.trials:  # No trial will be made with what differs.
+        log.warning("%s: it has all its %d trials, so nothing is changed.", folder.path, count)
+        return None
+    if not found and can_recompute(folder):
+        done = folder.restore(learner)
+    else:
+        # A learner may keep its numbers relative to the bounds, so new ones teach it afresh.
+        done = catch_up(learner, folder, afresh=bool(moved))
+    folder.save_checkpoint(done, learner.state())
+    history = changes.merged(old.changes, found)
+    folder.save_spec(new.model_copy(update={"parent": old.parent, "changes": history}))
+    _announce(found)
+    return done
+
+
+def _announce(found: Sequence[Change]) -> None:
+    """Before anything moves."""
+    for sentence in describe_changes(found):
+        log.warning("%s", sentence)
 
 
 def _whole_passes(plan: Plan, setup: Setup) -> int:
@@ -156,12 +206,11 @@ def _spec(plan: Plan, setup: Setup) -> RunSpec:
         learning=plan.learning,
         simulated=setup.built.simulated,
         parent=None if plan.parent is None else str(Path(plan.parent).resolve()),
-        versions=_versions(),
+        versions=library_versions(),
+        code=code_digests(setup),
         settings=setup.resolved,
+        spaces=Spaces.of(setup.learner.problem),
+        rig_source=plan.rig_source,
+        success_hint=setup.built.world.success_hint if setup.built.world else "",
         tree=plan.tree,
     )
-
-
-@cache
-def _versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}

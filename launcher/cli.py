@@ -17,11 +17,13 @@ from trialtree.launcher.options import (
     Json,
     Learner,
     Live,
+    Numbers,
     Out,
     Own,
     Paused,
     Port,
     Preset,
+    Reason,
     Rig,
     Run,
     Set,
@@ -101,6 +103,8 @@ def run(
 def resume(
     run: Run,
     trials: Trials = None,
+    rig: Rig = None,
+    assignments: Set = None,
     task: Own = None,
     view: View = False,
     paused: Paused = False,
@@ -108,12 +112,19 @@ def resume(
     live: Live = False,
     as_json: Json = False,
 ) -> None:
-    """Go on with a run that stopped, or make it longer."""
+    """Go on with a run that stopped, or make it longer. Corrections to its rig file apply."""
+    from trialtree.launcher.layers import parse_assignments
     from trialtree.launcher.terminal import watch
 
     watch(
         lambda report, watchers: trialtree.resume(
-            run, trials=trials, task=task, on_progress=report, watchers=watchers
+            run,
+            trials=trials,
+            rig=rig,
+            settings=parse_assignments(assignments or []),
+            task=task,
+            on_progress=report,
+            watchers=watchers,
         ),
         as_json,
         view,
@@ -160,6 +171,25 @@ def evaluate(
         port,
         live,
     )
+
+
+@app.command()
+def void(run: Run, trials: Numbers, reason: Reason = "", task: Own = None) -> None:
+    """Strike out recorded trials, and teach the learner again without them."""
+    print(trialtree.void(run, trials, reason=reason, task=task))
+
+
+@app.command()
+def relabel(
+    run: Run,
+    trials: Numbers,
+    success: Annotated[bool | None, Option("--success/--failure", help="What they were.")] = None,
+    reward: Annotated[float | None, Option(metavar="X", help="Their right reward.")] = None,
+    reason: Reason = "",
+    task: Own = None,
+) -> None:
+    """Correct the outcome of recorded trials, and teach the learner again."""
+    print(trialtree.relabel(run, trials, success=success, reward=reward, reason=reason, task=task))
 
 
 @app.command()

@@ -12,22 +12,28 @@ from trialtree.launcher.store import Record
 
 Row = dict[str, Any]
 FIRST_COLUMNS = ("trial", "status", "reward", "success", "true_success")
+ORIGINAL_COLUMNS = ("original_status", "original_reward", "original_success")
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def rows(run: str | Path) -> Iterator[Row]:
-    """Every row has every column, with None where a trial has no value."""
+    """Every row has every column, with None where a trial has no value.
+
+    A run that the operator corrected also has the columns `original_status`, `original_reward`
+    and `original_success`, which hold what a corrected trial's row first said.
+    """
     with RunFolder.read(Path(run)) as folder:
-        records = list(folder.store.records())
+        records, originals = list(folder.store.records()), folder.store.originals()
     # In groups, so that the order does not depend on which trials were lost.
     groups: list[dict[str, None]] = [{}, {}, {}]
     for record in records:
         for group, values in zip(groups, _values(record), strict=True):
             group |= dict.fromkeys(values)
     blank = dict.fromkeys(FIRST_COLUMNS) | groups[0] | groups[1] | groups[2]
+    blank |= dict.fromkeys(["message", *(ORIGINAL_COLUMNS if originals else ())])
     for record in records:
         trial, (parameters, measurements, truth) = record.trial, _values(record)
-        yield (blank | parameters | measurements | truth) | {
+        row = (blank | parameters | measurements | truth) | {
             "trial": trial.number,
             "status": str(trial.status),
             "reward": _finite(trial.reward),
@@ -35,6 +41,10 @@ def rows(run: str | Path) -> Iterator[Row]:
             "true_success": record.verdict and record.verdict.success,
             "message": trial.message,
         }
+        if first := originals.get(trial.number):
+            row["original_status"], row["original_success"] = str(first.status), first.success
+            row["original_reward"] = _finite(first.reward)
+        yield row
 
 
 def write_jsonl(table: Iterable[Row], out: TextIO) -> None:
@@ -54,7 +64,7 @@ def _values(record: Record) -> list[dict[str, float | None]]:
     """Parameters, measurements and the referee's. A name that is taken gets an underscore."""
     truth = record.verdict.measurements if record.verdict else {}
     true_values = {f"true_{name}": value for name, value in truth.items()}
-    taken = {*FIRST_COLUMNS, "message"}
+    taken = {*FIRST_COLUMNS, *ORIGINAL_COLUMNS, "message"}
     groups = []
     for values in (record.trial.parameters, record.trial.measurements, true_values):
         groups.append({name + "_" * (name in taken): _finite(v) for name, v in values.items()})

@@ -38,8 +38,15 @@ class Layer:
     @classmethod
     def from_keys(cls, source: str, values: Table) -> "Layer":
         """From keys that may have dots, such as "rig.gripper.delay"."""
-        nested = (_nest(key.split("."), value) for key, value in values.items())
-        return cls(source, reduce(_merge, nested, {}))
+        return cls.from_paths(source, {tuple(k.split(".")): value for k, value in values.items()})
+
+    @classmethod
+    def from_paths(
+        cls, source: str, values: Mapping[tuple[str, ...], Any], under: Key = ()
+    ) -> "Layer":
+        """From keys such as ("gripper", "delay")."""
+        nested = (_nest(key, value) for key, value in values.items())
+        return cls(source, reduce(_merge, nested, {}), under)
 
     @property
     def table(self) -> Table:

@@ -7,6 +7,8 @@ from typer import Argument, Option
 
 Task = Annotated[str, Argument(metavar="TASK", help="A task's name, or the folder of your own.")]
 Run = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
+Numbers = Annotated[list[int], Argument(metavar="TRIAL...", help="Trials' numbers, from 1.")]
+Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the row's message.")]
 Learner = Annotated[str | None, Option(metavar="NAME", help="Instead of the task's best learner.")]
 Trials = Annotated[int | None, Option(metavar="N", help="How many trials in all.")]
 Rig = Annotated[Path | None, Option(metavar="FILE", help="Another rig file.")]

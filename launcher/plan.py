@@ -2,23 +2,24 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError, unknown
-from trialtree.core.files import find_file
+from trialtree.launcher.catalogue import TASKS
 from trialtree.launcher.layers import Layer, Layers
-from trialtree.launcher.run_folder import SPEC, RunFolder, RunSpec
+from trialtree.launcher.rig_files import Key, revise, rig_layers, rig_source, with_overrides
+from trialtree.launcher.run_folder import SPEC, RunFolder
+from trialtree.launcher.run_spec import RigSource, RunSpec
 from trialtree.launcher.setup import Setup, set_up
 from trialtree.launcher.task_folders import TaskSource, load_task, stored_task, task_reference
 from trialtree.trees.node import Node
 from trialtree.trees.reader import TreeSource, read_tree
-from trialtree.trees.task import RIGS, Task
+from trialtree.trees.task import Task
 
 File = str | Path
 MAX_TRIALS = 10**9
-MAX_EXTENSIONS = 16
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,20 @@ class Plan:
     seed: int = 0
     learning: bool = True
     parent: File | None = None
+    stored: bool = False
+    """Whether its learner and its tree are those of a stored run."""
+    rig_source: RigSource = field(default_factory=RigSource)
+    revised: tuple[Key, ...] = ()
+    """Of a stored run's settings, those that have been given anew."""
 
     def set_up(self) -> AbstractContextManager[Setup]:
         if not 1 <= self.trials <= MAX_TRIALS:
             raise InputError(f"trials: should be from 1 to {MAX_TRIALS}, not {self.trials}")
         if not 0 <= self.seed < 2**63:
             raise InputError(f"seed: should be from 0 to 2**63 - 1, not {self.seed}")
-        return set_up(self.task, self.learner, Layers(self.layers), self.tree, self.seed)
+        return set_up(
+            self.task, self.learner, Layers(self.layers), self.tree, self.seed, self.stored
+        )
 
 
 def new_plan(
@@ -74,7 +82,9 @@ def new_plan(
     layers += rig_layers(rig or task.folder / task.rig)
     layers += _given_layers(config, settings)
     source = read_tree(task.tree_source if tree is None else tree)
-    return Plan(reference, task, learner, layers, source, trials, parent=parent)
+    users_rig = rig or (None if reference in TASKS else task.folder / task.rig)
+    files = rig_source(users_rig, config, settings)
+    return Plan(reference, task, learner, layers, source, trials, parent=parent, rig_source=files)
 
 
 def stored_plan(folder: RunFolder, given: TaskSource | None = None) -> Plan:
@@ -87,11 +97,48 @@ def stored_plan(folder: RunFolder, given: TaskSource | None = None) -> Plan:
     return plan if given is None else replace(plan, reference=task_reference(given))
 
 
+def revised_plan(
+    folder: RunFolder,
+    given: TaskSource | None = None,
+    rig: File | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Plan:
+    """A stored run's plan, with what its rig files say now, and then with `settings`."""
+    plan = stored_plan(folder, given)
+    [stored] = plan.layers
+    revision = revise(folder.spec, folder.path, stored, plan.task.folder, rig, settings)
+    keys = tuple(revision.keys)
+    return replace(plan, layers=revision.layers, rig_source=revision.source, revised=keys)
+
+
+def evaluation_plan(
+    folder: RunFolder,
+    given: TaskSource | None = None,
+    rig: File | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Plan:
+    """In the simulated world that a run learned in, or on its real rig as its files now have it."""
+    if folder.spec.simulated or rig is not None:
+        stored, source = stored_plan(folder, given), str(folder.path / SPEC)
+        plan = follow_up_plan(stored.task, folder.spec, source, rig=rig, settings=settings)
+        return replace(plan, reference=stored.reference, parent=folder.path)
+    plan = revised_plan(folder, given, settings=settings)
+    return replace(plan, trials=plan.task.eval_trials, learning=False, parent=folder.path)
+
+
 def plan_of(task: Task, spec: RunSpec, source: str) -> Plan:
     """`source` is what an error in its settings blames."""
     layers = [Layer(source, spec.settings)]
     how = spec.tree, spec.trials, spec.seed, spec.learning
-    return Plan(spec.task_reference, task, spec.learner, layers, *how)
+    return Plan(
+        spec.task_reference,
+        task,
+        spec.learner,
+        layers,
+        *how,
+        stored=True,
+        rig_source=spec.rig_source,
+    )
 
 
 def follow_up_plan(
@@ -114,25 +161,13 @@ def follow_up_plan(
         layers = [stored.without(("rig",)), *rig_layers(own), Layer(source, place, ("rig",))]
     layers = [*layers, *_given_layers(config, settings)]
     trials = task.trials if learning else task.eval_trials
-    return replace(plan, layers=layers, trials=trials, learning=learning)
+    files = rig_source(rig, config, settings)
+    if rig is None and not spec.simulated:
+        both = [*spec.rig_source.files, *files.files]
+        files = with_overrides(spec.rig_source.model_copy(update={"files": both}), settings)
+    return replace(plan, layers=layers, trials=trials, learning=learning, rig_source=files)
 
 
 def _given_layers(config: File | None, settings: Mapping[str, Any] | None) -> list[Layer]:
     files = [] if config is None else [Layer.from_file(Path(config))]
     return [*files, Layer.from_keys("--set", settings or {})]
-
-
-def rig_layers(file: File, extending: tuple[Path, ...] = ()) -> list[Layer]:
-    """A rig file, after the one that it extends: one beside it, or else one of ours."""
-    path = Path(file)
-    if path.resolve() in extending or len(extending) > MAX_EXTENSIONS:
-        raise InputError(f"{path}: extends itself, or a chain of over {MAX_EXTENSIONS} files")
-    layer = Layer.from_file(path, under=("rig",))
-    values = dict(layer.values)
-    if (name := values.pop("extends", None)) is None:
-        return [layer]
-    try:
-        base = find_file(str(name), beside=path, otherwise=RIGS)
-    except InputError as error:
-        raise InputError(f"{path}: extends: {error}") from None
-    return [*rig_layers(base, (*extending, path.resolve())), replace(layer, values=values)]

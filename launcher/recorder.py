@@ -90,9 +90,9 @@ class StoreRecorder:
         self.interference = self.interference or how
 
     def correct(self, trial: Trial) -> None:
-        """Replace the one trial of this pass."""
+        """Take the operator's correction of the one trial of this pass."""
         self.trials, self.records = [trial], [replace(self.records[0], trial=trial)]
-        self._store.add(self.records, {})
+        self._store.correct([trial])
 
     def lose(self, status: TrialStatus, message: str) -> None:
         """Mark the trials that are still under way as lost."""

@@ -6,8 +6,9 @@ from typing import Any
 
 from trialtree.core.errors import InputError
 from trialtree.drivers.video_file import read_video
-from trialtree.launcher.layers import Layers
-from trialtree.launcher.plan import rig_layers, stored_plan
+from trialtree.launcher.layers import Layer, Layers
+from trialtree.launcher.plan import stored_plan
+from trialtree.launcher.rig_files import rig_layers
 from trialtree.launcher.run_folder import RunFolder
 from trialtree.perception.blobs import NotSeenError
 
@@ -21,9 +22,12 @@ def rescored_rows(run: Path, rig: Path | None = None) -> Iterator[dict[str, Any]
         raise InputError(
             f"{run}: it has no clips to score. Only a real rig with a camera keeps them"
         )
-    layers = Layers(rig_layers(rig) if rig else plan.layers)
-    calibration = layers.validate(plan.task.calibration, ("rig", "calibration"))
+    given = rig and rig_layers(rig)
     for trial in trials:
+        # Without a new calibration, a clip is measured with the one that it was filmed with.
+        then = Layer.from_keys(str(run), folder.spec.before(trial.number, "setting"))
+        layers = Layers(given or [*plan.layers, then])
+        calibration = layers.validate(plan.task.calibration, ("rig", "calibration"))
         flight = [frame for frame in read_video(folder.clip(trial.number)) if frame.time >= 0]
         try:
             values, message = plan.task.rescore(flight, calibration, trial), ""

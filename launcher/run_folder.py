@@ -18,34 +18,14 @@ from safetensors import SafetensorError, safe_open
 
 from trialtree.core.errors import InputError, StorageError, TreeError
 from trialtree.core.files import claim_folder, write_atomically
+from trialtree.launcher.run_spec import FORMAT, RunSpec
 from trialtree.launcher.store import Store
 from trialtree.learners.learner import Learner, State
-from trialtree.trees.node import Node
 
 M = TypeVar("M", bound=BaseModel)
-FORMAT = 1
 LEAST_FREE_BYTES = 32 * 2**20
 SPEC, TRIALS, CHECKPOINT, LOCK = "run.json", "trials.sqlite", "learner.safetensors", ".lock"
-
-
-class RunSpec(BaseModel, frozen=True):
-    """All that decides a run's results."""
-
-    format: int = FORMAT
-    task: str
-    task_reference: str
-    """A registered name, the absolute path of a user's folder, or empty if made in Python."""
-    learner: str
-    seed: int
-    trials: int
-    """How many it is meant to reach."""
-    learning: bool
-    simulated: bool
-    parent: str | None
-    """The run that its learner came from."""
-    versions: dict[str, str]
-    settings: dict[str, Any]
-    tree: Node
+START = "start.safetensors"
 
 
 class RunFolder:
@@ -64,6 +44,8 @@ class RunFolder:
             with closing(Store(path / TRIALS, "rwc")) as store:
                 folder = cls(path, spec, store)
                 folder.save_checkpoint(0, state)
+                if spec.learning and spec.parent:
+                    folder.keep_start()
                 folder.save_spec(spec)  # Last, because it is what makes the folder a run.
                 yield folder
 
@@ -92,6 +74,9 @@ class RunFolder:
         return self.path / "clips" / f"{trial:06}.mp4"
 
     def save_spec(self, spec: RunSpec) -> None:
+        if spec.rig_source.files:
+            here = spec.rig_source.model_copy(update={"run": str(self.path.resolve())})
+            spec = spec.model_copy(update={"rig_source": here})
         write_atomically(self.path / SPEC, spec.model_dump_json(indent=2).encode())
         self.spec = spec
 
@@ -105,25 +90,33 @@ class RunFolder:
                 raise TreeError(
                     f"{problem}. Its last good state is kept in {self.path / CHECKPOINT}"
                 )
-        data = safetensors.numpy.save(arrays, metadata={"trials": str(trials)})
-        write_atomically(self.path / CHECKPOINT, data)
+        known = {"trials": str(trials), "corrections": str(len(self.store.superseded()))}
+        write_atomically(self.path / CHECKPOINT, safetensors.numpy.save(arrays, metadata=known))
 
-    def load_checkpoint(self) -> tuple[int, State]:
-        try:
-            with safe_open(self.path / CHECKPOINT, "np") as file:
-                names = file.keys()
-                return int(file.metadata()["trials"]), {n: file.get_tensor(n) for n in names}
-        except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-            raise self._unreadable(error) from None
+    def keep_start(self) -> None:
+        """Keep the checkpoint from before the first trial, to teach it all the trials again."""
+        write_atomically(self.path / START, (self.path / CHECKPOINT).read_bytes())
 
-    def restore(self, learner: Learner) -> int:
+    def load_checkpoint(self, name: str = CHECKPOINT) -> tuple[int, State]:
+        with self._checkpoint(name) as file:
+            names = file.keys()
+            return int(file.metadata()["trials"]), {n: file.get_tensor(n) for n in names}
+
+    def restore(self, learner: Learner, name: str = CHECKPOINT) -> int:
         """Returns after how many trials the checkpoint was made."""
-        done, state = self.load_checkpoint()
+        done, state = self.load_checkpoint(name)
         try:
             learner.restore(state)
         except (KeyError, ValueError, IndexError) as error:
-            raise self._unreadable(f"it does not fit this learner: {error!r}") from None
+            raise self._unreadable(name, f"it does not fit this learner: {error!r}") from None
         return done
+
+    def checkpoint_is_stale(self) -> bool:
+        """Whether it was taught a trial that has been corrected since."""
+        with self._checkpoint(CHECKPOINT) as file:
+            known = file.metadata()
+            later = self.store.superseded()[int(known.get("corrections", 0)) :]
+            return any(trial.number <= int(known["trials"]) for trial in later)
 
     def require_room(self) -> None:
         """Before a trial, so that none is made that could not be stored."""
@@ -132,9 +125,17 @@ class RunFolder:
                 f"{self.path}: the disk has only {free / 2**20:.0f} MB free. Make room"
             )
 
-    def _unreadable(self, why: object) -> InputError:
+    @contextmanager
+    def _checkpoint(self, name: str) -> Iterator[Any]:
+        try:
+            with safe_open(self.path / name, "np") as file:
+                yield file
+        except (SafetensorError, OSError, KeyError, TypeError, ValueError, AttributeError) as error:
+            raise self._unreadable(name, error) from None
+
+    def _unreadable(self, name: str, why: object) -> InputError:
         advice = "Put back a copy of it. The trials are whole, and `export` and `view` still work"
-        return InputError(f"{self.path / CHECKPOINT}: cannot be read: {why}. {advice}")
+        return InputError(f"{self.path / name}: cannot be read: {why}. {advice}")
 
 
 def _read_spec(path: Path) -> RunSpec:

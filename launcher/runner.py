@@ -1,7 +1,7 @@
 """The loop over trials."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -12,14 +12,16 @@ from threadpoolctl import threadpool_limits
 
 from trialtree.core.errors import StorageError, TreeError
 from trialtree.core.seeding import stream
-from trialtree.core.trial import TrialStatus
 from trialtree.launcher.live import LiveRun, Watcher
 from trialtree.launcher.logs import Logs
 from trialtree.launcher.recorder import StoreRecorder
 from trialtree.launcher.review import review
-from trialtree.launcher.run_folder import RunFolder, RunSpec
+from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.run_spec import Change, RunSpec
 from trialtree.launcher.setup import Setup
-from trialtree.learners.learner import Learner, Proposer
+from trialtree.launcher.store import Record
+from trialtree.launcher.teaching import catch_up
+from trialtree.learners.learner import Learner
 from trialtree.skills.context import Context
 from trialtree.skills.learning import end_pass
 from trialtree.trees.tree import Tree
@@ -34,22 +36,11 @@ class Progress:
     run: Path
     done: int
     total: int
-    successes: int
+    successes: int | None
+    """None while no trial has been judged."""
 
 
 OnProgress = Callable[[Progress], None]
-
-
-def catch_up(learner: Learner, folder: RunFolder) -> int:
-    """Give the learner all that a run has taught. Returns how many trials the run has."""
-    done = folder.restore(learner)
-    for record in folder.store.records(after=done):
-        trial, done = record.trial, record.trial.number
-        teaches = folder.spec.learning and trial.status is TrialStatus.COMPLETED
-        if teaches and isinstance(learner, Proposer) and trial.parameters:
-            learner.begin_trial(stream(folder.spec.seed, trial.number, "learner"))
-            learner.update(trial)
-    return done
 
 
 def run_trials(
@@ -61,7 +52,8 @@ def run_trials(
 ) -> None:
     """Go on from `done` trials, which the learner must know of, to the run's number."""
     spec, rig = folder.spec, setup.built.rig
-    successes = sum(record.success for record in islice(folder.store.records(), done))
+    recorded = folder.store.count()
+    successes = _count_successes(islice(folder.store.records(), done))
     folder.save_checkpoint(done, setup.learner.state())
     on_progress(Progress(folder.path, done, spec.trials, successes))
     if done >= spec.trials:
@@ -91,16 +83,35 @@ def run_trials(
             recorder.begin(done + 1, rig.lanes)
             _seed_trial(setup, context, spec, done + 1)
             _run_pass(tree, context, recorder)
-            logs.keep_pass(recorder.trials)
-            _hear_operator(setup, folder, recorder)
-            logs.keep_numbers(recorder.records)
-            done += rig.lanes
-            successes += sum(record.success for record in recorder.records)
-            # A simulator can recompute what came after a checkpoint, unless it was forced.
-            unique = not spec.simulated or recorder.interference
+            if done < recorded and not all(map(folder.store.holds, recorder.records)):
+                done = _keep_stored_trials(setup.learner, folder, done + 1)
+                successes, unique = _count_successes(folder.store.records()), True
+            else:
+                logs.keep_pass(recorder.trials)
+                _hear_operator(setup, folder, recorder)
+                logs.keep_numbers(recorder.records)
+                done += rig.lanes
+                successes = _count_successes(recorder.records, successes)
+                # A simulator can recompute what came after a checkpoint, unless it was forced.
+                unique = not spec.simulated or bool(recorder.interference)
             if unique or time.monotonic() > due_at or done >= spec.trials:
                 due_at = _checkpoint(folder, done, setup.learner)
             on_progress(Progress(folder.path, done, spec.trials, successes))
+
+
+def _count_successes(records: Iterable[Record], so_far: int | None = None) -> int | None:
+    for record in records:
+        if record.judged:
+            so_far = (so_far or 0) + record.success
+    return so_far
+
+
+def _keep_stored_trials(learner: Learner, folder: RunFolder, trial: int) -> int:
+    """A recomputed trial differs from its row: go by the rows. Returns how many there are."""
+    done = catch_up(learner, folder)
+    change = Change(trial=done + 1, kind="result", name=f"trial {trial}")
+    folder.save_spec(folder.spec.model_copy(update={"changes": [*folder.spec.changes, change]}))
+    return done
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from trialtree.trees.task import Task
 TaskSource = str | Path | Task
 IN_PYTHON = ""
 """The reference of a task that has no folder."""
+MODULE_PREFIX = "trialtree_task_"
 
 
 def task_reference(task: TaskSource) -> str:
@@ -34,15 +35,15 @@ def load_task(task: TaskSource) -> Task:
     if not file.is_file():
         raise InputError(f"{file}: no such file. A task is a name, or a folder with a task.py")
     # A package named after its path: it can import its neighbours, and no two tasks clash.
-    name = f"trialtree_task_{hashlib.sha256(bytes(file)).hexdigest()[:16]}"
+    name = f"{MODULE_PREFIX}{hashlib.sha256(bytes(file)).hexdigest()[:16]}"
     for stale in [module for module in list(sys.modules) if module.startswith(f"{name}.")]:
         del sys.modules[stale]  # A notebook must meet the files as they are now.
     spec = spec_from_file_location(name, file, submodule_search_locations=[reference])
     assert spec
-    assert spec.loader
     sys.modules[name] = module = module_from_spec(spec)
     try:
-        spec.loader.exec_module(module)
+        # From the source: cached bytecode misses an edit of the same length in the same second.
+        exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
     except Exception as error:
         raise InputError(_blame(file, error)) from None
     if not isinstance(loaded := getattr(module, "task", None), Task):

@@ -24,7 +24,7 @@ class TensorBoardLog:
             event = self._events.Event(step=record.trial.number, wall_time=time.time())
             numbers = {f"measured/{name}": v for name, v in record.trial.measurements.items()}
             for tag, value in {
-                "success": record.success,
+                "success": record.success if record.judged else None,
                 "reward": record.trial.reward,
                 **numbers,
             }.items():

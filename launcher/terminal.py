@@ -22,7 +22,7 @@ from trialtree.drivers.supervisor import last_words
 from trialtree.launcher.live import Watcher
 from trialtree.launcher.run_folder import RunFolder
 from trialtree.launcher.runner import OnProgress, Progress
-from trialtree.launcher.summary import RECENT_TRIALS, Result
+from trialtree.launcher.summary import Result, summary_lines
 from trialtree.launcher.viewer.terminal_tree import TerminalTree
 
 STOPPING_SECONDS = 3.0
@@ -72,7 +72,7 @@ def progress_bar(
     bar = rich_progress.Progress(
         rich_progress.BarColumn(),
         rich_progress.MofNCompleteColumn(),
-        rich_progress.TextColumn(unit + ", {task.description} succeeded"),
+        rich_progress.TextColumn(unit + "{task.description}"),
         rich_progress.TimeRemainingColumn(),
         console=console,
     )
@@ -80,15 +80,14 @@ def progress_bar(
     display = Live(
         shown, console=console, transient=True, redirect_stdout=False, refresh_per_second=8
     )
-    row = bar.add_task("0", total=None, visible=False)
+    row = bar.add_task("", total=None, visible=False)
     latest: Progress | None = None
 
     def advance(now: Progress) -> None:
         nonlocal latest
         latest = now
-        bar.update(
-            row, description=str(now.successes), completed=now.done, total=now.total, visible=True
-        )
+        succeeded = "" if now.successes is None else f", {now.successes} succeeded"
+        bar.update(row, description=succeeded, completed=now.done, total=now.total, visible=True)
 
     def advise() -> None:
         display.stop()
@@ -145,14 +144,7 @@ def _resuming(progress: Progress) -> str:
 def _print_summary(result: Result) -> None:
     from trialtree.launcher.report import write_report  # Matplotlib is slow to import.
 
-    lost = [f"{count} {name}" for name, count in result.statuses.items() if name != "completed"]
-    rig = "simulated" if result.simulated else "real"
-    recent = f"{result.recent_success_rate:.0%} of the last {min(RECENT_TRIALS, result.trials)}"
-    print(f"{result.task} with {result.learner}, seed {result.seed}, on a {rig} rig")
-    print(f"  Trials         {', '.join([f'{result.trials} in {result.seconds:.1f} s', *lost])}")
-    print(f"  Successes      {result.successes} ({result.success_rate:.0%}); {recent}")
-    print(f"  First success  {f'trial {result.first_success}' if result.first_success else 'none'}")
-    print(f"  Run            {result.run}", flush=True)
+    print(*summary_lines(result), sep="\n", flush=True)
     with RunFolder.read(result.run) as folder:
         task = folder.spec.task_reference  # Its code has just run, so it may draw too.
     print(f"  Report         {write_report([result.run], task=task)}")

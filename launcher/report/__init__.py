@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError
+from trialtree.core.trial import TrialStatus
 from trialtree.launcher.catalogue import TASKS
+from trialtree.launcher.changes import require_same_spaces
 from trialtree.launcher.plan import Plan, stored_plan
 from trialtree.launcher.report.animation import SLOWDOWN, animate
 from trialtree.launcher.report.charts import learning_curve, success_rates
 from trialtree.launcher.report.maps import predicted_success, success_by_place
 from trialtree.launcher.report.page import write_page
 from trialtree.launcher.run_folder import RunFolder
-from trialtree.launcher.runner import catch_up
 from trialtree.launcher.show import as_svg
 from trialtree.launcher.store import ClipKind, Record
-from trialtree.launcher.summary import summarise
+from trialtree.launcher.summary import number, summarise
 from trialtree.launcher.sweep.folder import SWEEP
 from trialtree.launcher.task_folders import TaskSource
+from trialtree.launcher.teaching import catch_up
 from trialtree.learners.learner import Predictor
 from trialtree.trees.exhibit import Exhibit
 from trialtree.trees.task import Task
@@ -42,7 +44,9 @@ def write_report(
     sections = [_section(Path(run), task) for run in runs]
     rates = success_rates([(section["name"], section["records"]) for section in sections])
     path = Path(out or Path(runs[0] if len(runs) == 1 else ".", "report.html"))
-    return write_page("runs.html.jinja", path, runs=sections, rates=rates, slowdown=SLOWDOWN)
+    return write_page(
+        "runs.html.jinja", path, runs=sections, rates=rates, slowdown=SLOWDOWN, number=number
+    )
 
 
 def _section(path: Path, given: TaskSource | None) -> dict[str, Any]:
@@ -55,14 +59,15 @@ def _section(path: Path, given: TaskSource | None) -> dict[str, Any]:
             "spec": folder.spec,
             "result": summarise(folder),
             "records": records,
-            "curve": learning_curve(records),
+            "curve": learning_curve(records, [c.trial for c in folder.spec.changes]),
             "maps": _maps(plan, folder, records) if plan else {},
             "exhibits": _exhibits(plan.task, folder, records) if plan else [],
             "tree": as_svg(folder.spec.tree).encode(),
             "clips": [
-                {"kind": kind, "record": folder.store.record(clip.trial), "webp": animate(clip)}
+                {"kind": kind, "record": record, "webp": animate(clip)}
                 for kind in CLIPS
                 if (clip := folder.store.clip(kind))
+                and (record := folder.store.record(clip.trial)).trial.status is not TrialStatus.VOID
             ],
         }
 
@@ -72,7 +77,8 @@ def _maps(plan: Plan, folder: RunFolder, records: Sequence[Record]) -> dict[str,
     # A run whose checkpoint is damaged, or whose driver is not installed, keeps its other charts.
     with suppress(InputError), plan.set_up() as setup:
         learner, problem = setup.learner, setup.learner.problem
-        if len(problem.context) == 2:
+        require_same_spaces(folder, learner)
+        if len(problem.context) == 2 and any(record.judged for record in records):
             maps["places"] = success_by_place(problem.context, records)
         if isinstance(learner, Predictor) and len(problem.space) > 1:
             catch_up(learner, folder)

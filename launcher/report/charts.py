@@ -12,12 +12,12 @@ from trialtree.launcher.store import Record
 from trialtree.launcher.summary import RECENT_TRIALS
 from trialtree.trees.exhibit import png
 
-SUCCESS, FAILURE, LOST = "#1a7f4b", "#6b7280", "#c2410c"
+SUCCESS, FAILURE, UNJUDGED, LOST = "#1a7f4b", "#6b7280", "#1d4ed8", "#c2410c"
 WIDE_RANGE, MOST_BLOCKS = 100, 60
 
 
-def learning_curve(records: Sequence[Record]) -> bytes:
-    """Each trial's reward. As in the papers, a filled marker is a success."""
+def learning_curve(records: Sequence[Record], changed_at: Sequence[int] = ()) -> bytes:
+    """Each trial's reward. A filled marker is a success, and a dashed line precedes a change."""
     figure, axes = _chart("Reward")
     scored = [r for r in records if r.trial.status is TrialStatus.COMPLETED]
     numbers = np.array([record.trial.number for record in scored])
@@ -25,34 +25,53 @@ def learning_curve(records: Sequence[Record]) -> bytes:
     won = np.array([record.success for record in scored], dtype=bool)
     size = 5 if len(records) <= 200 else 3
     axes.plot(numbers, rewards, color="#d1d5db", linewidth=0.8)
-    axes.plot(numbers[won], rewards[won], "o", color=SUCCESS, ms=size, label="success")
-    axes.plot(numbers[~won], rewards[~won], "o", color=FAILURE, mfc="w", ms=size, label="failure")
+    judged = np.array([record.judged for record in scored], dtype=bool)
+    if judged.any():
+        failed = judged & ~won
+        axes.plot(numbers[won], rewards[won], "o", color=SUCCESS, ms=size, label="success")
+        axes.plot(
+            numbers[failed], rewards[failed], "o", color=FAILURE, mfc="w", ms=size, label="failure"
+        )
+    if not (len(judged) and judged.all()):
+        axes.plot(
+            numbers[~judged], rewards[~judged], ".", color=UNJUDGED, ms=size, label="not judged"
+        )
+    if changed_at:
+        edges, upright = np.unique(changed_at) - 0.5, axes.get_xaxis_transform()
+        axes.vlines(edges, 0, 1, FAILURE, "dashed", transform=upright, lw=1, label="a change")
     if lost := [r.trial.number for r in records if r.trial.status is not TrialStatus.COMPLETED]:
         along_bottom = axes.get_xaxis_transform()
         axes.plot(lost, [0.03] * len(lost), "x", color=LOST, transform=along_bottom, label="lost")
     if len(rewards) and np.abs(rewards).max() > WIDE_RANGE:
         axes.set_yscale("symlog", linthresh=10)
         axes.autoscale_view()
-    figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    figure.legend(loc="outside upper right", ncols=5, frameon=False)
     return png(figure)
 
 
-def success_rates(runs: Sequence[tuple[str, Sequence[Record]]]) -> bytes:
-    """The share of successes in each block of trials."""
-    longest = max(len(records) for _, records in runs)
+def success_rates(runs: Sequence[tuple[str, Sequence[Record]]]) -> bytes | None:
+    """The share of successes in each block of trials, for the runs that have any judged."""
+    # By number, because the chart's font may lack the letters of a folder's name.
+    judged = {
+        f"run {number}": records
+        for number, (_, records) in enumerate(runs, 1)
+        if any(record.judged for record in records)
+    }
+    if not judged:
+        return None
+    longest = max(map(len, judged.values()))
     block = RECENT_TRIALS * (1 + longest // (MOST_BLOCKS * RECENT_TRIALS))
     figure, axes = _chart(f"Success per {block} trials")
     lines = []
-    for _, records in runs:
+    for records in judged.values():
         won = [record.success for record in records]
         edges = [*range(0, len(won), block), len(won)]
         rates = [np.mean(won[start : start + block]) for start in edges[:-1]]
-        lines += axes.step(edges, rates[:1] + rates or [np.nan], linewidth=2)
+        lines += axes.step(edges, rates[:1] + rates, linewidth=2)
     axes.set_ylim(-0.03, 1.03)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     if len(runs) > 1:
-        # By number, because the chart's font may lack the letters of a folder's name.
-        figure.legend(lines, [f"run {n + 1}" for n in range(len(runs))], loc="outside right upper")
+        figure.legend(lines, list(judged), loc="outside right upper")
     return png(figure)
 
 

@@ -16,6 +16,7 @@ from trialtree.launcher.runner import OnProgress, Progress
 from trialtree.launcher.sweep.cluster import on_cluster
 from trialtree.launcher.sweep.folder import FAILED, SWEEP, Sweep
 from trialtree.launcher.sweep.request import read_request
+from trialtree.launcher.sweep.versions import Versions
 from trialtree.launcher.sweep.workers import at_the_rig, in_processes
 
 
@@ -25,6 +26,8 @@ class SweepResult:
     runs: int
     failures: dict[str, str]
     """Why, by variant and seed."""
+    notes: list[str]
+    """Sentences on runs that are not pooled, because their code or their libraries differ."""
     seconds: float
 
 
@@ -91,4 +94,5 @@ def sweep(
                     done, finished = done + 1, finished + (job.failure is None)
                     on_progress(Progress(folder, done, len(jobs), finished))
     failures = {f"{job.name}, seed {job.seed}": why for job in left if (why := job.failure)}
-    return SweepResult(folder, len(jobs), failures, time.perf_counter() - began)
+    notes = Versions([job.stored_specs() for job in whole.jobs(folder) if job.done]).notes
+    return SweepResult(folder, len(jobs), failures, notes, time.perf_counter() - began)

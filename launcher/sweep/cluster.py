@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -30,21 +31,38 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Generator[Job, None, None]:
     except (OSError, ValueError) as error:
         raise InputError(f"--cluster {address}: {error}") from None
     with client:
-        # As tasks and not as scattered data, which would be lost with the worker that held it.
-        shipped = {name: client.submit(bytes, archive) for name, archive in tasks.items()}
-        futures = {}
-        for job in jobs:
-            begun = _pack(_files(job.folder, with_runs=True), job.folder)
-            task = shipped.get(job.variant.spec.task_reference)
-            futures[client.submit(_work, job, begun, task, pure=False)] = job
-        for future in distributed.as_completed(list(futures), loop=client.loop):
-            job = futures.pop(future)
-            try:
-                _bring_home(job, future.result())
-            except distributed.KilledWorker:
-                job.fail("every worker that ran it died")
-            future.release()
-            yield job
+
+        def attempts(batch: Sequence[Job]) -> Iterator[tuple[Job, bool]]:
+            """Each job as it ends, and whether it came home."""
+            # As tasks and not as scattered data, which would be lost with the worker that held it.
+            shipped = {
+                name: client.submit(bytes, zipped, pure=False) for name, zipped in tasks.items()
+            }
+            futures = {}
+            for job in batch:
+                begun = _pack(_files(job.folder, with_runs=True), job.folder)
+                task = shipped.get(job.variant.spec.task_reference)
+                futures[client.submit(_work, job, begun, task, pure=False)] = job
+            for future in distributed.as_completed(list(futures), loop=client.loop):
+                job, came_home = futures.pop(future), False
+                with suppress(distributed.KilledWorker):
+                    _bring_home(job, future.result())
+                    came_home = True
+                future.release()
+                yield job, came_home
+
+        suspects = []
+        for job, came_home in attempts(jobs):
+            if came_home:
+                yield job
+            else:
+                suspects.append(job)
+        # Dask blames a worker's death on every job that was waiting there, started or not.
+        for suspect in suspects:
+            [(_, came_home)] = attempts([suspect])
+            if not came_home:
+                suspect.fail("every worker that ran it died, also when it ran alone")
+            yield suspect
 
 
 def _work(job: Job, begun: bytes, task: bytes | None) -> bytes:

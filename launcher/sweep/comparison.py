@@ -7,12 +7,12 @@ from itertools import combinations, islice
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.launcher.export import Row
 from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.summary import counted_reward
 from trialtree.launcher.sweep.folder import Job, Sweep
 from trialtree.launcher.sweep.statistics import (
     holm,
@@ -21,6 +21,7 @@ from trialtree.launcher.sweep.statistics import (
     sign_test,
     trials_until,
 )
+from trialtree.launcher.sweep.versions import Versions
 
 BLOCKS, MOST_PAIRED = 40, 12
 COUNTS = ("first_success", "trials_to_goal")
@@ -37,9 +38,12 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    successes: NDArray[np.bool_]
+    successes: Array
+    """1 or 0 for each trial, or all NaN where nothing judged any."""
     rewards: Array
+    """NaN for a trial that was not completed."""
     numbers: dict[str, float]
+    """Those of its measures that are known."""
     cpu_seconds: float
 
 
@@ -47,20 +51,34 @@ class Comparison:
     def __init__(self, folder: Path) -> None:
         self.folder, self.sweep = folder, Sweep.read(folder)
         self.outcomes: dict[str, dict[int, Outcome]] = defaultdict(dict)
-        """Of the finished runs, by variant and seed."""
+        """Of the finished runs, by group and seed. A group is a variant's runs of one version."""
         self.left_out: list[Row] = []
+        finished = []
         for job in self.sweep.jobs(folder):
             try:
-                self.outcomes[job.name][job.seed] = self._outcome(job)
+                finished.append((job, self._outcome(job)))
             except InputError as error:
                 self.left_out.append({"variant": job.name, "seed": job.seed, "why": str(error)})
+        versions = Versions([job.stored_specs() for job, _ in finished])
+        self.notes = versions.notes
+        """Sentences on why a variant's runs stand in several groups, or lack success rates."""
+        for (job, outcome), label in zip(finished, versions.labels, strict=True):
+            self.outcomes[f"{job.name} [{label}]" if label else job.name][job.seed] = outcome
+        if unjudged := [job for job, o in finished if np.isnan(o.successes).all()]:
+            note = f"No success is defined in {len(unjudged)} of the runs, so go by the reward."
+            self.notes.append(f"{note} {unjudged[0].variant.spec.success_hint}".strip())
+
+    def by_seed(self, name: str, measure: str) -> dict[int, float]:
+        """A group's values of a measure, from the runs in which it is known."""
+        runs = self.outcomes[name].items()
+        return {seed: run.numbers[measure] for seed, run in runs if measure in run.numbers}
 
     def values(self, name: str, measure: str) -> Array:
-        return np.array([outcome.numbers[measure] for outcome in self.outcomes[name].values()])
+        return np.array(list(self.by_seed(name, measure).values()))
 
     @cached_property
     def summary(self) -> list[Row]:
-        """A median for counts of trials, and a mean for rates."""
+        """A median for counts of trials, and a mean for rates and rewards."""
         table = []
         for name in self.outcomes:
             for measure in self.measures(name):
@@ -80,13 +98,12 @@ class Comparison:
             pairs = islice(pairs, len(self.outcomes) - 1)  # type: ignore[assignment]
         families: dict[str, list[Row]] = defaultdict(list)
         for pair in pairs:
-            a, b = (self.outcomes[name] for name in pair)
-            seeds = [seed for seed in a if seed in b]
             for measure in (m for m in self.measures(pair[0]) if m in self.measures(pair[1])):
+                a, b = (self.by_seed(name, measure) for name in pair)
+                if not (seeds := [seed for seed in a if seed in b]):
+                    continue
                 sign = -1 if measure in COUNTS else 1
-                scores = (
-                    sign * np.array([each[s].numbers[measure] for s in seeds]) for each in (a, b)
-                )
+                scores = (sign * np.array([each[seed] for seed in seeds]) for each in (a, b))
                 columns = ("measure", "a", "b", "seeds", "a_better", "b_better", "p")
                 row = (measure, *pair, len(seeds), *sign_test(*scores))
                 families[measure].append(dict(zip(columns, row, strict=True)))
@@ -97,26 +114,29 @@ class Comparison:
         ]
 
     def measures(self, name: str) -> list[str]:
-        return list(next(iter(self.outcomes[name].values())).numbers)
+        return list(dict.fromkeys(m for run in self.outcomes[name].values() for m in run.numbers))
 
     def _outcome(self, job: Job) -> Outcome:
         if not (done := job.done):
             raise InputError(job.failure or "not finished")
         (won, rewards), *later = (_read(job.folder / name) for name in job.specs)
         measures = self.sweep.measures
-        numbers = {
-            "first_success": trials_until(won),
-            "trials_to_goal": trials_until(won, measures.goal, measures.window),
-            "final_rate": float(won[-measures.final :].mean()),
-        }
-        for name, (then, _) in zip(job.variant.after, later, strict=True):
-            numbers[f"{name}_rate"] = float(then.mean())
+        numbers = {}
+        if not np.isnan(won).all():
+            numbers["first_success"] = trials_until(won == 1)
+            numbers["trials_to_goal"] = trials_until(won == 1, measures.goal, measures.window)
+        numbers |= _means("final", won[-measures.final :], rewards[-measures.final :])
+        for name, scores in zip(job.variant.after, later, strict=True):
+            numbers |= _means(name, *scores)
         return Outcome(won, rewards, numbers, done.cpu_seconds)
 
     def curves(self, quantity: str) -> dict[str, Curve]:
         curves = {}
         for name, runs in self.outcomes.items():
-            table = np.ma.masked_invalid([getattr(run, quantity) * 1.0 for run in runs.values()])
+            series = [getattr(run, quantity) for run in runs.values()]
+            if not (known := [values for values in series if not np.isnan(values).all()]):
+                continue
+            table = np.ma.masked_invalid(known)
             blocks = np.array_split(np.arange(table.shape[1]), min(BLOCKS, table.shape[1]))
             means = np.ma.array([table[:, block].mean(axis=1) for block in blocks]).T
             # A seed whose whole block was lost has no reward there, and takes the others' mean.
@@ -126,8 +146,14 @@ class Comparison:
         return curves
 
 
-def _read(run: Path) -> tuple[NDArray[np.bool_], Array]:
+def _read(run: Path) -> tuple[Array, Array]:
     with RunFolder.read(run) as folder:
         records = list(folder.store.records())
-    rewards = np.array([record.trial.reward for record in records], dtype=float)
-    return np.array([record.success for record in records]), rewards
+    judged = any(record.judged for record in records)
+    won = np.array([record.success if judged else None for record in records], dtype=float)
+    return won, np.array(list(map(counted_reward, records)), dtype=float)
+
+
+def _means(name: str, won: Array, rewards: Array) -> dict[str, float]:
+    series = {f"{name}_rate": won, f"{name}_reward": rewards}
+    return {key: float(np.nanmean(v)) for key, v in series.items() if not np.isnan(v).all()}

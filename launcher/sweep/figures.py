@@ -39,10 +39,10 @@ def reached(firsts: Mapping[str, Array], lengths: Mapping[str, int], what: str) 
     return figure
 
 
-def rates(values: Mapping[str, Array], quantity: str) -> Figure:
+def means(values: Mapping[str, Array], quantity: str, share: bool) -> Figure:
     """A dot for each seed, under the mean and its interval."""
     figure = Figure(figsize=(WIDTH, 0.8 + 0.32 * len(values)), layout="constrained")
-    axes = figure.add_subplot(xlabel=_plain(quantity), xlim=(-0.02, 1.02))
+    axes = figure.add_subplot(xlabel=_plain(quantity))
     for row, ((colour, _), seeds) in enumerate(zip(_styles(), values.values(), strict=False)):
         mean, low, high = mean_interval(seeds)
         axes.plot(seeds, row + np.linspace(-0.25, 0.25, len(seeds)), ".", color=colour, alpha=0.4)
@@ -50,7 +50,9 @@ def rates(values: Mapping[str, Array], quantity: str) -> Figure:
         axes.plot(mean, row, "o", color="k", mfc="w")
     axes.set_yticks(range(len(values)), map(_plain, values))
     axes.set_ylim(len(values) - 0.5, -0.5)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    if share:
+        axes.set_xlim(-0.02, 1.02)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
     return figure
 

@@ -5,6 +5,7 @@ import shutil
 import time
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -14,13 +15,14 @@ from pydantic import BaseModel
 from trialtree.core.errors import InputError
 from trialtree.core.files import write_atomically
 from trialtree.launcher.api import resume, start
+from trialtree.launcher.layers import leaves
 from trialtree.launcher.plan import plan_of
-from trialtree.launcher.run_folder import FORMAT, SPEC, RunSpec, read_versioned
+from trialtree.launcher.run_folder import SPEC, read_versioned
+from trialtree.launcher.run_spec import FORMAT, RunSpec
 from trialtree.launcher.sweep.request import Measures, Variant
 from trialtree.launcher.task_folders import load_task
 
 SWEEP, DONE, FAILED = "sweep.json", "done.json", "failed.txt"
-MAY_CHANGE = {"trials", "versions", "task_reference", "tree"}
 
 
 class Done(BaseModel):
@@ -65,6 +67,14 @@ class Job:
         file = self.folder / FAILED
         return file.read_text("utf-8", errors="replace") if file.exists() else None
 
+    def stored_specs(self) -> dict[str, RunSpec]:
+        """As its runs stand on disk: its own under "", and each follow-up's under its name."""
+        specs = {}
+        for name, folder in zip(("", *self.variant.after), self.specs, strict=True):
+            with suppress(InputError):  # The report lists a damaged run.
+                specs[name] = read_versioned(RunSpec, self.folder / folder / SPEC)
+        return specs
+
     def fail(self, why: str) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         write_atomically(self.folder / FAILED, why.encode(errors="replace"))
@@ -104,10 +114,10 @@ class Sweep(BaseModel, frozen=True):
             old = variants.get(name, variant)
             pairs = [(old.spec, variant.spec)]
             pairs += [(old.after[n], then) for n, then in variant.after.items() if n in old.after]
-            if any(_essence(a) != _essence(b) or b.trials < a.trials for a, b in pairs):
+            if found := [what for a, b in pairs for what in _differences(a, b)]:
                 raise InputError(
-                    f"{folder}: it holds {name!r} with other settings or more trials. "
-                    "Choose another folder"
+                    f"{folder}: it holds {name!r} with other settings or more trials "
+                    f"({', '.join(dict.fromkeys(found))}). Choose another folder"
                 )
             seeds = list(dict.fromkeys([*old.seeds, *variant.seeds]))
             variants[name] = Variant(
@@ -123,6 +133,19 @@ class Sweep(BaseModel, frozen=True):
                 yield Job(name, variant, seed, folder / "runs" / own / f"seed-{seed}")
 
 
-def _essence(spec: RunSpec) -> object:
-    nodes = [(node.path, node.tag, node.attributes) for node in spec.tree.walk()]
-    return spec.model_dump(exclude=MAY_CHANGE), nodes
+def _differences(old: RunSpec, new: RunSpec) -> list[str]:
+    """What forbids the new one to take the old one's place in a variant."""
+    before, after = _essence(old), _essence(new)
+    # Other code may have other keys, and its runs are never pooled with these.
+    names = before | after if old.code == new.code else [n for n in before if n in after]
+    found = [name for name in names if before.get(name) != after.get(name)]
+    return [*found, "trials"] if new.trials < old.trials else found
+
+
+def _essence(spec: RunSpec) -> dict[str, object]:
+    return {
+        **{".".join(key): value for key, value in leaves(spec.settings)},
+        "the task": spec.task,
+        "the learner": (spec.learner, spec.learning),
+        "the tree": [(node.path, node.tag, node.attributes) for node in spec.tree.walk()],
+    }

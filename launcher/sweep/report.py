@@ -35,11 +35,13 @@ class Report(Comparison):
             "first_success": "First success",
             "trials_to_goal": f"Trials to {measures.goal:.0%} of {measures.window}",
             "final_rate": f"The last {measures.final}",
+            "final_reward": f"Reward in the last {measures.final}",
         }.get(measure, measure.replace("_", " ").capitalize())
 
     def as_text(self) -> str:
         widths = [max(map(len, column)) for column in zip(*self.cells, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in self.cells)
+        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in self.cells]
+        return "\n".join([*table, *self.notes])
 
     def write(self, out: Path | None = None) -> Path:
         """The page, and beside it a folder with each figure and table."""
@@ -76,9 +78,9 @@ class Report(Comparison):
             return {}
         drawn = {}
         for quantity, label in (("successes", "Success"), ("rewards", "Reward")):
-            curves = dict(islice(self.curves(quantity).items(), MOST_DRAWN))
-            drawn[label.lower()] = figures.learning_curves(curves, label, label == "Success")
-        lengths = {name: self.sweep.variants[name].spec.trials for name in names}
+            if curves := dict(islice(self.curves(quantity).items(), MOST_DRAWN)):
+                drawn[label.lower()] = figures.learning_curves(curves, label, label == "Success")
+        lengths = {n: max(len(run.rewards) for run in self.outcomes[n].values()) for n in names}
         for measure in dict.fromkeys(m for name in names for m in self.measures(name)):
             values = {n: self.values(n, measure) for n in names if measure in self.measures(n)}
             if measure in COUNTS:
@@ -86,11 +88,15 @@ class Report(Comparison):
                 what = "succeeded once" if measure == "first_success" else goal
                 drawn[measure] = figures.reached(values, lengths, what)
             else:
-                drawn[measure] = figures.rates(values, self.heading(measure))
+                drawn[measure] = figures.means(
+                    values, self.heading(measure), measure.endswith("_rate")
+                )
         return drawn
 
 
 def _cell(row: Row) -> str:
+    if row["measure"].endswith("_reward"):
+        return f"{row['estimate']:.3g} ({row['low']:.3g} to {row['high']:.3g})"
     if row["measure"] not in COUNTS:
         return f"{row['estimate']:.1%} ({row['low']:.1%}–{row['high']:.1%})"
     middle, low, high = (f"{row[k]:g}".replace("inf", "never") for k in ("estimate", "low", "high"))

@@ -16,7 +16,8 @@ from trialtree.core.errors import InputError
 from trialtree.launcher.api import describe
 from trialtree.launcher.layers import Layer, Layers, leaves
 from trialtree.launcher.plan import Plan, follow_up_plan, new_plan
-from trialtree.launcher.run_folder import RunSpec
+from trialtree.launcher.rig_files import with_overrides
+from trialtree.launcher.run_spec import RunSpec
 
 MOST_RUNS = 100_000
 PATHS = ("task", "rig", "config", "tree")
@@ -141,7 +142,8 @@ def _variants(name: str, case: Case) -> Iterator[tuple[str, Variant]]:
         point = dict(zip(axes, values, strict=True))
         plan = new_plan(case.task, learner, case.rig, case.config, case.set, case.tree, case.preset)
         layers = [*plan.layers, Layer.from_keys("--grid", point)]
-        spec = describe(replace(plan, layers=layers, trials=case.trials or plan.trials))
+        plan = replace(plan, layers=layers, rig_source=with_overrides(plan.rig_source, point))
+        spec = describe(replace(plan, trials=case.trials or plan.trials))
         after = {key: describe(_follow(plan, spec, then)) for key, then in case.after.items()}
         words = [name] * bool(name) + [plan.learner] * (not name or len(learners) > 1)
         words += [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in point.items()]

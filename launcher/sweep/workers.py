@@ -1,5 +1,6 @@
 """Running a sweep's jobs on this machine. Each way yields a job when it has ended."""
 
+import logging
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
@@ -15,6 +16,8 @@ THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL")
 
 
 def attempt(job: Job, task_folder: Path | None = None) -> None:
+    """Run a job in a worker's process. A failure is written into the job's folder."""
+    logging.getLogger("trialtree").setLevel(logging.ERROR)  # The report tells of changes once.
     try:
         job.run(task_folder)
     except Exception as error:

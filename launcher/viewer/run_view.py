@@ -59,7 +59,8 @@ class RunView:
                     raise InputError("No failure comes after this one.")
                 (replay, why_not), move, node = self._load(trial), "why", None
             record = store.record(trial)
-        row: Json = {"trial": trial, "status": record.trial.status, "success": record.success}
+        success = record.success if record.judged else None
+        row: Json = {"trial": trial, "status": record.trial.status, "success": success}
         numbers = {"reward": record.trial.reward, **record.trial.measurements}
         row["numbers"] = {name: f"{v:.5g}" for name, v in numbers.items() if v is not None}
         row["message"] = record.trial.message

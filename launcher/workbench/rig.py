@@ -13,7 +13,7 @@ from trialtree.drivers.camera import Camera
 from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.layers import Layer, Layers
-from trialtree.launcher.plan import rig_layers
+from trialtree.launcher.rig_files import rig_layers
 from trialtree.launcher.rigs import BuiltRig, build_rig
 from trialtree.launcher.task_folders import load_task
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from trialtree.core.config import Config as Config
     from trialtree.core.frame import Frame as Frame
+    from trialtree.core.sights import Mark as Mark
+    from trialtree.core.sights import Scene as Scene
     from trialtree.core.spaces import Box as Box
     from trialtree.core.trial import TrialStatus as TrialStatus
     from trialtree.core.trial import Verdict as Verdict
@@ -19,9 +21,10 @@ if TYPE_CHECKING:
     from trialtree.launcher.api import run as run
     from trialtree.launcher.export import rows as rows
     from trialtree.launcher.report import write_report as write_report
+    from trialtree.launcher.review import relabel as relabel
+    from trialtree.launcher.review import void as void
     from trialtree.launcher.sweep.api import sweep as sweep
     from trialtree.launcher.viewer.server import Viewer as Viewer
-    from trialtree.core.sights import Mark as Mark, Scene as Scene
     from trialtree.learners.learner import Actor as Actor
     from trialtree.learners.learner import Proposer as Proposer
     from trialtree.learners.objective import Objective as Objective
@@ -50,6 +53,7 @@ _MODULES = {
         "launcher.api": "check evaluate resume run",
         "launcher.export": "rows",
         "launcher.report": "write_report",
+        "launcher.review": "relabel void",
         "launcher.sweep.api": "sweep",
         "launcher.viewer.server": "Viewer",
         "learners.learner": "Actor Proposer",

@@ -113,7 +113,7 @@ function renderTimeline(view) {
   setValue("at", view.at ?? 0);
   for (const id of ["at", "previous", "next"]) byId(id).disabled = !replayed;
   byId("failure").disabled = !curve.marks;
-  byId("why").disabled = !replayed || (row.success && view.statuses[state.selected] !== "f");
+  byId("why").disabled = !replayed || (row.status === "completed" && row.success !== false && view.statuses[state.selected] !== "f");
   byId("when").textContent = replayed ? `tick ${view.tick} · ${view.time.toFixed(2)} s · event ${view.at + 1} of ${view.last + 1}` : "";
   const own = view.sights?.some(sight => sight.marks?.some(mark => mark.lanes > 1));
   redraw(byId("outcome"), { row, notice: state.notice, note: view.missing, first: view.first, lanes: view.lanes, own }, outcome);
@@ -122,10 +122,11 @@ function renderTimeline(view) {
 function outcome({ row, notice, note, first, lanes, own }) {
   const said = notice && html("b", {}, `${notice} `);
   if (!row) return said || html("span", { class: "quiet" }, "Click a trial on the curve to replay it.");
-  const verdict = row.status !== "completed" ? row.status : row.success ? "a success" : "a failure";
+  const verdict = row.status !== "completed" ? row.status : row.success === null ? "not judged" : row.success ? "a success" : "a failure";
+  const tone = row.success ? "s" : verdict === "not judged" ? "" : "f";
   const numbers = Object.entries(row.numbers).map(([name, value]) => `${name.replaceAll("_", " ")} ${value}`);
   const shared = lanes > 1 && `Trials ${first} to ${first + lanes - 1} ran together. The ${own ? "" : "scene, the "}ports and the learner's view are trial ${first}'s.`;
-  return [said, html("b", { class: row.success ? "s" : "f" }, `Trial ${row.trial} was ${verdict}`),
+  return [said, html("b", { class: tone }, `Trial ${row.trial} was ${verdict}`),
     `${row.message && `: ${row.message}`}. `, html("span", { class: "quiet" }, [numbers.join(" · "), shared, note].filter(Boolean).join(". "))];
 }
 

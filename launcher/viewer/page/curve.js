@@ -1,9 +1,9 @@
-// Each trial's reward, and the recent rate of success. A mark is s, f, or l for a lost trial.
+// Each trial's reward, and the recent rate of success. A mark is s, f, u for an unjudged trial, or l for a lost one.
 
 import { short } from "./dom.js";
 
 const LEFT = 54, RIGHT = 40, TOP = 8, BOTTOM = 18, RECENT = 20, MOST_DOTS = 3000;
-const COLOURS = { s: "#15803d", f: "#6b7280", l: "#c2270c" }, ACCENT = "#1d4ed8";
+const COLOURS = { s: "#15803d", f: "#6b7280", u: "#1f2937", l: "#c2270c" }, ACCENT = "#1d4ed8";
 
 export class Curve {
   constructor(canvas, planned, onPick) {
@@ -57,8 +57,9 @@ export class Curve {
       marks[index] === "s" ? pen.fill() : pen.stroke();
     }
     const recent = Math.max(RECENT, Math.floor(marks.length / 40));
+    const judged = /[sf]/.test(marks);
     pen.beginPath();
-    for (let index = 0, won = 0; index < marks.length; index++) {
+    for (let index = 0, won = 0; judged && index < marks.length; index++) {
       won += (marks[index] === "s") - (marks[index - recent] === "s");
       if (index % stride === 0) pen.lineTo(x(index + 1), level(won / Math.min(index + 1, recent)));
     }
@@ -69,7 +70,7 @@ export class Curve {
       Object.assign(pen, { textAlign, fillStyle }).fillText(text, at, top + 4);
     if (high >= low) for (const reward of [low, high]) label(short(reward), LEFT - 6, y(reward), "right");
     if (high !== low) label("reward", LEFT - 6, level(0.5), "right");
-    for (const share of [0, 0.5, 1]) label(`${100 * share}%`, width - RIGHT + 6, level(share), "left", ACCENT);
+    if (judged) for (const share of [0, 0.5, 1]) label(`${100 * share}%`, width - RIGHT + 6, level(share), "left", ACCENT);
     label("trial 1", LEFT, height - 6, "left");
     label(this.length, width - RIGHT, height - 6, "right");
   }

@@ -11,7 +11,7 @@ from trialtree.drivers.arduino.arm import ArduinoArmSettings
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.operator import Operator
 from trialtree.launcher.layers import Layers
-from trialtree.launcher.plan import rig_layers
+from trialtree.launcher.rig_files import rig_layers
 from trialtree.sims.bottle.world import BottleWorld, BottleWorldSettings
 from trialtree.sims.world import SimulatedDevice
 from trialtree.trees import bottle_flip
