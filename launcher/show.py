@@ -85,7 +85,8 @@ def details(node: Node) -> str:
     if _is_missing(node):
         return "MISSING"
     pairs = node.attributes.items()
-    return " ".join(name + "=" + re.sub(r"^\{\d+/", "{", value) for name, value in pairs)
+    text = " ".join(name + "=" + re.sub(r"^\{\d+/", "{", value) for name, value in pairs)
+    return " ".join(text.split())  # Groot2's scripts can have several lines.
 
 
 def _fill(node: Node) -> str:

@@ -183,9 +183,13 @@ def test_what_is_not_supported_is_refused_by_name(body, message):
 
 def test_any_file_is_drawn_with_its_unknown_nodes():
     inner = '<Sequence><Condition ID="Near"/><SubTree ID="Far"/></Sequence>'
-    shown = cli("show", saved(f'<Precondition if="a">{inner}</Precondition>'))
-    drawn = " ".join(shown.stdout.split())
-    assert drawn == "Precondition if=a └── Sequence ├── Near └── Far (SubTree) MISSING"
+    shown = cli("show", saved(f'<Precondition if="a&#10;|| b">{inner}</Precondition>'))
+    assert shown.stdout.splitlines() == [
+        "Precondition  if=a || b",
+        "└── Sequence",
+        "    ├── Near",
+        "    └── Far (SubTree)  MISSING",
+    ]
     assert "groot.xml:3: Precondition/Sequence/Far: the subtree is missing" in shown.stderr
 
 
