@@ -20,11 +20,16 @@ class StepResult:
     observations: NDArray[Any]
     rewards: Array
     terminated: NDArray[np.bool_]
+    """The episode reached an end, beyond which nothing has value."""
     truncated: NDArray[np.bool_]
-    successes: NDArray[np.bool_]
+    """The episode was only cut short, by a time limit say."""
+    successes: NDArray[np.bool_] | None
+    """None where nothing defines a success."""
 
 
 class Environment(Device):
+    """A world that waits for each action, and answers with an observation and a reward."""
+
     actions: Box
     observations: Box | Pictures
 

@@ -1,5 +1,6 @@
 """Any Gymnasium environment as a world, with one copy in each lane."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 from pydantic import PositiveFloat, PositiveInt
 
 from trialtree.core.clock import Clock
@@ -18,20 +20,28 @@ from trialtree.drivers.command import Command, timer
 from trialtree.drivers.environment import Environment, StepResult
 from trialtree.sims.world import SimulatedDevice, World
 
-USUAL_RATE = 30
-BOUNDLESS = 1e6
+DEFAULT_RATE = 30
+"""Steps a second, for an environment that gives no `render_fps`."""
+DEFAULT_MAX_STEPS = 1000
+MAX_OBSERVATION_BOUND = 1e6
+"""A wider bound says nothing of an observation's usual size."""
+MAX_ACTION_BOUND = 2e9
+"""A wider bound stands in for infinity, as the largest int32 or float32 does."""
 
 
 class GymnasiumSettings(Config):
     id: str
+    """As for `gymnasium.make`: `CartPole-v1`, or `module:Name-v0` to import a module first."""
     options: dict[str, Any] = {}
     """For `gymnasium.make`."""
     most_steps: PositiveInt | None = None
     """Without it, the environment's own limit, or else 1,000."""
     success_return: float | None = None
-    """The least return of a success. Without it: `is_success`, or the reward threshold."""
+    """The minimum return of a success. Without it: `is_success`, or the reward threshold."""
     observation_size: PositiveFloat = 1.0
     """The usual size of an observation that has no bounds. Learners scale by it."""
+    action_limit: PositiveFloat | None = None
+    """An action that has no bounds stays within ± this. Such an action needs it."""
 
 
 class GymnasiumWorld(World):
@@ -40,42 +50,62 @@ class GymnasiumWorld(World):
     Settings = GymnasiumSettings
     settings: GymnasiumSettings
     most_lanes = 1024
+    success_hint = "Set rig.world.success_return to the minimum return that counts as one."
 
     def __init__(self, settings: GymnasiumSettings, lanes: int, calibration: Config | None = None):
         super().__init__(settings, lanes, calibration)
         self.copies = [self.cleanup.enter_context(self._make()) for _ in range(lanes)]
         first = self.copies[0]
         self.action_space, self.observation_space = first.action_space, first.observation_space
-        self._enough = settings.success_return
-        if self._enough is None and first.spec:
-            self._enough = first.spec.reward_threshold
-        seen = self.observation_space
-        self.shows_pictures = seen.dtype == np.uint8 and (seen.shape or ())[2:] == (3,)
+        self.external_code = (type(first.unwrapped),)
+        self._success_return = settings.success_return
+        if self._success_return is None:
+            self._success_return = _reward_threshold(first, settings.most_steps)
+        space = self.observation_space
+        self.shows_pictures = space.dtype == np.uint8 and (space.shape or ())[2:] == (3,)
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         seeds = rng.integers(2**32, size=self.lanes).tolist()
-        seen = [
+        observations = [
             self._flat(copy.reset(seed=n)[0]) for copy, n in zip(self.copies, seeds, strict=True)
         ]
         self._returns, never = np.zeros(self.lanes), np.zeros(self.lanes, bool)
-        self.latest = StepResult(np.array(seen), np.zeros(self.lanes), never, never, never)
+        self._is_success: dict[int, bool] = {}
+        self.latest = StepResult(
+            np.array(observations), np.zeros(self.lanes), never, never, self._successes(never)
+        )
 
     def step(self, actions: list[Any]) -> None:
+        """Give each lane that has not ended its action, a member of `action_space`."""
         last, rewards = self.latest, np.zeros(self.lanes)
-        seen, ended, cut, won = map(
-            np.copy, (last.observations, last.terminated, last.truncated, last.successes)
+        observations, terminated, truncated = map(
+            np.copy, (last.observations, last.terminated, last.truncated)
         )
-        for lane in np.flatnonzero(~(ended | cut)):
-            after, reward, ended[lane], cut[lane], info = self.copies[lane].step(actions[lane])
-            seen[lane], rewards[lane] = self._flat(after), float(reward)
-            self._returns[lane] += rewards[lane]
-            won[lane] = self._enough is not None and self._returns[lane] >= self._enough
-            if self.settings.success_return is None:
-                won[lane] = info.get("is_success", won[lane])
-        self.latest = StepResult(seen, rewards, ended, cut, won)
+        for lane in np.flatnonzero(~(terminated | truncated)).tolist():
+            step = self.copies[lane].step(actions[lane])
+            observation, reward, terminated[lane], truncated[lane], info = step
+            observations[lane], rewards[lane] = self._flat(observation), float(reward)
+            if "is_success" in info and self.settings.success_return is None:
+                self._is_success[lane] = bool(info["is_success"])
+        self._returns += rewards
+        successes = self._successes(terminated | truncated)
+        self.latest = StepResult(observations, rewards, terminated, truncated, successes)
 
     def referee(self) -> list[Verdict]:
-        return [Verdict(won) for won in self.latest.successes.tolist()]
+        if self.latest.successes is None:
+            return [Verdict(None)] * self.lanes
+        return [Verdict(success) for success in self.latest.successes.tolist()]
+
+    def _successes(self, ended: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
+        if self._success_return is not None:
+            # Only a whole episode counts: where each step costs, any short one is above the mark.
+            successes = ended & (self._returns >= self._success_return)
+        elif self._is_success:
+            successes = np.zeros(self.lanes, bool)
+        else:
+            return None
+        successes[list(self._is_success)] = list(self._is_success.values())
+        return successes
 
     def _make(self) -> gymnasium.Env[Any, Any]:
         settings = self.settings
@@ -83,14 +113,18 @@ class GymnasiumWorld(World):
         top = settings.id.rpartition(":")[0].partition(".")[0]
         if top and top not in sys.modules and (Path(top).exists() or Path(f"{top}.py").exists()):
             raise InputError(
-                f"world.id: {top} is in the working folder. Install it, or import it first"
+                f"world.id: {top} is in the working folder, from which nothing is imported. "
+                f"Run this from another folder, with PYTHONPATH={shlex.quote(str(Path.cwd()))} "
+                "before the command. In Python, import it first"
             )
         try:
             made = gymnasium.make(settings.id, settings.most_steps, **settings.options)
         except (gymnasium.error.Error, ImportError, TypeError) as error:
-            raise InputError(f"world.id, world.options: {error}") from None
+            missing = isinstance(error, ModuleNotFoundError) and top and top not in sys.modules
+            advice = " Install it, or name its folder in PYTHONPATH" if missing else ""
+            raise InputError(f"world.id, world.options: {error}{advice}") from None
         endless = not (made.spec and made.spec.max_episode_steps)
-        return gymnasium.wrappers.TimeLimit(made, 1000) if endless else made
+        return gymnasium.wrappers.TimeLimit(made, DEFAULT_MAX_STEPS) if endless else made
 
     def _flat(self, observation: Any) -> Any:
         if self.shows_pictures:
@@ -106,17 +140,8 @@ class SimEnvironment(SimulatedDevice, Environment):
 
     def __init__(self, settings: Config, clock: Clock, world: GymnasiumWorld) -> None:
         super().__init__(settings, clock, world)
-        does, sees = world.action_space, world.observation_space
-        if not (isinstance(does, spaces.Box | spaces.Discrete) and sees.is_np_flattenable):
-            raise InputError(f"{world.settings.id}: it needs box or discrete actions, not {does}")
-        self._period = 1 / (world.copies[0].metadata.get("render_fps") or USUAL_RATE)
-        # Learners for continuous actions give each discrete one a score, and the best is taken.
-        self.actions = _box("action", does, 1.0)
-        self.observations = _box("observation", sees, world.settings.observation_size)
-        if world.shows_pictures and sees.shape:
-            self.observations = Pictures((sees.shape[0], sees.shape[1], 3))
-            if isinstance(does, spaces.Discrete):
-                self.actions = Choice.of("action", self.actions.names)
+        self._period = 1 / (world.copies[0].metadata.get("render_fps") or DEFAULT_RATE)
+        self.observations, self.actions = _observations(world), _actions(world)
 
     def read(self) -> StepResult:
         return self.world.latest
@@ -125,19 +150,64 @@ class SimEnvironment(SimulatedDevice, Environment):
         """It moves only when it is stepped."""
 
     def _step(self, actions: Array) -> Command:
-        does = self.world.action_space
-        if isinstance(does, spaces.Discrete):
-            taken = actions[:, 0] if isinstance(self.actions, Choice) else actions.argmax(axis=1)
-            self.world.step((taken.astype(int) + does.start).tolist())
+        space = self.world.action_space
+        if isinstance(space, spaces.Discrete):
+            chosen = actions[:, 0] if isinstance(self.actions, Choice) else actions.argmax(axis=1)
+            self.world.step((chosen.round().astype(int) + space.start).tolist())
         else:
-            self.world.step([row.astype(does.dtype).reshape(does.shape or ()) for row in actions])
+            if not np.issubdtype(space.dtype, np.floating):
+                actions = actions.round()
+            self.world.step([row.astype(space.dtype).reshape(space.shape or ()) for row in actions])
         return timer(self.clock, self.clock.now() + self._period)
 
 
-def _box(name: str, space: spaces.Space[Any], size: float) -> Box:
+def _reward_threshold(environment: gymnasium.Env[Any, Any], max_steps: int | None) -> float | None:
+    """The registered threshold, which holds only for episodes of the registered length."""
+    if environment.spec is None:
+        return None
+    registered = gymnasium.spec(environment.spec.id)
+    same_length = max_steps in (None, registered.max_episode_steps)
+    return registered.reward_threshold if same_length else None
+
+
+def _observations(world: GymnasiumWorld) -> Box | Pictures:
+    space = world.observation_space
+    if world.shows_pictures and space.shape:
+        return Pictures((space.shape[0], space.shape[1], 3))
+    if not space.is_np_flattenable:
+        raise InputError(
+            f"{world.settings.id}: its observations must flatten to a fixed number of values, "
+            f"and {space} does not"
+        )
+    box, size = _flat_box("observation", space), world.settings.observation_size
+    low = np.where(box.low < -MAX_OBSERVATION_BOUND, np.minimum(box.high, size) - 2 * size, box.low)
+    high = np.where(box.high > MAX_OBSERVATION_BOUND, np.maximum(low, -size) + 2 * size, box.high)
+    return Box(box.names, low, high)
+
+
+def _actions(world: GymnasiumWorld) -> Box:
+    space, settings = world.action_space, world.settings
+    if not isinstance(space, spaces.Box | spaces.Discrete):
+        raise InputError(f"{settings.id}: it needs box or discrete actions, not {space}")
+    box = _flat_box("action", space)
+    limit = settings.action_limit or np.inf
+    if not np.issubdtype(space.dtype, np.floating):
+        limit = np.floor(limit)  # Or rounding would pass it.
+    no_low, no_high = box.low < -MAX_ACTION_BOUND, box.high > MAX_ACTION_BOUND
+    low, high = np.where(no_low, -limit, box.low), np.where(no_high, limit, box.high)
+    if not np.isfinite([low, high]).all() or (low > high).any():
+        raise InputError(
+            f"{settings.id}: its actions are unbounded: {space}. "
+            "Set rig.world.action_limit to the largest size that may be tried"
+        )
+    if isinstance(space, spaces.Discrete) and world.shows_pictures:
+        return Choice.of("action", box.names)
+    # Learners for continuous actions give each discrete one a score, and the best is taken.
+    return Box(box.names, low, high)
+
+
+def _flat_box(name: str, space: spaces.Space[Any]) -> Box:
     flat = spaces.flatten_space(space)
     assert isinstance(flat, spaces.Box)
-    low, high = flat.low.astype(float), flat.high.astype(float)
-    low, high = np.where(low < -BOUNDLESS, np.minimum(high, size) - 2 * size, low), high
-    high = np.where(high > BOUNDLESS, np.maximum(low, -size) + 2 * size, high)
-    return Box(tuple(f"{name}_{n}" for n in range(len(low))), low, high)
+    names = tuple(f"{name}_{n}" for n in range(len(flat.low)))
+    return Box(names, flat.low.astype(float), flat.high.astype(float))
