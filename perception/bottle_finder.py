@@ -13,8 +13,9 @@ from trialtree.perception.blobs import BlobFinder
 from trialtree.perception.colour import Colour
 from trialtree.perception.side_view import SideView
 
-# How far a blob may be from the body's size. Blur and perspective only ever add to it.
-LENGTH_RATIOS = (0.85, 1.35)
+# How far a blob may be from the body's size. Blur and perspective add to it, and a body_length
+# that was measured with the cap takes from it.
+LENGTH_RATIOS = (0.8, 1.35)
 WIDTH_RATIOS = (0.65, 1.6)
 WINDOW_LENGTHS = 0.8
 
@@ -45,6 +46,8 @@ class Sighting:
     z: float
     axis: float
     """The body's tilt from upright, which its outline gives only to within half a turn."""
+    length: float
+    """The body's, as seen, in metres."""
     cap_side: float
     """Above zero if the cap is where `axis` points, and below zero if at the other end."""
 
@@ -63,8 +66,8 @@ class BottleFinder(BlobFinder):
                 return Sighting(frame.time, blob.outline.mean(axis=0), *pose, cap_side)
         return None
 
-    def _body_pose(self, outline: Array) -> tuple[float, float, float] | None:
-        """The middle and the axis of an outline that has the body's size."""
+    def _body_pose(self, outline: Array) -> tuple[float, float, float, float] | None:
+        """The middle, the axis and the length of an outline that has the body's size."""
         millimetres = 1000 * self._view.to_plane(outline)
         moments = cv2.moments(millimetres.astype(np.float32))
         if (area := moments["m00"]) <= 0:
@@ -79,15 +82,15 @@ class BottleFinder(BlobFinder):
         ):
             return None
         axis = math.atan2(-2 * xz, zz - xx) / 2
-        return moments["m10"] / area / 1000, moments["m01"] / area / 1000, axis
+        return moments["m10"] / area / 1000, moments["m01"] / area / 1000, axis, length
 
-    def _cap_side(self, cap_pixels: Array, x: float, z: float, axis: float) -> float:
+    def _cap_side(self, cap_pixels: Array, x: float, z: float, axis: float, length: float) -> float:
         if not len(cap_pixels):
             return 0.0
         view = self._view
         offsets = view.to_plane(cap_pixels) - (x, z)
         along = offsets @ (-math.sin(axis), math.cos(axis))
-        beyond_body = np.abs(along) - view.body_length / 2
+        beyond_body = np.abs(along) - min(length, view.body_length) / 2
         on_cap = (beyond_body > 0) & (beyond_body < view.cap_length)
         on_cap &= np.abs(offsets @ (math.cos(axis), math.sin(axis))) < view.cap_radius
         return float(np.sign(along[on_cap]).sum())

@@ -12,6 +12,8 @@ from trialtree.core.frame import Frame
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.bottle_finder import BottleFinder, BottleView, Sighting
+from trialtree.perception.bottle_rest import TABLE_TOLERANCE, find_rest
+from trialtree.perception.free_fall import Fall
 
 UPRIGHT_LANDING_DEG = 90
 NEAR_TABLE = 0.012
@@ -32,8 +34,11 @@ FIT_SIGHTINGS = 5
 STRAY_TILT = math.radians(1.5)
 CAP_DOWN_MARGIN = math.radians(2)
 SETTLING_SECONDS = 0.4
-REST_SECONDS = 0.1
-UPRIGHT_TILT = math.radians(10)
+MAX_GRAVITY_RATIO = 1.2
+CENTRE_OF_MASS_RIDGE = 0.04
+"""A sighting's noise over the centre of mass's usual distance from the body's middle."""
+MIN_FALL = 0.15
+"""Metres. Over less, the water's shifting hides the fall's acceleration."""
 
 
 @dataclass(frozen=True)
@@ -57,25 +62,37 @@ class Flip:
 
 
 def measure_flip(frames: Sequence[Frame], view: BottleView) -> Flip:
-    """Measure a clip that runs from the release, or before it, until the bottle is at rest."""
+    """Measure a clip that runs from the release, or before it, until the bottle is at rest.
+
+    Raises:
+        NotSeenError: The clip does not show a whole throw, or its times disagree with gravity.
+        InputError: The frames do not fit the calibration's picture size.
+    """
     if len(frames) < FIT_SIGHTINGS:
         raise NotSeenError(f"the camera gave only {len(frames)} frames")
+    view = view.fitted_to(frames[0].image())
     finder = BottleFinder(view, frames[0], frames[-1])
-    track = _track_to_table(frames, finder, view)
+    rest, track = find_rest(frames, finder, view), _Track()
+    try:
+        _track_to_table(track, frames, finder, view, rest.table_height)
+    finally:
+        track.check_times()  # Wrong times may be why the bottle was lost.
     times, poses = track.poses()
     path = _fit_path(times - times[-1], poses)
-    ahead = _time_to_table(path, view)
+    ahead = _time_to_table(path, view, rest.table_height)
     _, _, tilt = (1, ahead, ahead**2) @ path
     speed, _, spin = (0, 1, 2 * ahead) @ path
     touchdown = float(times[-1] + ahead)
     if frames[-1].time < touchdown + SETTLING_SECONDS:
         raise NotSeenError("the film ends before the bottle can be at rest")
+    if rest.doubt:
+        raise NotSeenError(rest.doubt)
     return Flip(
         touchdown=touchdown,
         landing_angle=math.degrees(tilt - math.tau) + UPRIGHT_LANDING_DEG,
         spin=math.degrees(spin),
         horizontal_speed=float(speed),
-        upright=_rests_upright(frames, finder, view),
+        upright=rest.upright,
         pixels=track.pixels,
     )
 
@@ -131,6 +148,22 @@ class _Track:
         _, z, axis = self.predict(time)[:3]
         return float(view.clearance(z, axis + math.pi * (self._cap_votes < 0)))
 
+    def check_times(self) -> None:
+        """Raise NotSeenError if the last descent is not at the acceleration of gravity."""
+        if not self.times:
+            return
+        times, (_, z, axis, *_) = np.array(self.times), np.transpose(self._rows)
+        # From just below the top, since the bottle may have been held there.
+        first = np.flatnonzero(z > z.max() - NEAR_TABLE)[-1]
+        if z[first] - z[-1] < MIN_FALL or len(z) - first < FIT_SIGHTINGS:
+            return
+        since = times[first:] - times[first]
+        # The centre of mass, which is what falls freely, lies somewhere along the axis.
+        terms = [-(since**2) / 2, since, np.ones_like(since), np.cos(axis[first:])]
+        design = np.vstack([np.transpose(terms), (0, 0, 0, CENTRE_OF_MASS_RIDGE)])
+        fall, _ = Fall.fit(design, np.append(z[first:], 0))
+        fall.require_gravity("bottle", MAX_GRAVITY_RATIO)
+
     def poses(self) -> tuple[Array, Array]:
         """The times, and a row of x, z and tilt for each. Turns count from the first."""
         if len(self.times) < FIT_SIGHTINGS:
@@ -147,14 +180,15 @@ class _Track:
         return np.array(self.times), poses
 
 
-def _track_to_table(frames: Sequence[Frame], finder: BottleFinder, view: BottleView) -> _Track:
-    """The sightings up to the last one that was surely in the air."""
-    track = _Track()
+def _track_to_table(
+    track: _Track, frames: Sequence[Frame], finder: BottleFinder, view: BottleView, table: float
+) -> None:
+    """Add the sightings up to the last one that was surely above the height `table`."""
     for frame in frames:
         if not track.times:
             sighting = finder.find(frame)
             # A clip may open with the bottle still on the table.
-            if sighting and sighting.z > view.body_length / 2 + NEAR_TABLE:
+            if sighting and sighting.z > table + view.body_length / 2 + TABLE_TOLERANCE:
                 track.add(sighting)
             continue
         if frame.time - track.times[-1] < GLANCE_SECONDS and track.is_high(view):
@@ -162,10 +196,10 @@ def _track_to_table(frames: Sequence[Frame], finder: BottleFinder, view: BottleV
         if track.is_lost(frame.time):
             raise NotSeenError("the bottle went out of sight before it landed")
         pixel = track.predict(frame.time)[3:]
-        if track.clearance(frame.time, view) < NEAR_TABLE:
+        if track.clearance(frame.time, view) < table + NEAR_TABLE:
             if not finder.in_view(pixel):
                 raise NotSeenError("the bottle landed outside the picture")
-            return track
+            return
         if sighting := finder.find(frame, near=pixel):
             track.add(sighting)
     raise NotSeenError("the bottle did not land" if track.times else "no bottle was seen")
@@ -184,25 +218,10 @@ def _fit_path(times: Array, poses: Array) -> Array:
         times, poses = np.delete(times, misses.argmax()), np.delete(poses, misses.argmax(), axis=0)
 
 
-def _time_to_table(path: Array, view: BottleView) -> float:
+def _time_to_table(path: Array, view: BottleView, table: float) -> float:
     ahead = np.linspace(-0.01, LONGEST_REACH, 1000)
     _, z, tilt = polynomial.polyval(ahead, path)
-    touching = view.clearance(z, tilt) <= 0
+    touching = view.clearance(z, tilt) <= table
     if not touching.any():
         raise NotSeenError("the bottle was out of sight as it landed")
     return float(ahead[touching.argmax()])
-
-
-def _rests_upright(frames: Sequence[Frame], finder: BottleFinder, view: BottleView) -> bool:
-    """Whether most of the last sightings are upright, so that one bad frame decides nothing."""
-    ending = [frame for frame in frames if frame.time >= frames[-1].time - REST_SECONDS]
-    votes = 0
-    near = None
-    for frame in (ending[0], ending[len(ending) // 2], ending[-1]):
-        if sighting := finder.find(frame, near):
-            near = sighting.pixel
-            on_end = abs(sighting.axis) < UPRIGHT_TILT
-            # Standing on its cap would lift the body by the cap's length.
-            on_base = abs(sighting.z - view.body_length / 2) < view.cap_length / 2
-            votes += on_end and on_base
-    return votes >= 2

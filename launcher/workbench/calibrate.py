@@ -8,6 +8,7 @@ from typing import Any
 import tomlkit
 
 from trialtree.core.config import Config
+from trialtree.core.errors import InputError
 from trialtree.core.files import read_text, write_atomically
 from trialtree.drivers.arm import ThrowingArm
 from trialtree.drivers.camera import Camera
@@ -17,11 +18,13 @@ from trialtree.drivers.manipulator import Manipulator
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.tool import Tool
+from trialtree.launcher.layers import Layers
+from trialtree.launcher.plan import rig_layers
 from trialtree.launcher.workbench.calibrate_cameras import ball, bottle, hand_eye, lens
 from trialtree.launcher.workbench.calibrate_desk import desk, goal
 from trialtree.launcher.workbench.calibrate_face import face
 from trialtree.launcher.workbench.calibrate_throwing import joints, net, ramp
-from trialtree.launcher.workbench.rig import only, open_rig
+from trialtree.launcher.workbench.rig import only, open_rig, photograph
 from trialtree.skills.desk_calibration import DeskCalibration
 
 Values = Mapping[str, Any]
@@ -80,14 +83,37 @@ def _measure(name: str, file: Path, size: float | None, task: str | None) -> Val
             if procedure.moves:
                 rig.prepare()
             values = procedure.measure(rig, operator, size or procedure.size)
+            if name in ("lens", "bottle", "ball"):
+                values = {**values, **_picture_size(rig, name)}
             # For the ball throw, the camera is a table of its own.
             if name == "lens" and isinstance(whole.devices.get("goal"), Goal):
                 values = {k.replace(".", ".camera.", 1): value for k, value in values.items()}
+            if name != "hand-eye":  # That measures all of its camera anew.
+                _require_same_size(file, values)
             lines = "".join(f"  {key} = {value}\n" for key, value in values.items())
             question = f"Measured:\n{lines}Write this into {file}?"
             if not values or rig.finish(operator.choose(question, {"y": "yes", "n": "no"})) != "y":
                 return {}
     return values
+
+
+def _picture_size(rig: Rig, procedure: str) -> Values:
+    height, width, _ = photograph(rig).shape
+    table = "calibration.camera" if procedure == "ball" else "calibration"
+    return {f"{table}.size_px": [width, height]}
+
+
+def _require_same_size(file: Path, values: Values) -> None:
+    """The lens and the table's marks must be in the pixels of one picture size."""
+    for key, size in values.items():
+        *tables, name = key.split(".")
+        if name == "size_px":
+            before = Layers(rig_layers(file)).table(("rig", *tables)).get(name, size)
+            if list(before) != size:
+                raise InputError(
+                    f"{file}: {key} is {before}, but the camera now gives {size}. Set the camera "
+                    "back, or delete that key and calibrate both the lens and the rest anew"
+                )
 
 
 def write_into(file: Path, values: Values) -> None:

@@ -1,4 +1,3 @@
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,11 +77,19 @@ def test_cap_down_is_told_from_cap_up(flip):
 
 
 def test_a_release_at_cap_down_is_never_counted_a_whole_turn_wrong(flip):
+    measured, refusals = 0, []
     for wrist in np.arange(15, 40, 1.0):
         verdict = flip.throw([65, 86, wrist, 150, -200, 460])
-        with suppress(NotSeenError):
+        try:
             seen = measure_flip(flip.film(), flip.rig.calibration)
+        except NotSeenError as error:
+            refusals.append(str(error))
+        else:
+            measured += 1
             assert seen.landing_angle == pytest.approx(verdict.measurements["landing_angle"], abs=3)
+    assert measured >= 13
+    assert refusals
+    assert all("let go cap-down" in refusal for refusal in refusals)
 
 
 def test_a_camera_on_the_other_side_gives_the_same(flip):
@@ -142,3 +149,89 @@ def test_a_film_that_ends_at_the_landing_cannot_say_whether_the_bottle_stood(fli
     landed = flip.world.released_at + flip.world.flight.touchdown.time
     with pytest.raises(NotSeenError, match="at rest"):
         measure_flip([f for f in flip.film() if f.time < landed + 0.05], flip.rig.calibration)
+
+
+def changed(view, lower_px=0, **keys):
+    marks = [(u, v + lower_px) for u, v in view.table_marks_px]
+    return type(view)(**view.model_dump() | {"table_marks_px": marks} | keys)
+
+
+def assert_agrees(seen, verdict):
+    assert seen.success == verdict.success
+    assert seen.landing_angle == pytest.approx(verdict.measurements["landing_angle"], abs=2)
+    assert seen.spin == pytest.approx(verdict.measurements["spin"], abs=25)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"lower_px": 3},
+        {"lower_px": -3},
+        {"body_length": 0.22},
+        {"body_length": 0.185},
+        {"body_length": 0.22, "lower_px": -3},
+    ],
+    ids=str,
+)
+def test_a_calibration_that_is_a_centimetre_off_changes_no_verdict(flip, mistake):
+    view, outcomes = changed(flip.rig.calibration, **mistake), set()
+    for wrist_speed in (735, 735, 735, 735, 500):
+        verdict = flip.throw([*STANDING_THROW[:5], wrist_speed])
+        seen = measure_flip(flip.film(), view)
+        assert seen.success == verdict.success
+        assert seen.landing_angle == pytest.approx(verdict.measurements["landing_angle"], abs=3)
+        outcomes.add(verdict.success)
+    assert outcomes == {True, False}
+
+
+def ending_at(flip, monkeypatch, z, tilt):
+    """The film of a good throw, in whose last half second the bottle has another pose."""
+    flip.throw(STANDING_THROW)
+    frames, pose = flip.film(), flip.world.bottle_pose
+    late = frames[-1].time - 0.5
+    posed = np.array([0.6, z, tilt])
+    monkeypatch.setattr(flip.world, "bottle_pose", lambda t: posed if t > late else pose(t))
+    return frames
+
+
+@pytest.mark.parametrize("lower_px", [-3, 0, 3])
+@pytest.mark.parametrize(("z", "tilt"), [(0.1225, np.pi), (0.032, np.pi / 2), (0.1, 0.5)])
+def test_a_bottle_on_its_cap_or_side_or_leaning_does_not_stand(
+    flip, monkeypatch, z, tilt, lower_px
+):
+    frames = ending_at(flip, monkeypatch, z, tilt)
+    assert not measure_flip(frames, changed(flip.rig.calibration, lower_px)).upright
+
+
+def test_a_bottle_that_is_held_upright_neither_stood_nor_fell(flip, monkeypatch):
+    with pytest.raises(NotSeenError, match="upright 4 cm above the table"):
+        measure_flip(ending_at(flip, monkeypatch, 0.1375, 0), flip.rig.calibration)
+
+
+@pytest.mark.parametrize("size", [(1344, 752), (1280, 720), (640, 360)])
+def test_a_clip_at_another_resolution_gives_the_same(flip, size):
+    verdict = flip.throw(STANDING_THROW)
+    frames = edited(flip.film(), lambda image: cv2.resize(image, size))
+    assert verdict.success
+    assert_agrees(measure_flip(frames, flip.rig.calibration), verdict)
+
+
+def test_a_measured_centre_is_rescaled_only_with_its_picture_size(flip):
+    verdict, view = flip.throw(STANDING_THROW), changed(flip.rig.calibration, centre_px=(339, 190))
+    assert_agrees(measure_flip(flip.film(), view), verdict)
+    double = edited(flip.film(), lambda image: cv2.resize(image, None, fx=2, fy=2))
+    with pytest.raises(InputError, match="Set its size_px"):
+        measure_flip(double, view)
+    sized = changed(view, size_px=(672, 376))
+    assert_agrees(measure_flip(double, sized), verdict)
+    with pytest.raises(InputError, match="640×376 is not the shape of size_px, 672×376"):
+        measure_flip(edited(flip.film(), lambda image: image[:, 32:]), sized)
+
+
+@pytest.mark.parametrize("slowed", [0.25, 0.5, 100 / 120, 1.2, 100 / 30, 8])
+def test_a_retimed_clip_is_refused_as_such(flip, slowed):
+    flip.throw(STANDING_THROW)
+    frames = [replace(frame, time=slowed * frame.time) for frame in flip.film()]
+    how = "slowed" if slowed > 1 else "sped up"
+    with pytest.raises(NotSeenError, match=f"times are wrong.*{how}"):
+        measure_flip(frames, flip.rig.calibration)
