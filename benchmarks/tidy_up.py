@@ -3,11 +3,9 @@
 from pathlib import Path
 from time import perf_counter
 
-import numpy as np
-
 from benchmarks.common import main, time_default_runs
 from trialtree.launcher.workbench.segmenter_cli import TRAINING_STEPS
-from trialtree.launcher.workbench.segmenting import score, train_anew
+from trialtree.launcher.workbench.segmenting import mean_iou, score, train_anew
 
 
 def speed() -> None:
@@ -23,7 +21,7 @@ def segmenter() -> None:
     for name, model in (("new", new), ("shipped", None)):
         overlaps = score(model)
         worst = min(overlaps, key=overlaps.__getitem__)
-        mean = np.mean(list(overlaps.values()))
+        mean = mean_iou(overlaps)
         print(f"  {name}: mean IoU {mean:.3f}; the worst class is {worst}, {overlaps[worst]:.3f}")
 
 

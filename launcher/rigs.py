@@ -11,6 +11,7 @@ from trialtree.core.clock import VirtualClock, WallClock
 from trialtree.core.config import Config
 from trialtree.core.errors import unknown
 from trialtree.core.seeding import stream
+from trialtree.drivers.camera import Camera
 from trialtree.drivers.device import Device
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
@@ -18,6 +19,7 @@ from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.layers import Layers
 from trialtree.sims.faults import FaultSettings, Faulty
 from trialtree.sims.world import SimulatedDevice, World
+from trialtree.skills.models import ModelCalibration
 
 NOT_ROLES = ("lanes", "world", "calibration")
 
@@ -111,6 +113,8 @@ def build_rig(
             f"this world needs its own simulated {lacking}, or else no simulated device at all"
         )
         raise layers.error(("rig", "world", "name"), problem)
+    if roles:  # Without a task the rig is being calibrated, which is how it gets its models.
+        _refuse_synthetic_models(calibration, devices, drivers, layers)
     return BuiltRig(Rig(devices, clock, calibration, lanes, on_leaf), world, not real, resolved)
 
 
@@ -119,6 +123,27 @@ def named_drivers(catalogue: Catalogue, layers: Layers) -> dict[str, type[Device
     tables = layers.table(("rig",)).items()
     names = {role: str(table.get("driver")) for role, table in tables if isinstance(table, dict)}
     return {role: catalogue.drivers[n] for role, n in names.items() if n in catalogue.drivers}
+
+
+def _refuse_synthetic_models(
+    calibration: Config,
+    devices: Mapping[str, Device],
+    drivers: Mapping[str, type[Device]],
+    layers: Layers,
+) -> None:
+    """Such a model may read only a simulated camera, on a rig where nothing real moves."""
+    if not isinstance(calibration, ModelCalibration) or calibration.allow_synthetic_models:
+        return
+    real = {role for role, driver in drivers.items() if not issubclass(driver, SimulatedDevice)}
+    moves = any(drivers[role].moves for role in real)
+    cameras = {
+        role: device
+        for role, device in devices.items()
+        if isinstance(device, Camera) and (moves or role in real)
+    }
+    for model in calibration.synthetic_models(cameras):
+        override = "To use it on a real rig anyway, set rig.calibration.allow_synthetic_models=true"
+        raise layers.error(("rig", "calibration", model.key), f"{model.advice}. {override}")
 
 
 def _choose_drivers(

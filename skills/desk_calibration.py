@@ -1,22 +1,26 @@
 """What a rig file says about a Panda at a desk, and the base of the skills that read it."""
 
+from collections.abc import Iterator, Mapping
 from typing import Self, cast
 
 from pydantic import model_validator
 
 from trialtree.core.errors import LimitError
 from trialtree.core.poses import Spot
+from trialtree.drivers.desk import MaskCamera
+from trialtree.drivers.device import Device
 from trialtree.drivers.tool import Tool
 from trialtree.perception.desk.measures import Desk
 from trialtree.perception.desk.routes import GRIP_DEPTH
 from trialtree.perception.desk.view import WristCamera
+from trialtree.skills.models import ModelCalibration, SyntheticModel
 from trialtree.skills.skill import Skill
 
 CLEARANCE = 0.02
 FINGER_ROOM = 0.01
 
 
-class DeskCalibration(WristCamera):
+class DeskCalibration(WristCamera, ModelCalibration):
     desk: Desk
     tool: Tool = Tool()
     look_from: tuple[float, float, float]
@@ -32,6 +36,20 @@ class DeskCalibration(WristCamera):
     def travel_height(self) -> float:
         """For the fingertips, so that a tumbler that hangs from them clears everything."""
         return self.desk.tallest + self.desk.tumbler.height - GRIP_DEPTH + CLEARANCE
+
+    def synthetic_models(self, cameras: Mapping[str, Device]) -> Iterator[SyntheticModel]:
+        yield from super().synthetic_models(cameras)
+        if "camera" not in cameras or isinstance(cameras["camera"], MaskCamera):
+            return
+        from trialtree.perception.desk.segmenter import Segmenter  # It imports torch.
+
+        if not Segmenter.load(self.segmenter).has_seen_photographs:
+            yield SyntheticModel(
+                "segmenter",
+                f"{self.segmenter or 'the shipped model'} has only seen renders, and would misread "
+                "a real desk. Label some pictures from `trialtree capture`, run `trialtree "
+                "segmenter fine-tune FOLDER --out FILE`, and name that file here",
+            )
 
     @model_validator(mode="after")
     def _suits_the_arm(self) -> Self:

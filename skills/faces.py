@@ -1,19 +1,18 @@
 """Feedback from a trainer's face."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 from pydantic import PositiveFloat
 
-from trialtree.core.config import Config
-from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
 from trialtree.core.sights import Mark, Scene
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
+from trialtree.drivers.device import Device
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.table import DrawnFaceCamera, FaceSource
@@ -21,6 +20,7 @@ from trialtree.perception.faces.detector import Face, FaceDetector
 from trialtree.perception.faces.emotions import Emotion, Reaction
 from trialtree.perception.faces.estimators import EstimatorName
 from trialtree.perception.faces.model import FaceModel, Reading, drawn_model
+from trialtree.skills.models import ModelCalibration, SyntheticModel
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
 KEYS = {"y": Reaction.PLEASED, "n": Reaction.UNMOVED, "x": Reaction.DISPLEASED}
@@ -29,7 +29,7 @@ REACTION_SECONDS, LOOKING_PERIOD = 0.5, 0.3
 """Before the first, a face may still show what it felt about the last move."""
 
 
-class FaceCalibration(Config):
+class FaceCalibration(ModelCalibration):
     faces: str | None = None
     """A model file, from the working folder. `trialtree calibrate face` writes one."""
     drawn_estimator: EstimatorName = "gradients"
@@ -37,21 +37,26 @@ class FaceCalibration(Config):
     reaction_seconds: PositiveFloat = 3.0
     """How long the trainer has to react. Keys get three times as long."""
 
+    def load_face_model(self) -> FaceModel:
+        """The model that `faces` names, or else a shipped one."""
+        shipped = drawn_model(self.drawn_estimator)
+        return FaceModel.load(shipped if self.faces is None else Path(self.faces))
+
+    def synthetic_models(self, cameras: Mapping[str, Device]) -> Iterator[SyntheticModel]:
+        yield from super().synthetic_models(cameras)
+        if "face" in cameras and not self.load_face_model().has_seen_photographs:
+            yield SyntheticModel(
+                "faces",
+                f"{self.faces or 'the shipped model'} has only seen drawn faces. First run "
+                "`trialtree calibrate face --rig FILE`, which takes a minute",
+            )
+
 
 def face_model(rig: Rig) -> FaceModel | None:
     """What reads the rig's face. None for keys."""
     calibration, source = rig.calibration, rig.devices.get("face")
     assert isinstance(calibration, FaceCalibration)
-    if not isinstance(source, Camera):
-        return None
-    if calibration.faces is not None:
-        return FaceModel.load(Path(calibration.faces))
-    if not isinstance(source, DrawnFaceCamera):
-        raise InputError(
-            "calibration.faces: a stranger's displeasure cannot be read reliably. "
-            "First run `trialtree calibrate face --rig FILE`, which takes a minute"
-        )
-    return FaceModel.load(drawn_model(calibration.drawn_estimator))
+    return calibration.load_face_model() if isinstance(source, Camera) else None
 
 
 class FeedbackIsDue(Skill):
@@ -65,7 +70,7 @@ class FeedbackIsDue(Skill):
 
 
 class ReadFace(Skill):
-    """Wait for the trainer to react to what has just happened. No face, or an unsure one, fails."""
+    """Wait for the trainer to react to what has just happened. A resting or unsure face fails."""
 
     ROLES = {"face": FaceSource}
     CALIBRATION = FaceCalibration
@@ -89,13 +94,12 @@ class ReadFace(Skill):
         self.set_output("value", reaction.value)
 
     def _watch(self, seconds: float) -> Generator[Command, None, Reading]:
-        """Two looks in a row must agree. A face at rest counts only once the time is up."""
+        """Two looks in a row must agree. A resting face is no verdict: the reaction may be late."""
         camera, clock = self.device("face", Camera), self.context.rig.clock
         detector, model = self._eyes
         assert model
         since, end = clock.now() + REACTION_SECONDS, clock.now() + seconds
         last: Reading | None = None
-        agreed: Reading | None = None
         problem = "no face was seen"
         yield self.sleep(REACTION_SECONDS)
         while clock.now() < end:
@@ -108,15 +112,14 @@ class ReadFace(Skill):
             self.show(
                 partial(_face_scene, image, face, reading, not isinstance(camera, DrawnFaceCamera))
             )
-            problem = "the reading was unsure" if face else problem
-            reading = reading if reading and reading.sure else None
-            alike = reading and last and reading.emotion.reaction is last.emotion.reaction
-            agreed, last = reading if alike else None, reading
-            if agreed and agreed.emotion is not Emotion.NEUTRAL:
-                break
-        if agreed is None:
-            raise Failure(problem, TrialStatus.UNOBSERVED)
-        return agreed
+            if reading and (reading.emotion is Emotion.NEUTRAL or not reading.sure):
+                problem = "the face did not react" if reading.sure else "the reading was unsure"
+                reading = None
+            if reading and last and reading.emotion.reaction is last.emotion.reaction:
+                return reading
+            problem = "the reaction was too brief" if reading else problem
+            last = reading
+        raise Failure(problem, TrialStatus.UNOBSERVED)
 
     def _ask(self, keys: Operator, seconds: float) -> Generator[Command, None, Reaction]:
         clock, answer = self.context.rig.clock, keys.choose("How was that?", MEANINGS)

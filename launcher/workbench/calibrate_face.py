@@ -42,7 +42,8 @@ def pose(rig: Rig, operator: Operator, keep: Path | None = None) -> tuple[FaceMo
             if len(seen) < LOOKS / 2:
                 raise DeviceError("no face was found. Sit nearer, face the camera, and add light")
             samples += seen
-    return train("gradients", samples)
+    model, score = train("gradients", samples)
+    return replace(model, from_camera=not isinstance(rig.devices["face"], SimulatedDevice)), score
 
 
 def face(file: Path, task: str | None, keep: Path | None) -> dict[str, str]:

@@ -42,7 +42,7 @@ def train(
     samples, faceless = folders.read_faces(folder)
     model, held_out = training.train(estimator, samples, one_out)
     model.save(out)
-    _print(held_out, faceless, as_json)
+    _print(held_out, faceless, folders.skipped_files(folder), as_json)
 
 
 @app.command()
@@ -57,7 +57,7 @@ def score(
 
     loaded = FaceModel.load(model)
     samples, faceless = folders.read_faces(folder)
-    _print(training.score(loaded, samples), faceless, as_json)
+    _print(training.score(loaded, samples), faceless, folders.skipped_files(folder), as_json)
 
 
 @app.command()
@@ -75,10 +75,13 @@ def draw(
     print(out)
 
 
-def _print(score: "Score", faceless: list[Path], as_json: bool) -> None:
+def _print(score: "Score", faceless: list[Path], skipped: dict[Path, str], as_json: bool) -> None:
     for file in faceless:
         print(f"no face in {file}", file=sys.stderr)
+    for file, reason in skipped.items():
+        print(f"skipped {file}: {reason}", file=sys.stderr)
     if as_json:
-        print(json.dumps(asdict(score) | {"no_face": list(map(str, faceless))}))
+        left_out = {"no_face": list(map(str, faceless)), "skipped": list(map(str, skipped))}
+        print(json.dumps(asdict(score) | left_out))
     else:
         print("\n".join(f"{name:15} {value:.4g}" for name, value in asdict(score).items()))

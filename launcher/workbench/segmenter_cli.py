@@ -1,9 +1,9 @@
 """The commands of `trialtree segmenter`."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated
 
 import typer
@@ -44,6 +44,7 @@ def fine_tune(
 
     with _progress(steps) as on_step:
         fine_tune(folder, out, steps, model, seed, on_step)
+    _list_unlabelled(folder)
     print(out)
 
 
@@ -52,11 +53,20 @@ def score(
     folder: Annotated[Path | None, PHOTOGRAPHS] = None, model: Model = None, desk: Desk = None
 ) -> None:
     """Print each class's intersection over union, on photographs or else on unseen renders."""
-    from trialtree.launcher.workbench.segmenting import score
+    from trialtree.launcher.workbench.segmenting import mean_iou, score
 
     overlaps = score(model, folder, desk)
-    for name, overlap in (overlaps | {"mean": fmean(overlaps.values())}).items():
+    if folder:
+        _list_unlabelled(folder)
+    for name, overlap in (overlaps | {"mean": mean_iou(overlaps)}).items():
         print(f"{name:12} {overlap:.3f}")
+
+
+def _list_unlabelled(folder: Path) -> None:
+    from trialtree.perception.desk.photographs import unlabelled_photographs
+
+    for file in unlabelled_photographs(folder):
+        print(f"no mask for {file}", file=sys.stderr)
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """`trialtree segmenter`: renders and photographs meet the segmenter."""
 
+import math
 from collections.abc import Callable
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -55,13 +57,14 @@ def fine_tune(
         return np.minimum(picture[window] * gains, 255).astype(np.uint8), mask[window]
 
     train(segmenter, draw, steps, TUNING_RATE, rng, on_step)
+    segmenter.has_seen_photographs = True
     segmenter.save(out)
 
 
 def score(
     model: Path | None, folder: Path | None = None, desk: Path | None = None, count: int = 300
 ) -> dict[str, float]:
-    """Each class's IoU, on photographs or else on renders of a kind that training never sees."""
+    """The IoU of each class that is present, on photographs or else on held-out renders."""
     segmenter = Segmenter.load(model)
     if folder:
         overlaps = segmenter.overlaps(read_photographs(folder))
@@ -70,6 +73,12 @@ def score(
         with closing(renders(_desk(desk), rng, held_out=True)) as drawn:
             overlaps = segmenter.overlaps(painted(each, rng, True) for each in islice(drawn, count))
     return {label.words: float(overlaps[label]) for label in Label if overlaps[label] >= 0}
+
+
+def mean_iou(overlaps: dict[str, float]) -> float:
+    """The mean of a `score` over the things, without the background. NaN if there are none."""
+    things = [overlap for name, overlap in overlaps.items() if name != Label(0).words]
+    return fmean(things) if things else math.nan
 
 
 def _desk(file: Path | None) -> Desk:

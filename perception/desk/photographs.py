@@ -53,10 +53,21 @@ def read_photographs(folder: Path) -> list[Example]:
     ]
 
 
-def _voc_pairs(folder: Path) -> list[tuple[Path, Path]]:
+def unlabelled_photographs(folder: Path) -> list[Path]:
+    """Those that `read_photographs` leaves out, since they have no mask."""
+    singles = [p for p in folder.glob("*/img.png") if not p.with_name("label.png").exists()]
+    masks = _voc_masks(folder)
+    pictures = _pictures(folder / "JPEGImages")
+    return sorted(singles + [file for name, file in pictures.items() if name not in masks])
+
+
+def _voc_masks(folder: Path) -> dict[Path, Path]:
     # Older LabelMe writes arrays into SegmentationClass, and its PNGs beside that.
-    masks = _pictures(folder / "SegmentationClassPNG") or _pictures(folder / "SegmentationClass")
-    if not masks:
+    return _pictures(folder / "SegmentationClassPNG") or _pictures(folder / "SegmentationClass")
+
+
+def _voc_pairs(folder: Path) -> list[tuple[Path, Path]]:
+    if not (masks := _voc_masks(folder)):
         raise InputError(
             f"{folder}: has neither SegmentationClass/ with masks, nor folders with a label.png"
         )

@@ -1,6 +1,6 @@
 """Finding a face with OpenCV's frontal cascade, and cutting it out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -15,6 +15,7 @@ SIDE = 96
 """Of a cut-out face, in pixels. The face's box is its middle three quarters."""
 MARGIN = 4 / 3
 SEARCH_SIDE, LEAST_FACE = 160, 24
+PADDING = 0.25
 ROLLS = (0, 25, -25)
 """The cascade misses most heads that lean by 30°, so the picture is turned for it."""
 
@@ -38,15 +39,26 @@ class FaceDetector:
     def find(self, image: Image) -> Face | None:
         """The largest face, which is the nearest person's. It must span a seventh of the image."""
         grey = cast(Image, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+        return self._search(grey) or self._search_padded(grey)
+
+    def _search_padded(self, grey: Image) -> Face | None:
+        """The cascade misses a face that fills the picture, as those of many data sets do."""
+        pad = round(PADDING * max(grey.shape))
+        padded = cast(Image, cv2.copyMakeBorder(grey, pad, pad, pad, pad, cv2.BORDER_REPLICATE))
+        face = self._search(padded, min_face=min(grey.shape) / 2)
+        return face and replace(face, x=face.x - pad, y=face.y - pad)
+
+    def _search(self, grey: Image, min_face: float = 0) -> Face | None:
         shrink = SEARCH_SIDE / max(grey.shape)
         if min(grey.shape) * shrink < LEAST_FACE:
             return None
         small = cv2.resize(grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         height, width = small.shape
+        min_side = max(LEAST_FACE, round(min_face * shrink))
         for roll in ROLLS:
             turn = cv2.getRotationMatrix2D((width / 2, height / 2), roll, 1)
             turned = cv2.warpAffine(small, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
-            boxes = self._cascade.detectMultiScale(turned, 1.1, 3, minSize=(LEAST_FACE,) * 2)
+            boxes = self._cascade.detectMultiScale(turned, 1.1, 3, minSize=(min_side, min_side))
             if len(boxes):
                 left, top, size, _ = max(map(tuple, boxes), key=lambda box: (box[2], box))
                 middle = cv2.invertAffineTransform(turn) @ (left + size / 2, top + size / 2, 1)

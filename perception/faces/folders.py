@@ -3,8 +3,9 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import StringIO
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,9 @@ JAFFE = {
     name[:2]: name for name in ["angry", "disgust", "fear", "happy", "neutral", "sad", "surprise"]
 }
 CK_LABELS = ("neutral", "anger", "contempt", "disgust", "fear", "happy", "sadness", "surprise")
+TEXT_SUFFIXES = (".csv", ".txt", ".md")
+NO_PERSON = re.compile(r"img|image|dsc[fn]?|pxl|win|photo|pic|picture|frame|screenshot|[\da-f]{8,}")
+"""How the names begin that cameras and programs give: a word of theirs, a date or a hash."""
 COLUMNS = ("file", "valence", "arousal")
 
 
@@ -44,10 +48,11 @@ class Label:
     file: Path
     point: Array
     person: str
+    """Empty if unknown."""
 
 
 def read_faces(folder: Path) -> tuple[list[Sample], list[Path]]:
-    """The faces, and the files in which none was found."""
+    """The faces, and the labelled files in which none was found."""
     labels, detector = read_labels(folder), FaceDetector()
     found = [(label, detector.find(read_picture(label.file))) for label in labels]
     samples = [Sample(face.pixels, label.point, label.person) for label, face in found if face]
@@ -56,9 +61,19 @@ def read_faces(folder: Path) -> tuple[list[Sample], list[Path]]:
     return samples, [label.file for label, face in found if not face]
 
 
+def skipped_files(folder: Path) -> dict[Path, str]:
+    """Each file that `read_faces` does not open, apart from labels and notes, and why not."""
+    labelled = {label.file.resolve() for label in read_labels(folder)}
+    return {
+        file: "no label" if _is_picture(file) else "not a kind of picture that is read"
+        for file in files_under(folder)
+        if file.suffix.lower() not in TEXT_SUFFIXES and file.resolve() not in labelled
+    }
+
+
 def read_labels(folder: Path) -> list[Label]:
     files = files_under(folder)
-    pictures = [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES]
+    pictures = [file for file in files if _is_picture(file)]
     tables = [file for file in files if file.suffix.lower() == ".csv" and file.parent == folder]
     if len(tables) > 1:
         raise InputError(
@@ -69,6 +84,20 @@ def read_labels(folder: Path) -> list[Label]:
         raise InputError(f"{folder}: it has no labelled pictures")
     if len(labels) > MOST_PICTURES:
         raise InputError(f"{folder}: {len(labels)} pictures are over the limit of {MOST_PICTURES}")
+    return _with_numbered_people(labels)
+
+
+def _with_numbered_people(labels: list[Label]) -> list[Label]:
+    """A bare number counts pictures, unless all emotions have the same numbers, with gaps."""
+    numbers: dict[Path, set[int]] = {}
+    for label in labels:
+        if label.person or not label.file.stem.isdecimal():
+            return labels
+        numbers.setdefault(label.file.parent, set()).add(int(label.file.stem))
+    first, *others = numbers.values()
+    uneven = len(set(np.diff(sorted(first)))) > 1
+    if others and uneven and all(other == first for other in others):
+        return [replace(label, person=str(int(label.file.stem))) for label in labels]
     return labels
 
 
@@ -109,6 +138,8 @@ def _from_table(table: Path) -> Iterator[Label]:
     rows = csv.reader(StringIO(text, newline=""), delimiter=delimiter)
     try:
         header = [name.strip().lower() for name in next(rows, [])]
+        if "file" not in header:
+            header = _naming_the_file_column(header, text, delimiter)
         if any(header.count(name) != 1 for name in COLUMNS):
             raise InputError(
                 f"{table}:1: the first line must name one each of {', '.join(COLUMNS)}"
@@ -119,6 +150,14 @@ def _from_table(table: Path) -> Iterator[Label]:
             yield _from_row(dict(zip(header, row, strict=False)), table, rows.line_num)
     except csv.Error as error:
         raise InputError(f"{table}:{rows.line_num}: {error}") from None
+
+
+def _naming_the_file_column(header: list[str], text: str, delimiter: str) -> list[str]:
+    """The header, with `file` for whichever columns of the first row name pictures."""
+    rows = filter(any, csv.reader(StringIO(text, newline=""), delimiter=delimiter))
+    first = next(islice(rows, 1, None), [])
+    columns = {column for column, cell in enumerate(first) if _is_picture(Path(cell.strip()))}
+    return ["file" if column in columns else name for column, name in enumerate(header)]
 
 
 def _from_row(row: dict[str, str], table: Path, line: int) -> Label:
@@ -135,5 +174,15 @@ def _from_row(row: dict[str, str], table: Path, line: int) -> Label:
     return Label(file, point, row.get("person") or _person(file))
 
 
+def _is_picture(file: Path) -> bool:
+    return file.suffix.lower() in PICTURE_SUFFIXES
+
+
 def _person(picture: Path) -> str:
-    return re.split(r"[-_. ]", picture.stem)[0]
+    """Who a file's name says it shows, or "" if it does not say."""
+    stem = re.sub(r"( ?\(\d+\)|( -)? copy( \d+)?)+$", "", picture.stem, flags=re.IGNORECASE)
+    first, *rest = re.split(r"[-_. ]", stem)
+    # With nothing after it, a number counts the pictures, as in 1.jpg or anna2.jpg.
+    person = first if rest else first.rstrip("0123456789")
+    generic = {first.lower(), first.lower().rstrip("0123456789")}
+    return "" if any(NO_PERSON.fullmatch(word) or word in NAMES for word in generic) else person

@@ -20,6 +20,8 @@ from trialtree.perception.faces.estimators import ESTIMATORS, Estimator
 
 FORMAT = "trialtree faces 1"
 SURE = 0.7
+MAX_DRAWN_STRANGENESS = 0.35
+"""As a share of the shipped model's limit. A mean of drawings has 0.2, and of photographs 0.8."""
 _QUANTILES = special.ndtri((np.arange(12) + 0.5) / 12)
 ERRORS = np.stack(np.meshgrid(_QUANTILES, _QUANTILES), axis=-1).reshape(-1, 2)
 """Equally likely errors of a standard normal, in two dimensions."""
@@ -50,6 +52,16 @@ class FaceModel:
     """Root mean square, in valence and arousal, on faces that it was not fitted to."""
     strangest: Array
     """A face further than this from the span of the axes is of a kind that it does not know."""
+    from_camera: bool = False
+    """Whether it was calibrated at a real camera."""
+
+    @property
+    def has_seen_photographs(self) -> bool:
+        """A folder does not say what its pictures are, but their mean face shows it."""
+        if self.from_camera:
+            return True
+        drawn = self.load(drawn_model(self.name))
+        return bool(drawn.estimate(self.mean)[1] > MAX_DRAWN_STRANGENESS * drawn.strangest)
 
     @cached_property
     def estimator(self) -> Estimator:
@@ -75,7 +87,7 @@ class FaceModel:
     def save(self, path: Path) -> None:
         arrays = {f.name: np.array(getattr(self, f.name), np.float32, order="C") for f in ARRAYS}
         arrays["axes"] = arrays["axes"].astype(np.float16)
-        metadata = {"format": FORMAT, "estimator": self.name}
+        metadata = {"format": FORMAT, "estimator": self.name, "from_camera": str(self.from_camera)}
         write_atomically(path, safetensors.numpy.save(arrays, metadata))
 
     @classmethod
@@ -88,14 +100,15 @@ class FaceModel:
                 arrays = {f.name: file.get_tensor(f.name).astype(np.float32) for f in ARRAYS}
             if metadata["format"] != FORMAT:
                 raise InputError(f"{path}: {metadata['format']!r} needs a newer Trialtree")
-            model = cls(metadata["estimator"], **arrays)
+            from_camera = metadata.get("from_camera") == "True"
+            model = cls(metadata["estimator"], **arrays, from_camera=from_camera)
             model.read(np.zeros((SIDE, SIDE), np.uint8))  # Its sizes must fit together.
         except (SafetensorError, OSError, KeyError, ValueError, IndexError):
             raise InputError(f"{path}: not a model that `trialtree faces` wrote") from None
         return model
 
 
-ARRAYS = fields(FaceModel)[1:]
+ARRAYS = fields(FaceModel)[1:-1]
 
 
 def drawn_model(estimator: str) -> Path:

@@ -1,5 +1,6 @@
 """Fitting a face model, and measuring it on faces that it has not met."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,7 @@ class Sample:
     face: Image
     point: Array
     person: str
+    """Empty if unknown."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,14 @@ def score(model: FaceModel, samples: Sequence[Sample]) -> Score:
 
 def train(name: str, samples: Sequence[Sample], one_out: bool = False) -> tuple[FaceModel, Score]:
     """Fitted to all, and scored with each person held out, or with `one_out` each picture."""
-    people = np.unique([sample.person for sample in samples], return_inverse=True)[1]
+    names = [_comparable(sample.person) for sample in samples]
+    if "" in names and not one_out:
+        raise InputError(
+            f"the person in {names.count('')} of {len(names)} pictures is unknown, so none can be "
+            "held out: a name such as 1.jpg or IMG_0001.jpg gives none. Begin each file's name "
+            "with its person's, as in anna-1.jpg, or pass --leave-one-out"
+        )
+    people = np.unique(names, return_inverse=True)[1]
     folds = np.arange(len(samples)) if one_out else people % FOLDS
     if not folds.any():
         raise InputError(
@@ -83,6 +92,11 @@ def train(name: str, samples: Sequence[Sample], one_out: bool = False) -> tuple[
         strangest=np.array(max(strangest, estimator.usual_strangeness)),
     )
     return model, Score.of(list(map(model.judge, estimates, strangeness)), samples)
+
+
+def _comparable(name: str) -> str:
+    """The same however it is capitalised, spaced or, as on a Mac, decomposed."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def _fit(name: str, features: Array, points: Array) -> FaceModel:

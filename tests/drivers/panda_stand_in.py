@@ -88,7 +88,7 @@ def unit_motions(server):
             "rig.operator.driver": "person",
             "rig.arm": {"address": "127.0.0.1", "realtime": False, "pace": 0.4},
             "rig.gripper.port": fingers.port,
-            "rig.calibration": calibration.model_dump(),
+            "rig.calibration": calibration.model_dump() | {"allow_synthetic_models": True},
             **{
                 f"rig.{r}": {"driver": "picture-file", "path": f"{r}.png"}
                 for r in ("camera", "goal")

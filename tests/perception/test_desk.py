@@ -5,17 +5,19 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image as Picture
+from safetensors.torch import load_file, save_file
 
 from tests.desks import OTHER_DESK, desk_rig, jobs, true_view, worst_job
 from tests.support import cli
 from trialtree.core.errors import InputError
 from trialtree.core.poses import line_angle
-from trialtree.launcher.workbench.segmenting import fine_tune, score, train_anew
+from trialtree.launcher.workbench import segmenting
+from trialtree.launcher.workbench.segmenting import fine_tune, mean_iou, score, train_anew
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.comparing import beside_goal, out_of_place
 from trialtree.perception.desk.locating import Locator
 from trialtree.perception.desk.muon import orthogonalised
-from trialtree.perception.desk.photographs import read_photographs
+from trialtree.perception.desk.photographs import read_photographs, unlabelled_photographs
 from trialtree.perception.desk.segmenter import SHIPPED, Segmenter
 from trialtree.perception.desk.shapes import LOOSE, PALETTE, Label
 
@@ -69,13 +71,35 @@ def test_the_shipped_model_is_small_and_good_on_unseen_renders():
     assert SHIPPED.stat().st_size < 2e6
     overlaps = score(None, count=40)
     assert len(overlaps) == len(Label)
-    assert np.mean(list(overlaps.values())) > 0.95
+    assert mean_iou(overlaps) > 0.95
 
 
 def test_intersection_over_union_by_hand(monkeypatch):
     monkeypatch.setattr(Segmenter, "mask", lambda self, picture: picture)
     overlaps = Segmenter().overlaps([(np.array([[0, 1, 1, 2]]), np.array([[0, 0, 1, 2]]))])
     np.testing.assert_allclose(overlaps[:4], [1 / 2, 1 / 2, 1, np.nan])
+
+
+def test_the_mean_leaves_out_the_background_and_what_no_mask_has(monkeypatch):
+    monkeypatch.setattr(Segmenter, "mask", lambda self, picture: picture)
+    seen, truth = np.array([[[0, 0, 1, 3, 2]], [[0, 0, 1, 1, 2]]])
+    monkeypatch.setattr(segmenting, "read_photographs", lambda _: [(seen, truth)])
+    assert mean_iou(score(None, Path("any"))) == pytest.approx((1 / 2 + 1) / 2)
+
+
+def test_a_picture_of_another_size_is_rescaled_and_one_of_another_shape_refused(examples):
+    with desk_rig() as built:
+        camera, picture = built.rig.calibration, examples[0][0]
+    large = picture.repeat(3, axis=0).repeat(3, axis=1)
+    np.testing.assert_array_equal(camera.straighten(large), camera.straighten(picture))
+    with pytest.raises(InputError, match="240×180 is not the shape of size_px"):
+        camera.straighten(picture[:, 40:-40])
+
+
+def test_a_photograph_without_a_mask_is_listed(examples):
+    folder = export(examples[:2], "cvat")
+    (folder / "SegmentationClass/1.v2.png").unlink()
+    assert unlabelled_photographs(folder) == [folder / "JPEGImages/1.v2.PNG"]
 
 
 def test_newton_schulz_comes_near_the_singular_value_decomposition():
@@ -201,6 +225,10 @@ def test_fine_tuning_learns_a_desk_that_the_shipped_model_gets_wrong(examples, o
         np.mean(list(score(model, unseen).values())) for model in (None, Path("mine.safetensors"))
     )
     assert after > max(0.8, before + 0.1)
+    # Without its metadata, it is as format 1 has it.
+    save_file(load_file("mine.safetensors"), "format-1.safetensors")
+    for name in ("mine.safetensors", "format-1.safetensors"):
+        assert Segmenter.load(name).has_seen_photographs
 
 
 def test_the_command_replaces_no_model_and_refuses_a_foreign_one():

@@ -13,9 +13,9 @@ from trialtree.core.pictures import read_picture
 from trialtree.perception.faces.detector import FaceDetector
 from trialtree.perception.faces.emotions import Emotion, Reaction, emotion_at
 from trialtree.perception.faces.estimators import Eigenfaces, Gradients
-from trialtree.perception.faces.folders import read_faces, read_labels
+from trialtree.perception.faces.folders import read_faces, read_labels, skipped_files
 from trialtree.perception.faces.model import FaceModel, drawn_model
-from trialtree.perception.faces.training import score, train
+from trialtree.perception.faces.training import Sample, score, train
 from trialtree.sims.table.portrait import write_portraits
 
 LONDON = ROOT.parent / "shared/data/faces"
@@ -83,6 +83,7 @@ def test_the_shipped_models_read_drawn_strangers(drawn):
     )
     assert (faceless, ours.wrong_sign) == ([], 0)
     assert ours.accuracy > 0.95
+    assert ours.right_reaction > 0.85, "a model that is never sure has no wrong sign either"
     assert papers.accuracy > 0.7
 
 
@@ -145,6 +146,7 @@ def test_jaffe_and_ck_load_side_by_side(drawn):
     [
         "file,valence,arousal\nin/a b.png,0.5,-0.25\n",
         "\ufeffArousal;File;Valence\r\n-0,25;in\\a b.png;0,5\r\n;;\r\n",
+        "id,image_path,valence,arousal\n\n7,in/a b.png,0.5,-0.25\n",
         'file\tvalence\tarousal\t\n"in/a b.png"\t 0.5\t-.25\t\n\n',
     ],
 )
@@ -178,3 +180,87 @@ def test_a_damaged_model_is_refused():
     Path("model").write_bytes(drawn_model("gradients").read_bytes()[:5000])
     with pytest.raises(InputError, match="not a model"):
         FaceModel.load(Path("model"))
+
+
+def people_of(*names):
+    for name in names:
+        (file := Path("faces", name)).parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    return [label.person for label in read_labels(Path("faces"))]
+
+
+@pytest.mark.parametrize(
+    ("name", "person"),
+    [
+        ("1", ""),
+        ("2 (1)", ""),
+        ("3 - Copy", ""),
+        ("IMG_0001", ""),
+        ("img7", ""),
+        ("DSC01234", ""),
+        ("20240131_120000", ""),
+        ("3fa94c0b7d", ""),
+        ("happy_1", ""),
+        ("anna2", "anna"),
+        ("anna (2)", "anna"),
+        ("anna-2", "anna"),
+        ("007-0001", "007"),
+        ("p1_a", "p1"),
+        ("4/1", "4"),
+    ],
+)
+def test_a_files_name_gives_its_person_only_if_it_says_one(name, person):
+    assert people_of(f"happy/{name}.jpg") == [person]
+
+
+@pytest.mark.parametrize(
+    ("happy", "sad", "people"),
+    [("123", "123", [""] * 6), ("124", "134", [""] * 6), ("125", "125", list("125125"))],
+)
+def test_bare_numbers_are_people_only_where_they_cannot_be_a_count(happy, sad, people):
+    names = [f"happy/{n}.jpg" for n in happy] + [f"sad/{n}.jpg" for n in sad]
+    assert people_of(*names) == people
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [
+        (["Anna", "ANNA", "anna "], "one person"),
+        (["Zo\u00eb", "Zoe\u0308"], "one person"),
+        (["anna", "ben", ""], "3 of 9 pictures is unknown"),
+    ],
+)
+def test_no_score_is_by_person_unless_the_people_are_known_to_differ(drawn, names, words):
+    face = FaceDetector().find(read_picture(next((drawn / "joy").iterdir()))).pixels
+    samples = [Sample(face, Emotion.JOY.point, name) for name in names * 3]
+    with pytest.raises(InputError, match=words):
+        train("gradients", samples)
+
+
+def test_every_picture_that_is_skipped_is_listed(drawn):
+    face = next((drawn / "joy").iterdir())
+    for name in ("a.jpg", "b.jpg", "c.gif"):
+        put(face, f"faces/{name}")
+    Path("faces/labels.csv").write_text("file,valence,arousal\n./a.jpg,1,0")
+    assert skipped_files(Path("faces"))[Path("faces/b.jpg")] == "no label"
+    done = cli("faces", "score", drawn_model("gradients"), "faces", "--json")
+    assert json.loads(done.stdout)["skipped"] == ["faces/b.jpg", "faces/c.gif"]
+    assert "skipped faces/c.gif" in done.stderr
+
+
+def test_a_face_that_fills_its_picture_is_found(drawn):
+    detector, model, right = FaceDetector(), FaceModel.load(drawn_model("gradients")), 0
+    for file in (files := sorted(drawn.glob("*/00[01]-*"))):
+        whole = detector.find(image := read_picture(file))
+        side = round(0.85 * whole.size)
+        face = detector.find(cv2.getRectSubPix(image, (side, side), (whole.x, whole.y)))
+        assert (face.x, face.y) == pytest.approx((side / 2, side / 2), abs=side / 8)
+        right += model.read(face.pixels).emotion.reaction is Emotion(file.parent.name).reaction
+    assert right >= 0.8 * len(files)
+
+
+@pytest.mark.parametrize("estimator", ["gradients", "eigenfaces"])
+def test_a_model_knows_whether_it_has_seen_photographs(drawn, london, estimator):
+    for samples, expected in ((read_faces(drawn)[0][::4], False), (london[::6], True)):
+        train(estimator, samples)[0].save(Path("model"))
+        assert FaceModel.load(Path("model")).has_seen_photographs is expected

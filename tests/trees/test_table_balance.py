@@ -21,7 +21,6 @@ from trialtree.launcher.report import write_report
 from trialtree.launcher.workbench import calibrate_face
 from trialtree.launcher.workbench.calibrate import calibrate
 from trialtree.perception.faces.emotions import Emotion
-from trialtree.perception.faces.model import drawn_model
 from trialtree.sims.table import cameras, world
 from trialtree.sims.table.portrait import Person as Sitter
 from trialtree.sims.table.portrait import Sitting, act_out, portrait
@@ -39,6 +38,13 @@ def table_of(trials, settings, **options):
 def papers_reward(row):
     off = abs(row["state"] - row["action"])
     return 0.5 if off == 0 else -0.3 if off <= 2 else -0.5
+
+
+def assert_read_rightly(table):
+    """A third of the reactions to a near miss are a resting face, which gives no feedback."""
+    for row in table:
+        assert (-0.3 if row["face"] is None else row["face"]) == papers_reward(row)
+    assert {row["face"] for row in table} >= {0.5, -0.3, -0.5}
 
 
 def test_it_learns_from_an_unreliable_face_alone():
@@ -69,7 +75,8 @@ def test_rewards_are_the_papers_and_the_face_adds_its_share_in_the_first_trials(
     table = table_of(40, HONEST | {"k": 0.5, "feedback_trials": 25})
     assert {papers_reward(row) for row in table[:25]} == {0.5, -0.3, -0.5}
     # Each trial begins with a face left from another, which must not count.
-    assert [row["face"] for row in table] == [*map(papers_reward, table[:25]), *[None] * 15]
+    assert_read_rightly(table[:25])
+    assert [row["face"] for row in table[25:]] == [None] * 15
     for row in table:
         assert row["reward"] == pytest.approx(papers_reward(row) + 0.5 * (row["face"] or 0))
 
@@ -83,11 +90,14 @@ def test_no_face_means_no_feedback():
     }
 
 
-def test_a_reaction_after_the_time_limit_is_not_waited_for():
+def test_a_late_face_is_no_verdict_on_the_move():
     late = HONEST | {"rig.world.late": 1}
-    assert {row["face"] for row in table_of(8, late)} - {None} == {-0.3}
-    patient = table_of(8, late | {"rig.calibration.reaction_seconds": 8})
-    assert [row["face"] for row in patient] == list(map(papers_reward, patient))
+    for row in table_of(12, late):
+        assert (row.get("face"), row["reward"]) == (None, papers_reward(row))
+    lost = table_of(4, late | {"face_alone": True})
+    assert {(row["status"], row["reward"]) for row in lost} == {("unobserved", None)}
+    assert "no feedback: the face did not react" in {row["message"] for row in lost}
+    assert_read_rightly(table_of(12, late | {"rig.calibration.reaction_seconds": 8}))
 
 
 def test_a_folder_of_pictures_teaches_and_an_evaluation_meets_only_those_held_back(monkeypatch):
@@ -123,7 +133,7 @@ def test_calibrating_keeps_no_picture_unless_asked_and_its_model_then_rewards_ri
     assert sorted(path.name for path in Path().iterdir()) == ["face-0001.safetensors", "rig.toml"]
     table = table_of(30, HONEST, rig=rig)
     read = [row for row in table if row["face"] is not None]
-    assert len(read) >= 20
+    assert len(read) >= 18
     assert all(row["face"] * papers_reward(row) > 0 for row in read)
     calibrate("face", rig, keep=Path("kept"))
     assert len(list(Path("kept/anger").iterdir())) == 12
@@ -178,7 +188,7 @@ def test_the_unchanged_tree_completes_trials_through_the_real_nao_driver(monkeyp
     monkeypatch.setitem(DRIVERS._given, "terminal", Person)
     with nao() as (_, addresses):
         settings = {f"rig.{key}": value for key, value in addresses.items()} | BRISK
-        settings["rig.calibration.faces"] = str(drawn_model("gradients"))
+        settings["rig.calibration.allow_synthetic_models"] = True
         table = table_of(2, settings, rig=RIGS / "nao.toml", learner="kernel")
     assert [(r["status"], r["reward"], r["true_success"]) for r in table] == [
         ("completed", 0.5, None)
