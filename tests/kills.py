@@ -18,9 +18,11 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(["trialtree.launcher.api", "trialtree.learners.rainbow.learner"])
 
 
-def go_on(task, options, out, told):
+def go_on(task, options, out, told, limit):
     def tell(progress):
         told.value = progress.done
+        if progress.done >= limit:  # On a busy machine, it could otherwise outrun its killer.
+            time.sleep(600)
 
     if Path(out, "run.json").exists():
         trialtree.resume(out, on_progress=tell)
@@ -41,7 +43,8 @@ def kill_and_resume(task, seed, kills, rng):
     out, landed, lost, most = Path(f"killed-{task}-{seed}").resolve(), 0, 0, 0
     for share in sorted(rng.uniform(0, 0.9, kills)):
         told = PROCESSES.Value("q", -1, lock=False)
-        (process := PROCESSES.Process(target=go_on, args=(task, options, out, told))).start()
+        arguments = (task, options, out, told, (share + 0.1) * whole.trials)
+        (process := PROCESSES.Process(target=go_on, args=arguments)).start()
         while told.value < int(share * whole.trials) and process.is_alive():
             time.sleep(0.001)
         time.sleep(rng.uniform(0, 0.05 * whole.seconds))

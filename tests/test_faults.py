@@ -174,7 +174,7 @@ def test_a_diverged_learner_moves_nothing_and_keeps_its_checkpoint(
 @pytest.mark.parametrize("task", SHORT_RUNS)
 def test_kills_at_random_moments_lose_nothing(task):
     landed, lost, same = kill_and_resume(task, 0, kills=2, rng=np.random.default_rng(0))
-    assert (landed >= 1, lost, same) == (True, 0, True)
+    assert (landed, lost, same) == (2, 0, True)
 
 
 @pytest.mark.parametrize("kilobytes", [8, 150])

@@ -44,13 +44,17 @@ def test_one_seed_gives_one_result_and_another_seed_another():
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 @pytest.mark.parametrize(("task", "trials"), [("bottle-flip", 70), (CORRIDOR, 1600)])
 def test_a_run_that_is_killed_twice_and_resumed_equals_an_unbroken_one(task, trials, ending):
-    commands = [("run", task, "--trials", trials, "--out", "broken"), ("resume", "broken")]
+    # Far too long to finish, however late a busy machine lets the signal come.
+    commands = [("run", task, "--trials", 1000 * trials, "--out", "broken"), ("resume", "broken")]
     for command, share in zip(commands, (0.1, 0.6), strict=True):
         with started(*command) as process:
-            wait_until(lambda share=share: recorded("broken") > share * trials)
+            enough = max(share * trials, recorded("broken"))
+            wait_until(lambda enough=enough: recorded("broken") > enough)
             process.send_signal(ending)
             assert process.wait() != 0
-    assert json.loads(cli("resume", "broken", "--json").stdout)["trials"] == trials
+    trials = max(trials, recorded("broken"))
+    resumed = cli("resume", "broken", "--trials", trials, "--json")
+    assert json.loads(resumed.stdout)["trials"] == trials
     assert contents("broken") == contents(trialtree.run(task, trials=trials).run)
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 import trialtree
-from tests.support import wait_until
+from tests.support import cli, wait_until
 from tests.wheels import THINK, WHEELS, log, logged, seconds_to_stop, spinning, tree_of, unstick
 from trialtree.core.clock import WallClock
 from trialtree.core.config import Config
@@ -206,6 +206,13 @@ def test_a_command_that_stays_stuck_ends_with_its_row_and_names_the_driver():
     assert B_IS_NAMED in errors
     assert "trialtree resume run" in errors
     assert "a disconnect" in log()
+
+
+def test_a_workbench_command_ends_though_a_stop_hangs():
+    rig = (WHEELS / "sim.toml").read_text().replace('"b" }', '"b", hangs_in = "stop" }')
+    Path("rig.toml").write_text(rig)
+    process = cli("doctor", "--rig", "rig.toml", "--task", WHEELS)
+    assert (process.returncode, B_IS_NAMED in process.stdout + process.stderr) == (1, True)
 
 
 def test_sigterm_stops_the_rig_of_a_program_that_has_no_handler_and_still_ends_it():
