@@ -13,7 +13,7 @@ THINK = "<SpinA/><Think/>"
 
 
 def tree_of(branches):
-    body = f'<Parallel policy="success_on_all">{branches}</Parallel>'
+    body = f'<Parallel policy="success_on_all">{branches}</Parallel><Score x="{{x}}"/>'
     return write_tree(f'<Sequence><Propose parameters="{{x}}"/>{body}<Update/></Sequence>')
 
 

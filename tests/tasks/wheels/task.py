@@ -87,6 +87,13 @@ class SpinB(Skill):
         yield self.device("b", Wheel).spin()
 
 
+class Score(Skill):
+    INPUT_PORTS = {"x": port(np.ndarray, "the proposal")}
+
+    def run(self):
+        self.trial.reward = float(self.get_input("x")[0])
+
+
 class Think(Skill):
     INPUT_PORTS = {"how": port(str, "native or python", default="native")}
 
@@ -102,5 +109,6 @@ task = Task(
     problem=lambda settings, rig, rng: Problem(Box(("x",), -np.ones(1), np.ones(1))),
     learners={"random": {}},
     trials=1,
-    provides={"wheel": Wheel, "person": Person, "SpinA": SpinA, "SpinB": SpinB, "Think": Think},
+    provides={"wheel": Wheel, "person": Person}
+    | {skill.__name__: skill for skill in (SpinA, SpinB, Score, Think)},
 )

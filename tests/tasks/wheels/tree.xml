@@ -6,6 +6,7 @@
         <SpinA/>
         <SpinB/>
       </Parallel>
+      <Score x="{x}"/>
       <Update/>
     </Sequence>
   </BehaviorTree>
