@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 from typing import Generic, TypeVar
 
 import serial
@@ -43,7 +43,7 @@ class SerialLink(ABC, Generic[Request, Status]):
         self._failure: str | None = "it is not connected"
         self._requests: SimpleQueue[tuple[Request | None, Event | None, Future[Status]]]
         self._requests = SimpleQueue()
-        self._closing = Event()
+        self._closing, self._close_lock = Event(), Lock()
         self._thread: Thread | None = None
 
     @abstractmethod
@@ -76,12 +76,13 @@ class SerialLink(ABC, Generic[Request, Status]):
         self._thread.start()
 
     def close(self) -> None:
-        if self._thread:
-            self._closing.set()
-            self._thread.join()
-            self._thread, self._failure = None, "it is not connected"
-            with suppress(OSError):
-                self._serial.close()
+        with self._close_lock:  # Devices that share a link may disconnect at the same moment.
+            if self._thread:
+                self._closing.set()
+                self._thread.join()
+                self._thread, self._failure = None, "it is not connected"
+                with suppress(OSError):
+                    self._serial.close()
 
     def check(self) -> None:
         if self._failure:
