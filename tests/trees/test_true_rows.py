@@ -1,7 +1,6 @@
 """A row is exactly what was done: the tree is refused, or its rows are true, or its run stops."""
 
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 
 import trialtree
 from tests.support import CORRIDOR, ROOT, write_tree
-from tests.tasks.corridor.task import Leaner
+from tests.tasks.corridor import task as corridor
 from trialtree import Box, Failure, Problem, SimulatedDevice, Skill, Task, Verdict, World, port
 from trialtree.core.errors import InputError, TreeError
 from trialtree.core.trial import TrialStatus
@@ -102,7 +101,9 @@ class Dice(Proposer):
 
 
 @pytest.fixture
-def task():
+def task(monkeypatch):
+    # Looking through the installed packages would be most of each run's time.
+    monkeypatch.setattr("trialtree.core.registry.entry_points", lambda group: [])
     Path("sim.toml").write_text('world.name = "floor"\nhammer.driver = "hammer"')
     skills = {skill.__name__: skill for skill in (Strike, Lift, Measure, Coin)}
     return Task(
@@ -179,10 +180,9 @@ def assert_true(rows, log):
             assert taught == ["lost"] * lost
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_in_random_trees_that_pass_the_rows_are_what_the_device_was_told(task, seed):
-    rng, endings = np.random.default_rng(seed), Counter()
-    for number in range(120):
+def test_in_random_trees_that_pass_the_rows_are_what_the_device_was_told(task):
+    rng, endings = np.random.default_rng(0), Counter()
+    for number in range(200):
         body, out = mutant(rng), f"run{number}"
         try:
             rows, ending = run(task, body, out), "ran"
@@ -306,12 +306,12 @@ def test_a_step_is_chosen_taken_and_taught_once(body, error, message):
 
 
 def test_a_step_that_was_passed_by_is_not_taught(monkeypatch):
-    from tests.tasks.corridor.task import task
-
     taught = []
-    monkeypatch.setattr(Leaner, "observe", lambda _, transitions: taught.append(transitions))
+    monkeypatch.setattr(
+        corridor.Leaner, "observe", lambda _, transitions: taught.append(transitions)
+    )
     body = sequence(*STEP, SENSE, ACT, fallback("<AlwaysSuccess/>", WALK), OBSERVE)
-    result = trialtree.run(replace(task, tree=write_tree(body).resolve()), trials=4)
+    result = trialtree.run(corridor.task, tree=write_tree(body), trials=4)
     assert len(taught) == 1
     assert "never taken" in next(trialtree.rows(result.run))["message"]
 
