@@ -142,12 +142,12 @@ COMPOSITES = [
     *(sequence, fallback, reactive, together),
     *(tag("ReactiveFallback"), tag("Parallel", 'policy="success_on_one"')),
 ]
-LEAVES = [PROPOSE, STRIKE, SLIPPERY, UPDATE, REWARD, SLEEP, COIN, COIN, LIFT, MEASURE, "<GiveUp/>"]
+LEAVES = [PROPOSE, STRIKE, STRIKE, UPDATE, REWARD, SLEEP, COIN, COIN, LIFT, MEASURE, "<GiveUp/>"]
 
 
 def mutant(rng):
     """The usual trial, with leaves added or dropped, and stretches put under random nodes."""
-    parts = [PROPOSE, rng.choice([STRIKE, SLIPPERY]), UPDATE]
+    parts = [PROPOSE, STRIKE, UPDATE]
     for _ in range(rng.integers(1, 5)):
         start = rng.integers(len(parts))
         end, change = rng.integers(start, len(parts)) + 1, rng.random()
@@ -161,7 +161,8 @@ def mutant(rng):
         else:
             children = rng.permutation([stretch, rng.choice(LEAVES)])
             parts[start:end] = [rng.choice(COMPOSITES)(*children)]
-    return sequence(*parts)
+    # One kind in a tree: with other inputs it is another motion, and a trial may have several.
+    return sequence(*parts).replace(STRIKE, rng.choice([STRIKE, SLIPPERY]))
 
 
 def assert_true(rows, log):
