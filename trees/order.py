@@ -88,7 +88,7 @@ def order_mistakes(wiring: Wiring, learns: bool) -> list[Mistake]:
     paths = _Paths(wiring)
     paths.follow(wiring.tree, START)
     found = [(node, text) for text, node in paths.mistakes.items()]
-    found += [*_restarts(wiring), *_miswired_decisions(wiring)]
+    found += [*_restarts(wiring), *_overwritten_proposals(wiring)]
     for deciding, teaching, skill in (
         (Stage.PROPOSE, Stage.UPDATE, "Update"),
         (Stage.ACT, Stage.OBSERVE, "Observe"),
@@ -99,16 +99,8 @@ def order_mistakes(wiring: Wiring, learns: bool) -> list[Mistake]:
     return found
 
 
-def _miswired_decisions(wiring: Wiring) -> Iterator[Mistake]:
+def _overwritten_proposals(wiring: Wiring) -> Iterator[Mistake]:
     proposers = wiring.staged(wiring.tree, [Stage.PROPOSE])
-    read = {
-        key_of(leaf.attributes.get(port, ""))
-        for leaf in wiring.leaves
-        for port in wiring.skills[leaf.tag].INPUT_PORTS
-    }
-    for leaf in proposers:
-        if (keys := set(wiring.outputs(leaf).values())) and not keys & read:
-            yield leaf, "no skill reads its proposal, which would be recorded but never tried"
     proposals = {key for leaf in proposers for key in wiring.outputs(leaf).values()}
     for leaf in wiring.leaves:
         for port, key in wiring.outputs(leaf).items():

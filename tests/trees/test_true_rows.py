@@ -217,7 +217,6 @@ def test_in_random_trees_that_pass_the_rows_are_what_the_device_was_told(task):
         (sequence("\n", PROPOSE, STRIKE), "never taught"),
         (sequence("\n", PROPOSE, STRIKE, "<GiveUp/>", UPDATE), "never taught"),
         (sequence("\n", UPDATE, PROPOSE, STRIKE), "no new decision"),
-        (sequence("\n", PROPOSE, LIFT, REWARD, UPDATE), "no skill reads its proposal"),
         (sequence(PROPOSE, together(STRIKE, "\n", UPDATE)), "in parallel with Strike"),
         (sequence(PROPOSE, reactive("\n", LIFT, STRIKE), UPDATE), "restarting Strike for ever"),
         (sequence(twice("\n<DrawContext/>"), PROPOSE, STRIKE, UPDATE), "second context"),
@@ -246,6 +245,10 @@ def test_a_true_tree_is_not_refused(task, body):
     rows = run(task, body)
     assert [row["status"] for row in rows] == ["completed"] * 4
     assert_true(rows, Hammer.log)
+
+
+def test_a_skill_may_take_the_proposal_from_the_trial_instead_of_a_port(task):
+    assert trialtree.check(task, tree=write_tree(sequence(PROPOSE, LIFT, REWARD, UPDATE)))
 
 
 def test_a_failed_motion_may_be_retried_and_the_row_counts_the_attempts(task):
