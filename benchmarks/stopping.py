@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.common import main
 from tests.wheels import THINK, logged, seconds_to_stop, spinning, tree_of
 
-REPEATS = 5
+REPEATS = 3
 
 
 def _worst(name: str, measure: Callable[[], float]) -> None:

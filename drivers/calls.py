@@ -39,7 +39,7 @@ class Call:
         """Why it has not succeeded, or None if it has."""
         if not self.returned:
             return f"its driver did not return in {self._seconds:g} s"
-        return self.error and (str(self.error) or repr(self.error))
+        return None if self.error is None else str(self.error) or repr(self.error)
 
     def wait(self) -> "Call":
         """Block until it has settled."""

@@ -14,7 +14,7 @@ on_new_command: ContextVar[Callable[["Command"], None] | None] = ContextVar("hoo
 class Command:
     """Pending until its driver finishes or fails it, or its holder cancels it."""
 
-    def __init__(self, on_cancel: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, on_cancel: Callable[[], object] = lambda: None) -> None:
         self.pending = True
         self.error: str | None = None
         self.result: str | None = None

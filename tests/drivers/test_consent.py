@@ -63,11 +63,13 @@ def test_key_repeat_and_a_double_press_answer_once(keyboard, delay, repeats):
     assert second.result == ENTER
 
 
-def test_the_enter_that_began_the_command_is_no_answer(keyboard):
+def test_the_enter_that_began_the_command_is_no_answer(keyboard, capsys):
     press, one, _ = keyboard
     question = one.confirm("Stand clear.")
     press(after=0.66)
+    press(after=0.03)
     assert question.pending
+    assert capsys.readouterr().err == "Let go of the keys to see the next question.\n"
 
 
 def test_a_key_pressed_while_the_tree_was_busy_is_no_answer_and_nor_is_its_repeat(keyboard):

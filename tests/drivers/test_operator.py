@@ -73,7 +73,7 @@ def test_one_key_confirms_voids_or_relabels_and_a_key_typed_early_starts_nothing
     assert outcomes == [("completed", False), ("void", False), ("completed", True)]
 
 
-@pytest.mark.parametrize("gaps", [[0.66, *[0.03] * 20], [0.15]], ids=["held", "double"])
+@pytest.mark.parametrize("gaps", [[0.25, *[0.03] * 40], [0.1]], ids=["held", "double"])
 def test_a_held_or_doubled_enter_answers_one_question(gaps):
     asks = '<Confirm request="Load it."/><Confirm request="Stand clear."/><Pull force="{force}"/>'
     tree = write_tree(f'<Sequence><Propose parameters="{{force}}"/>{asks}<Update/></Sequence>')
@@ -83,7 +83,6 @@ def test_a_held_or_doubled_enter_answers_one_question(gaps):
         for gap in gaps:
             time.sleep(gap)
             os.write(person.window, b"\r")
-        person.read("Let go of the keys")
         person.read("Stand clear.")
         time.sleep(0.2)
         assert "hang" not in Path("lever.log").read_text()
