@@ -34,6 +34,11 @@ class Box:
         return middle
 
     @cached_property
+    def free(self) -> NDArray[np.bool_]:
+        """Which parameters can vary. One with equal bounds is held at that value."""
+        return self.low < self.high
+
+    @cached_property
     def _half(self) -> Array:
         return (self.high - self.low) / 2
 
@@ -43,6 +48,10 @@ class Box:
 
     def contains(self, point: Array) -> bool:
         return bool(((self.low <= point) & (point <= self.high)).all())
+
+    def snap(self, points: Array) -> Array:
+        """The nearest points of the box, for one point or for rows of them."""
+        return np.clip(points, self.low, self.high)
 
     def require(self, point: Array) -> None:
         """Raise LimitError, naming the number at fault, unless the point is inside."""

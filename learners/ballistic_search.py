@@ -10,13 +10,14 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
+from scipy.spatial.distance import cdist
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
 from trialtree.learners.ballistics import Ballistics
-from trialtree.learners.learner import Predictor, State
+from trialtree.learners.learner import Predictor, State, Takes
 from trialtree.learners.particles import bearable_share, resample, shake
 from trialtree.learners.problem import Problem
 from trialtree.learners.scaling import Scaling
@@ -27,6 +28,10 @@ SEARCH_SPREADS = (0.7, 0.25, 0.06)
 LEAST_GAIN = 0.1
 MISS_ERROR = 0.05
 """The share of a measured miss that the model's roughness may account for."""
+LOST_WIDTH = 0.5
+"""How far around it a lost trial speaks against other throws, in normalised inputs."""
+MAX_LOST = 3
+"""After so many lost trials in a row, it looks beyond the throws that it favours."""
 
 
 class BallisticSettings(Config):
@@ -42,11 +47,16 @@ class BallisticSettings(Config):
 class BallisticSearch(Predictor):
     """Infers an unknown arm's ballistics from hits and failures alone."""
 
+    TAKES = Takes.CONTEXT | Takes.SUCCESS
     Settings = BallisticSettings
     settings: BallisticSettings
     _guesses: Array
     _trials: Array
     """A row of normalised inputs, success and miss for each."""
+    _lost_inputs: Array
+    """A row of normalised inputs for each trial that was lost."""
+    _lost: int
+    """Trials lost since the last completed one."""
 
     def __init__(
         self, problem: Problem, settings: BallisticSettings, rng: np.random.Generator
@@ -70,7 +80,10 @@ class BallisticSearch(Predictor):
             gain = bold_chances.max() - chances.max()
             if self.rng.random() < self.settings.boldness * (gain - LEAST_GAIN):
                 points, chances = bold_points, bold_chances
-        return self.problem.best(points, self._scaling.space, chances, self.rng)
+        best = self.problem.best(points, self._scaling.space, chances, self.rng)
+        if explore and self._lost >= MAX_LOST and not len(self._trials):
+            return self.problem.widen(best, self._lost, self.rng)
+        return best
 
     def update(self, trial: Trial) -> None:
         miss = trial.measurements["miss"] if "miss" in self.needs() else 0.0
@@ -90,8 +103,14 @@ class BallisticSearch(Predictor):
             survivors = resample(self._guesses, share * log_weights, self.rng)
             self._guesses = shake(survivors, log_density, moves, self.rng)
         self._trials = np.vstack([self._trials, row])[-REMEMBERED_TRIALS:]
+        self._lost = 0
         if trial.success:
             self._last_hit = row[0, : len(self._last_hit)]
+
+    def update_lost(self, trial: Trial) -> None:
+        """It says nothing of the ballistics, but throws near it may be lost too."""
+        inputs = np.vstack([self._lost_inputs, self._scaling.of(trial)])
+        self._lost_inputs, self._lost = inputs[-REMEMBERED_TRIALS:], self._lost + 1
 
     def chances(self, points: Array, context: Array) -> Array:
         return self._chances(self._guesses, self._scaling.inputs(points, context))
@@ -103,6 +122,8 @@ class BallisticSearch(Predictor):
             "prior_precision": self._prior_precision,
             "trials": self._trials,
             "last_hit": self._last_hit,
+            "lost_inputs": self._lost_inputs,
+            "lost": np.array([self._lost]),
         }
 
     def restore(self, state: State) -> None:
@@ -110,6 +131,9 @@ class BallisticSearch(Predictor):
         self._prior_mean, self._prior_precision = state["prior_mean"], state["prior_precision"]
         self._last_hit, self._scaling = state["last_hit"], self._scaling.restored(state)
         self._model = Ballistics(self._scaling.space, self._scaling.context)
+        # Checkpoints of format 1 have neither.
+        self._lost_inputs = state.get("lost_inputs", self._trials[:0, :-2])
+        self._lost = int(state.get("lost", [0])[0])
 
     def transfer(self, state: State) -> None:
         """The old trials go, and what they showed becomes a prior that new ones can overrule."""
@@ -122,6 +146,7 @@ class BallisticSearch(Predictor):
         count = self.settings.guesses
         self._guesses = self.rng.multivariate_normal(mean, covariance, count, method="cholesky")
         self._trials = np.empty((0, len(self.problem.space) + len(self.problem.context) + 2))
+        self._lost_inputs, self._lost = self._trials[:, :-2], 0
 
     def _log_prior(self, guesses: Array) -> Array:
         offsets = guesses - self._prior_mean
@@ -153,7 +178,7 @@ class BallisticSearch(Predictor):
             aimed = self._aimed(guesses[self.rng.integers(len(guesses))], inputs)
             inputs = np.vstack([aimed, np.append(best, goal)])
             tried.append(inputs[:, : len(best)])
-            chances.append(self._chances(guesses, inputs))
+            chances.append(self._chances(guesses, inputs) * self._completion(inputs))
             best = tried[-1][chances[-1].argmax()]
         return np.vstack(tried), np.concatenate(chances)
 
@@ -162,6 +187,16 @@ class BallisticSearch(Predictor):
         scatter = model.scatter(guesses, model.slopes(guesses.mean(axis=0), inputs))
         chances = model.chances(guesses, model.landings(guesses, model.throws(inputs)), scatter)
         return np.asarray(chances.mean(axis=0), dtype=float)
+
+    def _completion(self, inputs: Array) -> Array:
+        """For each throw, the share of trials near it that were completed, and 1 where none is."""
+        if not len(self._lost_inputs):
+            return np.ones(len(inputs))
+        completed, lost = (
+            np.exp(-cdist(inputs, rows, "sqeuclidean") / (2 * LOST_WIDTH**2)).sum(axis=1)
+            for rows in (self._trials[:, :-2], self._lost_inputs)
+        )
+        return np.asarray((1 + completed) / (1 + completed + lost))
 
     def _aimed(self, guess: Array, inputs: Array) -> Array:
         """The throws moved, by Newton's method, to where this guess expects no miss."""

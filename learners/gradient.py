@@ -12,10 +12,12 @@ from pydantic import Field, PositiveFloat
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
-from trialtree.learners.learner import Proposer, State
+from trialtree.learners.learner import Proposer, State, Takes
 from trialtree.learners.problem import Problem
 
 Probes = Annotated[int, Field(ge=1, le=1000)]
+MAX_LOST = 3
+"""After so many lost trials in a row, the policy is taken to lie where none can be completed."""
 
 
 class GradientSettings(Config):
@@ -32,6 +34,7 @@ class FiniteDifferenceSettings(GradientSettings):
 
 
 class GradientSearch(Proposer):
+    TAKES = Takes.REWARD
     Settings = GradientSettings
     settings: GradientSettings
 
@@ -39,8 +42,12 @@ class GradientSearch(Proposer):
         self, problem: Problem, settings: GradientSettings, rng: np.random.Generator
     ) -> None:
         super().__init__(problem, settings, rng)
-        self._policy = problem.origin
+        self._policy = problem.near(problem.origin, rng)
         self._policy_tried = False
+        self._lost = 0
+        """Trials lost since the last completed one."""
+        self._last_seen = np.empty((0, len(problem.space)))
+        """The point of the last completed trial in this world, as one row or none."""
         self._points = np.empty((0, len(problem.space)))
         self._rewards = np.empty(0)
 
@@ -51,6 +58,8 @@ class GradientSearch(Proposer):
     def propose(self, context: Array, explore: bool) -> Array:
         if not explore:
             return self._policy
+        if self._lost >= MAX_LOST and not len(self._last_seen):
+            return self.problem.widen(self._policy, self._lost, self.rng)
         # If the policy's own trial is lost, the first probe takes its place.
         if not self._policy_tried:
             self._policy_tried = True
@@ -63,7 +72,11 @@ class GradientSearch(Proposer):
 
     def update(self, trial: Trial) -> None:
         assert trial.reward is not None
-        self._points = np.vstack([self._points, self.problem.space.point(trial.parameters)])
+        point = self.problem.space.point(trial.parameters)
+        if self._lost >= MAX_LOST and not len(self._last_seen):
+            self._begin_batch(point)
+        self._lost, self._last_seen = 0, point[None]
+        self._points = np.vstack([self._points, point])
         self._rewards = np.append(self._rewards, trial.reward)
         self._policy_tried = True
         if len(self._rewards) > self.settings.probes:
@@ -73,12 +86,19 @@ class GradientSearch(Proposer):
             step = self.settings.step_size * direction / length if length else direction
             self._begin_batch(self._policy + step * self.problem.unit)
 
+    def update_lost(self, trial: Trial) -> None:
+        self._lost, self._policy_tried = self._lost + 1, True
+        if self._lost == MAX_LOST and len(self._last_seen):
+            self._policy = self._last_seen[0]
+
     def state(self) -> State:
         return {
             "policy": self._policy,
             "policy_tried": np.array([self._policy_tried]),
             "points": self._points,
             "rewards": self._rewards,
+            "lost": np.array([self._lost]),
+            "last_seen": self._last_seen,
         }
 
     def restore(self, state: State) -> None:
@@ -86,9 +106,13 @@ class GradientSearch(Proposer):
             state[key] for key in ("policy", "points", "rewards")
         )
         self._policy_tried = bool(state["policy_tried"][0])
+        # Checkpoints of format 1 have neither.
+        self._lost = int(state.get("lost", [0])[0])
+        self._last_seen = state.get("last_seen", self._points[-1:])
 
     def transfer(self, state: State) -> None:
         self._begin_batch(state["policy"])
+        self._lost, self._last_seen = 0, self._last_seen[:0]
 
     def _begin_batch(self, policy: Array) -> None:
         self._policy = self.problem.near(policy, self.rng)

@@ -17,7 +17,7 @@ from scipy import linalg, special
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Choice, Pictures
-from trialtree.learners.learner import Appraiser, State, Transitions
+from trialtree.learners.learner import Appraiser, State, Takes, Transitions
 from trialtree.learners.problem import Problem
 
 GRID = (32, 6)
@@ -41,6 +41,7 @@ class KernelSettings(Config):
 class KernelChoice(Appraiser):
     """Kernel regression on a picture's edges, which tolerates wrong rewards."""
 
+    TAKES = Takes.REWARD | Takes.CATEGORIES
     Settings = KernelSettings
     settings: KernelSettings
     _edges: NDArray[np.float32]

@@ -2,7 +2,7 @@
 
 A reward is one number, but the measurements behind it say which way to go and how far. After each
 trial this refits a linear model to every trial so far, trusting near ones most, and moves to where
-that model meets the objective's targets.
+that model meets the objective's targets. A reading that the other trials contradict is left out.
 """
 
 import numpy as np
@@ -14,8 +14,8 @@ from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
 from trialtree.learners.aim import best_aim
 from trialtree.learners.descent import damped_steps
-from trialtree.learners.learner import Proposer, State
-from trialtree.learners.local_fit import LocalFit, fit_locally
+from trialtree.learners.learner import Proposer, State, Takes
+from trialtree.learners.local_fit import LocalFit, fit_robustly
 from trialtree.learners.problem import Problem
 
 STATE = ("policy", "anchor", "aim", "points", "measurements", "successes", "worlds", "lost")
@@ -47,6 +47,7 @@ class LocalModelSettings(Config):
 class LocalModel(Proposer):
     """Fits a local model of the measurements to every past trial, and steps to their targets."""
 
+    TAKES = Takes.MEASUREMENTS | Takes.SUCCESS
     Settings = LocalModelSettings
     settings: LocalModelSettings
 
@@ -57,15 +58,17 @@ class LocalModel(Proposer):
         if problem.objective is None:
             raise InputError("local-model needs a task whose reward has targets for measurements")
         self._targets = problem.objective.targets
-        self._policy = self._anchor = problem.origin
+        self._free = problem.space.free
+        self._policy = self._anchor = self._allowed(problem.origin)
         self._aim = np.zeros(len(self._targets))
         self._points = np.empty((0, len(problem.space)))
         self._measurements = np.empty((0, len(self._targets)))
         self._successes = np.empty(0)
+        """1 or 0 for each trial, or NaN where that is unknown."""
         self._worlds = np.empty(0, dtype=np.int64)
         """For each trial: 0 in this world, −1 in the one before, and so on."""
         self._lost = np.zeros(1, dtype=np.int64)
-        """Proposals since the last update."""
+        """Trials lost since the last completed one."""
 
     def needs(self) -> tuple[str, ...]:
         return tuple(self._targets)
@@ -73,31 +76,37 @@ class LocalModel(Proposer):
     def propose(self, context: Array, explore: bool) -> Array:
         if not explore:
             return self._policy
-        lost, self._lost = self._lost.item(), self._lost + 1
+        lost = self._lost.item()
         if 0 not in self._worlds:
             # Nothing is known of this world: try the policy, and look further if that is lost.
-            spread = min(self.settings.min_probe * lost, self.settings.max_probe)
-            return self._allowed(self.rng.normal(self._policy, spread * self.problem.unit))
+            return self.problem.widen(self._policy, lost, self.rng)
         # After lost trials, fall back towards the last one that was seen.
         centre = self._points[-1] + (self._policy - self._points[-1]) * 0.5**lost
-        return self._allowed(centre + self._probe(self._fit()) * self.problem.unit)
+        return self._allowed(self._moved(centre, self._probe(self._fit())))
 
     def opinion(self) -> dict[str, Array]:
         return {"Best so far": self._policy}
 
     def update(self, trial: Trial) -> None:
         measured = [trial.measurements[name] for name in self._targets]
-        self._points = np.vstack([self._points, self.problem.space.point(trial.parameters)])
+        point = self.problem.space.point(trial.parameters)
+        if self._lost and 0 not in self._worlds:
+            self._policy = self._anchor = point  # The search goes on from where it can see.
+        self._points = np.vstack([self._points, point])
         self._measurements = np.vstack([self._measurements, measured])
-        self._successes = np.append(self._successes, bool(trial.success))
+        success = np.nan if trial.success is None else trial.success
+        self._successes = np.append(self._successes, success)
         self._worlds = np.append(self._worlds, 0)
         self._lost = np.zeros_like(self._lost)
         fit = self._fit()
         if width := self.settings.aim_width * float(np.linalg.norm(fit.slopes)):
-            here = self._worlds == 0
+            here = (self._worlds == 0) & ~np.isnan(self._successes)
             misses, successes = self._misses()[here], self._successes[here]
             self._aim = best_aim(self._aim, misses, successes, width, self.rng)
         self._policy = self._improve(fit)
+
+    def update_lost(self, trial: Trial) -> None:
+        self._lost = self._lost + 1
 
     def state(self) -> State:
         return {name: getattr(self, f"_{name}") for name in STATE}
@@ -116,33 +125,42 @@ class LocalModel(Proposer):
     def _allowed(self, point: Array) -> Array:
         return self.problem.near(point, self.rng)
 
+    def _offsets(self, points: Array) -> Array:
+        """From the policy to these points, in units, along the parameters that are free."""
+        return np.asarray(((points - self._policy) / self.problem.unit)[..., self._free])
+
+    def _moved(self, point: Array, offsets: Array) -> Array:
+        """The point plus each of these offsets, which are as `_offsets` gives them."""
+        steps = offsets @ np.diag(self.problem.unit)[self._free]
+        return self.problem.space.snap(point + steps)
+
     def _misses(self) -> Array:
         """For each trial, a row whose squares add up to minus its reward."""
         values, weights = np.transpose([(t.value, t.weight) for t in self._targets.values()])
         return np.asarray((self._measurements - values) * np.sqrt(weights))
 
     def _fit(self) -> LocalFit:
-        offsets = (self._points - self._policy) / self.problem.unit
+        offsets = self._offsets(self._points)
         bends = self.settings.curvature * np.sum(offsets**2, axis=1)
         variances = self.settings.noise**2 + bends**2
-        return fit_locally(offsets, self._misses(), variances, self._worlds, self.settings.drift)
+        return fit_robustly(offsets, self._misses(), variances, self._worlds, self.settings.drift)
 
     def _improve(self, fit: LocalFit) -> Array:
         """The allowed point within reach that has the least expected squared miss."""
         size = np.sum(fit.slopes**2)
         if not size:
             return self._policy
-        identity = np.eye(len(self._policy))
+        identity = np.eye(len(fit.slopes))
         tether, caution = size * self.settings.tether, size * self.settings.caution
         stiffness = fit.slopes @ fit.slopes.T + tether * identity
         hessian = stiffness + caution * fit.covariance
         # Only the part of the way back that changes no measurement, so that the tether costs none.
-        strayed = (self._policy - self._anchor) / self.problem.unit
+        strayed = -self._offsets(self._anchor)
         slack = tether * np.linalg.solve(stiffness, strayed)
         gradient = fit.slopes @ (fit.value - self._aim) + tether * slack
-        steps = damped_steps(hessian, gradient, self.settings.max_step, self.rng)
-        points = self._policy + steps * self.problem.unit
-        return next(filter(self.problem.allows, points), self._policy)
+        bounds = self._offsets(self.problem.space.low), self._offsets(self.problem.space.high)
+        steps = damped_steps(hessian, gradient, self.settings.max_step, bounds, self.rng)
+        return next(filter(self.problem.allows, self._moved(self._policy, steps)), self._policy)
 
     def _probe(self, fit: LocalFit) -> Array:
         """An offset along slopes that are little known, as long as the policy still misses."""

@@ -1,5 +1,6 @@
 """The ball-throw paper's learner: the best of a million choices, by a network's prediction."""
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import Annotated
 
@@ -11,7 +12,7 @@ from torch import nn
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
-from trialtree.learners.learner import Predictor, State
+from trialtree.learners.learner import Predictor, State, Takes
 from trialtree.learners.networks import restore_training, seeded_torch, training_state
 from trialtree.learners.problem import Problem
 from trialtree.learners.scaling import Scaling
@@ -35,6 +36,7 @@ class SuccessNetSettings(Config):
 class SuccessNet(Predictor):
     """The paper's network, which predicts success and screens a million random candidates."""
 
+    TAKES = Takes.CONTEXT | Takes.SUCCESS
     Settings = SuccessNetSettings
     settings: SuccessNetSettings
 
@@ -79,6 +81,10 @@ class SuccessNet(Predictor):
                 torch.autograd.backward(nn.BCEWithLogitsLoss()(logits, targets))
                 self._optimiser.step()
         self.network.eval()
+
+    def update_lost(self, trial: Trial) -> None:
+        """It counts as a failure, or the network would choose the same again."""
+        self.update(replace(trial, success=False))
 
     def chances(self, points: Array, context: Array) -> Array:
         with torch.inference_mode():

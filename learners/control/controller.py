@@ -10,7 +10,7 @@ from pydantic import Field
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Box, Choice
-from trialtree.learners.learner import Actor, State
+from trialtree.learners.learner import Actor, State, Takes
 from trialtree.learners.problem import Problem
 
 Floats = NDArray[np.float32]
@@ -20,6 +20,8 @@ Layers = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_l
 
 class Controller(Actor):
     """Inside, observations and actions are scaled so that their boxes run from −1 to 1."""
+
+    TAKES = Takes.REWARD
 
     def __init__(self, problem: Problem, settings: Config, rng: np.random.Generator) -> None:
         super().__init__(problem, settings, rng)

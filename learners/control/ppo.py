@@ -49,19 +49,24 @@ class Ppo(Controller):
         self._ends = np.cumsum([sees, does, sees, 1, 1, 1])
         self._rollout = np.zeros((settings.rollout, self._ends[-1] + 1), np.float32)
         self._held = np.array(0)
+        self._drawn = np.empty((0, does))
+        """The last actions before clipping, a row for each lane. They last for one step."""
 
     def act(self, observations: Array, explore: bool) -> Array:
-        """Not cut to the limits, since it must learn from what it drew. The device does that."""
         actions = self.actor(self.seen(observations)).astype(float)
         if explore:
             actions += np.exp(self.log_spread) * self.rng.standard_normal(actions.shape)
-        return self.does.denormalise(actions)
+        self._drawn = self.does.denormalise(actions)
+        return self._drawn.copy()
 
     def observe(self, transitions: Transitions) -> None:
+        # The policy gradient needs what was drawn, also where it was clipped to a bound.
+        drawn, taken = self._drawn[transitions.lanes], transitions.actions
+        actions = np.where(self.does.snap(drawn) == taken, drawn, taken)
         rows = np.column_stack(
             [
                 self.seen(transitions.observations),
-                self.does.normalise(transitions.actions),
+                self.does.normalise(actions),
                 self.seen(transitions.next_observations),
                 transitions.rewards,
                 transitions.terminated,

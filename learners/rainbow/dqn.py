@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from trialtree.core.config import Config, Share
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Choice, Pictures
-from trialtree.learners.learner import Appraiser, State, Transitions
+from trialtree.learners.learner import Appraiser, State, Takes, Transitions
 from trialtree.learners.networks import restore_training, seeded_torch, training_state
 from trialtree.learners.problem import Problem
 from trialtree.learners.rainbow.network import head
@@ -47,6 +47,7 @@ class DqnSettings(Config):
 class Dqn(Appraiser):
     """The 2013 DQN: two convolutions, uniform replay, and no target network."""
 
+    TAKES = Takes.REWARD | Takes.CATEGORIES
     Settings = DqnSettings
     settings: DqnSettings
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Choice, Masks
-from trialtree.learners.learner import Appraiser, State, Transitions
+from trialtree.learners.learner import Appraiser, State, Takes, Transitions
 from trialtree.learners.networks import restore_training, seeded_torch, training_state
 from trialtree.learners.problem import Problem
 from trialtree.learners.rainbow.network import MaskFeatures, Network, Values, head
@@ -25,6 +25,7 @@ MOST_GRADIENT = 10.0
 class Rainbow(Appraiser):
     """Rainbow DQN on masks, with a head that eliminates unnecessary actions."""
 
+    TAKES = Takes.REWARD | Takes.CATEGORIES
     Settings = RainbowSettings
     settings: RainbowSettings
 

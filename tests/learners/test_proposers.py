@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,8 @@ from trialtree.learners.problem import Problem
 
 GRADIENT = ["finite-difference", "weighted-sum", "linear-regression"]
 LEARNING = [*GRADIENT, "local-model"]
+SCORES = [*((name, 260, 0.5) for name in GRADIENT), ("local-model", 20, 0.2)]
+"""How near each learner gets, in how many trials."""
 NO_CONTEXT = np.empty(0)
 SLOPES = np.array([[1.0, 0.3], [-0.5, 1.0], [0.4, 0.0], [0.0, -0.6]])
 
@@ -48,16 +51,17 @@ def train(learner, numbers, world=land, hits=lambda x, y: np.hypot(x - 2, y + 1)
         learner.rng, noise = np.random.default_rng(number).spawn(2)
         points.append(point := learner.propose(NO_CONTEXT, explore=True))
         assert learner.problem.allows(point)
-        measured = dict(zip("xy", noise.normal(world(point), 0.03), strict=True))
-        reward, labelled = Darts().reward(measured), PROBLEM.space.label(point)
+        labelled = learner.problem.space.label(point)
+        if (landing := world(point)) is None:
+            learner.update_lost(Trial(number, parameters=labelled))
+            continue
+        measured = dict(zip("xy", noise.normal(landing, 0.03), strict=True))
+        reward = Darts().reward(measured)
         learner.update(Trial(number, None, reward, hits(**measured), labelled, measured))
     return np.array(points)
 
 
-@pytest.mark.parametrize(
-    ("name", "trials", "worst"),
-    [*((name, 260, 0.5) for name in GRADIENT), ("local-model", 20, 0.2)],
-)
+@pytest.mark.parametrize(("name", "trials", "worst"), SCORES)
 def test_it_gets_from_over_two_away_to_near_the_target(name, trials, worst):
     learner = make(name)
     train(learner, range(trials))
@@ -77,7 +81,7 @@ def test_a_restored_learner_carries_on_exactly(name, saved_at):
 def test_lost_trials_leave_the_policy_alone_and_are_not_repeated(name):
     learner = make(name)
     before = learner.propose(NO_CONTEXT, explore=False)
-    assert len({tuple(learner.propose(NO_CONTEXT, explore=True)) for _ in range(5)}) == 5
+    assert len(np.unique(train(learner, range(5), world=lambda point: None), axis=0)) == 5
     np.testing.assert_array_equal(learner.propose(NO_CONTEXT, explore=False), before)
 
 
@@ -134,3 +138,87 @@ def test_the_model_learns_to_aim_beside_a_target_that_does_not_succeed():
     learner = make("local-model")
     train(learner, range(80), hits=beside)
     assert beside(*land(learner.propose(NO_CONTEXT, explore=False)))
+
+
+def test_the_model_keeps_its_aim_on_a_task_that_has_no_success():
+    learner = make("local-model")
+    train(learner, range(80), hits=lambda x, y: None)
+    assert miss(learner) < 0.05
+
+
+@pytest.mark.parametrize("wild_trials", [{0}, {1}, {3, 4}, {15}, {6, 20, 21, 33}])
+@pytest.mark.parametrize("error", [8, -1e6])
+def test_the_model_shrugs_off_wild_readings(wild_trials, error):
+    learner, numbers = make("local-model"), itertools.count()
+
+    def misread(point):
+        return land(point) + np.array([error * (next(numbers) in wild_trials), 0])
+
+    train(learner, range(40), misread)
+    assert miss(learner) < 0.2
+
+
+def test_the_model_takes_a_lasting_change_for_no_outlier():
+    def shifted(point):
+        return land(point) + np.array([0.8, 0])
+
+    learner = make("local-model")
+    train(learner, range(30))
+    train(learner, range(30, 90), shifted)
+    assert miss(learner, shifted) < 0.4
+
+
+def hidden_near_the_start(point):
+    return land(point) if point[1] < -1.5 else None
+
+
+@pytest.mark.parametrize(("name", "trials", "worst"), SCORES)
+def test_it_leaves_a_start_around_which_every_trial_is_lost(name, trials, worst):
+    learner = make(name)
+    train(learner, range(2 * trials), hidden_near_the_start)
+    assert miss(learner) < worst
+    assert learner.propose(NO_CONTEXT, explore=False)[1] < -1.3
+
+
+@pytest.mark.parametrize("name", LEARNING)
+def test_a_learner_restored_among_lost_trials_carries_on_exactly(name):
+    original, copy = make(name), make(name)
+    train(original, range(4), hidden_near_the_start)
+    copy.restore(safetensors.numpy.load(safetensors.numpy.save(original.state())))
+    copied, unbroken = (train(one, range(4, 30), hidden_near_the_start) for one in (copy, original))
+    np.testing.assert_array_equal(copied, unbroken)
+
+
+@pytest.mark.parametrize("name", GRADIENT)
+def test_a_gradient_step_to_where_trials_are_lost_is_taken_back(name):
+    def near_the_start(point):
+        return land(point) if np.abs(point).max() < 0.4 else None
+
+    learner = make(name, step_size=1)
+    points = train(learner, range(60), near_the_start)
+    assert np.mean([near_the_start(point) is not None for point in points]) > 0.5
+
+
+@pytest.mark.parametrize(("name", "trials", "worst"), SCORES)
+def test_a_parameter_with_equal_bounds_is_held_and_the_rest_are_learned(name, trials, worst):
+    space = Box.between(a=(-5, 5), b=(-5, 5), c=(-5, 5), d=(0.3, 0.3))
+    learner = make(name, replace(PROBLEM, space=space))
+    assert (train(learner, range(trials))[:, 3] == 0.3).all()
+    assert miss(learner) < worst
+
+
+@pytest.mark.parametrize(("name", "trials", "worst"), SCORES)
+def test_it_learns_from_a_start_in_a_corner_of_twenty_dimensions(name, trials, worst):
+    def world(point):
+        return np.array([point[:10].sum(), -point[10:].sum()]) / 4
+
+    space = Box.between(**{f"valve_{n}": (0, 10) for n in range(20)})
+    learner = make(name, Problem(space, start=np.zeros(20), objective=Darts()))
+    train(learner, range(2 * trials), world)
+    assert miss(learner, world) < worst
+
+
+@pytest.mark.parametrize("name", LEARNING)
+def test_a_start_that_the_robot_refuses_is_moved_to_one_that_it_accepts(name):
+    learner = make(name, replace(PROBLEM, feasible=lambda point: point[0] > 1))
+    assert 1 < learner.propose(NO_CONTEXT, explore=False)[0] < 2

@@ -75,3 +75,15 @@ def test_it_leaves_torchs_global_generator_alone():
     before = torch.random.get_rng_state()
     train(make(), 3)
     assert torch.equal(torch.random.get_rng_state(), before)
+
+
+def test_it_leaves_a_region_in_which_trials_are_lost():
+    train(learner := make(), 10, hits=lambda a, goal: True)
+    goal, lost = np.array([5.0]), []
+    favourite = learner.propose(goal, explore=True)
+    for number in range(30):
+        point = learner.propose(goal, explore=True)
+        lost.append(abs(point[0] - favourite[0]) < 2)
+        trial = Trial(number, success=True, parameters=PROBLEM.space.label(point) | {"goal": 5.0})
+        (learner.update_lost if lost[-1] else learner.update)(trial)
+    assert sum(lost[-15:]) < 5
