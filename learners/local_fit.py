@@ -8,9 +8,15 @@ from scipy.ndimage import binary_opening
 
 from trialtree.core.spaces import Array
 
-OUTLIER_DEVIATIONS = 8.0
-"""How many robust standard deviations from the other trials' prediction make an outlier."""
-MIN_TRIALS = 5
+CUTOFFS = (1.0, 1.5, 2, 3, 4, 6)
+"""For each round of reweighting, how many robust standard deviations make a trial an outlier.
+
+The first rounds are harsh, so that outliers cannot vouch for each other. The last takes back the rest.
+"""
+SHARPNESS = 6
+MIN_DEVIATION = 0.3
+"""The least that an output's errors are taken to scatter, as a share of what the model expects."""
+MIN_TRIALS = 4
 """Fewer cannot outvote one of their number."""
 LASTING_TRIALS = 4
 """So many outliers in a row are no fault of a sensor: the world has changed."""
@@ -25,8 +31,10 @@ class LocalFit:
     slopes: Array
     covariance: Array
     """Of each output's slopes, as a share of their variance before any trial."""
-    residuals: Array
-    """(trials, outputs): each trial's leave-one-out error, over its relative deviation."""
+    errors: Array
+    """(trials, outputs): each trial's outputs, less what a fit without that trial predicts."""
+    error_variances: Array
+    """(trials,): the relative variance of each such prediction."""
 
 
 def fit_locally(
@@ -39,7 +47,7 @@ def fit_locally(
     """
     identity = np.eye(offsets.shape[1])
     slopes = np.zeros((offsets.shape[1], outputs.shape[1]))
-    covariance, residuals = identity, np.zeros_like(outputs)
+    covariance, errors, error_variances = identity, np.zeros_like(outputs), np.zeros(len(outputs))
     for count, world in enumerate(np.unique(worlds)):
         rows = worlds == world
         weights = 1 / variances[rows]
@@ -50,43 +58,31 @@ def fit_locally(
         prior = np.linalg.inv(covariance + drift**2 * identity if count else covariance)
         covariance = np.linalg.inv(prior + weighted @ centred)
         slopes = covariance @ (prior @ slopes + weighted @ (outputs[rows] - mean_output))
-        leverages = weights * (1 / weights.sum() + np.sum(centred @ covariance * centred, axis=1))
-        errors = outputs[rows] - mean_output - centred @ slopes
-        residuals[rows] = errors * np.sqrt(weights / np.maximum(1 - leverages, 1e-9))[:, None]
-    return LocalFit(mean_output - mean_offset @ slopes, slopes, covariance, residuals)
+        fitted_variances = 1 / weights.sum() + np.sum(centred @ covariance * centred, axis=1)
+        gains = 1 / np.maximum(1 - weights * fitted_variances, 1e-9)  # 1 / (1 − leverage)
+        errors[rows] = (outputs[rows] - mean_output - centred @ slopes) * gains[:, None]
+        error_variances[rows] = fitted_variances * gains
+    return LocalFit(mean_output - mean_offset @ slopes, slopes, covariance, errors, error_variances)
 
 
 def fit_robustly(
     offsets: Array, outputs: Array, variances: Array, worlds: NDArray[np.int64], drift: float
 ) -> LocalFit:
-    """As `fit_locally`, without the trials that the others contradict.
+    """As `fit_locally`, but discounting the trials that the others contradict.
 
-    Every call judges all trials anew, so a reading counts again once later ones bear it out.
+    This is iteratively reweighted least squares on leave-one-out errors, so that an outlier cannot
+    hide by bending the fit. All trials are judged anew, so one counts again once others bear it out.
     """
-
-    def fit_to(rows: NDArray[np.bool_]) -> LocalFit:
-        return fit_locally(offsets[rows], outputs[rows], variances[rows], worlds[rows], drift)
-
-    kept = np.ones(len(outputs), dtype=bool)
-    fit = fit_to(kept)
-    while kept.sum() >= max(MIN_TRIALS, len(kept) * 2 / 3):
-        # An outlier bends the fit and so hides itself. Judge by the fit that is made without it.
-        sizes = np.abs(fit.residuals)
-        scores = _ratios(sizes, _deviations(fit))
-        suspects = np.zeros_like(kept)
-        suspects[np.flatnonzero(kept)[scores.max(axis=1).argmax()]] = True
-        without = fit_to(kept & ~suspects)
-        if _ratios(sizes[suspects[kept]], _deviations(without)).max() < OUTLIER_DEVIATIONS:
-            break
-        kept, fit = kept & ~suspects, without
-    lasting = binary_opening(~kept, np.ones(LASTING_TRIALS))
-    return fit_to(kept | lasting) if lasting.any() else fit
-
-
-def _deviations(fit: LocalFit) -> Array:
-    """The scale of each output's residuals, which outliers do not inflate."""
-    return np.asarray(MAD_TO_DEVIATION * np.median(np.abs(fit.residuals), axis=0))
-
-
-def _ratios(sizes: Array, deviations: Array) -> Array:
-    return np.divide(sizes, deviations, out=np.zeros_like(sizes), where=deviations > 0)
+    fit = fit_locally(offsets, outputs, variances, worlds, drift)
+    if len(outputs) < MIN_TRIALS:
+        return fit
+    for cutoff in CUTOFFS:
+        sizes = np.abs(fit.errors) / np.sqrt(variances + fit.error_variances)[:, None]
+        # Noiseless readings would make an outlier of any trial, so the slopes set a floor.
+        floors = MIN_DEVIATION * np.sqrt(np.mean(fit.slopes**2, axis=0)) + 1e-12
+        deviations = np.maximum(MAD_TO_DEVIATION * np.median(sizes, axis=0), floors)
+        inflation = 1 + (np.max(sizes / deviations, axis=1) / cutoff) ** SHARPNESS
+        if cutoff == CUTOFFS[-1]:
+            inflation[binary_opening(inflation > 2, np.ones(LASTING_TRIALS))] = 1
+        fit = fit_locally(offsets, outputs, variances * np.minimum(inflation, 1e18), worlds, drift)
+    return fit

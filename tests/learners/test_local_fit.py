@@ -21,7 +21,7 @@ def test_two_worlds_give_the_posterior_of_one_joint_gaussian_model():
     np.testing.assert_allclose(fit.covariance, total @ covariance @ total.T)
 
 
-def test_residuals_are_those_of_a_fit_without_that_trial():
+def test_errors_are_those_of_a_fit_without_that_trial():
     rng = np.random.default_rng(0)
     offsets, outputs = rng.normal(size=(9, 3)), rng.normal(size=(9, 2))
     variances = rng.uniform(0.1, 1, 9)
@@ -31,5 +31,5 @@ def test_residuals_are_those_of_a_fit_without_that_trial():
     weighted = design[1:].T / variances[1:]
     covariance = np.linalg.inv(np.diag([1, 1, 1, 0]) + weighted @ design[1:])
     error = outputs[0] - design[0] @ covariance @ weighted @ outputs[1:]
-    deviation = np.sqrt(variances[0] + design[0] @ covariance @ design[0])
-    np.testing.assert_allclose(fit.residuals[0], error / deviation)
+    np.testing.assert_allclose(fit.errors[0], error)
+    np.testing.assert_allclose(fit.error_variances[0], design[0] @ covariance @ design[0])
