@@ -11,9 +11,10 @@ from trialtree.core.spaces import Array
 CUTOFFS = (1.0, 1.5, 2, 3, 4, 6)
 """For each round of reweighting, how many robust standard deviations make a trial an outlier.
 
-The first rounds are harsh, so that outliers cannot vouch for each other. The last takes back the rest.
+The first rounds are harsh, so outliers cannot vouch for each other. The last is lenient.
 """
 SHARPNESS = 6
+"""How abruptly a trial loses its weight beyond the cutoff."""
 MIN_DEVIATION = 0.3
 """The least that an output's errors are taken to scatter, as a share of what the model expects."""
 MIN_TRIALS = 4
@@ -71,7 +72,7 @@ def fit_robustly(
     """As `fit_locally`, but discounting the trials that the others contradict.
 
     This is iteratively reweighted least squares on leave-one-out errors, so that an outlier cannot
-    hide by bending the fit. All trials are judged anew, so one counts again once others bear it out.
+    hide by bending the fit. A trial counts again as soon as later ones bear it out.
     """
     fit = fit_locally(offsets, outputs, variances, worlds, drift)
     if len(outputs) < MIN_TRIALS:
