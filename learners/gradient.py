@@ -58,6 +58,8 @@ class GradientSearch(Proposer):
     def propose(self, context: Array, explore: bool) -> Array:
         if not explore:
             return self._policy
+        if not self.problem.allows(self._policy):  # A run may be resumed within narrower limits.
+            self._policy = self.problem.near(self._policy, self.rng)
         if self._lost >= MAX_LOST and not len(self._last_seen):
             return self.problem.widen(self._policy, self._lost, self.rng)
         # If the policy's own trial is lost, the first probe takes its place.

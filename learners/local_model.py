@@ -76,6 +76,8 @@ class LocalModel(Proposer):
     def propose(self, context: Array, explore: bool) -> Array:
         if not explore:
             return self._policy
+        if not self.problem.allows(self._policy):  # A run may be resumed within narrower limits.
+            self._policy = self.problem.near(self._policy, self.rng)
         lost = self._lost.item()
         if 0 not in self._worlds:
             # Nothing is known of this world: try the policy, and look further if that is lost.

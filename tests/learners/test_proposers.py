@@ -222,3 +222,12 @@ def test_it_learns_from_a_start_in_a_corner_of_twenty_dimensions(name, trials, w
 def test_a_start_that_the_robot_refuses_is_moved_to_one_that_it_accepts(name):
     learner = make(name, replace(PROBLEM, feasible=lambda point: point[0] > 1))
     assert 1 < learner.propose(NO_CONTEXT, explore=False)[0] < 2
+
+
+@pytest.mark.parametrize("name", LEARNING)
+def test_a_learner_restored_within_narrower_limits_goes_on_inside_them(name):
+    old, new = make(name), make(name, replace(PROBLEM, feasible=lambda point: point[0] < -0.5))
+    train(old, range(20))
+    new.restore(old.state())
+    train(new, range(20, 25))
+    assert new.problem.allows(new.propose(NO_CONTEXT, explore=False))

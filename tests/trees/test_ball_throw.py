@@ -57,8 +57,8 @@ def test_a_blind_camera_loses_a_throw_only_for_the_learner_that_needs_it(learner
     ("task", "options", "message"),
     [
         ("ball-throw", {"learner": "ballistic-miss"}, "needs miss, which this rig lacks"),
-        ("ball-throw", {"learner": "local-model"}, "needs a task whose reward has targets"),
-        ("bottle-flip", {"learner": "ballistic"}, "needs a task that throws at a goal"),
+        ("ball-throw", {"learner": "local-model"}, "ignores this task's context"),
+        ("bottle-flip", {"learner": "ballistic"}, "learns from success alone"),
         ("ball-throw", {"settings": {"rig.camera.driver": "sim-ball-camera"}}, "calibration"),
         ("ball-throw", {"settings": {"rig.goal.x_range": [2, 1]}}, "lower end first"),
         ("ball-throw", {"settings": {"least_throw": [40] * 6}}, "leave no shoulder_angle"),
