@@ -19,7 +19,7 @@ from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.tool import Tool
 from trialtree.launcher.layers import Layers
-from trialtree.launcher.plan import rig_layers
+from trialtree.launcher.rig_files import rig_layers
 from trialtree.launcher.workbench.calibrate_cameras import ball, bottle, hand_eye, lens
 from trialtree.launcher.workbench.calibrate_desk import desk, goal
 from trialtree.launcher.workbench.calibrate_face import face
@@ -108,8 +108,8 @@ def _require_same_size(file: Path, values: Values) -> None:
     for key, size in values.items():
         *tables, name = key.split(".")
         if name == "size_px":
-            before = Layers(rig_layers(file)).table(("rig", *tables)).get(name, size)
-            if list(before) != size:
+            before = Layers(rig_layers(file)).table(("rig", *tables)).get(name)
+            if before is not None and before != size:
                 raise InputError(
                     f"{file}: {key} is {before}, but the camera now gives {size}. Set the camera "
                     "back, or delete that key and calibrate both the lens and the rest anew"
