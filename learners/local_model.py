@@ -64,7 +64,7 @@ class LocalModel(Proposer):
         self._points = np.empty((0, len(problem.space)))
         self._measurements = np.empty((0, len(self._targets)))
         self._successes = np.empty(0)
-        """1 or 0 for each trial, or NaN where that is unknown."""
+        """1 or 0 for each trial, or −1 where that is unknown."""
         self._worlds = np.empty(0, dtype=np.int64)
         """For each trial: 0 in this world, −1 in the one before, and so on."""
         self._lost = np.zeros(1, dtype=np.int64)
@@ -96,13 +96,13 @@ class LocalModel(Proposer):
             self._policy = self._anchor = point  # The search goes on from where it can see.
         self._points = np.vstack([self._points, point])
         self._measurements = np.vstack([self._measurements, measured])
-        success = np.nan if trial.success is None else trial.success
+        success = -1 if trial.success is None else trial.success
         self._successes = np.append(self._successes, success)
         self._worlds = np.append(self._worlds, 0)
         self._lost = np.zeros_like(self._lost)
         fit = self._fit()
         if width := self.settings.aim_width * float(np.linalg.norm(fit.slopes)):
-            here = (self._worlds == 0) & ~np.isnan(self._successes)
+            here = (self._worlds == 0) & (self._successes >= 0)
             misses, successes = self._misses()[here], self._successes[here]
             self._aim = best_aim(self._aim, misses, successes, width, self.rng)
         self._policy = self._improve(fit)

@@ -144,6 +144,7 @@ def test_the_model_keeps_its_aim_on_a_task_that_has_no_success():
     learner = make("local-model")
     train(learner, range(80), hits=lambda x, y: None)
     assert miss(learner) < 0.05
+    assert all(np.isfinite(array).all() for array in learner.state().values())  # Or none is saved.
 
 
 @pytest.mark.parametrize("wild_trials", [{0}, {1}, {3, 4}, {15}, {6, 20, 21, 33}])
