@@ -73,15 +73,10 @@ def resume(
     Raises:
         InputError: A change would make its rows or its learner meaningless.
     """
-    began = time.perf_counter()
     with RunFolder.write(Path(run)) as folder:
         plan = revised_plan(folder, task, rig, settings)
-        if trials is not None:
-            plan = replace(plan, trials=trials)
-        with plan.set_up() as setup:
-            if (done := _take_up(folder, plan, setup)) is not None:
-                run_trials(setup, folder, done, on_progress, watchers)
-        return summarise(folder, time.perf_counter() - began)
+        plan = replace(plan, trials=plan.trials if trials is None else trials)
+        return go_on(folder, plan, on_progress, watchers)
 
 
 def evaluate(
@@ -144,6 +139,20 @@ def start(
         with RunFolder.create(None if out is None else Path(out), spec, learner.state()) as folder:
             run_trials(setup, folder, 0, on_progress, watchers)
             return summarise(folder, time.perf_counter() - began)
+
+
+def go_on(
+    folder: RunFolder,
+    plan: Plan,
+    on_progress: OnProgress = lambda _: None,
+    watchers: Sequence[Watcher] = (),
+) -> Result:
+    """Continue a run that is open for writing, with a plan made from it."""
+    began = time.perf_counter()
+    with plan.set_up() as setup:
+        if (done := _take_up(folder, plan, setup)) is not None:
+            run_trials(setup, folder, done, on_progress, watchers)
+    return summarise(folder, time.perf_counter() - began)
 
 
 def describe(plan: Plan) -> RunSpec:

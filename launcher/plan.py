@@ -9,6 +9,7 @@ from typing import Any
 from trialtree.core.errors import InputError, unknown
 from trialtree.launcher.catalogue import TASKS
 from trialtree.launcher.layers import Layer, Layers
+from trialtree.launcher.migrations import upgraded_settings
 from trialtree.launcher.rig_files import Key, revise, rig_layers, rig_source, with_overrides
 from trialtree.launcher.run_folder import SPEC, RunFolder
 from trialtree.launcher.run_spec import RigSource, RunSpec
@@ -128,7 +129,7 @@ def evaluation_plan(
 
 def plan_of(task: Task, spec: RunSpec, source: str) -> Plan:
     """`source` is what an error in its settings blames."""
-    layers = [Layer(source, spec.settings)]
+    layers = [Layer(source, upgraded_settings(spec.settings))]
     how = spec.tree, spec.trials, spec.seed, spec.learning
     return Plan(
         spec.task_reference,

@@ -14,10 +14,10 @@ from pydantic import BaseModel
 
 from trialtree.core.errors import InputError
 from trialtree.core.files import write_atomically
-from trialtree.launcher.api import resume, start
+from trialtree.launcher.api import go_on, start
 from trialtree.launcher.layers import leaves
-from trialtree.launcher.plan import plan_of
-from trialtree.launcher.run_folder import SPEC, read_versioned
+from trialtree.launcher.plan import plan_of, stored_plan
+from trialtree.launcher.run_folder import SPEC, RunFolder, read_versioned
 from trialtree.launcher.run_spec import FORMAT, RunSpec
 from trialtree.launcher.sweep.request import Measures, Variant
 from trialtree.launcher.task_folders import load_task
@@ -85,7 +85,8 @@ class Job:
         task = load_task(source := task_folder or self.variant.spec.task_reference)
         for name, spec in self.specs.items():
             if ((out := self.folder / name) / SPEC).exists():
-                resume(out, trials=spec.trials, task=source)
+                with RunFolder.write(out) as run:  # As it was stored: a worker reads no rig file.
+                    go_on(run, replace(stored_plan(run, source), trials=spec.trials))
             else:
                 shutil.rmtree(out, ignore_errors=True)  # Cut short before its first trial.
                 start(replace(plan_of(task, spec, self.name), seed=self.seed, parent=parent), out)

@@ -63,6 +63,14 @@ def test_every_learner_takes_back_all_that_it_stored(stored_runs, name):
         np.testing.assert_array_equal(state[array], stored[array], err_msg=array)
 
 
+def test_a_gymnasium_run_keeps_the_action_limit_that_it_ran_with(stored_runs):
+    with (
+        RunFolder.read(stored_runs / "gymnasium/evolution") as folder,
+        stored_plan(folder).set_up() as setup,
+    ):
+        assert setup.built.world.settings.action_limit == 1
+
+
 def test_a_segmenter_model_gives_the_mask_that_it_gave():
     blocks = np.random.default_rng(0).integers(0, 256, (6, 8, 3), dtype=np.uint8)
     mask = Segmenter.load(STORED / "segmenter.safetensors").mask(blocks.repeat(8, 0).repeat(8, 1))
@@ -87,6 +95,16 @@ def test_a_sweep_is_compared():
     comparison = Comparison(Path(shutil.copytree(STORED / "sweep", "sweep")))
     assert comparison.left_out == []
     assert comparison.values("local-model", "final_rate") == pytest.approx([0])
+
+
+def test_a_sweep_is_extended_and_its_old_runs_are_not_pooled_with_new_ones():
+    folder = Path(shutil.copytree(STORED / "sweep", "sweep"))
+    old = folder / "runs/local-model/seed-0/run"
+    rows = list(trialtree.rows(old))
+    options = {"trials": len(rows) + 1, "out": folder, "workers": 1}
+    assert trialtree.sweep("bottle-flip", seeds="0-1", **options).failures == {}
+    assert list(trialtree.rows(old))[:-1] == rows
+    assert [list(runs) for runs in Comparison(folder).outcomes.values()] == [[0], [1]]
 
 
 def test_a_face_model_loads():

@@ -6,8 +6,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import mkdtemp
 
+import dask
 import numpy as np
 import pytest
+from distributed import LocalCluster
 from scipy import stats
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -156,14 +158,14 @@ def test_a_real_rig_runs_one_at_a_time_and_stops_at_a_failure():
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_rows(puck):
-    dask, local = COMMAND.with_name("dask"), ["--host", "127.0.0.1", "--no-dashboard"]
+    program, local = COMMAND.with_name("dask"), ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", Path("at.json").resolve()]
     with ExitStack() as processes:
 
         def start(kind, *more):
             home = mkdtemp(dir=".")
             process = subprocess.Popen(
-                [dask, kind, *local, *more], cwd=home, stderr=subprocess.DEVNULL
+                [program, kind, *local, *more], cwd=home, stderr=subprocess.DEVNULL
             )
             processes.enter_context(process)
             processes.callback(process.kill)
@@ -187,6 +189,19 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_rows(puck):
     assert (result.failures, len(all_rows("far"))) == ({}, 28)
     assert all_rows("far") == all_rows("near")
     assert trialtree.resume("far/runs/local-model/seed-0/run", trials=41).trials == 41
+
+
+def test_a_job_that_kills_its_worker_does_not_fail_those_that_waited_there(puck):
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        dask.config.set({"distributed.scheduler.worker-saturation": "inf"}),
+        LocalCluster(host="127.0.0.1", scheduler_port=0, **options) as cluster,
+    ):
+        grid, address = {"rig.world.friction": [0.4, 0.25]}, cluster.scheduler_address
+        result = trialtree.sweep(puck, grid=grid, seeds="0", trials=2, cluster=address, out="s")
+    assert list(result.failures) == ["local-model rig.world.friction=0.4, seed 0"]
+    assert len(all_rows("s")) == 1
 
 
 def test_a_resumed_run_logs_each_trial_once_to_tensorboard(puck):

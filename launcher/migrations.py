@@ -1,0 +1,13 @@
+"""Making an earlier release's stored settings mean today what they meant then."""
+
+from copy import deepcopy
+from typing import Any
+
+
+def upgraded_settings(stored: dict[str, Any]) -> dict[str, Any]:
+    """A run stores every setting, so one that it lacks was added after it was made."""
+    settings = deepcopy(stored)
+    world = settings.get("rig", {}).get("world", {})
+    if world.get("name") == "gymnasium":
+        world.setdefault("action_limit", 1.0)  # Unbounded actions used to be held to this.
+    return settings
