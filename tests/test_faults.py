@@ -95,6 +95,7 @@ def test_a_fault_at_each_leaf_ends_in_recovery_or_a_clean_stop(case, kind, watch
             assert "Error(" not in row["message"], out  # That is how a bug is worded.
             endings.add(row["status"])
     assert endings - {"completed"} or kind == "nonsense"
+    assert watched["numbers"]
     assert all(np.isfinite(numbers).all() for numbers in watched["numbers"])
 
 
@@ -168,6 +169,7 @@ def test_a_diverged_learner_moves_nothing_and_keeps_its_checkpoint(
         with pytest.raises(TreeError):
             trialtree.resume(run, trials=trials)
     assert (run / "learner.safetensors").read_bytes() == good
+    assert watched["numbers"]
     assert all(np.isfinite(numbers).all() for numbers in watched["numbers"])
 
 
