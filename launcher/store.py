@@ -107,14 +107,15 @@ class Store(Database):
         with storing(self._path), self._db:
             self._db.execute(ORIGINALS)
             for trial in trials:
+                number, status, reward, success, _, _, message, *_ = _row(Record(trial, None))
                 self._db.execute(
                     "INSERT INTO originals SELECT *, ? FROM trials WHERE trial = ?",
-                    [now, trial.number],
+                    [now, number],
                 )
                 self._db.execute(
                     "UPDATE trials SET status = ?, reward = ?, success = ?, message = ? "
                     "WHERE trial = ?",
-                    [str(trial.status), trial.reward, trial.success, trial.message, trial.number],
+                    [status, reward, success, message, number],
                 )
 
     def superseded(self) -> list[Trial]:
