@@ -90,7 +90,10 @@ class RunFolder:
                 raise TreeError(
                     f"{problem}. Its last good state is kept in {self.path / CHECKPOINT}"
                 )
-        known = {"trials": str(trials), "corrections": str(len(self.store.superseded()))}
+        known = {"trials": str(trials)}
+        # Only if there are any, since two keys are written in either order and the bytes vary.
+        if corrections := len(self.store.superseded()):
+            known["corrections"] = str(corrections)
         write_atomically(self.path / CHECKPOINT, safetensors.numpy.save(arrays, metadata=known))
 
     def keep_start(self) -> None:

@@ -179,12 +179,13 @@ def test_kills_at_random_moments_lose_nothing(task):
     assert (landed, lost, same) == (2, 0, True)
 
 
-@pytest.mark.parametrize("kilobytes", [8, 150])
-def test_a_disk_that_fills_gives_a_message_and_harms_nothing(kilobytes):
+@pytest.mark.parametrize("share", [0.2, 1.02], ids=["at once", "as the learner grows"])
+def test_a_disk_that_fills_gives_a_message_and_harms_nothing(share):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1024 * kilobytes,) * 2)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(share * size),) * 2)
 
     trialtree.run("ball-throw", trials=2, out="run")
+    size = Path("run/learner.safetensors").stat().st_size
     command = [COMMAND, "resume", "run", "--trials", "40"]
     done = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
     assert done.returncode in (1, 2)
