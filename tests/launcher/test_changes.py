@@ -252,6 +252,15 @@ def test_a_run_whose_parameters_have_changed_says_so(old):
             use("run")
 
 
+def test_from_a_run_whose_bounds_have_moved_away_starts_inside_the_new_ones():
+    shutil.copytree(LEVER, "lever")
+    trialtree.run("lever", trials=3, out="run")
+    edit("lever/task.py", "-np.ones(1), np.ones(1)", "np.full(1, 50.0), np.full(1, 51.0)")
+    result = trialtree.run("lever", from_run="run", trials=2)
+    assert all(50 <= row["force"] <= 51 for row in trialtree.rows(result.run))
+    assert result.notes == ["From trial 1: the range of force is [50.0, 51.0] (was [-1.0, 1.0])."]
+
+
 def test_a_library_is_found_whichever_build_provides_it(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     for module in ("forked", "bare"):
