@@ -22,10 +22,10 @@ for task in [*TASKS, own]:
 assert trialtree.run("table-balance", preset="paper", trials=1).trials == 1
 assert trialtree.write_report([trialtree.sweep(own, seeds="0", out=own / "sweep").folder]).exists()
 
-sketch = files("trialtree.drivers") / "firmware/trialtree_board"
+sketch = files("trialtree.drivers.hardware.arduino") / "firmware/trialtree_board"
 checkout = Path(__file__).parent.parent
 assert {f.name for f in sketch.iterdir()} == {
-    f.name for f in (checkout / "drivers/firmware/trialtree_board").iterdir()
+    f.name for f in (checkout / "drivers/hardware/arduino/firmware/trialtree_board").iterdir()
 }
 with trialtree.Viewer(result.run) as viewer:
     page = [file.name for file in (checkout / "launcher/viewer/page").iterdir()]

@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 import trialtree
 from benchmarks.common import main, time_default_runs
 from trialtree.core.spaces import Array
-from trialtree.launcher.plan import stored_plan
-from trialtree.launcher.run_folder import RunFolder
-from trialtree.launcher.teaching import catch_up
+from trialtree.launcher.config.plan import stored_plan
+from trialtree.launcher.run.teaching import catch_up
+from trialtree.launcher.storage.run_folder import RunFolder
 
 TASK = "ball-throw"
 

@@ -11,11 +11,11 @@ from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
 from threadpoolctl import threadpool_limits
 
 import trialtree
-from trialtree.launcher.export import rows
-from trialtree.launcher.plan import new_plan
-from trialtree.learners.control.off_policy import Batch
+from trialtree.launcher.config.plan import new_plan
+from trialtree.launcher.storage.export import rows
+from trialtree.learners.rl.off_policy import Batch
 from trialtree.sims.bicycle.environment import BicycleEnvironment
-from trialtree.skills.ride import RideSettings
+from trialtree.skills.tasks.bicycle.ride import RideSettings
 
 BATCH, ROUNDS, LARGE = 64, 3, 2048
 

@@ -9,8 +9,8 @@ from time import perf_counter
 
 import trialtree
 from benchmarks.common import main, time_default_runs
-from trialtree.skills.bottle import WatchFlip
 from trialtree.skills.skill import Steps
+from trialtree.skills.tasks.bottle_flip import WatchFlip
 from trialtree.trees import bottle_flip
 
 MISREAD_SHARE = 0.05

@@ -11,7 +11,7 @@ import trialtree
 from benchmarks.common import main
 from tests.kills import SHORT_RUNS, kill_and_resume
 from trialtree.launcher.catalogue import TASKS
-from trialtree.launcher.runner import Progress
+from trialtree.launcher.run.runner import Progress
 
 KILLS_A_TASK, KILLS_A_RUN = 40, 10
 

@@ -11,7 +11,7 @@ from benchmarks.common import main
 from tests.drivers.board import Board, build
 from tests.drivers.firmware_trials import kill_host, noisy_commands
 from tests.drivers.rigs import flip_through
-from trialtree.launcher.export import rows
+from trialtree.launcher.storage.export import rows
 from trialtree.trees.throwing import NAMES
 
 

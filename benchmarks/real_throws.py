@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from trialtree.drivers.video_file import read_video
-from trialtree.perception.ball import BallView, measure_miss
+from trialtree.perception.throwing.ball import BallView, measure_miss
 
 # Model-labelled from the pictures. No size is published, so the scale is from the ball's fall.
 VIEW = BallView(

@@ -17,13 +17,13 @@ from tianshou.data import Collector, PrioritizedVectorReplayBuffer
 from tianshou.env import DummyVectorEnv
 from tianshou.utils.torch_utils import policy_within_training_step
 
-from trialtree.launcher.plan import new_plan
+from trialtree.launcher.config.plan import new_plan
 from trialtree.learners.learner import Transitions
-from trialtree.learners.rainbow.learner import Rainbow
-from trialtree.learners.rainbow.settings import RainbowSettings
+from trialtree.learners.rl.rainbow.learner import Rainbow
+from trialtree.learners.rl.rainbow.settings import RainbowSettings
 from trialtree.sims.desk.environment import DeskEnvironment
 
-LANES, STEPS_BETWEEN_TESTS, TEST_DESKS, MOST_SECONDS = 16, 256, 200, 150
+LANES, STEPS_BETWEEN_TESTS, TEST_DESKS, MAX_SECONDS = 16, 256, 200, 150
 TEST_SEED = 10**6
 PEER = {"rate": 2e-3, "target_period": 200, "epsilon": 0.1, "steps": 2, "updates_per_step": 0.25}
 Policy = Callable[[np.ndarray], int]
@@ -124,7 +124,7 @@ def seconds_to_pass(training: Iterator[Policy]) -> tuple[float, int]:
     next(training)
     seconds, steps = 0.0, 0
     with threadpool_limits(1), closing(environment()) as desk:
-        while seconds < MOST_SECONDS:
+        while seconds < MAX_SECONDS:
             began = perf_counter()
             policy = next(training)
             seconds, steps = seconds + perf_counter() - began, steps + STEPS_BETWEEN_TESTS

@@ -13,18 +13,18 @@ import numpy as np
 
 from trialtree.core.errors import DeviceError, LimitError
 from trialtree.core.spaces import Array
-from trialtree.drivers.arm import ThrowingArm
-from trialtree.drivers.bicycle import Bicycle
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
 from trialtree.drivers.device import Device
-from trialtree.drivers.goal import Goal
 from trialtree.drivers.gripper import Gripper
-from trialtree.drivers.humanoid import Humanoid
 from trialtree.drivers.manipulator import JOINT_RANGE, Manipulator
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.swing import plan_move
+from trialtree.drivers.robots.swing import plan_move
+from trialtree.drivers.tasks.bicycle import Bicycle
+from trialtree.drivers.tasks.goal import Goal
+from trialtree.drivers.tasks.humanoid import Humanoid
+from trialtree.drivers.tasks.throwing_arm import ThrowingArm
 
 Clause = Callable[[Rig, Any], None]
 Ways = tuple[Callable[[], Array], Callable[[Array], Command], Array, Array]

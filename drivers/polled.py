@@ -12,7 +12,7 @@ Work = Iterator[None]
 """A generator that yields whenever it would have to wait."""
 
 
-class SetbackError(DeviceError):
+class RecoverableError(DeviceError):
     """Raised in a Work to fail its command alone. The device itself is still in order."""
 
 
@@ -62,7 +62,7 @@ class PolledDevice(Device):
                 next(self._works[command])
         except StopIteration:
             command.finish()
-        except SetbackError as setback:
+        except RecoverableError as setback:
             command.fail(str(setback))
         except DeviceError as error:
             command.fail(str(error))

@@ -12,8 +12,8 @@ from trialtree.core.seeding import stream
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.device import Device
 from trialtree.drivers.operator import ENTER, Operator
-from trialtree.drivers.stopping import Shutdown
-from trialtree.drivers.supervisor import Supervisor
+from trialtree.drivers.safety.stopping import Shutdown
+from trialtree.drivers.safety.supervisor import Supervisor
 
 D = TypeVar("D", bound=Device)
 

@@ -14,7 +14,7 @@ import serial
 
 from trialtree.core.clock import POLL_PERIOD
 from trialtree.core.errors import DeviceError
-from trialtree.drivers.polled import SetbackError
+from trialtree.drivers.polled import RecoverableError
 
 Request = TypeVar("Request")
 Status = TypeVar("Status")
@@ -131,7 +131,7 @@ class SerialLink(ABC, Generic[Request, Status]):
                 except Empty:
                     request, unless, answer = None, None, Future()
                 if unless and unless.is_set():
-                    answer.set_exception(SetbackError("stopped"))
+                    answer.set_exception(RecoverableError("stopped"))
                     continue
                 self.status = self._exchange(request)
                 answer.set_result(self.status)

@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError
-from trialtree.launcher import changes
-from trialtree.launcher.live import Watcher
-from trialtree.launcher.plan import File, Plan, evaluation_plan, new_plan, revised_plan
-from trialtree.launcher.provenance import code_digests, library_versions
-from trialtree.launcher.run_folder import RunFolder
-from trialtree.launcher.run_spec import Change, RunSpec, Spaces, describe_changes
-from trialtree.launcher.runner import OnProgress, run_trials
-from trialtree.launcher.setup import Setup
-from trialtree.launcher.summary import Result, summarise
-from trialtree.launcher.task_folders import TaskSource
-from trialtree.launcher.teaching import can_recompute, catch_up
-from trialtree.trees.node import Node
-from trialtree.trees.reader import TreeSource
+from trialtree.launcher.config.plan import File, Plan, evaluation_plan, new_plan, revised_plan
+from trialtree.launcher.config.setup import Setup
+from trialtree.launcher.config.task_folders import TaskSource
+from trialtree.launcher.run import changes
+from trialtree.launcher.run.live import Watcher
+from trialtree.launcher.run.provenance import code_digests, library_versions
+from trialtree.launcher.run.runner import OnProgress, run_trials
+from trialtree.launcher.run.summary import Result, summarise
+from trialtree.launcher.run.teaching import can_recompute, catch_up
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.run_spec import Change, RunSpec, Spaces, describe_changes
+from trialtree.trees.engine.node import Node
+from trialtree.trees.engine.reader import TreeSource
 
 log = logging.getLogger("trialtree")
 

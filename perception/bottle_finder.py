@@ -11,7 +11,7 @@ from trialtree.core.frame import Frame
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import BlobFinder
 from trialtree.perception.colour import Colour
-from trialtree.perception.side_view import SideView
+from trialtree.perception.throwing.side_view import SideView
 
 # How far a blob may be from the body's size. Blur and perspective add to it, and a body_length
 # that was measured with the cap takes from it.

@@ -12,8 +12,8 @@ from trialtree.core.frame import Frame
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.bottle_finder import BottleFinder, BottleView, Sighting
-from trialtree.perception.bottle_rest import TABLE_TOLERANCE, find_rest
-from trialtree.perception.free_fall import Fall
+from trialtree.perception.throwing.bottle_rest import TABLE_TOLERANCE, find_rest
+from trialtree.perception.throwing.free_fall import Fall
 
 UPRIGHT_LANDING_DEG = 90
 NEAR_TABLE = 0.012

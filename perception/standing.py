@@ -10,7 +10,7 @@ from trialtree.core.frame import Image
 from trialtree.perception.blobs import CHANGED_PIXEL, NotSeenError
 from trialtree.perception.colour import Colour, to_hsv
 
-LEAST_PIXELS = 40
+MIN_PIXELS = 40
 BODY_ROWS = (0.3, 0.9)
 CAP_ROWS = (0.0, 0.08)
 """Shares of its height, from the top."""
@@ -33,7 +33,7 @@ def find_standing(empty: Image, with_object: Image) -> Standing:
     joined = cv2.dilate(mask.astype(np.uint8), np.ones((5, 5), np.uint8))
     count, labels = cv2.connectedComponents(joined)
     areas = np.bincount(labels[mask], minlength=count)
-    if areas.max() < LEAST_PIXELS:
+    if areas.max() < MIN_PIXELS:
         raise NotSeenError("nothing brightly coloured came into view. Wrap it in coloured tape")
     rows, columns = np.nonzero(mask & (labels == areas.argmax()))
     down = (rows - rows.min()) / max(np.ptp(rows), 1)

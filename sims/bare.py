@@ -7,8 +7,8 @@ from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.drivers.command import Command
-from trialtree.drivers.humanoid import Humanoid
 from trialtree.drivers.manipulator import MAX_SPEEDS, START_POSE, Manipulator
+from trialtree.drivers.tasks.humanoid import Humanoid
 from trialtree.sims.glide import Glide
 from trialtree.sims.world import SimulatedDevice, World
 

@@ -22,7 +22,7 @@ from trialtree.skills.context import Context
 from trialtree.skills.ledger import ATTEMPTS, Fact, Stage, Step
 
 D = TypeVar("D", bound=Device)
-RECHECK_SECONDS, MOST_WAIT = 0.01, 5.0
+RECHECK_SECONDS, MAX_WAIT = 0.01, 5.0
 MAX_RESTARTS = 25
 Steps = Generator[Command, None, None]
 
@@ -126,9 +126,9 @@ class Skill(BehaviourWithPorts, register=False):
         """A picture taken at least so many seconds from now. Use it with `yield from`."""
         clock = self.context.rig.clock
         since = clock.now() + after
-        yield from self.while_(lambda: not camera.frames(since) and clock.now() < since + MOST_WAIT)
+        yield from self.while_(lambda: not camera.frames(since) and clock.now() < since + MAX_WAIT)
         if not (frames := camera.frames(since)):
-            raise DeviceError(f"the camera gave no picture in {MOST_WAIT:g} s")
+            raise DeviceError(f"the camera gave no picture in {MAX_WAIT:g} s")
         return frames[-1].image()
 
     def show(self, *makers: Callable[[], Sight]) -> None:

@@ -9,7 +9,7 @@ from PIL import Image as Picture
 import trialtree
 from tests.support import ROOT
 from trialtree.drivers.manipulator import flange_pose
-from trialtree.launcher.plan import new_plan
+from trialtree.launcher.config.plan import new_plan
 from trialtree.perception.desk.shapes import Label
 from trialtree.perception.desk.view import WIDTH, View
 from trialtree.sims.desk.job import DeskSettings, Job

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import trialtree
-from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.storage.run_folder import RunFolder
 
 SHORT_RUNS = {
     "bottle-flip": {"trials": 60},
@@ -15,7 +15,9 @@ SHORT_RUNS = {
     "table-balance": {"trials": 40},
 }
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["trialtree.launcher.api", "trialtree.learners.rainbow.learner"])
+PROCESSES.set_forkserver_preload(
+    ["trialtree.launcher.api", "trialtree.learners.rl.rainbow.learner"]
+)
 
 
 def go_on(task, options, out, told, limit):

@@ -12,11 +12,11 @@ import pytest
 
 from trialtree.core.seeding import stream
 from trialtree.drivers.command import timer
-from trialtree.drivers.swing import plan_swing
-from trialtree.launcher.plan import new_plan
-from trialtree.launcher.recording import Recording
-from trialtree.launcher.run_folder import RunFolder
-from trialtree.trees.journal import STATUSES
+from trialtree.drivers.robots.swing import plan_swing
+from trialtree.launcher.config.plan import new_plan
+from trialtree.launcher.storage.recording import Recording
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.trees.engine.journal import STATUSES
 
 ROOT = Path(__file__).parent.parent
 CORRIDOR = ROOT / "tests/tasks/corridor"

@@ -17,7 +17,7 @@ from tests.kills import SHORT_RUNS, kill_and_resume
 from tests.support import COMMAND, LEVER, ROOT, cli
 from trialtree.core.errors import InputError, StorageError, TreeError, TrialtreeError
 from trialtree.launcher.catalogue import DRIVERS, LEARNERS, SKILLS
-from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.learners.learner import Actor
 
 KINDS = ("timeout", "stall", "nonsense", "disconnect")

@@ -14,8 +14,8 @@ from trialtree.core.trial import Trace, Trial
 from trialtree.drivers.device import Device
 from trialtree.drivers.rig import Rig
 from trialtree.learners.problem import Problem
+from trialtree.trees.engine.reader import TreeSource
 from trialtree.trees.exhibit import Exhibit
-from trialtree.trees.reader import TreeSource
 
 RIGS = Path(__file__).parent / "rigs"
 """Rig files that any other can extend."""

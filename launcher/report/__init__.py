@@ -8,20 +8,20 @@ from typing import Any
 from trialtree.core.errors import InputError
 from trialtree.core.trial import TrialStatus
 from trialtree.launcher.catalogue import TASKS
-from trialtree.launcher.changes import require_same_spaces
-from trialtree.launcher.plan import Plan, stored_plan
+from trialtree.launcher.config.plan import Plan, stored_plan
+from trialtree.launcher.config.task_folders import TaskSource
 from trialtree.launcher.report.animation import SLOWDOWN, animate
 from trialtree.launcher.report.charts import learning_curve, success_rates
 from trialtree.launcher.report.maps import predicted_success, success_by_place
 from trialtree.launcher.report.page import write_page
-from trialtree.launcher.run_folder import RunFolder
-from trialtree.launcher.show import as_svg
-from trialtree.launcher.store import ClipKind, Record
-from trialtree.launcher.summary import number, summarise
+from trialtree.launcher.run.changes import require_same_spaces
+from trialtree.launcher.run.summary import number, summarise
+from trialtree.launcher.run.teaching import catch_up
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.store import ClipKind, Record
 from trialtree.launcher.sweep.folder import SWEEP
-from trialtree.launcher.task_folders import TaskSource
-from trialtree.launcher.teaching import catch_up
 from trialtree.learners.learner import Predictor
+from trialtree.trees.engine.drawing import as_svg
 from trialtree.trees.exhibit import Exhibit
 from trialtree.trees.task import Task
 

@@ -5,7 +5,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
-from trialtree.launcher.store import Clip
+from trialtree.launcher.storage.store import Clip
 from trialtree.trees.exhibit import webp
 
 SLOWDOWN = 3

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from trialtree.core.trial import TrialStatus
-from trialtree.launcher.store import Record
-from trialtree.launcher.summary import RECENT_TRIALS
+from trialtree.launcher.run.summary import RECENT_TRIALS
+from trialtree.launcher.storage.store import Record
 from trialtree.trees.exhibit import png
 
 SUCCESS, FAILURE, UNJUDGED, LOST = "#1a7f4b", "#6b7280", "#1d4ed8", "#c2410c"
-WIDE_RANGE, MOST_BLOCKS = 100, 60
+WIDE_RANGE, MAX_BLOCKS = 100, 60
 
 
 def learning_curve(records: Sequence[Record], changed_at: Sequence[int] = ()) -> bytes:
@@ -60,7 +60,7 @@ def success_rates(runs: Sequence[tuple[str, Sequence[Record]]]) -> bytes | None:
     if not judged:
         return None
     longest = max(map(len, judged.values()))
-    block = RECENT_TRIALS * (1 + longest // (MOST_BLOCKS * RECENT_TRIALS))
+    block = RECENT_TRIALS * (1 + longest // (MAX_BLOCKS * RECENT_TRIALS))
     figure, axes = _chart(f"Success per {block} trials")
     lines = []
     for records in judged.values():

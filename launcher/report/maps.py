@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from trialtree.core.spaces import Array, Box
 from trialtree.core.trial import TrialStatus
-from trialtree.launcher.store import Record
+from trialtree.launcher.storage.store import Record
 from trialtree.learners.learner import Predictor
 from trialtree.trees.exhibit import png
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from trialtree.core.errors import InputError
 from trialtree.core.files import claim_folder
-from trialtree.launcher.plan import File
-from trialtree.launcher.run_folder import locked
-from trialtree.launcher.runner import OnProgress, Progress
+from trialtree.launcher.config.plan import File
+from trialtree.launcher.run.runner import OnProgress, Progress
+from trialtree.launcher.storage.run_folder import locked
 from trialtree.launcher.sweep.cluster import on_cluster
 from trialtree.launcher.sweep.folder import FAILED, SWEEP, Sweep
 from trialtree.launcher.sweep.request import read_request

@@ -12,11 +12,11 @@ from threading import Lock
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from trialtree.core.errors import InputError, import_extra
-from trialtree.launcher.run_folder import SPEC, RunFolder
+from trialtree.launcher.storage.run_folder import SPEC, RunFolder
 from trialtree.launcher.sweep.folder import DONE, SWEEP, Job
 from trialtree.launcher.sweep.workers import attempt
 
-MOST_TASK_BYTES = 100 * 2**20
+MAX_TASK_BYTES = 100 * 2**20
 CONNECTING_SECONDS = 10
 _ONE_AT_A_TIME = Lock()
 """In each worker's process, since torch's generator and the thread limits are global."""
@@ -92,7 +92,7 @@ def _bring_home(job: Job, archive: bytes) -> None:
 
 def _pack_task(folder: Path) -> bytes:
     files = list(_files(folder, with_runs=False))
-    if sum(file.stat().st_size for file in files) > MOST_TASK_BYTES:
+    if sum(file.stat().st_size for file in files) > MAX_TASK_BYTES:
         raise InputError(f"{folder}: over the limit of 100 MiB that can be sent to a cluster")
     return _pack(files, folder)
 

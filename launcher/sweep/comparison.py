@@ -10,9 +10,9 @@ import numpy as np
 
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
-from trialtree.launcher.export import Row
-from trialtree.launcher.run_folder import RunFolder
-from trialtree.launcher.summary import counted_reward
+from trialtree.launcher.run.summary import counted_reward
+from trialtree.launcher.storage.export import Row
+from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.sweep.folder import Job, Sweep
 from trialtree.launcher.sweep.statistics import (
     holm,
@@ -23,7 +23,7 @@ from trialtree.launcher.sweep.statistics import (
 )
 from trialtree.launcher.sweep.versions import Versions
 
-BLOCKS, MOST_PAIRED = 40, 12
+BLOCKS, MAX_PAIRED = 40, 12
 COUNTS = ("first_success", "trials_to_goal")
 
 
@@ -94,7 +94,7 @@ class Comparison:
     def tests(self) -> list[Row]:
         """Paired by seed, since one seed gives every variant the same start and the same noise."""
         pairs = combinations(self.outcomes, 2)
-        if len(self.outcomes) > MOST_PAIRED:  # Then each is tested against the first alone.
+        if len(self.outcomes) > MAX_PAIRED:  # Then each is tested against the first alone.
             pairs = islice(pairs, len(self.outcomes) - 1)  # type: ignore[assignment]
         families: dict[str, list[Row]] = defaultdict(list)
         for pair in pairs:

@@ -15,12 +15,12 @@ from pydantic import BaseModel
 from trialtree.core.errors import InputError
 from trialtree.core.files import write_atomically
 from trialtree.launcher.api import go_on, start
-from trialtree.launcher.layers import leaves
-from trialtree.launcher.plan import plan_of, stored_plan
-from trialtree.launcher.run_folder import SPEC, RunFolder, read_versioned
-from trialtree.launcher.run_spec import FORMAT, RunSpec
+from trialtree.launcher.config.layers import leaves
+from trialtree.launcher.config.plan import plan_of, stored_plan
+from trialtree.launcher.config.task_folders import load_task
+from trialtree.launcher.storage.run_folder import SPEC, RunFolder, read_versioned
+from trialtree.launcher.storage.run_spec import FORMAT, RunSpec
 from trialtree.launcher.sweep.request import Measures, Variant
-from trialtree.launcher.task_folders import load_task
 
 SWEEP, DONE, FAILED = "sweep.json", "done.json", "failed.txt"
 

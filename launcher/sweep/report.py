@@ -10,12 +10,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from trialtree.core.errors import InputError
-from trialtree.launcher.export import Row, write_csv
 from trialtree.launcher.report.page import write_page
+from trialtree.launcher.storage.export import Row, write_csv
 from trialtree.launcher.sweep import figures
 from trialtree.launcher.sweep.comparison import COUNTS, Comparison
 
-MOST_DRAWN = 12
+MAX_DRAWN = 12
 
 
 class Report(Comparison):
@@ -57,7 +57,7 @@ class Report(Comparison):
             raise InputError(f"{files}: cannot be written: {error.strerror}") from None
         seconds = sum(o.cpu_seconds for runs in self.outcomes.values() for o in runs.values())
         values = {"comparison": self, "figures": drawn, "files": files.name, "seconds": seconds}
-        return write_page("sweep.html.jinja", page, most_drawn=MOST_DRAWN, **values)
+        return write_page("sweep.html.jinja", page, most_drawn=MAX_DRAWN, **values)
 
     def _tables(self) -> dict[str, list[Row]]:
         runs = [
@@ -74,11 +74,11 @@ class Report(Comparison):
         return tables | {"left-out": self.left_out}
 
     def _figures(self) -> dict[str, Figure]:
-        if not (names := list(self.outcomes)[:MOST_DRAWN]):
+        if not (names := list(self.outcomes)[:MAX_DRAWN]):
             return {}
         drawn = {}
         for quantity, label in (("successes", "Success"), ("rewards", "Reward")):
-            if curves := dict(islice(self.curves(quantity).items(), MOST_DRAWN)):
+            if curves := dict(islice(self.curves(quantity).items(), MAX_DRAWN)):
                 drawn[label.lower()] = figures.learning_curves(curves, label, label == "Success")
         lengths = {n: max(len(run.rewards) for run in self.outcomes[n].values()) for n in names}
         for measure in dict.fromkeys(m for name in names for m in self.measures(name)):

@@ -14,12 +14,12 @@ from pydantic import BaseModel, BeforeValidator, Field, PositiveInt
 from trialtree.core.config import Config, Share
 from trialtree.core.errors import InputError
 from trialtree.launcher.api import describe
-from trialtree.launcher.layers import Layer, Layers, leaves
-from trialtree.launcher.plan import Plan, follow_up_plan, new_plan
-from trialtree.launcher.rig_files import with_overrides
-from trialtree.launcher.run_spec import RunSpec
+from trialtree.launcher.config.layers import Layer, Layers, leaves
+from trialtree.launcher.config.plan import Plan, follow_up_plan, new_plan
+from trialtree.launcher.config.rig_files import with_overrides
+from trialtree.launcher.storage.run_spec import RunSpec
 
-MOST_RUNS = 100_000
+MAX_RUNS = 100_000
 PATHS = ("task", "rig", "config", "tree")
 
 
@@ -31,8 +31,8 @@ def _seeds(given: object) -> object:
         if not (span := re.fullmatch(r"\s*(\d{1,18})(?:\s*-\s*(\d{1,18}))?\s*", part)):
             raise ValueError(f"should be like 0-19 or 0,1,5, not {given!r}")
         first, last = int(span[1]), int(span[2] or span[1])
-        if not 0 <= last - first < MOST_RUNS - len(seeds):
-            raise ValueError(f"{part} should rise, and be within the limit of {MOST_RUNS:,} runs")
+        if not 0 <= last - first < MAX_RUNS - len(seeds):
+            raise ValueError(f"{part} should rise, and be within the limit of {MAX_RUNS:,} runs")
         seeds += range(first, last + 1)
     return list(dict.fromkeys(seeds))
 
@@ -102,8 +102,8 @@ def read_request(
     for name, changes in (request.cases or {"": {}}).items():
         merged = [*layers[:-1], Layer(f"{file}: cases.{name}", changes), given]
         cases[name] = Layers(merged, read_named=False).validate(Case, (), ["cases", "measures"])
-    if sum(map(_size, cases.values())) > MOST_RUNS:
-        raise InputError(f"a sweep may have at most {MOST_RUNS:,} runs")
+    if sum(map(_size, cases.values())) > MAX_RUNS:
+        raise InputError(f"a sweep may have at most {MAX_RUNS:,} runs")
     variants = dict(pair for name, case in cases.items() for pair in _variants(name, case))
     return variants, request.measures
 

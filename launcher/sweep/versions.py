@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from trialtree.launcher.run_spec import RunSpec
+from trialtree.launcher.storage.run_spec import RunSpec
 
 
 class Versions:

@@ -15,10 +15,10 @@ from pydantic import Field
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.drivers.operator import AskingOperator, Debounce
-from trialtree.launcher.live import LiveRun
+from trialtree.launcher.run.live import LiveRun
 from trialtree.launcher.viewer.replay import IDLE, LETTERS, for_page
 from trialtree.skills.skill import Skill
-from trialtree.trees.journal import FAILURE, RUNNING
+from trialtree.trees.engine.journal import FAILURE, RUNNING
 
 POLL_SECONDS = 0.02
 STOPPED = "stopped from the viewer"

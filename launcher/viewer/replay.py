@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trialtree.launcher.recording import Pass
-from trialtree.trees.journal import FAILURE, HALTED, RUNNING, SUCCESS, Note
-from trialtree.trees.node import Node
+from trialtree.launcher.storage.recording import Pass
+from trialtree.trees.engine.journal import FAILURE, HALTED, RUNNING, SUCCESS, Note
+from trialtree.trees.engine.node import Node
 
 LETTERS = "hrsf"
 IDLE = "-"

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError
-from trialtree.launcher.recording import Recording
-from trialtree.launcher.run_folder import TRIALS, RunFolder
-from trialtree.launcher.show import details
-from trialtree.launcher.store import Store
+from trialtree.launcher.storage.recording import Recording
+from trialtree.launcher.storage.run_folder import TRIALS, RunFolder
+from trialtree.launcher.storage.store import Store
 from trialtree.launcher.viewer.replay import Outline, Replay
+from trialtree.trees.engine.drawing import details
 
 Json = dict[str, Any]
 

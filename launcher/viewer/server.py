@@ -20,12 +20,12 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
 from trialtree.core.errors import InputError
-from trialtree.launcher.live import LiveRun
+from trialtree.launcher.run.live import LiveRun
 from trialtree.launcher.viewer.debugger import Debugger, Wish
 from trialtree.launcher.viewer.run_view import RunView
 
 HOST, OUR_NAMES = "127.0.0.1", ("127.0.0.1", "localhost")
-MOST_BODY_BYTES = 4096
+MAX_BODY_BYTES = 4096
 HEADERS = [
     (b"content-security-policy", b"default-src 'self'; img-src data:; frame-ancestors 'none'"),
     (b"referrer-policy", b"same-origin"),
@@ -113,7 +113,7 @@ class Viewer:
         return (debugger := self._debugger) and debugger.state(_node(request))
 
     async def _wish(self, request: Request) -> Response:
-        if int(request.headers.get("content-length", MOST_BODY_BYTES + 1)) > MOST_BODY_BYTES:
+        if int(request.headers.get("content-length", MAX_BODY_BYTES + 1)) > MAX_BODY_BYTES:
             return JSONResponse({"error": "That is too long for a wish."}, 413)
         body = await request.body()
 

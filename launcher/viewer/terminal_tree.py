@@ -8,7 +8,7 @@ from py_trees.common import Status
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
-from trialtree.launcher.live import LiveRun
+from trialtree.launcher.run.live import LiveRun
 
 LOOKS = {
     Status.INVALID: ("·", "dim"),

@@ -10,22 +10,22 @@ import tomlkit
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.files import read_text, write_atomically
-from trialtree.drivers.arm import ThrowingArm
 from trialtree.drivers.camera import Camera
-from trialtree.drivers.goal import Goal
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.manipulator import Manipulator
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.tool import Tool
-from trialtree.launcher.layers import Layers
-from trialtree.launcher.rig_files import rig_layers
+from trialtree.drivers.robots.tool import Tool
+from trialtree.drivers.tasks.goal import Goal
+from trialtree.drivers.tasks.throwing_arm import ThrowingArm
+from trialtree.launcher.config.layers import Layers
+from trialtree.launcher.config.rig_files import rig_layers
 from trialtree.launcher.workbench.calibrate_cameras import ball, bottle, hand_eye, lens
 from trialtree.launcher.workbench.calibrate_desk import desk, goal
 from trialtree.launcher.workbench.calibrate_face import face
 from trialtree.launcher.workbench.calibrate_throwing import joints, net, ramp
 from trialtree.launcher.workbench.rig import only, open_rig, photograph
-from trialtree.skills.desk_calibration import DeskCalibration
+from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 
 Values = Mapping[str, Any]
 

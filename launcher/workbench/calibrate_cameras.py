@@ -11,7 +11,7 @@ from trialtree.drivers.manipulator import JOINT_RANGE, Manipulator, flange_pose
 from trialtree.drivers.operator import ENTER, Operator
 from trialtree.drivers.rig import Rig
 from trialtree.launcher.workbench.rig import photograph
-from trialtree.perception.board_views import SQUARES, BoardViews, board_picture
+from trialtree.perception.boards import SQUARES, BoardViews, board_picture
 from trialtree.perception.standing import Standing, find_standing
 
 BOARD_FILE = Path("calibration-board.png")

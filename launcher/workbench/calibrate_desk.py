@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from trialtree.core.errors import InputError
-from trialtree.core.pictures import write_picture
+from trialtree.core.images import write_picture
 from trialtree.core.spaces import Array
 from trialtree.drivers.manipulator import Manipulator
 from trialtree.drivers.operator import ENTER, Operator
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.tool import Tool
+from trialtree.drivers.robots.tool import Tool
 from trialtree.launcher.workbench.calibrate_cameras import SETTLING_SECONDS
 from trialtree.launcher.workbench.rig import photograph
-from trialtree.skills.desk_calibration import DeskCalibration
+from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 
 CORNERS = ("one front corner", "the other front corner", "a back corner")
 THINGS = {
@@ -25,7 +25,7 @@ THINGS = {
     "box": ("box's rim, without the lid", 0.5),
 }
 """What to ask for, and how far back its `at` lies as a share of its depth."""
-LEAST_SIZE = 0.02
+MIN_SIZE = 0.02
 
 
 def desk(rig: Rig, operator: Operator, tool_length: float) -> dict[str, Any]:
@@ -67,9 +67,9 @@ def goal(rig: Rig, operator: Operator, _: float) -> dict[str, Any]:
 def _rectangle(name: str, corners: Array, share: float) -> dict[str, Any]:
     first, second, back = (complex(*corner) for corner in corners)
     width = abs(second - first)
-    across = 1j * (second - first) / max(width, LEAST_SIZE)
+    across = 1j * (second - first) / max(width, MIN_SIZE)
     backward = across * ((back - first) * across.conjugate()).real
-    if min(width, abs(backward)) < LEAST_SIZE:
+    if min(width, abs(backward)) < MIN_SIZE:
         raise InputError(f"those three points are not three corners of the {name}")
     at = (first + second) / 2 + share * backward
     facing = math.degrees(np.angle(-backward))

@@ -7,11 +7,11 @@ from pathlib import Path
 from trialtree.core.config import Config
 from trialtree.core.errors import DeviceError
 from trialtree.core.files import free_path
-from trialtree.core.pictures import write_picture
+from trialtree.core.images import write_picture
 from trialtree.drivers.camera import Camera
+from trialtree.drivers.hardware.terminal import TerminalOperator
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.terminal_operator import TerminalOperator
 from trialtree.launcher.workbench.rig import only, open_rig, photograph
 from trialtree.perception.faces.detector import FaceDetector
 from trialtree.perception.faces.emotions import Emotion
@@ -21,7 +21,7 @@ from trialtree.sims.world import SimulatedDevice
 
 ROUNDS, LOOKS = 2, 6
 POSING_SECONDS, LOOKING_PERIOD = 0.8, 0.15
-LEAST_RIGHT, MOST_WRONG_SIGN = 0.6, 0.1
+MIN_RIGHT, MAX_WRONG_SIGN = 0.6, 0.1
 
 
 def pose(rig: Rig, operator: Operator, keep: Path | None = None) -> tuple[FaceModel, Score]:
@@ -70,6 +70,6 @@ def _verdict(score: Score) -> str:
         f"It read {score.right_reaction:.0%} of your reactions rightly, was unsure of "
         f"{score.unsure:.0%}, and gave the wrong sign to {score.wrong_sign:.0%}."
     )
-    if score.right_reaction < LEAST_RIGHT or score.wrong_sign > MOST_WRONG_SIGN:
+    if score.right_reaction < MIN_RIGHT or score.wrong_sign > MAX_WRONG_SIGN:
         raise DeviceError(f"{told} That is too poor to teach with. Exaggerate, and add light")
     return told

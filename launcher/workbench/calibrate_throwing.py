@@ -8,21 +8,21 @@ import numpy as np
 
 from trialtree.core.errors import DeviceError, InputError, LimitError
 from trialtree.core.spaces import Array
-from trialtree.drivers.arm import ThrowingArm
-from trialtree.drivers.arm_model import JOINTS, ArmModel
-from trialtree.drivers.goal import Goal
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.operator import ENTER, Operator
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.swing import plan_move, plan_swing
-from trialtree.drivers.trajectory import Trajectory
+from trialtree.drivers.robots.planar_arm import JOINTS, ArmModel
+from trialtree.drivers.robots.swing import plan_move, plan_swing
+from trialtree.drivers.robots.trajectory import Trajectory
+from trialtree.drivers.tasks.goal import Goal
+from trialtree.drivers.tasks.throwing_arm import ThrowingArm
 
 SQUARE_POSE = np.radians([0, 90, 0])
 SQUARE_LINKS = ("the upper arm is plumb", "the forearm is level", "the hand is level")
 JOGS_DEG = {"j": -0.1, "k": 0.1, "h": -1.0, "l": 1.0}
 PACES = (0.2, 0.4, 0.6, 0.8, 1.0)
 KNOCKS = 4
-LEAST_CONTRAST = 1.2
+MIN_CONTRAST = 1.2
 
 
 def joints(rig: Rig, operator: Operator, size: float) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def net(rig: Rig, operator: Operator, size: float) -> dict[str, Any]:
 
     hit = min(felt("Toss the ball gently into the net", n) for n in range(KNOCKS))
     miss = max(felt("Bounce the ball off the rim, so that it stays out", n) for n in range(KNOCKS))
-    if hit <= LEAST_CONTRAST * miss:
+    if hit <= MIN_CONTRAST * miss:
         raise DeviceError(
             f"the softest hit ({hit:.1f} m/s²) cannot be told from the hardest miss ({miss:.1f}). "
             "Hang the sensor lower in the net, away from the rim"

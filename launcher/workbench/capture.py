@@ -7,16 +7,16 @@ from pathlib import Path
 from trialtree.core.errors import DeviceError, InputError
 from trialtree.core.files import free_path
 from trialtree.core.frame import Frame
-from trialtree.core.pictures import write_picture
+from trialtree.core.images import write_picture
 from trialtree.drivers.camera import Camera
-from trialtree.drivers.humanoid import Humanoid
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.table import Tilt
+from trialtree.drivers.tasks.humanoid import Humanoid
 from trialtree.drivers.video_file import MAX_DECODED_BYTES, write_video
-from trialtree.launcher.rigs import BuiltRig
+from trialtree.launcher.config.rigs import BuiltRig
 from trialtree.launcher.workbench.rig import only, photograph
-from trialtree.skills.table import TableCalibration
+from trialtree.skills.tasks.table_balance import TableCalibration
 
 GATHERING_SECONDS = 0.05
 CAPTURE_STREAMS = 2**41

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from trialtree.launcher.options import Json
+from trialtree.launcher.cli.options import Json
 
 if TYPE_CHECKING:
     from trialtree.perception.faces.training import Score

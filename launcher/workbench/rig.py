@@ -12,10 +12,10 @@ from trialtree.core.frame import Image
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue
-from trialtree.launcher.layers import Layer, Layers
-from trialtree.launcher.rig_files import rig_layers
-from trialtree.launcher.rigs import BuiltRig, build_rig
-from trialtree.launcher.task_folders import load_task
+from trialtree.launcher.config.layers import Layer, Layers
+from trialtree.launcher.config.rig_files import rig_layers
+from trialtree.launcher.config.rigs import BuiltRig, build_rig
+from trialtree.launcher.config.task_folders import load_task
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import numpy as np
 from trialtree.core.files import require_free
 from trialtree.core.frame import Image
 from trialtree.core.seeding import stream
-from trialtree.launcher.layers import Layer, Layers
+from trialtree.launcher.config.layers import Layer, Layers
 from trialtree.learners.networks import seeded_torch
 from trialtree.perception.desk.measures import Desk
 from trialtree.perception.desk.photographs import read_photographs
@@ -25,7 +25,7 @@ from trialtree.trees.task import RIGS
 
 STEPS_PER_RENDER = 3
 """A render is slow to make, and quick to paint in new colours."""
-MOST_RENDERS = 5000
+MAX_RENDERS = 5000
 TRAINING_RATE, TUNING_RATE = 0.03, 0.01
 PHOTOGRAPH_SHARE = 0.75
 """The rest are renders, so that what the photographs lack is not forgotten."""
@@ -87,7 +87,7 @@ def _desk(file: Path | None) -> Desk:
 
 def _painter(desk: Desk, steps: int, rng: np.random.Generator) -> Draw:
     with closing(renders(desk, rng, held_out=False)) as drawn:
-        kept = list(islice(drawn, min(steps // STEPS_PER_RENDER + 1, MOST_RENDERS)))
+        kept = list(islice(drawn, min(steps // STEPS_PER_RENDER + 1, MAX_RENDERS)))
 
     def draw(choose: Callable[[Image], Window]) -> Example:
         render = kept[rng.integers(len(kept))]

@@ -10,7 +10,7 @@ from trialtree.perception.desk.shapes import Label
 
 NEAR = 0.025
 """As a share of the picture's width: about 3 cm on the desk."""
-LEAST_AREA = 0.001
+MIN_AREA = 0.001
 """As a share of the picture: a third of the hand cream."""
 THINGS = {
     "laptop": (Label.LAPTOP_BASE,),
@@ -40,4 +40,4 @@ def out_of_place(mask: Image, goal: Image) -> list[str]:
         & (cv2.dilate(np.isin(goal, labels).view(np.uint8), reach) == 0)
         for thing, labels in THINGS.items()
     }
-    return [thing for thing, pixels in stray.items() if pixels.mean() > LEAST_AREA]
+    return [thing for thing, pixels in stray.items() if pixels.mean() > MIN_AREA]

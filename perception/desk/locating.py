@@ -7,14 +7,14 @@ from itertools import product
 import cv2
 import numpy as np
 
-from trialtree.core.poses import Spot
+from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.measures import Desk
 from trialtree.perception.desk.shapes import Label, Part, box_top, shapes
 from trialtree.perception.desk.view import View
 
-LEAST_OVERLAP = 0.55
+MIN_OVERLAP = 0.55
 FINE = 4
 """Outlines are drawn this many times finer than the mask."""
 MARGIN = 16
@@ -27,21 +27,21 @@ class Locator:
         self._desk, self._view, self._shapes = desk, view, shapes(desk)
         [self._mask] = view.masks
 
-    def cream(self) -> Spot:
+    def cream(self) -> Pose:
         return self._loose(Label.CREAM, self._blob(Label.CREAM), self._desk.surface)
 
-    def box_lid(self) -> Spot:
+    def box_lid(self) -> Pose:
         """On the desk, or askew on the box."""
         seen, top = self._blob(Label.BOX_LID), box_top(self._desk)
         on_box = self._middle(seen, top.z).distance(top) < self._desk.box.depth / 2
         return self._loose(Label.BOX_LID, seen, top.z if on_box else self._desk.surface)
 
-    def tumbler_lid(self) -> Spot:
+    def tumbler_lid(self) -> Pose:
         """On the desk, or askew on the tumbler."""
         seen, z = self._blob(Label.TUMBLER_LID), self._desk.surface
         return self._loose(Label.TUMBLER_LID, seen, z + self._desk.tumbler.height * self._capped())
 
-    def tumbler(self) -> Spot:
+    def tumbler(self) -> Pose:
         parts = self._shapes[Label.TUMBLER]
         if not self._capped():
             return self._loose(Label.TUMBLER, self._blob(Label.TUMBLER), self._desk.surface)
@@ -97,24 +97,24 @@ class Locator:
             raise NotSeenError(f"the {labels[0].words} is not in the picture")
         return np.asarray(patches == 1 + np.bincount(patches.ravel())[1:].argmax())
 
-    def _middle(self, seen: Array, z: float) -> Spot:
+    def _middle(self, seen: Array, z: float) -> Pose:
         x, y = self._view.points(np.argwhere(seen)[:, ::-1].astype(float), z).mean(axis=0).tolist()
-        return Spot(x, y, z)
+        return Pose(x, y, z)
 
-    def _loose(self, label: Label, seen: Array, z: float, parts: Sequence[Part] = ()) -> Spot:
+    def _loose(self, label: Label, seen: Array, z: float, parts: Sequence[Part] = ()) -> Pose:
         overlap, spot = self._fit(parts or self._shapes[label], seen, z)
         _require(overlap, label)
         return spot
 
-    def _fit(self, parts: Sequence[Part], seen: Array, z: float) -> tuple[float, Spot]:
+    def _fit(self, parts: Sequence[Part], seen: Array, z: float) -> tuple[float, Pose]:
         """A compass search, from the patch's middle and the best of a few directions."""
         corners, turns = [part.corners for part in parts], not parts[0].round
         height, overlap = float(parts[0].half[2]), self._overlap(seen)
 
-        def scored(spot: Spot) -> tuple[float, Spot]:
+        def scored(spot: Pose) -> tuple[float, Pose]:
             return overlap(corners, spot), spot
 
-        def best(spots: Sequence[Spot]) -> tuple[float, Spot]:
+        def best(spots: Sequence[Pose]) -> tuple[float, Pose]:
             return max(map(scored, spots), key=lambda pair: pair[0])
 
         middle = self._middle(seen, z + height).moved(up=-height)
@@ -126,7 +126,7 @@ class Locator:
                 score, spot = found
         return score, spot
 
-    def _overlap(self, seen: Array) -> Callable[[Sequence[Array], Spot], float]:
+    def _overlap(self, seen: Array) -> Callable[[Sequence[Array], Pose], float]:
         """Intersection over union with the patch. Where other things show, it may be hidden."""
         left, top, width, height = cv2.boundingRect(seen.astype(np.uint8))
         corner = np.maximum([left - MARGIN, top - MARGIN], 0)
@@ -136,7 +136,7 @@ class Locator:
             for pixels in (seen, seen | (self._mask == Label.BACKGROUND))
         )
 
-        def overlap(corners: Sequence[Array], spot: Spot) -> float:
+        def overlap(corners: Sequence[Array], spot: Pose) -> float:
             drawn, turn = np.zeros_like(target), spot.matrix[:3, :3]
             for points in corners:
                 pixels = (self._view.pixels(points @ turn.T + spot.point) - corner + 0.5) * FINE
@@ -149,5 +149,5 @@ class Locator:
 
 
 def _require(overlap: float, label: Label) -> None:
-    if overlap < LEAST_OVERLAP:
+    if overlap < MIN_OVERLAP:
         raise NotSeenError(f"what looks like the {label.words} has not the shape in the desk file")

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from trialtree.core.config import Config
-from trialtree.core.poses import Spot
+from trialtree.core.geometry import Pose
 
 Length = Annotated[float, Field(ge=0.002, le=1)]
 Coordinate = Annotated[float, Field(ge=-2, le=2)]
@@ -31,8 +31,8 @@ class Fixed(Config):
     """Along the way that it faces."""
     height: Length
 
-    def spot(self, z: float) -> Spot:
-        return Spot(*self.at, z, math.radians(self.facing_deg))
+    def spot(self, z: float) -> Pose:
+        return Pose(*self.at, z, math.radians(self.facing_deg))
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -136,7 +136,7 @@ class Desk(Config):
     def footprints(self) -> dict[str, cv2.RotatedRect]:
         """In millimetres, since OpenCV's tolerances are made for pixels."""
         (near, far), (right, left) = self.mat.x, self.mat.y
-        areas = {"mat": (Spot((near + far) / 2, (right + left) / 2), far - near, left - right)}
+        areas = {"mat": (Pose((near + far) / 2, (right + left) / 2), far - near, left - right)}
         for name in ("laptop", "cabinet", "box"):
             fixed: Fixed = getattr(self, name)
             back, front = fixed.extent

@@ -12,13 +12,13 @@ from PIL import Image as Picture
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.files import files_under, read_text
 from trialtree.core.frame import Image
-from trialtree.core.pictures import PICTURE_SUFFIXES, opened_picture, read_picture
+from trialtree.core.images import PICTURE_SUFFIXES, opened_picture, read_picture
 from trialtree.perception.desk.segmenter import IGNORED, Example
 from trialtree.perception.desk.shapes import Label
 from trialtree.perception.desk.training import CROP
 from trialtree.perception.desk.view import WIDTH
 
-MOST_PHOTOGRAPHS = 10_000
+MAX_PHOTOGRAPHS = 10_000
 NAMES = {label.name.lower(): label for label in Label}
 Colour = tuple[int, int, int]
 
@@ -44,8 +44,8 @@ def read_photographs(folder: Path) -> list[Example]:
         raise InputError(f"{folder}: not a folder. If it is a zip file, unpack it")
     singles = sorted(file for glob in ("label.png", "*/label.png") for file in folder.glob(glob))
     pairs = [(mask.with_name("img.png"), mask) for mask in singles] or _voc_pairs(folder)
-    if len(pairs) > MOST_PHOTOGRAPHS:
-        raise InputError(f"{folder}: over the limit of {MOST_PHOTOGRAPHS} photographs")
+    if len(pairs) > MAX_PHOTOGRAPHS:
+        raise InputError(f"{folder}: over the limit of {MAX_PHOTOGRAPHS} photographs")
     shared = None if singles else _voc_legend(folder)
     return [
         _example(picture, mask, shared or _list_legend(mask.with_name("label_names.txt")))

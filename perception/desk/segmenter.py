@@ -19,7 +19,7 @@ from trialtree.perception.desk.deeplab import DeepLab
 from trialtree.perception.desk.shapes import Label
 
 SHIPPED = Path(__file__).with_name("segmenter.safetensors")
-LEAST_PATCH = 30
+MIN_PATCH = 30
 """Pixels. Anything smaller that lies by itself is a speck, not a thing."""
 LOGARITHMS = np.log((np.arange(256, dtype=np.float32) + 16) / 128)
 OPPONENTS = np.array([[1, 1, 1], [0, -2, 2], [2, -1, -1]], np.float32) / 2
@@ -74,7 +74,7 @@ class Segmenter:
         scores = self.network(self.inputs(picture[None]))[0]
         mask = scores.permute(1, 2, 0).argmax(dim=2).byte().cpu().numpy()
         _, patches, stats, _ = cv2.connectedComponentsWithStats(mask)
-        return np.asarray(mask * (stats[:, cv2.CC_STAT_AREA] >= LEAST_PATCH)[patches])
+        return np.asarray(mask * (stats[:, cv2.CC_STAT_AREA] >= MIN_PATCH)[patches])
 
     def overlaps(self, examples: Iterable[Example]) -> Array:
         """Each class's intersection over union across all examples. NaN if no true mask has it."""

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from trialtree.core.poses import Spot
+from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.perception.desk.measures import CABINET_WALL, WALL, Desk
 
@@ -99,18 +99,18 @@ def shapes(desk: Desk) -> dict[Label, list[Part]]:
     }
 
 
-def box_top(desk: Desk) -> Spot:
+def box_top(desk: Desk) -> Pose:
     """Where the box's lid belongs."""
     return desk.box.spot(desk.surface + desk.box.height)
 
 
-def box_floor(desk: Desk) -> Spot:
+def box_floor(desk: Desk) -> Pose:
     """Facing along the box's longer side."""
     turn = math.pi / 2 if desk.box.width > desk.box.depth else 0
     return desk.box.spot(desk.surface + WALL).moved(turn=turn)
 
 
-def drawer_floor(desk: Desk, opening: float) -> Spot:
+def drawer_floor(desk: Desk, opening: float) -> Pose:
     """The middle of what an open drawer shows, facing across it."""
     ahead = opening - desk.cabinet.travel / 2
     return desk.cabinet.spot(desk.surface).moved(ahead, 0, CABINET_WALL / 2 + WALL, math.pi / 2)

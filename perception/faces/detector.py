@@ -14,7 +14,7 @@ CASCADE = Path(cv2.data.haarcascades, "haarcascade_frontalface_alt2.xml")
 SIDE = 96
 """Of a cut-out face, in pixels. The face's box is its middle three quarters."""
 MARGIN = 4 / 3
-SEARCH_SIDE, LEAST_FACE = 160, 24
+SEARCH_SIDE, MIN_FACE = 160, 24
 PADDING = 0.25
 ROLLS = (0, 25, -25)
 """The cascade misses most heads that lean by 30°, so the picture is turned for it."""
@@ -50,11 +50,11 @@ class FaceDetector:
 
     def _search(self, grey: Image, min_face: float = 0) -> Face | None:
         shrink = SEARCH_SIDE / max(grey.shape)
-        if min(grey.shape) * shrink < LEAST_FACE:
+        if min(grey.shape) * shrink < MIN_FACE:
             return None
         small = cv2.resize(grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         height, width = small.shape
-        min_side = max(LEAST_FACE, round(min_face * shrink))
+        min_side = max(MIN_FACE, round(min_face * shrink))
         for roll in ROLLS:
             turn = cv2.getRotationMatrix2D((width / 2, height / 2), roll, 1)
             turned = cv2.warpAffine(small, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)

@@ -12,13 +12,13 @@ import numpy as np
 
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.files import files_under, read_text
-from trialtree.core.pictures import PICTURE_SUFFIXES, read_picture
+from trialtree.core.images import PICTURE_SUFFIXES, read_picture
 from trialtree.core.spaces import Array
 from trialtree.perception.faces.detector import FaceDetector
 from trialtree.perception.faces.emotions import Emotion
 from trialtree.perception.faces.training import Sample
 
-MOST_PICTURES = 5000
+MAX_PICTURES = 5000
 # Russell's circle has no sector for fear, disgust or contempt, so each goes to the nearest.
 NAMES = {emotion.value: emotion for emotion in Emotion} | {
     name: Emotion(emotion)
@@ -82,8 +82,8 @@ def read_labels(folder: Path) -> list[Label]:
     labels = list(_from_table(tables[0]) if tables else _from_names(folder, files, pictures))
     if not labels:
         raise InputError(f"{folder}: it has no labelled pictures")
-    if len(labels) > MOST_PICTURES:
-        raise InputError(f"{folder}: {len(labels)} pictures are over the limit of {MOST_PICTURES}")
+    if len(labels) > MAX_PICTURES:
+        raise InputError(f"{folder}: {len(labels)} pictures are over the limit of {MAX_PICTURES}")
     return _with_numbered_people(labels)
 
 

@@ -12,7 +12,7 @@ from trialtree.core.spaces import Array
 from trialtree.perception.faces.estimators import ESTIMATORS, principal_axes
 from trialtree.perception.faces.model import FaceModel, Reading
 
-FOLDS, AXES, LEAST_FACES = 10, 24, 6
+FOLDS, AXES, MIN_FACES = 10, 24, 6
 STRANGENESS_ALLOWED = 1.1
 """Times that of the strangest 1% of the faces that were held out."""
 
@@ -75,7 +75,7 @@ def train(name: str, samples: Sequence[Sample], one_out: bool = False) -> tuple[
             f"all the faces are of one person, {samples[0].person!r}, so none can be held out. "
             "Begin each file's name with its person's, or pass --leave-one-out"
         )
-    if len(samples) - np.bincount(folds).max() < LEAST_FACES / 2 or len(samples) < LEAST_FACES:
+    if len(samples) - np.bincount(folds).max() < MIN_FACES / 2 or len(samples) < MIN_FACES:
         raise InputError(f"{len(samples)} faces are too few to train on and to test with")
     estimator = ESTIMATORS[name]()
     features = np.array([[estimator.features(s.face, v) for v in estimator.views] for s in samples])

@@ -9,7 +9,7 @@ from trialtree.core.clock import Clock
 from trialtree.core.constants import GRAVITY
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command
-from trialtree.drivers.goal import Goal, GoalSettings
+from trialtree.drivers.tasks.goal import Goal, GoalSettings
 from trialtree.sims.ball.world import BallWorld
 from trialtree.sims.glide import Glide
 from trialtree.sims.world import SimulatedDevice

@@ -5,7 +5,7 @@ import numpy as np
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
-from trialtree.perception.miss import miss_of
+from trialtree.perception.throwing.miss import miss_of
 from trialtree.sims.ball.physics import Ball, BallFlight, BallPhysics, Basket
 from trialtree.sims.bullet import between_steps
 from trialtree.sims.throwing.world import Hand, ThrowingSettings, ThrowingWorld

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialtree.core.spaces import Array
-from trialtree.drivers.bicycle import Bicycle, Readings
 from trialtree.drivers.command import Command, timer
+from trialtree.drivers.tasks.bicycle import Bicycle, Readings
 from trialtree.sims.bicycle.world import BicycleWorld
 from trialtree.sims.world import SimulatedDevice
 

@@ -9,10 +9,10 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from trialtree.core.spaces import Array
-from trialtree.drivers.bicycle import BicycleSettings
+from trialtree.drivers.tasks.bicycle import BicycleSettings
 from trialtree.learners.learner import Flags
 from trialtree.sims.bicycle.world import BicycleWorld, FieldSettings
-from trialtree.skills.ride import Ride, RideSettings
+from trialtree.skills.tasks.bicycle.ride import Ride, RideSettings
 
 Info = dict[str, Any]
 Floats = NDArray[np.float32]

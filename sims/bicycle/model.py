@@ -22,7 +22,7 @@ SLACK = 0.01
 """How far the wheels may drift from the wheelbase before the rear one is put back."""
 
 
-class Pose(NamedTuple):
+class BicycleState(NamedTuple):
     """Each has an entry for each bicycle."""
 
     lean: Array
@@ -39,12 +39,12 @@ class Pose(NamedTuple):
 
 
 def advance(
-    pose: Pose,
+    pose: BicycleState,
     controls: Array,
     dt: float,
     rider: Array | float = RIDER_MASS,
     wind: Array | float = 0,
-) -> Pose:
+) -> BicycleState:
     """One step. `wind` is a force from the side, on the centre of mass, and is our addition."""
     lean, lean_rate, _, steer, steer_rate, speed, x, y, heading, front_x, front_y = pose
     torque, shift, pedal = controls
@@ -72,7 +72,7 @@ def advance(
     length = np.sqrt(along_x**2 + along_y**2)
     excess = (length - WHEELBASE) / length * (np.abs(length - WHEELBASE) > SLACK)
     x, y, heading = x + along_x * excess, y + along_y * excess, np.arctan2(-along_x, along_y)
-    return Pose(
+    return BicycleState(
         lean,
         lean_rate,
         lean_acceleration,

@@ -10,14 +10,14 @@ from pydantic import Field
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
-from trialtree.drivers.bicycle import Readings
-from trialtree.sims.bicycle.model import FALLEN, RIDER_MASS, WHEELBASE, Pose, advance
+from trialtree.drivers.tasks.bicycle import Readings
+from trialtree.sims.bicycle.model import FALLEN, RIDER_MASS, WHEELBASE, BicycleState, advance
 from trialtree.sims.world import World
 
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Place = tuple[Coordinate, Coordinate]
 Size = Annotated[float, Field(ge=0, le=1000)]
-MOST_WAYPOINTS = 100
+MAX_WAYPOINTS = 100
 FIRST_ANGLES = math.radians(1)
 GUST_SECONDS = 1.0
 SENSOR_NOISE = np.array([0.017, 0.05, 0.5, 0.017, 0.05, 0.05, 0.05, 0.05, 0.035])[:, None]
@@ -26,8 +26,8 @@ SENSOR_NOISE = np.array([0.017, 0.05, 0.5, 0.017, 0.05, 0.05, 0.05, 0.05, 0.035]
 
 class FieldSettings(Config):
     start: Place = (50, 50)
-    waypoints: Annotated[list[Place], Field(min_length=1, max_length=MOST_WAYPOINTS)] = [(60, 65)]
-    random_waypoints: Annotated[int, Field(ge=0, le=MOST_WAYPOINTS)] = 0
+    waypoints: Annotated[list[Place], Field(min_length=1, max_length=MAX_WAYPOINTS)] = [(60, 65)]
+    random_waypoints: Annotated[int, Field(ge=0, le=MAX_WAYPOINTS)] = 0
     """If not 0, each ride has this many of its own instead, in any directions."""
     legs: tuple[Size, Size] = (10, 25)
     """The range of the distance to each random waypoint."""
@@ -56,7 +56,7 @@ class BicycleWorld(World):
         self.route = np.zeros(
             (lanes, self.settings.random_waypoints or len(self.settings.waypoints), 2)
         )
-        self.state = np.zeros((len(Pose._fields), lanes))
+        self.state = np.zeros((len(BicycleState._fields), lanes))
         self.going, self._wind, self._rider = (
             np.zeros(lanes, bool),
             np.zeros(lanes),
@@ -81,7 +81,9 @@ class BicycleWorld(World):
         x, y = still + settings.start[0], still + settings.start[1]
         front = x - WHEELBASE * np.sin(heading), y + WHEELBASE * np.cos(heading)
         speed = still + settings.speed
-        self.state[:, lanes] = Pose(lean, still, still, steer, still, speed, x, y, heading, *front)
+        self.state[:, lanes] = BicycleState(
+            lean, still, still, steer, still, speed, x, y, heading, *front
+        )
         self.going[lanes], self._reached[lanes] = True, 0
         self._target[:, lanes] = self.route[lanes, 0].T
         self._wind[lanes] = rng.normal(0, settings.gusts, count)
@@ -95,7 +97,7 @@ class BicycleWorld(World):
             kept = math.exp(-dt / GUST_SECONDS)
             fresh = self._rng.normal(0, settings.gusts * math.sqrt(1 - kept**2), self.lanes)
             self._wind = kept * self._wind + fresh
-        moved = advance(Pose(*self.state), controls, dt, self._rider, self._wind)
+        moved = advance(BicycleState(*self.state), controls, dt, self._rider, self._wind)
         self.state, self._readings = np.where(going, moved, self.state), None
         going &= np.abs(moved.lean) <= FALLEN
         apart = (moved.x - self._target[0]) ** 2 + (moved.y - self._target[1]) ** 2
@@ -115,7 +117,7 @@ class BicycleWorld(World):
 
     @property
     def fallen(self) -> NDArray[np.bool_]:
-        return np.asarray(np.abs(Pose(*self.state).lean) > FALLEN)
+        return np.asarray(np.abs(BicycleState(*self.state).lean) > FALLEN)
 
     @property
     def successes(self) -> NDArray[np.bool_]:

@@ -12,7 +12,7 @@ from trialtree.core.config import Config
 from trialtree.core.frame import Frame, Image
 from trialtree.core.spaces import Array
 from trialtree.drivers.camera import Camera
-from trialtree.drivers.desk import MaskCamera
+from trialtree.drivers.tasks.desk import MaskCamera
 from trialtree.perception.desk.view import WIDTH
 from trialtree.sims.desk.layout import Layout
 from trialtree.sims.desk.looks import Paint, damage, draw_light

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pybullet_data
 
-from trialtree.core.poses import Spot
+from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
-from trialtree.drivers.tool import Tool
+from trialtree.drivers.robots.tool import Tool
 from trialtree.perception.desk.measures import Desk
 from trialtree.perception.desk.shapes import Label, Part, shapes
 from trialtree.sims.bullet import Bullet
@@ -38,7 +38,7 @@ class Contacts:
             self._bullet.resetJointState(self._panda, joint, angle)
         pose, aside = self._tool.pose(angles), (gap + self._tool.finger_thickness) / 2
         for part, left in zip(self._hand, (aside, -aside, 0), strict=True):
-            place(self._bullet, [part], pose @ Spot(0, left).matrix)
+            place(self._bullet, [part], pose @ Pose(0, left).matrix)
 
     def depths(self, poses: Mapping[Label, Array], held: Collection[Label]) -> dict[Label, float]:
         """How deep the robot, with what it holds, is in each thing. BACKGROUND is the desk."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from trialtree.core.errors import InputError
-from trialtree.core.poses import Spot
+from trialtree.core.geometry import Pose
 from trialtree.perception.desk.measures import Desk
 from trialtree.perception.desk.shapes import Label, box_floor, box_top, drawer_floor
 from trialtree.sims.desk.layout import Layout
@@ -62,7 +62,7 @@ def deal(desk: Desk, rng: np.random.Generator) -> tuple[Layout, Layout]:
     return layout, goal
 
 
-def _scatter(desk: Desk, reaches: list[float], rng: np.random.Generator) -> list[Spot]:
+def _scatter(desk: Desk, reaches: list[float], rng: np.random.Generator) -> list[Pose]:
     """Spots on the mat, with room for the gripper about each."""
     radii = np.maximum(np.add(reaches, GAP), GRIPPER_ROOM)
     low, high = np.transpose([desk.mat.x, desk.mat.y])
@@ -75,5 +75,5 @@ def _scatter(desk: Desk, reaches: list[float], rng: np.random.Generator) -> list
             if len(points) == count:
                 break
         else:
-            return [Spot(x, y, desk.surface, rng.uniform(0, math.tau)) for x, y in points.tolist()]
+            return [Pose(x, y, desk.surface, rng.uniform(0, math.tau)) for x, y in points.tolist()]
     raise InputError("the desk file's mat is too small for its loose things and their places")

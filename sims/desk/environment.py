@@ -6,8 +6,8 @@ import gymnasium
 import numpy as np
 
 from trialtree.core.frame import Image
-from trialtree.core.unit_motions import Motion
 from trialtree.drivers.manipulator import flange_pose
+from trialtree.drivers.tasks.unit_motions import Motion
 from trialtree.perception.desk.comparing import beside_goal
 from trialtree.perception.desk.shapes import Label
 from trialtree.perception.desk.view import TOP_VIEW, View
@@ -15,7 +15,7 @@ from trialtree.sims.desk.cameras import DeskMasksSettings
 from trialtree.sims.desk.job import DeskSettings
 from trialtree.sims.desk.layout import Layout
 from trialtree.sims.desk.world import DeskWorld
-from trialtree.skills.desk_calibration import DeskCalibration
+from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 
 Info = dict[str, Any]
 

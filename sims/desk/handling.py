@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from trialtree.core.poses import line_angle
+from trialtree.core.geometry import line_angle
 from trialtree.core.spaces import Array
-from trialtree.drivers.tool import Tool
+from trialtree.drivers.robots.tool import Tool
 from trialtree.perception.desk.shapes import LOOSE, Label, Part, shapes
 from trialtree.sims.desk.contacts import Contacts
 from trialtree.sims.desk.job import Job
 
 GIVE = 0.002
 """Anything deeper is a collision."""
-LEAST_BITE = 0.005
-MOST_TWIST = math.radians(25)
+MIN_BITE = 0.005
+MAX_TWIST = math.radians(25)
 HANDLE_PLAY = 0.005
 LID_STEP, DRAWER_STEP = math.radians(0.5), 0.001
 
@@ -88,8 +88,8 @@ class Handling:
         return (
             abs(ahead) < (long / 2 if part.round else long)
             and abs(left) + wide < self._tool.stroke / 2 + GIVE
-            and LEAST_BITE < up + high < self._tool.finger_length + GIVE
-            and abs(twist) < MOST_TWIST
+            and MIN_BITE < up + high < self._tool.finger_length + GIVE
+            and abs(twist) < MAX_TWIST
         )
 
     def _carry(self, angles: Array) -> str | None:

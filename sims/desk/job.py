@@ -7,15 +7,15 @@ import numpy as np
 from pydantic import Field
 
 from trialtree.core.config import Config, Share
-from trialtree.core.poses import Spot
+from trialtree.core.geometry import Pose
 from trialtree.core.trial import Verdict
-from trialtree.core.unit_motions import Motion
+from trialtree.drivers.tasks.unit_motions import Motion
 from trialtree.perception.desk.measures import Desk
 from trialtree.perception.desk.shapes import Label, box_floor, box_top, drawer_floor
 from trialtree.sims.desk.dealing import deal
 from trialtree.sims.desk.rules import Chores, Tolerances
 
-MOST_TILT = math.radians(4)
+MAX_TILT = math.radians(4)
 PLACING_ERROR = 0.003
 
 
@@ -80,7 +80,7 @@ class Job:
             case Motion.CREAM_IN_BOX if chores.cream_loose and chores.box_open:
                 self.drop(Label.CREAM, self._near(box_floor(desk)))
 
-    def drop(self, label: Label, spot: Spot) -> None:
+    def drop(self, label: Label, spot: Pose) -> None:
         """Let a thing fall straight down from here. A lid may land crooked."""
         settings, seat = self._settings, self.layout.seat_below(label, spot)
         landed = spot.moved(up=(seat[1] if seat else self.layout.desk.surface) - spot.z)
@@ -92,7 +92,7 @@ class Job:
                 settings.crooked_spread, [slip, slip, 0, math.radians(within.box_lid_deg)]
             )
             self.layout.move(label, landed.moved(*self._rng.normal(0, spread).tolist()))
-            self.layout.tilts[label] = self._rng.uniform(0, MOST_TILT)
+            self.layout.tilts[label] = self._rng.uniform(0, MAX_TILT)
 
-    def _near(self, spot: Spot) -> Spot:
+    def _near(self, spot: Pose) -> Pose:
         return spot.moved(*self._rng.normal(0, PLACING_ERROR, 2).tolist())

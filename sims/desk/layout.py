@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from trialtree.core.poses import Spot
+from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.perception.desk.measures import CABINET_WALL, Desk
 from trialtree.perception.desk.shapes import Label, box_floor, box_top, drawer_floor
@@ -23,7 +23,7 @@ class Layout:
     """Its lid's angle."""
     drawer: float | None = None
     """How far it is out."""
-    spots: dict[Label, Spot] = field(default_factory=dict)
+    spots: dict[Label, Pose] = field(default_factory=dict)
     tilts: dict[Label, float] = field(default_factory=dict)
     """Of lids that have landed crooked."""
 
@@ -56,7 +56,7 @@ class Layout:
             return None
         return seat[0] if abs(seat[1] - spot.z) < RESTING else None
 
-    def seat_below(self, label: Label, spot: Spot) -> tuple[Label, float] | None:
+    def seat_below(self, label: Label, spot: Pose) -> tuple[Label, float] | None:
         """What would catch the thing if it fell from here, and at what height."""
         desk, tumbler, has_box = (
             self.desk,
@@ -80,7 +80,7 @@ class Layout:
                 return Label.DRAWER, floor.z
         return None
 
-    def move(self, label: Label, spot: Spot) -> None:
+    def move(self, label: Label, spot: Pose) -> None:
         """A tumbler takes its lid along."""
         if label is Label.TUMBLER and self.support(Label.TUMBLER_LID):
             offset = self.spots[label].offset(self.spots[Label.TUMBLER_LID])
@@ -96,7 +96,7 @@ class Layout:
         self.drawer = opening
 
 
-def _within(middle: Spot, spot: Spot, long: float, wide: float) -> bool:
+def _within(middle: Pose, spot: Pose, long: float, wide: float) -> bool:
     ahead, left, _, _ = middle.offset(spot)
     return abs(ahead) < long / 2 and abs(left) < wide / 2
 

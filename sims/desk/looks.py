@@ -16,7 +16,7 @@ from trialtree.sims.desk.stage import Light, Render
 BANDS = 12
 HELD_OUT_SHARE = 0.25
 """Of each of the bands into which hues, and the light's bearings, are divided."""
-LEAST_CONTRAST = 0.3
+MIN_CONTRAST = 0.3
 DARK = 0.35
 NOISE = np.random.default_rng(0).standard_normal((1024, 1024, 3), np.float32)
 
@@ -47,7 +47,7 @@ class Paint:
         hsv = np.stack([hues, rng.uniform(0.1, 0.9, len(hues)), rng.uniform(0.3, 1, len(hues))], 1)
         drawn = cv2.cvtColor(hsv[None].astype(np.float32), cv2.COLOR_HSV2BGR)[0]
         # Things that match the desk are hard for a person too, so those come last.
-        faint = np.linalg.norm(drawn[1:] - drawn[0], axis=1) < LEAST_CONTRAST
+        faint = np.linalg.norm(drawn[1:] - drawn[0], axis=1) < MIN_CONTRAST
         colours = drawn[np.append(0, 1 + np.argsort(faint, kind="stable"))[: len(Label)]]
         shape = rng.permutation([rng.integers(2, 8), rng.integers(4, 60)])
         grain = rng.normal(1, rng.uniform(0, 0.08), shape).astype(np.float32)

@@ -7,11 +7,11 @@ from typing import Annotated
 from pydantic import Field, PositiveFloat
 
 from trialtree.core.config import Config
-from trialtree.core.poses import line_angle
-from trialtree.core.unit_motions import Motion
-from trialtree.perception.desk.routes import OPEN_SHARE
+from trialtree.core.geometry import line_angle
+from trialtree.drivers.tasks.unit_motions import Motion
 from trialtree.perception.desk.shapes import Label, box_top
 from trialtree.sims.desk.layout import Layout
+from trialtree.skills.tasks.tidy_up.routes import OPEN_SHARE
 
 
 class Tolerances(Config):

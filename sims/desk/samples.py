@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from trialtree.core.frame import Image
-from trialtree.core.unit_motions import Motion
+from trialtree.drivers.tasks.unit_motions import Motion
 from trialtree.perception.desk.measures import Desk
 from trialtree.perception.desk.view import WIDTH
 from trialtree.sims.desk.job import DeskSettings, Job

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from trialtree.core.unit_motions import Motion
 from trialtree.drivers.command import Command
-from trialtree.drivers.desk import Lesson, Mover, Teacher
+from trialtree.drivers.tasks.desk import Lesson, Mover, Teacher
+from trialtree.drivers.tasks.unit_motions import Motion
 from trialtree.sims.desk.robot import DeskDevice
 
 

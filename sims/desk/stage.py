@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialtree.core.frame import Image
-from trialtree.core.poses import Spot
+from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.perception.desk.measures import Desk
 from trialtree.perception.desk.shapes import Part, shapes
@@ -57,11 +57,11 @@ class Stage:
 
     def mask(self, layout: Layout, eye: Eye) -> Image:
         """Drawn without the desk's top, since the time goes by the pixels that are covered."""
-        place(self._bullet, self._top, Spot(0, 0, -100).matrix)
+        place(self._bullet, self._top, Pose(0, 0, -100).matrix)
         return np.asarray(self._labels[self._shoot(layout, eye)[1]])
 
     def render(self, layout: Layout, eye: Eye, light: Light) -> Render:
-        place(self._bullet, self._top, Spot(0, 0, self._surface).matrix)
+        place(self._bullet, self._top, Pose(0, 0, self._surface).matrix)
         colours, bodies = self._shoot(
             layout,
             eye,

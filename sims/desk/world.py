@@ -12,7 +12,7 @@ from trialtree.sims.desk.handling import Handling
 from trialtree.sims.desk.job import DeskSettings, Job
 from trialtree.sims.desk.stage import Eye, Stage
 from trialtree.sims.world import World
-from trialtree.skills.desk_calibration import DeskCalibration
+from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 
 
 class DeskWorld(World):

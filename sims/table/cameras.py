@@ -15,7 +15,7 @@ from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.files import files_under
 from trialtree.core.frame import Frame, Image
-from trialtree.core.pictures import PICTURE_SUFFIXES, read_picture
+from trialtree.core.images import PICTURE_SUFFIXES, read_picture
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.table import TILT_NAMES, DrawnFaceCamera, Tilt
 from trialtree.sims.table.devices import TableDevice

@@ -10,7 +10,7 @@ import numpy as np
 
 from trialtree.core.files import free_path
 from trialtree.core.frame import Image
-from trialtree.core.pictures import write_picture
+from trialtree.core.images import write_picture
 from trialtree.core.seeding import stream
 from trialtree.core.spaces import Array
 from trialtree.perception.faces.emotions import Emotion

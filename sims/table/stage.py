@@ -8,7 +8,7 @@ import numpy as np
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
-from trialtree.drivers.humanoid import SHIN, THIGH, leg_pitches
+from trialtree.drivers.tasks.humanoid import SHIN, THIGH, leg_pitches
 from trialtree.sims.bullet import Bullet, pybullet
 
 ROWS, COLUMNS = 128, 170

@@ -2,11 +2,11 @@
 
 from trialtree.core.clock import Alarm, Clock
 from trialtree.core.spaces import Array
-from trialtree.drivers.arm import ThrowingArm
-from trialtree.drivers.arm_model import ArmModel
 from trialtree.drivers.command import Command
-from trialtree.drivers.swing import plan_brake
-from trialtree.drivers.trajectory import Trajectory
+from trialtree.drivers.robots.planar_arm import ArmModel
+from trialtree.drivers.robots.swing import plan_brake
+from trialtree.drivers.robots.trajectory import Trajectory
+from trialtree.drivers.tasks.throwing_arm import ThrowingArm
 from trialtree.sims.throwing.world import ThrowingWorld
 from trialtree.sims.world import SimulatedDevice
 

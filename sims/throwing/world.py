@@ -10,9 +10,9 @@ from pydantic import Field
 
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
-from trialtree.drivers.arm_model import ArmModel
-from trialtree.drivers.swing import plan_move
-from trialtree.drivers.trajectory import Trajectory
+from trialtree.drivers.robots.planar_arm import ArmModel
+from trialtree.drivers.robots.swing import plan_move
+from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.sims.world import World
 
 

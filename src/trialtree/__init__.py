@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from trialtree.launcher.api import evaluate as evaluate
     from trialtree.launcher.api import resume as resume
     from trialtree.launcher.api import run as run
-    from trialtree.launcher.export import rows as rows
+    from trialtree.launcher.storage.export import rows as rows
     from trialtree.launcher.report import write_report as write_report
-    from trialtree.launcher.review import relabel as relabel
-    from trialtree.launcher.review import void as void
+    from trialtree.launcher.run.review import relabel as relabel
+    from trialtree.launcher.run.review import void as void
     from trialtree.launcher.sweep.api import sweep as sweep
     from trialtree.launcher.viewer.server import Viewer as Viewer
     from trialtree.learners.learner import Actor as Actor
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from trialtree.skills.skill import Failure as Failure
     from trialtree.skills.skill import Skill as Skill
     from trialtree.skills.skill import port as port
-    from trialtree.trees.builder import node as node
+    from trialtree.trees.engine.builder import node as node
     from trialtree.trees.task import Task as Task
     from trialtree.trees.task import TaskSettings as TaskSettings
 
@@ -51,9 +51,9 @@ _MODULES = {
         "drivers.command": "Command timer",
         "drivers.device": "Device",
         "launcher.api": "check evaluate resume run",
-        "launcher.export": "rows",
+        "launcher.storage.export": "rows",
         "launcher.report": "write_report",
-        "launcher.review": "relabel void",
+        "launcher.run.review": "relabel void",
         "launcher.sweep.api": "sweep",
         "launcher.viewer.server": "Viewer",
         "learners.learner": "Actor Proposer",
@@ -61,7 +61,7 @@ _MODULES = {
         "learners.problem": "Problem",
         "sims.world": "SimulatedDevice World",
         "skills.skill": "Failure Skill port",
-        "trees.builder": "node",
+        "trees.engine.builder": "node",
         "trees.task": "Task TaskSettings",
     }.items()
     for name in names.split()

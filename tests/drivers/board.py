@@ -8,7 +8,7 @@ import numpy as np
 
 from tests.support import ROOT, require, wait_until
 
-SKETCH = ROOT / "drivers/firmware/trialtree_board"
+SKETCH = ROOT / "drivers/hardware/arduino/firmware/trialtree_board"
 BENCHES = Path(__file__).parent / "boards"
 BOOTLOADER = (
     "/usr/share/arduino/hardware/arduino/avr/bootloaders/stk500v2/stk500boot_v2_mega2560.hex"

@@ -9,8 +9,8 @@ import numpy as np
 
 from tests.drivers.board import HEARD, HOME_DEG, STEP, STEPS_PER_DEGREE
 from tests.drivers.rigs import arm_rig
-from trialtree.drivers.swing import plan_move
-from trialtree.drivers.trajectory import Trajectory
+from trialtree.drivers.robots.swing import plan_move
+from trialtree.drivers.robots.trajectory import Trajectory
 
 
 def _move_until_killed(port, swinging, degrees):

@@ -19,9 +19,9 @@ from tests.drivers.rigs import RIGS, ready_rig, unready_rig
 from tests.drivers.robotiq_stand_in import robotiq
 from tests.support import events
 from trialtree.core.errors import DeviceError
-from trialtree.drivers.panda import Panda
-from trialtree.drivers.robotiq import Robotiq
-from trialtree.launcher.export import rows
+from trialtree.drivers.hardware.franka import Panda
+from trialtree.drivers.hardware.robotiq import Robotiq
+from trialtree.launcher.storage.export import rows
 from trialtree.launcher.workbench.doctor import run_contract
 from trialtree.perception.desk.shapes import Label
 

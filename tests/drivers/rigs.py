@@ -23,8 +23,10 @@ def unready_rig(name, roles, settings):
     values = {"operator.driver": "person"} | UNPLUGGED.get(name, {}) | settings
     keys = {f"rig.{key}": value for key, value in values.items()}
     # A Panda is built even if it is then left out, and would ask for its extra.
-    library = nullcontext() if "arm" in roles else patch("trialtree.drivers.panda.import_extra")
-    no_bootloader = patch("trialtree.drivers.arduino.link.BOOTLOADER_SECONDS", 0)
+    library = (
+        nullcontext() if "arm" in roles else patch("trialtree.drivers.hardware.franka.import_extra")
+    )
+    no_bootloader = patch("trialtree.drivers.hardware.arduino.link.BOOTLOADER_SECONDS", 0)
     with library, no_bootloader, open_rig(RIGS / f"{name}.toml", str(LEVER), keys) as rig:
         yield only(rig, dict.fromkeys([*roles, "operator"], Device))
 

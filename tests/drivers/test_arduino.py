@@ -13,9 +13,9 @@ from tests.drivers.firmware_trials import noisy_commands
 from tests.drivers.rigs import arm_rig, flip_through, goal_rig, unready_rig
 from tests.support import wait_until
 from trialtree.core.errors import DeviceError, InputError
-from trialtree.drivers.swing import plan_move
-from trialtree.launcher.export import rows
-from trialtree.launcher.rescore import rescored_rows
+from trialtree.drivers.robots.swing import plan_move
+from trialtree.launcher.storage.export import rows
+from trialtree.launcher.storage.rescore import rescored_rows
 from trialtree.trees.throwing import NAMES
 
 pytestmark = pytest.mark.realtime

@@ -8,9 +8,10 @@ import pytest
 
 from trialtree.core.clock import WallClock
 from trialtree.core.config import Config
-from trialtree.drivers import operator, terminal_operator
+from trialtree.drivers import operator
+from trialtree.drivers.hardware import terminal as terminal_operator
+from trialtree.drivers.hardware.terminal import TerminalOperator
 from trialtree.drivers.operator import ENTER, AskingOperator, Debounce, ViewerOperator
-from trialtree.drivers.terminal_operator import TerminalOperator
 
 
 @pytest.fixture

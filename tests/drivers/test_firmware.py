@@ -5,8 +5,8 @@ import serial
 
 from tests.drivers.board import MOTORS, STEP, VALVE, Board
 from tests.drivers.firmware_trials import kill_host
-from trialtree.drivers.arduino.link import BOOTLOADER_SECONDS
-from trialtree.drivers.arduino.protocol import (
+from trialtree.drivers.hardware.arduino.link import BOOTLOADER_SECONDS
+from trialtree.drivers.hardware.arduino.protocol import (
     END,
     ONE_STEP,
     Ending,

@@ -9,8 +9,8 @@ from tests.drivers.rigs import ready_rig, unready_rig
 from tests.drivers.stand_ins import QueueingCapture, nao
 from tests.support import wait_until
 from trialtree.core.errors import DeviceError, LimitError
-from trialtree.drivers.humanoid import drop_at, leg_pitches
-from trialtree.drivers.nao import HEAD
+from trialtree.drivers.hardware.nao import HEAD
+from trialtree.drivers.tasks.humanoid import drop_at, leg_pitches
 from trialtree.launcher.workbench.doctor import try_devices
 from trialtree.launcher.workbench.rig import photograph
 from trialtree.sims.table.stage import EYE_PITCH_DEG
@@ -99,7 +99,7 @@ def test_another_thread_stops_it_while_the_trees_thread_is_stuck(robot):
 
 
 def test_over_a_slow_network_no_picture_is_from_before_its_request(robot, monkeypatch):
-    monkeypatch.setattr("trialtree.drivers.streaming.WARM_UP_FRAMES", 1)
+    monkeypatch.setattr("trialtree.drivers.hardware.cameras.streaming.WARM_UP_FRAMES", 1)
     Path("slow-network").touch()
     with ready_rig("nao", ["face"], robot[1]) as rig:
         asked_at = rig.clock.now()
@@ -108,7 +108,7 @@ def test_over_a_slow_network_no_picture_is_from_before_its_request(robot, monkey
 
 
 def test_doctor_fails_a_camera_on_a_slow_network(robot, monkeypatch):
-    monkeypatch.setattr("trialtree.drivers.streaming.WARM_UP_FRAMES", 1)
+    monkeypatch.setattr("trialtree.drivers.hardware.cameras.streaming.WARM_UP_FRAMES", 1)
     Path("slow-network").touch()
     with unready_rig("nao", ["face"], robot[1]) as rig:
         assert not try_devices(rig, (lines := []).append)

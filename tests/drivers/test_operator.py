@@ -12,7 +12,7 @@ import pytest
 from tests.drivers.board import MOTORS, STEP, Board
 from tests.drivers.rigs import RIGS
 from tests.support import LEVER, cli, started, wait_until, write_tree
-from trialtree.launcher.export import rows
+from trialtree.launcher.storage.export import rows
 
 pytestmark = pytest.mark.realtime
 LEVER_RUN = ("run", LEVER, "--out", "run", "--json", "--set", "rig.operator.driver=terminal")

@@ -156,7 +156,7 @@ def test_only_the_control_thread_keeps_the_real_time_priority(faulty, monkeypatc
 
 @pytest.mark.parametrize("realtime_kernel", [True, False])
 def test_doctor_checks_the_kernel(faulty, monkeypatch, realtime_kernel):
-    monkeypatch.setattr("trialtree.drivers.panda.REALTIME_FLAG", flag := Path("realtime"))
+    monkeypatch.setattr("trialtree.drivers.hardware.franka.REALTIME_FLAG", flag := Path("realtime"))
     if realtime_kernel:
         flag.write_text("1\n")
     with unready_rig("tidy-up", ["arm"], {}) as rig:

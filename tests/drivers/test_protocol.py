@@ -1,6 +1,6 @@
 import numpy as np
 
-from trialtree.drivers.arduino.protocol import END, frame, unframe
+from trialtree.drivers.hardware.arduino.protocol import END, frame, unframe
 
 
 def payloads(count):

@@ -7,7 +7,7 @@ from tests.drivers.rigs import ready_rig
 from tests.drivers.robotiq_stand_in import robotiq
 from tests.support import wait_until
 from trialtree.core.errors import DeviceError
-from trialtree.drivers.robotiq import RobotiqStatus
+from trialtree.drivers.hardware.robotiq import RobotiqStatus
 
 pytestmark = pytest.mark.realtime
 # As the manual prints them.

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import STANDING_THROW
 from trialtree.core.errors import LimitError
-from trialtree.drivers.swing import plan_brake, plan_move
+from trialtree.drivers.robots.swing import plan_brake, plan_move
 
 
 def integrate(trajectory, steps=400):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from trialtree.core.errors import LimitError
-from trialtree.core.poses import Spot, line_angle
+from trialtree.core.geometry import Pose, line_angle
 from trialtree.drivers.manipulator import START_POSE
-from trialtree.drivers.tool import Tool
+from trialtree.drivers.robots.tool import Tool
 
 TOOL = Tool()
 
@@ -17,19 +17,19 @@ def test_the_start_pose_points_down_where_frankas_manual_has_the_flange():
 def test_its_angles_put_the_fingertips_there_by_the_denavit_hartenberg_chain():
     rng = np.random.default_rng(0)
     for row in rng.uniform((0.32, -0.35, 0, -7), (0.6, 0.35, 0.3, 7), (200, 4)):
-        angles = TOOL.angles(Spot(*row))
+        angles = TOOL.angles(Pose(*row))
         np.testing.assert_allclose(TOOL.pose(angles)[:3, 2:], np.c_[[0, 0, 1], row[:3]], atol=1e-9)
         assert line_angle(TOOL.spot(angles).yaw - row[3]) == pytest.approx(0, abs=1e-9)
 
 
-@pytest.mark.parametrize("spot", [Spot(0.95, 0, 0.1), Spot(0.1, 0, 0), Spot(-0.5, 0, 0.2)])
+@pytest.mark.parametrize("spot", [Pose(0.95, 0, 0.1), Pose(0.1, 0, 0), Pose(-0.5, 0, 0.2)])
 def test_what_it_cannot_reach_is_refused(spot):
     with pytest.raises(LimitError, match="cannot reach"):
         TOOL.angles(spot)
 
 
 def test_a_line_stays_straight_between_its_poses_and_never_flips_the_wrist():
-    start, end = Spot(0.35, -0.4, 0.3, 0.72), Spot(0.35, -0.4, 0.01, 0.72 + np.pi)
+    start, end = Pose(0.35, -0.4, 0.3, 0.72), Pose(0.35, -0.4, 0.01, 0.72 + np.pi)
     poses = np.array([TOOL.angles(start), *TOOL.line(TOOL.spot(TOOL.angles(start)), end)])
     assert max(TOOL.spot(half).distance(start) for half in (poses[1:] + poses[:-1]) / 2) < 0.0015
     assert np.ptp(poses[:, 6]) < 1e-6

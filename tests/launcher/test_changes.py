@@ -10,7 +10,7 @@ import trialtree
 from tests.launcher.test_resume import contents, stop_after
 from tests.support import CORRIDOR, LEVER, cli
 from trialtree.core.errors import InputError
-from trialtree.launcher import provenance, runner
+from trialtree.launcher.run import provenance, runner
 from trialtree.launcher.sweep.comparison import Comparison
 from trialtree.launcher.template import new_task
 

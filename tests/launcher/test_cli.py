@@ -11,8 +11,8 @@ from lxml import etree
 import trialtree
 from tests.support import LEVER, cli, write_tree
 from trialtree.core.trial import Trial, TrialStatus
-from trialtree.launcher.run_folder import RunFolder
-from trialtree.launcher.store import Record
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.store import Record
 
 
 def test_run_ends_with_a_summary_that_says_where_its_report_is():

@@ -10,8 +10,8 @@ import pytest
 
 import trialtree
 from tests.support import LEVER, events
-from trialtree.launcher import database, store
-from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.storage import database, store
+from trialtree.launcher.storage.run_folder import RunFolder
 
 KILLED_WITH_A_LOG = """
 import os, sqlite3

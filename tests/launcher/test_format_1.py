@@ -11,8 +11,8 @@ import safetensors.numpy
 import trialtree
 from tests.support import ROOT
 from trialtree.core.errors import InputError
-from trialtree.launcher.plan import stored_plan
-from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.config.plan import stored_plan
+from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.sweep.comparison import Comparison
 from trialtree.launcher.viewer.run_view import RunView
 from trialtree.perception.desk.segmenter import Segmenter

@@ -15,9 +15,9 @@ import trialtree
 from tests.support import COMMAND, ROOT, cli, write_tree
 from trialtree import node
 from trialtree.core.errors import InputError
-from trialtree.launcher import listing
 from trialtree.launcher.catalogue import Catalogue
-from trialtree.launcher.task_folders import load_task
+from trialtree.launcher.cli import listing
+from trialtree.launcher.config.task_folders import load_task
 from trialtree.launcher.template import new_task
 
 

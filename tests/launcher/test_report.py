@@ -8,8 +8,8 @@ from PIL import Image
 
 import trialtree
 from tests.support import CORRIDOR
-from trialtree.launcher.export import rows
 from trialtree.launcher.report import write_report
+from trialtree.launcher.storage.export import rows
 
 
 def page(*runs):

@@ -8,9 +8,9 @@ import pytest
 import trialtree
 from tests.support import CORRIDOR, LEVER, cli, events, started, wait_until
 from trialtree.core.errors import InputError
-from trialtree.launcher.export import rows
-from trialtree.launcher.run_folder import RunFolder
-from trialtree.learners.gradient import GradientSearch
+from trialtree.launcher.storage.export import rows
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.learners.episodic.gradient import GradientSearch
 
 
 def recorded(run):

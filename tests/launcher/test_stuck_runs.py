@@ -21,9 +21,9 @@ from tests.wheels import THINK, WHEELS, log, logged, seconds_to_stop, spinning, 
 from trialtree.core.clock import WallClock
 from trialtree.core.config import Config
 from trialtree.core.errors import DeviceError, TreeError
-from trialtree.drivers import stopping
 from trialtree.drivers.polled import PolledDevice
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.safety import stopping
 from trialtree.launcher.viewer.debugger import Debugger, Wish
 
 B_IS_NAMED = "the b did not stop, and may still be moving"

@@ -7,7 +7,7 @@ import pytest
 import trialtree
 from tests.support import ROOT
 from trialtree.core.errors import InputError
-from trialtree.core.pictures import write_picture
+from trialtree.core.images import write_picture
 from trialtree.launcher.workbench.calibrate import calibrate
 from trialtree.perception.desk.segmenter import SHIPPED, Segmenter
 from trialtree.perception.faces.model import drawn_model

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import LEVER, cli, started, wait_until
-from trialtree.launcher.export import rows
+from trialtree.launcher.storage.export import rows
 
 RUN = ("run", LEVER, "--out", "run", "--json")
 HANG = (*RUN, "--set", "rig.lever.hang_on_pull=3")

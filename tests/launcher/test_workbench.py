@@ -16,7 +16,7 @@ from tests.drivers.rigs import RIGS
 from tests.support import ROOT, SCORING_THROW, STANDING_THROW, bench, cli
 from trialtree.core.errors import DeviceError, InputError
 from trialtree.core.frame import Frame
-from trialtree.core.poses import Spot
+from trialtree.core.geometry import Pose
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
 from trialtree.drivers.manipulator import START_POSE, flange_pose
@@ -26,7 +26,7 @@ from trialtree.launcher.catalogue import TASKS
 from trialtree.launcher.workbench import calibrate_cameras, calibrate_desk, calibrate_throwing
 from trialtree.launcher.workbench.calibrate import write_into
 from trialtree.launcher.workbench.rig import open_rig
-from trialtree.perception.board_views import SQUARES, board_picture
+from trialtree.perception.boards import SQUARES, board_picture
 from trialtree.perception.flip import measure_flip
 
 FLIP = TASKS["bottle-flip"].folder / "sim.toml"
@@ -230,7 +230,7 @@ def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
     with desk_rig(OTHER_DESK) as built:
         true, tool = built.world.calibration.desk, built.world.calibration.tool
         touches = [
-            Spot(x, y, true.surface) for x, y in zip(true.mat.x[::-1], true.mat.y, strict=True)
+            Pose(x, y, true.surface) for x, y in zip(true.mat.x[::-1], true.mat.y, strict=True)
         ]
         for thing, front in ((true.laptop, 1), (true.cabinet, 0), (true.box, 0.5)):
             edge = thing.spot(true.surface + thing.height).moved(front * thing.depth)

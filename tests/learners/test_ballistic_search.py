@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import bench
 from trialtree.core.trial import Trial
-from trialtree.learners.ballistic_search import BallisticSearch, BallisticSettings
+from trialtree.learners.episodic.ballistic.learner import BallisticSearch, BallisticSettings
 
 
 @pytest.fixture(scope="module")

@@ -6,11 +6,11 @@ from threadpoolctl import threadpool_limits
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Box
 from trialtree.launcher.catalogue import LEARNERS
-from trialtree.learners.control.network import Adam
-from trialtree.learners.control.off_policy import Batch
-from trialtree.learners.control.ppo import summed_ahead
 from trialtree.learners.learner import Transitions
 from trialtree.learners.problem import Problem
+from trialtree.learners.rl.mlp import Adam
+from trialtree.learners.rl.off_policy import Batch
+from trialtree.learners.rl.ppo import summed_ahead
 
 PLANE = Box(("x", "y"), -np.ones(2), np.ones(2))
 PROBLEM = Problem(Box(("u", "v"), -np.full(2, 3.0), np.full(2, 3.0)), observations=PLANE)

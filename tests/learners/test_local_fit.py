@@ -1,6 +1,6 @@
 import numpy as np
 
-from trialtree.learners.local_fit import fit_locally
+from trialtree.learners.episodic.local_model.local_fit import fit_locally
 
 
 def test_two_worlds_give_the_posterior_of_one_joint_gaussian_model():

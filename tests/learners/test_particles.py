@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from trialtree.learners.particles import bearable_share, resample, shake
+from trialtree.learners.episodic.ballistic.particles import bearable_share, resample, shake
 
 
 def test_resampling_copies_each_guess_in_proportion_to_within_one():

@@ -3,10 +3,10 @@ import pytest
 import torch
 
 from trialtree.core.spaces import Choice, Pictures
-from trialtree.learners.kernel import KernelChoice, KernelSettings
 from trialtree.learners.learner import Transitions
 from trialtree.learners.problem import Problem
-from trialtree.learners.rainbow.dqn import Dqn, DqnSettings
+from trialtree.learners.rl.dqn import Dqn, DqnSettings
+from trialtree.learners.rl.kernel import KernelChoice, KernelSettings
 
 PROBLEM = Problem(Choice.of("side", ("a", "b", "c")), observations=Pictures((36, 36, 3)))
 

@@ -7,10 +7,10 @@ from trialtree.core.errors import InputError
 from trialtree.core.spaces import Choice, Masks
 from trialtree.learners.learner import Transitions
 from trialtree.learners.problem import Problem
-from trialtree.learners.rainbow.learner import Rainbow
-from trialtree.learners.rainbow.network import NoisyLinear, Values
-from trialtree.learners.rainbow.replay import Episode, Replay
-from trialtree.learners.rainbow.settings import RainbowSettings
+from trialtree.learners.rl.rainbow.learner import Rainbow
+from trialtree.learners.rl.rainbow.network import NoisyLinear, Values
+from trialtree.learners.rl.rainbow.replay import Episode, Replay
+from trialtree.learners.rl.rainbow.settings import RainbowSettings
 
 SHAPE, LANES = (1, 4, 4), 8
 PROBLEM = Problem(Choice.of("key", ("a", "b", "c")), observations=Masks(SHAPE, 5))

@@ -6,9 +6,9 @@ import torch
 
 from trialtree.core.spaces import Box
 from trialtree.core.trial import Trial
+from trialtree.learners.episodic.success_net.learner import SuccessNet, SuccessNetSettings
+from trialtree.learners.episodic.success_net.screening import screen
 from trialtree.learners.problem import Problem
-from trialtree.learners.screening import screen
-from trialtree.learners.success_net import SuccessNet, SuccessNetSettings
 
 PROBLEM = Problem(
     Box(("a", "b"), np.zeros(2), np.array([10.0, 100])),

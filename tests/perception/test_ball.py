@@ -7,9 +7,9 @@ import pytest
 from tests.support import ROOT, SCORING_THROW, bench
 from trialtree.core.errors import InputError
 from trialtree.core.frame import Frame
-from trialtree.perception.ball import BallView, measure_miss
 from trialtree.perception.blobs import NotSeenError
-from trialtree.perception.miss import miss_of
+from trialtree.perception.throwing.ball import BallView, measure_miss
+from trialtree.perception.throwing.miss import miss_of
 
 
 @pytest.mark.parametrize("mass", [0.01, 0.003])

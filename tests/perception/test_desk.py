@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from tests.desks import OTHER_DESK, desk_rig, jobs, true_view, worst_job
 from tests.support import cli
 from trialtree.core.errors import InputError
-from trialtree.core.poses import line_angle
+from trialtree.core.geometry import line_angle
 from trialtree.launcher.workbench import segmenting
 from trialtree.launcher.workbench.segmenting import fine_tune, mean_iou, score, train_anew
 from trialtree.perception.blobs import NotSeenError

@@ -9,7 +9,7 @@ from PIL import Image as Picture
 
 from tests.support import ROOT, cli, require
 from trialtree.core.errors import InputError
-from trialtree.core.pictures import read_picture
+from trialtree.core.images import read_picture
 from trialtree.perception.faces.detector import FaceDetector
 from trialtree.perception.faces.emotions import Emotion, Reaction, emotion_at
 from trialtree.perception.faces.estimators import Eigenfaces, Gradients

@@ -8,12 +8,12 @@ from gymnasium.utils.env_checker import check_env
 from tests.drivers.test_contract import assert_kept
 from tests.support import ROOT, require
 from trialtree.core.errors import LimitError
-from trialtree.drivers.bicycle import BicycleSettings, Readings
+from trialtree.drivers.tasks.bicycle import BicycleSettings, Readings
 from trialtree.launcher.workbench.rig import open_rig
 from trialtree.sims.bicycle.environment import BicycleEnvironment, BicycleVectorEnvironment
-from trialtree.sims.bicycle.model import Pose, advance
+from trialtree.sims.bicycle.model import BicycleState, advance
 from trialtree.sims.bicycle.world import BicycleWorld, FieldSettings
-from trialtree.skills.ride import Ride, RideSettings
+from trialtree.skills.tasks.bicycle.ride import Ride, RideSettings
 from trialtree.trees.bicycle import task
 
 REFERENCE = ROOT.parent / "shared/data/bicycle_reference.csv"
@@ -59,7 +59,11 @@ def test_near_upright_it_has_the_eigenvalues_of_the_linearised_equations():
     upright[5], upright[10] = 10 / 3.6, 1.11
     nudged = np.repeat(upright, 4, axis=1)
     nudged[moving, range(4)] = 1e-6
-    rates = (np.array(advance(Pose(*nudged), np.zeros((3, 4)), dt)) - nudged)[moving] / dt / 1e-6
+    rates = (
+        (np.array(advance(BicycleState(*nudged), np.zeros((3, 4)), dt)) - nudged)[moving]
+        / dt
+        / 1e-6
+    )
     wanted = [-2.3558 - 3.4294j, -2.3558 + 3.4294j, 0, 4.7115]
     np.testing.assert_allclose(np.sort_complex(np.linalg.eigvals(rates)), wanted, atol=1e-3)
 
@@ -79,7 +83,7 @@ def test_lanes_do_not_touch_one_another_and_a_fallen_one_lies_still():
 def test_headings_are_uniform_or_else_straight_away_from_the_goal():
     counts, _ = np.histogram(field(4000).read().heading, 8, (-np.pi, np.pi))
     assert np.abs(counts - 500).max() < 70
-    pose = Pose(*field(facing="away").state)
+    pose = BicycleState(*field(facing="away").state)
     ahead = np.hstack([pose.front_x - pose.x, pose.front_y - pose.y]) / 1.11
     np.testing.assert_allclose(ahead, -np.array([10, 15]) / np.hypot(10, 15))
 
@@ -91,7 +95,7 @@ def test_the_disturbances_have_their_stated_sizes():
     rough.step(np.zeros((3, 4000)), 0.025)
     inertias = 13 / 3 * 15 * 0.94**2 + np.array([48, 72]) * 1.24**2
     wanted = 30 * 0.94 * np.sqrt(np.mean(inertias**-2.0))
-    assert np.std(Pose(*rough.state).lean_acceleration) == pytest.approx(wanted, rel=0.05)
+    assert np.std(BicycleState(*rough.state).lean_acceleration) == pytest.approx(wanted, rel=0.05)
 
 
 def test_waypoints_count_only_in_their_order():

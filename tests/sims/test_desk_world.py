@@ -10,8 +10,8 @@ import trialtree
 from tests.desks import OTHER_DESK, SCRIPTED, always_deal, desk_rig, jobs, true_view, worst_job
 from tests.drivers.test_contract import assert_kept
 from trialtree.core.errors import DeviceError
-from trialtree.core.poses import Spot
-from trialtree.core.unit_motions import Motion
+from trialtree.core.geometry import Pose
+from trialtree.drivers.tasks.unit_motions import Motion
 from trialtree.launcher.workbench.rig import open_rig
 from trialtree.perception.desk.shapes import Label, box_top
 from trialtree.sims.desk import looks, samples
@@ -89,7 +89,7 @@ def test_the_renderer_and_the_calibration_agree_on_where_a_thing_is(desk):
     with desk_rig({"rig.world.camera_error": 0}) as built:
         layout, errors = worst_job(desk).layout, []
         for y in np.linspace(-0.05, 0.05, 30):
-            layout.spots = {Label.TUMBLER_LID: Spot(0.47 + y / 3, y)}
+            layout.spots = {Label.TUMBLER_LID: Pose(0.47 + y / 3, y)}
             view = true_view(built.world, layout)
             middle = np.argwhere(view.masks[0] == Label.TUMBLER_LID).mean(axis=0)[::-1]
             errors.append(middle - view.pixels(np.array([0.47 + y / 3, y, 0.01])))
@@ -132,35 +132,35 @@ def hand(monkeypatch):
     always_deal(monkeypatch, worst_job)
     with desk_rig({"rig.gripper.slip_rate": 0}) as built:
         hand = Hand(built)
-        hand.job.layout.spots = {Label.CREAM: Spot(0.5, 0), Label.TUMBLER: Spot(0.5, 0.15)}
+        hand.job.layout.spots = {Label.CREAM: Pose(0.5, 0), Label.TUMBLER: Pose(0.5, 0.15)}
         yield hand
 
 
 def test_a_thing_is_carried_only_between_closed_fingers_and_falls_when_let_go(hand):
-    hand.grasp(Spot(0.5, 0.01, 0.004))
-    hand.go(Spot(0.4, -0.1, 0.1))
+    hand.grasp(Pose(0.5, 0.01, 0.004))
+    hand.go(Pose(0.4, -0.1, 0.1))
     assert hand.job.layout.spots[Label.CREAM].point == pytest.approx((0.4, -0.1, 0.096))
     hand.rig.finish(hand.gripper.open())
     assert hand.job.layout.spots[Label.CREAM].point == pytest.approx((0.4, -0.1, 0))
 
 
 @pytest.mark.parametrize(
-    "spot", [Spot(0.5, 0, 0.03), Spot(0.57, 0, 0.004), Spot(0.5, 0, 0.004, 0.5)]
+    "spot", [Pose(0.5, 0, 0.03), Pose(0.57, 0, 0.004), Pose(0.5, 0, 0.004, 0.5)]
 )
 def test_a_miss_is_a_miss_and_the_arm_can_rise_from_it(hand, spot):
     hand.grasp(spot)
     hand.go(spot.moved(up=0.2))
     assert not hand.gripper.holding
-    assert hand.job.layout.spots[Label.CREAM] == Spot(0.5, 0)
+    assert hand.job.layout.spots[Label.CREAM] == Pose(0.5, 0)
     assert hand.job.collision is None
 
 
 @pytest.mark.parametrize(
     ("way", "thing"),
     [
-        ([Spot(0.5, 0.04, 0.3), Spot(0.5, 0.04, 0.004)], "cream"),
-        ([Spot(0.35, 0.11, 0.05), Spot(0.6, 0.11, 0.05)], "tumbler"),
-        ([Spot(0.4, 0, -0.02)], "desk"),
+        ([Pose(0.5, 0.04, 0.3), Pose(0.5, 0.04, 0.004)], "cream"),
+        ([Pose(0.35, 0.11, 0.05), Pose(0.6, 0.11, 0.05)], "tumbler"),
+        ([Pose(0.4, 0, -0.02)], "desk"),
     ],
 )
 def test_it_does_not_go_through_things_and_that_fails_the_desk(hand, way, thing):
@@ -171,9 +171,9 @@ def test_it_does_not_go_through_things_and_that_fails_the_desk(hand, way, thing)
 
 def test_fingers_that_opened_into_something_can_rise_and_the_desk_stays_failed(hand):
     hand.rig.finish(hand.gripper.close())
-    hand.go(Spot(0.5, 0.04, 0.3), Spot(0.5, 0.04, 0.004))
+    hand.go(Pose(0.5, 0.04, 0.3), Pose(0.5, 0.04, 0.004))
     hand.rig.finish(hand.gripper.open())
-    hand.go(Spot(0.5, 0.04, 0.2))
+    hand.go(Pose(0.5, 0.04, 0.2))
     assert hand.tool.spot(hand.arm.angles).z == pytest.approx(0.2)
     assert hand.job.collision == "it ran into the cream"
 

@@ -12,7 +12,7 @@ from gymnasium import spaces
 import trialtree
 from tests.support import cli
 from trialtree.core.errors import InputError
-from trialtree.launcher.plan import new_plan
+from trialtree.launcher.config.plan import new_plan
 
 UNIT = spaces.Box(-1, 1, (1,))
 

@@ -6,7 +6,7 @@ import pytest
 from tests.support import STANDING_THROW, bench
 from trialtree.core.errors import LimitError
 from trialtree.drivers.command import timer
-from trialtree.drivers.swing import plan_move
+from trialtree.drivers.robots.swing import plan_move
 
 
 def test_the_fingers_open_one_delay_after_the_valve():

@@ -1,7 +1,7 @@
 import trialtree
 from tests.support import LEVER, write_tree
-from trialtree.launcher.export import rows
-from trialtree.learners.gradient import GradientSearch
+from trialtree.launcher.storage.export import rows
+from trialtree.learners.episodic.gradient import GradientSearch
 
 
 def spy_on_updates(monkeypatch):

@@ -2,7 +2,7 @@ import numpy as np
 
 import trialtree
 from tests.support import CORRIDOR
-from trialtree.launcher.export import rows
+from trialtree.launcher.storage.export import rows
 from trialtree.learners.random import Random
 
 

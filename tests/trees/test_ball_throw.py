@@ -6,7 +6,7 @@ import pytest
 import trialtree
 from tests.support import ROOT
 from trialtree.core.errors import InputError
-from trialtree.launcher.export import rows
+from trialtree.launcher.storage.export import rows
 
 CAMERA = ROOT / "examples/ball-camera.toml"
 REAL_ARM_IN_A_SIMULATED_WORLD = f"""

@@ -6,8 +6,8 @@ import pytest
 import trialtree
 from tests.support import ROOT, events
 from trialtree.core.errors import InputError
-from trialtree.launcher.export import rows
 from trialtree.launcher.report import write_report
+from trialtree.launcher.storage.export import rows
 
 
 def example(name):

@@ -5,8 +5,8 @@ import pytest
 import trialtree
 from tests.support import ROOT, events, write_tree
 from trialtree.core.errors import InputError, TreeError
-from trialtree.launcher.export import rows
-from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.storage.export import rows
+from trialtree.launcher.storage.run_folder import RunFolder
 
 
 def checkpoint(run):

@@ -5,7 +5,7 @@ import pytest
 import trialtree
 from tests.support import CORRIDOR, write_tree
 from trialtree.core.errors import InputError
-from trialtree.trees.reader import read_tree
+from trialtree.trees.engine.reader import read_tree
 
 WATCH = '<WatchFlip view="{calibration}" released_at='
 

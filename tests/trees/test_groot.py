@@ -17,9 +17,9 @@ from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.skills.context import Context
 from trialtree.skills.skill import Failure, Skill, port
-from trialtree.trees.checker import Checker
-from trialtree.trees.reader import read_tree
-from trialtree.trees.tree import Tree
+from trialtree.trees.engine.checker import Checker
+from trialtree.trees.engine.reader import read_tree
+from trialtree.trees.engine.tree import Tree
 
 
 class Do(Skill):

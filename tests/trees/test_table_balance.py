@@ -12,12 +12,12 @@ from tests.support import ROOT, cli
 from tests.tasks.lever.task import Person
 from trialtree.core.errors import InputError
 from trialtree.drivers.command import Command
+from trialtree.drivers.hardware.terminal import TerminalOperator
 from trialtree.drivers.table import Tilt
-from trialtree.drivers.terminal_operator import TerminalOperator
 from trialtree.launcher.catalogue import DRIVERS
-from trialtree.launcher.export import rows
-from trialtree.launcher.plan import new_plan
+from trialtree.launcher.config.plan import new_plan
 from trialtree.launcher.report import write_report
+from trialtree.launcher.storage.export import rows
 from trialtree.launcher.workbench import calibrate_face
 from trialtree.launcher.workbench.calibrate import calibrate
 from trialtree.perception.faces.emotions import Emotion

@@ -16,8 +16,8 @@ from tests.desks import (
 )
 from tests.support import write_tree
 from trialtree.core.errors import InputError, TreeError
-from trialtree.launcher.export import rows
 from trialtree.launcher.report import write_report
+from trialtree.launcher.storage.export import rows
 from trialtree.perception.desk.shapes import Label, box_top
 from trialtree.sims.desk.world import DeskWorld
 from trialtree.trees.task import RIGS

@@ -11,8 +11,8 @@ from trialtree.drivers.command import Command
 from trialtree.drivers.rig import Rig
 from trialtree.skills.context import Context
 from trialtree.skills.skill import Failure, Skill, port
-from trialtree.trees.reader import read_tree
-from trialtree.trees.tree import Tree
+from trialtree.trees.engine.reader import read_tree
+from trialtree.trees.engine.tree import Tree
 
 
 class WriteOnce(Skill):

@@ -17,7 +17,7 @@ from tests.support import LEVER, cli, started
 from tests.viewer.test_replay import node
 from trialtree.core.errors import InputError
 from trialtree.drivers import operator
-from trialtree.launcher.run_folder import RunFolder
+from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.viewer.debugger import Debugger, Wish
 from trialtree.launcher.viewer.run_view import RunView
 from trialtree.perception.faces.model import drawn_model

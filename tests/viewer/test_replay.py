@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import trialtree
 from tests.launcher.test_resume import recorded
 from tests.support import CORRIDOR, ROOT, started, wait_until, write_tree
-from trialtree.launcher import recording
+from trialtree.launcher.storage import recording
 from trialtree.launcher.template import new_task
 from trialtree.launcher.viewer.run_view import RunView
 

@@ -11,10 +11,10 @@ from trialtree.core.frame import Frame
 from trialtree.core.spaces import Box
 from trialtree.core.trial import Trial
 from trialtree.drivers.camera import Camera
-from trialtree.drivers.goal import Goal
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.tasks.goal import Goal
 from trialtree.learners.problem import Problem
-from trialtree.perception.ball import BallCalibration, measure_miss
+from trialtree.perception.throwing.ball import BallCalibration, measure_miss
 from trialtree.trees.task import Preset, Task, TaskSettings
 from trialtree.trees.throwing import NAMES, ROLES, Throw, pace_advice, throwing_problem
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from trialtree.drivers.bicycle import Bicycle
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.tasks.bicycle import Bicycle
 from trialtree.learners.problem import Problem
-from trialtree.skills.ride import RideSettings
+from trialtree.skills.tasks.bicycle.ride import RideSettings
 from trialtree.trees.bicycle.exhibits import exhibits
 from trialtree.trees.task import Preset, Task, TaskSettings
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from trialtree.core.spaces import Array
 from trialtree.trees.exhibit import webp
 
-SIDE, FINE, MOST_FRAMES, LAST_FRAME_MS = 360, 2, 90, 1000
+SIDE, FINE, MAX_FRAMES, LAST_FRAME_MS = 360, 2, 90, 1000
 INK, TRAIL, GOAL, GROUND = "#1f2937", "#93c5fd", "#dc2626", "#d1d5db"
 
 
@@ -29,7 +29,7 @@ class Track:
 
 def film(track: Track) -> bytes:
     """A looping WebP, in real time."""
-    stride = math.ceil(len(track.x) / MOST_FRAMES)
+    stride = math.ceil(len(track.x) / MAX_FRAMES)
     frames = [_frame(track, step) for step in reversed(range(len(track.x) - 1, -1, -stride))]
     return webp(frames, [round(1000 * track.period * stride)] * (len(frames) - 1) + [LAST_FRAME_MS])
 

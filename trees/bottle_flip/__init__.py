@@ -19,7 +19,7 @@ from trialtree.learners.objective import Objective, Target
 from trialtree.learners.problem import Problem
 from trialtree.perception.bottle_finder import BottleView
 from trialtree.perception.flip import measure_flip
-from trialtree.skills.bottle import MEASUREMENTS
+from trialtree.skills.tasks.bottle_flip import MEASUREMENTS
 from trialtree.trees.task import Preset, Task, TaskSettings
 from trialtree.trees.throwing import ROLES, Throw, require_safe, throwing_problem
 

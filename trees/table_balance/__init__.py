@@ -11,13 +11,13 @@ from pydantic import NonNegativeFloat, NonNegativeInt
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Choice, Pictures
 from trialtree.drivers.camera import Camera
-from trialtree.drivers.humanoid import Humanoid
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.table import TILT_NAMES, FaceSource, Level
+from trialtree.drivers.tasks.humanoid import Humanoid
 from trialtree.learners.problem import Problem
 from trialtree.skills.faces import face_model
-from trialtree.skills.table import PICTURE, TableCalibration
+from trialtree.skills.tasks.table_balance import PICTURE, TableCalibration
 from trialtree.trees.table_balance.exhibits import exhibits
 from trialtree.trees.task import Preset, Task, TaskSettings
 

@@ -7,18 +7,18 @@ from pydantic import PositiveInt
 
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Choice, Masks
-from trialtree.core.unit_motions import MOTION_NAMES
 from trialtree.drivers.camera import Camera
-from trialtree.drivers.desk import MaskCamera, Mover, Teacher
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.manipulator import Manipulator
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.tasks.desk import MaskCamera, Mover, Teacher
+from trialtree.drivers.tasks.unit_motions import MOTION_NAMES
 from trialtree.learners.problem import Problem
 from trialtree.perception.desk.segmenter import Segmenter
 from trialtree.perception.desk.shapes import Label
 from trialtree.perception.desk.view import TOP_VIEW
-from trialtree.skills.desk_calibration import DeskCalibration
+from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 from trialtree.trees.task import Preset, Task, TaskSettings
 from trialtree.trees.tidy_up.exhibits import exhibits
 

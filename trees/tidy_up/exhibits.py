@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from trialtree.core.frame import Image
 from trialtree.core.trial import Trace, Trial
-from trialtree.core.unit_motions import MOTION_NAMES
+from trialtree.drivers.tasks.unit_motions import MOTION_NAMES
 from trialtree.perception.desk.shapes import PALETTE, Label
 from trialtree.trees.exhibit import Exhibit
 

@@ -7,11 +7,11 @@ import numpy as np
 from tests.drivers.board import FINGERS, HEARD, Board, angles_at, throw_at
 from tests.drivers.rigs import RIGS
 from tests.support import wait_until
-from trialtree.drivers.arduino.arm import ArduinoArmSettings
 from trialtree.drivers.command import Command, timer
+from trialtree.drivers.hardware.arduino.arm import ArduinoArmSettings
 from trialtree.drivers.operator import Operator
-from trialtree.launcher.layers import Layers
-from trialtree.launcher.rig_files import rig_layers
+from trialtree.launcher.config.layers import Layers
+from trialtree.launcher.config.rig_files import rig_layers
 from trialtree.sims.bottle.world import BottleWorld, BottleWorldSettings
 from trialtree.sims.world import SimulatedDevice
 from trialtree.trees import bottle_flip

@@ -14,7 +14,7 @@ from trialtree.sims.world import SimulatedDevice, World
 from trialtree.skills.skill import Skill, port
 from trialtree.trees.task import Task
 
-MOST_STEPS = 12
+MAX_STEPS = 12
 
 
 class Corridor(World):
@@ -62,7 +62,7 @@ class Walk(Skill):
         places, steps = legs.sense()
         after = places[:, 0]
         ended = np.abs(after) >= 1
-        late = ~ended & (steps >= MOST_STEPS)
+        late = ~ended & (steps >= MAX_STEPS)
         self.set_output("result", StepResult(places, after - before, ended, late, after >= 1))
 
 

@@ -1,0 +1,119 @@
+"""The link to one board."""
+
+import os
+import time
+from collections import deque
+from typing import Annotated
+from weakref import WeakKeyDictionary
+
+from pydantic import Field
+
+from trialtree.core.clock import Clock
+from trialtree.core.config import Config
+from trialtree.core.errors import DeviceError
+from trialtree.drivers.hardware.arduino import protocol
+from trialtree.drivers.hardware.arduino.protocol import Flag, Order, Result, Status, request
+from trialtree.drivers.polled import PolledDevice
+from trialtree.drivers.serial_link import HEARTBEAT, SerialLink
+
+BOOTLOADER_SECONDS = 2.0
+"""Opening the port resets a board. A Mega's bootloader starts the sketch after about 1 s of
+silence, and never while bytes keep coming."""
+GREETING_SECONDS = 3.0
+PATIENCE = 0.5
+LONGEST_FRAME = 256
+JOLTS_KEPT = 6000
+
+
+class BoardLink(SerialLink[bytes, Status]):
+    def __init__(self, port: str) -> None:
+        super().__init__(port)
+        self.users: set[PolledDevice] = set()
+        self.has_axes_taken = False
+        self.opened_at = 0.0
+        self.jolts: deque[tuple[float, float]] = deque(maxlen=JOLTS_KEPT)
+        """When each status came, and the largest jolt in g since the one before."""
+        self._sequence = 0
+        self._unread = b""
+
+    def _greet(self) -> Status:
+        self._serial.timeout = HEARTBEAT / 5
+        time.sleep(BOOTLOADER_SECONDS)
+        try:
+            status = self._repeat(request(Order.HELLO), GREETING_SECONDS)
+        except DeviceError as error:
+            raise DeviceError(f"{error}. Is this the board, with Trialtree's firmware?") from None
+        self.opened_at = time.monotonic()
+        return status
+
+    def _exchange(self, order: bytes | None) -> Status:
+        try:
+            status = self._repeat(order or request(Order.POLL), PATIENCE)
+        except DeviceError:
+            self._write(request(Order.BRAKE), self._sequence + 1)  # It may yet be able to hear.
+            raise
+        if status.result is Result.NO_SESSION:
+            raise DeviceError("the board was reset, so its motors are off and it must be homed")
+        if Flag.FINGERS_OPEN in status.flags & ~self.status.flags:
+            self.opened_at = time.monotonic() - status.open_for
+        self.jolts.append((time.monotonic(), status.jolt_g))
+        return status
+
+    def _repeat(self, order: bytes, patience: float) -> Status:
+        """Send under one number until answered. The board obeys each number only once."""
+        self._sequence = (self._sequence + 1) % 256
+        heard = 0
+        # Counted and not timed, so that a pause of this process is not blamed on the board.
+        for _ in range(round(patience / HEARTBEAT)):
+            self._write(order, self._sequence)
+            deadline = time.monotonic() + HEARTBEAT
+            while time.monotonic() < deadline:
+                heard += len(data := self._serial.read(self._serial.in_waiting or 1))
+                *frames, rest = (self._unread + data).split(protocol.END)
+                self._unread = rest[-LONGEST_FRAME:]
+                for payload in filter(None, map(protocol.unframe, frames)):
+                    if payload[0] == self._sequence:
+                        return _status(payload)
+        raise DeviceError("its replies are garbled or cut short" if heard else "it does not answer")
+
+    def _write(self, order: bytes, sequence: int) -> None:
+        self._serial.write(protocol.frame(bytes([sequence % 256]) + order))
+
+
+def _status(payload: bytes) -> Status:
+    if payload[1] != protocol.VERSION:
+        raise DeviceError(f"its firmware speaks protocol {payload[1]}, not {protocol.VERSION}")
+    return Status.unpack(payload)
+
+
+class BoardSettings(Config):
+    port: Annotated[str, Field(min_length=1)]
+    """A path in /dev/serial/by-id. No default, so that no other machine is moved by mistake."""
+
+
+_links: WeakKeyDictionary[Clock, dict[str, BoardLink]] = WeakKeyDictionary()
+
+
+class BoardDevice(PolledDevice):
+    """Devices of one rig that name one port, by whatever path, share its link."""
+
+    def __init__(self, settings: BoardSettings, clock: Clock) -> None:
+        super().__init__(settings, clock)
+        links = _links.setdefault(clock, {})
+        self.link = links.setdefault(os.path.realpath(settings.port), BoardLink(settings.port))
+
+    def connect(self) -> None:
+        if not self.link.users:
+            self.link.open()
+        self.link.users.add(self)
+
+    def disconnect(self) -> None:
+        self.link.users.discard(self)
+        if not self.link.users:
+            self.link.close()
+
+    def _check(self) -> None:
+        self.link.check()
+
+    def _has(self, flag: Flag) -> bool:
+        return flag in self.link.status.flags

@@ -1,0 +1,1 @@
+"""Models of arms: kinematics, limits and trajectories."""

@@ -1,0 +1,1 @@
+"""Stopping a real rig, whatever its run is stuck in."""

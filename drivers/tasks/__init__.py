@@ -1,0 +1,1 @@
+"""Interfaces of the devices that only the papers' tasks use."""

@@ -1,0 +1,150 @@
+"""A run as the terminal sees it: signals, the progress bar and the closing summary."""
+
+import json
+import math
+import os
+import shlex
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import asdict
+from threading import Event
+from types import FrameType
+
+from rich import progress as rich_progress
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+
+from trialtree.drivers.safety.signals import ENDINGS
+from trialtree.drivers.safety.supervisor import last_words
+from trialtree.launcher.run.live import Watcher
+from trialtree.launcher.run.runner import OnProgress, Progress
+from trialtree.launcher.run.summary import Result, summary_lines
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.viewer.terminal_tree import TerminalTree
+
+STOPPING_SECONDS = 3.0
+
+
+@contextmanager
+def signals_interrupt(before_exit: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Make every polite way of ending the process unwind it, as Ctrl-C does.
+
+    If it is too stuck to unwind once a real rig has stopped, call `before_exit` and end it.
+    """
+    last = -math.inf
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        nonlocal last
+        name = signal.Signals(number).name
+        if name == "SIGHUP":  # The terminal is gone, and writing to it would raise.
+            nowhere = os.open(os.devnull, os.O_WRONLY)
+            os.dup2(nowhere, 1)
+            os.dup2(nowhere, 2)
+        # An impatient second signal must not cut short the stopping of the devices.
+        if time.monotonic() - last > STOPPING_SECONDS:
+            last = time.monotonic()
+            raise KeyboardInterrupt(name)
+
+    endings = [number for number in signal.Signals if number.name in ENDINGS]
+    for number in endings:
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # As by nohup.
+            signal.signal(number, interrupt)
+    outer = last_words.set(before_exit)
+    try:
+        yield
+    except KeyboardInterrupt:
+        for number in endings:  # Python drops its handlers as it exits, which would lose the 130.
+            signal.signal(number, signal.SIG_IGN)
+        raise
+    finally:
+        last_words.reset(outer)
+
+
+@contextmanager
+def progress_bar(
+    unit: str, how_to_go_on: Callable[[Progress], str], above: RenderableType | None = None
+) -> Iterator[OnProgress]:
+    """On standard error. Inside it, signals interrupt."""
+    console = Console(stderr=True)
+    bar = rich_progress.Progress(
+        rich_progress.BarColumn(),
+        rich_progress.MofNCompleteColumn(),
+        rich_progress.TextColumn(unit + "{task.description}"),
+        rich_progress.TimeRemainingColumn(),
+        console=console,
+    )
+    shown = Group(above, bar) if above else bar
+    display = Live(
+        shown, console=console, transient=True, redirect_stdout=False, refresh_per_second=8
+    )
+    row = bar.add_task("", total=None, visible=False)
+    latest: Progress | None = None
+
+    def advance(now: Progress) -> None:
+        nonlocal latest
+        latest = now
+        succeeded = "" if now.successes is None else f", {now.successes} succeeded"
+        bar.update(row, description=succeeded, completed=now.done, total=now.total, visible=True)
+
+    def advise() -> None:
+        display.stop()
+        if latest:
+            advice = f"Stopped after {latest.done} {unit}. To go on: {how_to_go_on(latest)}"
+            print(advice, file=sys.stderr, flush=True)
+
+    try:
+        with signals_interrupt(advise), display if console.is_terminal else nullcontext():
+            yield advance
+    except BaseException:
+        advise()
+        raise
+
+
+def watch(
+    start: Callable[[OnProgress, list[Watcher]], Result],
+    as_json: bool,
+    view: bool,
+    paused: bool,
+    port: int,
+    live: bool,
+) -> None:
+    """Run with a progress bar, and print the result."""
+    tree = TerminalTree() if live else None
+    watchers: list[Watcher] = [tree] if tree else []
+    with ExitStack() as stack:
+        if view or paused:
+            from trialtree.launcher.viewer.server import Viewer  # Its server is slow to import.
+
+            watchers.append(viewer := stack.enter_context(Viewer(port=port, paused=paused)))
+            print(f"The viewer is at {viewer.url}", file=sys.stderr, flush=True)
+        with progress_bar("trials", _resuming, tree) as advance:
+            result = start(advance, watchers)
+        if as_json:
+            print(json.dumps(asdict(result), default=str))
+        else:
+            _print_summary(result)
+            if (view or paused) and sys.stdin.isatty():
+                serve_on()
+
+
+def serve_on() -> None:
+    print("The viewer stays open until Ctrl-C.", file=sys.stderr, flush=True)
+    with suppress(KeyboardInterrupt), signals_interrupt():
+        Event().wait()
+
+
+def _resuming(progress: Progress) -> str:
+    run = shlex.quote(str(progress.run))
+    return f"trialtree resume {run}\nTo see what happened: trialtree view {run}"
+
+
+def _print_summary(result: Result) -> None:
+    from trialtree.launcher.report import write_report  # Matplotlib is slow to import.
+
+    print(*summary_lines(result), sep="\n", flush=True)
+    with RunFolder.read(result.run) as folder:
+        task = folder.spec.task_reference  # Its code has just run, so it may draw too.
+    print(f"  Report         {write_report([result.run], task=task)}")

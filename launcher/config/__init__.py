@@ -1,0 +1,1 @@
+"""From a task, a rig file and settings to a checked setup."""

@@ -1,0 +1,179 @@
+"""What was asked for: which task, learner and tree, and which sources of settings."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from trialtree.core.errors import InputError, unknown
+from trialtree.launcher.catalogue import TASKS
+from trialtree.launcher.config.layers import Layer, Layers
+from trialtree.launcher.config.rig_files import Key, revise, rig_layers, rig_source, with_overrides
+from trialtree.launcher.config.setup import Setup, set_up
+from trialtree.launcher.config.task_folders import (
+    TaskSource,
+    load_task,
+    stored_task,
+    task_reference,
+)
+from trialtree.launcher.storage.migrations import upgraded_settings
+from trialtree.launcher.storage.run_folder import SPEC, RunFolder
+from trialtree.launcher.storage.run_spec import RigSource, RunSpec
+from trialtree.trees.engine.node import Node
+from trialtree.trees.engine.reader import TreeSource, read_tree
+from trialtree.trees.task import Task
+
+File = str | Path
+MAX_TRIALS = 10**9
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run as it was asked for."""
+
+    reference: str
+    task: Task
+    learner: str
+    layers: list[Layer]
+    tree: Node
+    trials: int
+    seed: int = 0
+    learning: bool = True
+    parent: File | None = None
+    stored: bool = False
+    """Whether its learner and its tree are those of a stored run."""
+    rig_source: RigSource = field(default_factory=RigSource)
+    revised: tuple[Key, ...] = ()
+    """Of a stored run's settings, those that have been given anew."""
+
+    def set_up(self) -> AbstractContextManager[Setup]:
+        if not 1 <= self.trials <= MAX_TRIALS:
+            raise InputError(f"trials: should be from 1 to {MAX_TRIALS}, not {self.trials}")
+        if not 0 <= self.seed < 2**63:
+            raise InputError(f"seed: should be from 0 to 2**63 - 1, not {self.seed}")
+        return set_up(
+            self.task, self.learner, Layers(self.layers), self.tree, self.seed, self.stored
+        )
+
+
+def new_plan(
+    name: TaskSource,
+    learner: str | None = None,
+    rig: File | None = None,
+    config: File | None = None,
+    settings: Mapping[str, Any] | None = None,
+    tree: TreeSource | None = None,
+    preset: str | None = None,
+    parent: File | None = None,
+) -> Plan:
+    reference, task = task_reference(name), load_task(name)
+    trials, layers = task.trials, []
+    if preset is not None:
+        if preset not in task.presets:
+            raise InputError(unknown("preset", preset, task.presets))
+        trials, learner = task.presets[preset].trials, learner or task.presets[preset].learner
+        layers.append(Layer(f"the preset {preset}", task.presets[preset].settings))
+    if parent is not None:
+        with RunFolder.read(Path(parent)) as folder:
+            spec = folder.spec
+        learner = learner or spec.learner
+        if (spec.task, spec.learner) != (task.name, learner):
+            raise InputError(
+                f"{parent}: holds {spec.learner} on {spec.task}, not {learner} on {task.name}"
+            )
+        layers.append(Layer(str(Path(parent, SPEC)), {"learner": spec.settings["learner"]}))
+    learner = learner or next(iter(task.learners))
+    layers.insert(0, Layer(task.name, task.learners.get(learner, {})))
+    layers += rig_layers(rig or task.folder / task.rig)
+    layers += _given_layers(config, settings)
+    source = read_tree(task.tree_source if tree is None else tree)
+    users_rig = rig or (None if reference in TASKS else task.folder / task.rig)
+    files = rig_source(users_rig, config, settings)
+    return Plan(reference, task, learner, layers, source, trials, parent=parent, rig_source=files)
+
+
+def stored_plan(folder: RunFolder, given: TaskSource | None = None) -> Plan:
+    """`given` is its task, where that has moved or was made in Python."""
+    spec = folder.spec
+    task = stored_task(folder.path, spec.task_reference) if given is None else load_task(given)
+    if task.name != spec.task:
+        raise InputError(f"{folder.path}: holds a run of {spec.task}, not of {task.name}")
+    plan = plan_of(task, spec, str(folder.path / SPEC))
+    return plan if given is None else replace(plan, reference=task_reference(given))
+
+
+def revised_plan(
+    folder: RunFolder,
+    given: TaskSource | None = None,
+    rig: File | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Plan:
+    """A stored run's plan, with what its rig files say now, and then with `settings`."""
+    plan = stored_plan(folder, given)
+    [stored] = plan.layers
+    revision = revise(folder.spec, folder.path, stored, plan.task.folder, rig, settings)
+    keys = tuple(revision.keys)
+    return replace(plan, layers=revision.layers, rig_source=revision.source, revised=keys)
+
+
+def evaluation_plan(
+    folder: RunFolder,
+    given: TaskSource | None = None,
+    rig: File | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Plan:
+    """In the simulated world that a run learned in, or on its real rig as its files now have it."""
+    if folder.spec.simulated or rig is not None:
+        stored, source = stored_plan(folder, given), str(folder.path / SPEC)
+        plan = follow_up_plan(stored.task, folder.spec, source, rig=rig, settings=settings)
+        return replace(plan, reference=stored.reference, parent=folder.path)
+    plan = revised_plan(folder, given, settings=settings)
+    return replace(plan, trials=plan.task.eval_trials, learning=False, parent=folder.path)
+
+
+def plan_of(task: Task, spec: RunSpec, source: str) -> Plan:
+    """`source` is what an error in its settings blames."""
+    layers = [Layer(source, upgraded_settings(spec.settings))]
+    how = spec.tree, spec.trials, spec.seed, spec.learning
+    return Plan(
+        spec.task_reference,
+        task,
+        spec.learner,
+        layers,
+        *how,
+        stored=True,
+        rig_source=spec.rig_source,
+    )
+
+
+def follow_up_plan(
+    task: Task,
+    spec: RunSpec,
+    source: str,
+    learning: bool = False,
+    rig: File | None = None,
+    config: File | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Plan:
+    """An evaluation of a run, or more learning. It has the run's settings unless given others."""
+    plan = plan_of(task, spec, source)
+    [stored] = layers = plan.layers
+    if rig is not None:
+        layers = [stored.without(("rig",)), *rig_layers(rig)]
+    elif spec.simulated and not learning and (own := task.folder / "eval.toml").exists():
+        # Other devices, but in the world that it learned in.
+        place = {key: stored.values["rig"][key] for key in ("world", "calibration")}
+        layers = [stored.without(("rig",)), *rig_layers(own), Layer(source, place, ("rig",))]
+    layers = [*layers, *_given_layers(config, settings)]
+    trials = task.trials if learning else task.eval_trials
+    files = rig_source(rig, config, settings)
+    if rig is None and not spec.simulated:
+        both = [*spec.rig_source.files, *files.files]
+        files = with_overrides(spec.rig_source.model_copy(update={"files": both}), settings)
+    return replace(plan, layers=layers, trials=trials, learning=learning, rig_source=files)
+
+
+def _given_layers(config: File | None, settings: Mapping[str, Any] | None) -> list[Layer]:
+    files = [] if config is None else [Layer.from_file(Path(config))]
+    return [*files, Layer.from_keys("--set", settings or {})]

@@ -1,0 +1,164 @@
+"""Building a rig from its settings. Nothing is connected here."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Annotated, Any, cast
+
+from pydantic import Field
+
+from trialtree.core.clock import VirtualClock, WallClock
+from trialtree.core.config import Config
+from trialtree.core.errors import unknown
+from trialtree.core.seeding import stream
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.device import Device
+from trialtree.drivers.operator import Operator
+from trialtree.drivers.rig import Rig
+from trialtree.launcher.catalogue import Catalogue
+from trialtree.launcher.config.layers import Layers
+from trialtree.sims.faults import FaultSettings, Faulty
+from trialtree.sims.world import SimulatedDevice, World
+from trialtree.skills.models import ModelCalibration
+
+NOT_ROLES = ("lanes", "world", "calibration")
+
+
+class _Lanes(Config):
+    lanes: Annotated[int, Field(ge=1, le=65_536)] = 1
+
+
+@dataclass(frozen=True)
+class BuiltRig:
+    rig: Rig
+    world: World | None
+    """Kept apart from the rig, so that no skill can reach its referee."""
+    simulated: bool
+    """Whether every device is."""
+    resolved: dict[str, Any]
+    """Its settings with every default filled in."""
+
+    @property
+    def person(self) -> Operator | None:
+        """The operator, if that is a real one."""
+        return None if isinstance(self.rig.operator, SimulatedDevice) else self.rig.operator
+
+    def begin_trial(self, seed: int, trial: int) -> None:
+        if self.world:
+            self.world.begin_trial(stream(seed, trial, "world"))
+        self.rig.begin_trial(seed, trial)
+
+    @property
+    def faults(self) -> dict[str, Faulty]:
+        devices: Mapping[str, object] = self.rig.devices
+        return {role: device for role, device in devices.items() if isinstance(device, Faulty)}
+
+
+def build_rig(
+    roles: Mapping[str, type[Device]],
+    calibration_model: type[Config] | None,
+    catalogue: Catalogue,
+    layers: Layers,
+    cleanup: ExitStack,
+) -> BuiltRig:
+    table = layers.table(("rig",))
+    drivers = _choose_drivers(roles, catalogue, layers)
+    lanes = layers.validate(_Lanes, ("rig",), without=table.keys() - {"lanes"}).lanes
+    calibration = Config()
+    if calibration_model:
+        calibration = layers.validate(calibration_model, ("rig", "calibration"))
+    resolved: dict[str, Any] = {"lanes": lanes, "calibration": calibration.model_dump(mode="json")}
+    real = [driver for driver in drivers.values() if not issubclass(driver, SimulatedDevice)]
+    if real and lanes > 1:
+        raise layers.error(("rig", "lanes"), "a rig with a real device has one lane")
+    operator = drivers.get("operator", Device)
+    if any(d.moves for d in real) and not (operator in real and issubclass(operator, Operator)):
+        problem = 'a real robot asks a real person before it moves. Set this to "terminal"'
+        raise layers.error(("rig", "operator", "driver"), problem)
+
+    world = None
+    if len(real) < len(drivers):
+        kind = layers.choose(catalogue.worlds, ("rig", "world", "name"))
+        settings = layers.validate(kind.Settings, ("rig", "world"), without=["name"])
+        resolved["world"] = {"name": table["world"]["name"], **settings.model_dump(mode="json")}
+        if lanes > kind.most_lanes:
+            raise layers.error(("rig", "lanes"), f"this world has at most {kind.most_lanes}")
+        if kind.Calibration and not isinstance(calibration, kind.Calibration):
+            calibration = layers.validate(kind.Calibration, ("rig", "calibration"))
+        world = kind(settings, lanes, calibration)
+        cleanup.callback(world.close)
+
+    clock = WallClock() if real else VirtualClock()
+    devices: dict[str, Device] = {}
+    on_leaf: list[Callable[[str], None]] = []
+    for role, driver in drivers.items():
+        simulated = issubclass(driver, SimulatedDevice)
+        own_keys = ["driver", "fault"] if simulated else ["driver"]
+        settings = layers.validate(driver.Settings, ("rig", role), without=own_keys)
+        resolved[role] = {"driver": table[role]["driver"], **settings.model_dump(mode="json")}
+        if not issubclass(driver, SimulatedDevice):
+            devices[role] = driver(settings, clock)
+        elif world and isinstance(world, driver.world_type):
+            devices[role] = device = driver(settings, clock, world)
+            if "fault" in table[role]:
+                fault = layers.validate(FaultSettings, ("rig", role, "fault"))
+                resolved[role]["fault"] = fault.model_dump(mode="json")
+                devices[role] = cast(Device, faulty := Faulty(device, fault))
+                on_leaf.append(faulty.leaf_begins)
+        else:
+            problem = f"does not work in the world {table['world']['name']!r}"
+            raise layers.error(("rig", role, "driver"), problem)
+    if world and (lacking := world.lacks()):
+        problem = (
+            f"this world needs its own simulated {lacking}, or else no simulated device at all"
+        )
+        raise layers.error(("rig", "world", "name"), problem)
+    if roles:  # Without a task the rig is being calibrated, which is how it gets its models.
+        _refuse_synthetic_models(calibration, devices, drivers, layers)
+    return BuiltRig(Rig(devices, clock, calibration, lanes, on_leaf), world, not real, resolved)
+
+
+def named_drivers(catalogue: Catalogue, layers: Layers) -> dict[str, type[Device]]:
+    """Those that are named rightly, whatever else is wrong with the rig."""
+    tables = layers.table(("rig",)).items()
+    names = {role: str(table.get("driver")) for role, table in tables if isinstance(table, dict)}
+    return {role: catalogue.drivers[n] for role, n in names.items() if n in catalogue.drivers}
+
+
+def _refuse_synthetic_models(
+    calibration: Config,
+    devices: Mapping[str, Device],
+    drivers: Mapping[str, type[Device]],
+    layers: Layers,
+) -> None:
+    """Such a model may read only a simulated camera, on a rig where nothing real moves."""
+    if not isinstance(calibration, ModelCalibration) or calibration.allow_synthetic_models:
+        return
+    real = {role for role, driver in drivers.items() if not issubclass(driver, SimulatedDevice)}
+    moves = any(drivers[role].moves for role in real)
+    cameras = {
+        role: device
+        for role, device in devices.items()
+        if isinstance(device, Camera) and (moves or role in real)
+    }
+    for model in calibration.synthetic_models(cameras):
+        override = "To use it on a real rig anyway, set rig.calibration.allow_synthetic_models=true"
+        raise layers.error(("rig", "calibration", model.key), f"{model.advice}. {override}")
+
+
+def _choose_drivers(
+    roles: Mapping[str, type[Device]], catalogue: Catalogue, layers: Layers
+) -> dict[str, type[Device]]:
+    drivers = {}
+    for role, table in layers.table(("rig",)).items():
+        if role in NOT_ROLES:
+            continue
+        if role not in roles and not (isinstance(table, dict) and "driver" in table):
+            raise layers.error(("rig", role), unknown("key", role, [*roles, *NOT_ROLES]))
+        drivers[role] = layers.choose(catalogue.drivers, ("rig", role, "driver"))
+    for role, interface in roles.items():
+        if role not in drivers or not issubclass(drivers[role], interface):
+            fitting = [d for d in catalogue.drivers if issubclass(catalogue.drivers[d], interface)]
+            problem = f"the task needs a {interface.__name__} here. Valid: {', '.join(fitting)}"
+            raise layers.error(("rig", role, "driver"), problem)
+    return drivers

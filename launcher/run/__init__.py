@@ -1,0 +1,1 @@
+"""Running trials, and summing them up."""

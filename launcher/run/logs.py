@@ -1,0 +1,38 @@
+"""What a run keeps beside its trials: the viewer's recording, and TensorBoard's scalars."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from trialtree.core.trial import Trial
+from trialtree.launcher.storage.recording import Recording
+from trialtree.launcher.storage.store import Record
+from trialtree.launcher.storage.tensorboard_log import TensorBoardLog
+from trialtree.trees.engine.journal import Journal
+from trialtree.trees.task import TaskSettings
+
+
+class Logs(ExitStack):
+    def __init__(self, folder: Path, settings: TaskSettings, journal: Journal, done: int) -> None:
+        super().__init__()
+        self._journal, self._recording, self._board = journal, None, None
+        with suppress(sqlite3.Error, ValueError, TypeError):  # A damaged recording stops no run.
+            if settings.recording_mb:
+                recording = Recording(folder, "rwc", settings.recording_mb)
+                self._recording = self.enter_context(closing(recording))
+                totals = recording.totals(before=done + 1)
+                if totals is not None and totals.shape == journal.totals.shape:
+                    journal.totals = totals.copy()
+        journal.keeping = self._recording is not None
+        if settings.tensorboard:
+            self._board = self.enter_context(closing(TensorBoardLog(folder, done)))
+
+    def keep_pass(self, trials: Sequence[Trial]) -> None:
+        if self._recording:
+            self._journal.end()
+            self._recording.add(trials[0].number, len(trials), self._journal)
+
+    def keep_numbers(self, records: Sequence[Record]) -> None:
+        if self._board:
+            self._board.add(records)

@@ -1,0 +1,151 @@
+"""Turning what the skills fill in into stored trials."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trialtree.core.errors import TreeError
+from trialtree.core.files import storing
+from trialtree.core.frame import Frame
+from trialtree.core.trial import Trial, TrialStatus, Verdict
+from trialtree.drivers.video_file import write_video
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.store import Clip, ClipKind, Record
+from trialtree.sims.world import World
+
+CLIP_SECONDS = 1.25
+CLIP_FRAMES = 50
+JPEG_QUALITY = 70
+TRACE_SPACING, LAST_TRACES = 1.25, 3
+
+
+class StoreRecorder:
+    def __init__(self, folder: RunFolder, world: World | None) -> None:
+        self.trials: list[Trial] = []
+        self.records: list[Record] = []
+        """What has been stored of this pass."""
+        self._folder, self._store = folder, folder.store
+        self._world = world
+        self._film: Sequence[Frame] = ()
+        self._zero, self.interference = 0.0, ""
+        self._trace: dict[str, list[ArrayLike]] | None = None
+        best = self._store.clip("best")
+        self._best = _rank(self._store.record(best.trial)) if best else None
+
+    def begin(self, first: int, lanes: int) -> None:
+        self.trials, self.records, self._film = [Trial(first + n) for n in range(lanes)], [], ()
+        self.interference = ""
+        self._trace = (
+            defaultdict(list) if _is_traced(first, lanes, self._folder.spec.trials) else None
+        )
+
+    @property
+    def tracing(self) -> bool:
+        return self._trace is not None
+
+    def trace(self, values: Mapping[str, ArrayLike]) -> None:
+        if self._trace is not None:
+            for name, value in values.items():
+                self._trace[name].append(np.array(value))
+
+    def offer_clip(self, frames: Sequence[Frame], zero: float) -> None:
+        self._film, self._zero = frames, zero
+
+    def commit(self) -> list[Trial]:
+        if self.records:
+            return []
+        for trial in self.trials:
+            if self.interference:
+                trial.status, trial.message = TrialStatus.INTERFERED, self.interference
+            _settle(trial)
+        verdicts: Sequence[Verdict | None] = [None] * len(self.trials)
+        if self._world:
+            verdicts = self._world.referee()
+        records = [Record(*pair) for pair in zip(map(_copy, self.trials), verdicts, strict=True)]
+        self._store.add(records, self._clips(records[0]))
+        self.records = records
+        if self._trace:
+            stacked = {name: np.array(rows) for name, rows in self._trace.items()}
+            self._store.add_trace(self.trials[0].number, stacked)
+        if self._film and not self._folder.spec.simulated:
+            path = self._folder.clip(self.trials[0].number)
+            with storing(path):
+                path.parent.mkdir(exist_ok=True)
+                write_video(path, self._film, self._zero)
+        return list(map(_copy, self.trials))
+
+    def require_unchanged(self) -> None:
+        stored = [record.trial for record in self.records]
+        # By their text, since a lost trial may hold a NaN, which equals nothing.
+        if stored and repr(stored) != repr(self.trials):
+            raise TreeError("it wrote to a trial that was already stored. Put it before Update")
+
+    def interfere(self, how: str) -> None:
+        """Somebody has changed the course of this pass."""
+        self.interference = self.interference or how
+
+    def correct(self, trial: Trial) -> None:
+        """Take the operator's correction of the one trial of this pass."""
+        self.trials, self.records = [trial], [replace(self.records[0], trial=trial)]
+        self._store.correct([trial])
+
+    def lose(self, status: TrialStatus, message: str) -> None:
+        """Mark the trials that are still under way as lost."""
+        for trial in self.trials:
+            if trial.status is None:
+                trial.status, trial.message = status, message
+
+    def interrupt(self, message: str) -> None:
+        """Store a pass that was cut short. The world may be half way through a step: no verdict."""
+        if not self.records:
+            for trial in self.trials:
+                trial.status, trial.message = TrialStatus.INTERRUPTED, message
+            self._store.add([Record(trial, None) for trial in self.trials], {})
+
+    def _clips(self, record: Record) -> dict[ClipKind, Clip]:
+        if not self._film or record.trial.status is not TrialStatus.COMPLETED:
+            return {}
+        if self._best is not None and _rank(record) <= self._best:
+            return {}
+        kinds: list[ClipKind] = ["first", "best"] if self._best is None else ["best"]
+        self._best = _rank(record)
+        film = [f for f in self._film if f.time < self._zero + CLIP_SECONDS] or self._film
+        film = film[:: math.ceil(len(film) / CLIP_FRAMES)]
+        frames = [(frame.time - film[0].time, _jpeg(frame)) for frame in film]
+        return dict.fromkeys(kinds, Clip(record.trial.number, frames))
+
+
+def _is_traced(first: int, lanes: int, total: int) -> bool:
+    """Passes ever further apart, and the last few."""
+    done = (first - 1) // lanes
+    spaced = done < 2 or int(math.log(done, TRACE_SPACING)) > int(math.log(done - 1, TRACE_SPACING))
+    return spaced or first + LAST_TRACES * lanes > total
+
+
+def _settle(trial: Trial) -> None:
+    """A trial is completed only if it has a reward, and all that would teach is a number."""
+    if trial.status not in (None, TrialStatus.COMPLETED):
+        return
+    values = {"reward": trial.reward, **trial.parameters, **trial.measurements}
+    bad = [name for name, value in values.items() if value is None or not math.isfinite(value)]
+    trial.status = TrialStatus.UNOBSERVED if bad else TrialStatus.COMPLETED
+    if bad:
+        trial.message = f"no value for {', '.join(bad)}"
+
+
+def _copy(trial: Trial) -> Trial:
+    return replace(trial, parameters=dict(trial.parameters), measurements=dict(trial.measurements))
+
+
+def _rank(record: Record) -> tuple[bool, float]:
+    return record.success, record.trial.reward or 0.0
+
+
+def _jpeg(frame: Frame) -> bytes:
+    _, data = cv2.imencode(".jpg", frame.image(), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    return data.tobytes()

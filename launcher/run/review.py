@@ -1,0 +1,159 @@
+"""The operator's say on a trial, at once or later: confirm it, void it or relabel it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from trialtree.core.errors import InputError
+from trialtree.core.trial import Trial, TrialStatus
+from trialtree.drivers.operator import ENTER, Operator
+from trialtree.drivers.rig import Rig
+from trialtree.launcher.config.plan import File, stored_plan
+from trialtree.launcher.config.task_folders import TaskSource
+from trialtree.launcher.run.changes import require_same_spaces
+from trialtree.launcher.run.teaching import catch_up, why_not_afresh
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.trees.task import Task
+
+CHOICES = {ENTER: "right", "s": "a success", "f": "a failure", "v": "void"}
+WORDS = {True: "a success", False: "a failure", None: "not judged"}
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What voiding or relabelling did."""
+
+    trials: list[Trial]
+    """As they now stand."""
+    retaught: bool
+    """Whether the learner was taught all the trials again, as corrected."""
+    notes: list[str]
+    """Sentences on what became of the learner, and on anything that the correction left alone."""
+
+    def __str__(self) -> str:
+        lines = [f"Trial {trial.number} is now {_outcome(trial)}." for trial in self.trials]
+        return "\n".join([*lines, *self.notes])
+
+
+def review(rig: Rig, operator: Operator, trial: Trial, reward_is_success: bool) -> Trial | None:
+    """The corrected trial, or None if the operator leaves it as it is."""
+    question = f"Trial {trial.number} was {_outcome(trial)}. Stand clear, then answer."
+    key = rig.finish(operator.choose(question, CHOICES))
+    if key == "v":
+        return _voided(trial)
+    if key == ENTER or (success := key == "s") == trial.success:
+        return None
+    return _relabelled(trial, success, None, reward_is_success)
+
+
+def void(
+    run: File, trials: int | Sequence[int], *, reason: str = "", task: TaskSource | None = None
+) -> Correction:
+    """Strike out recorded trials, and teach the learner again without them. Nothing moves.
+
+    Args:
+        run: A run folder that is not running.
+        trials: Their numbers, counted from 1.
+        reason: For their rows' messages.
+        task: The run's task, if it has moved or was made in Python.
+    """
+    return _correct(run, trials, task, lambda trial, _: _voided(trial, reason))
+
+
+def relabel(
+    run: File,
+    trials: int | Sequence[int],
+    *,
+    success: bool | None = None,
+    reward: float | None = None,
+    reason: str = "",
+    task: TaskSource | None = None,
+) -> Correction:
+    """Correct the outcome of recorded trials, and teach the learner again. Nothing moves.
+
+    A trial that was voided counts again.
+
+    Args:
+        run: A run folder that is not running.
+        trials: Their numbers, counted from 1.
+        success: Whether they succeeded. Without it, that stays as it is.
+        reward: Their reward. Without it, it changes only in a task whose reward is the success.
+        reason: For their rows' messages.
+        task: The run's task, if it has moved or was made in Python.
+    """
+    if success is None and reward is None:
+        raise InputError("say what is right: a success, a failure or a reward")
+    if reward is not None and not math.isfinite(reward):
+        raise InputError(f"reward: should be a number, not {reward}")
+    return _correct(
+        run,
+        trials,
+        task,
+        lambda trial, task: _relabelled(trial, success, reward, task.reward_is_success, reason),
+    )
+
+
+def _correct(
+    run: File,
+    numbers: int | Sequence[int],
+    task: TaskSource | None,
+    correction: Callable[[Trial, Task], Trial],
+) -> Correction:
+    numbers = list(dict.fromkeys(numbers)) if isinstance(numbers, Sequence) else [numbers]
+    with RunFolder.write(Path(run)) as folder, stored_plan(folder, task).set_up() as setup:
+        store, learner, originals = folder.store, setup.learner, folder.store.originals()
+        require_same_spaces(folder, learner)
+        folder.load_checkpoint()  # A damaged one is refused before any row changes.
+        corrected, notes = [], []
+        for number in map(int, numbers):
+            if not 1 <= number <= store.count():
+                raise InputError(f"{run}: there is no trial {number}; it has {store.count()}")
+            record = store.record(number)
+            trial = record.trial
+            if trial.status is TrialStatus.VOID:
+                trial = originals.get(number, trial)
+            corrected.append(trial := correction(trial, setup.task))
+            if trial.status is TrialStatus.VOID and record.trial.status is not TrialStatus.VOID:
+                continue
+            if trial.status is not TrialStatus.COMPLETED:
+                notes.append(f"Trial {number} is still {trial.status}, so it teaches nothing.")
+            if record.verdict and record.verdict.success not in (None, trial.success):
+                notes.append(f"The summary still counts the referee's word on trial {number}.")
+        store.correct(corrected)
+        if why_not := why_not_afresh(learner, folder):
+            notes.append(f"The learner is unchanged and cannot be taught again: {why_not}.")
+        else:
+            folder.save_checkpoint(catch_up(learner, folder, afresh=True), learner.state())
+            notes.append("The learner was taught all the trials again, as corrected.")
+    return Correction(corrected, why_not is None, notes)
+
+
+def _outcome(trial: Trial) -> str:
+    outcome = WORDS[trial.success] if trial.status is TrialStatus.COMPLETED else str(trial.status)
+    return f"{outcome} ({trial.message})" if trial.message else outcome
+
+
+def _voided(trial: Trial, reason: str = "") -> Trial:
+    return replace(trial, status=TrialStatus.VOID, message=_by_operator("voided", reason))
+
+
+def _relabelled(
+    trial: Trial,
+    success: bool | None,
+    reward: float | None,
+    reward_is_success: bool,
+    reason: str = "",
+) -> Trial:
+    if reward is None and success is not None and reward_is_success:
+        reward = success if trial.status is TrialStatus.COMPLETED else None
+    return replace(
+        trial,
+        success=trial.success if success is None else bool(success),
+        reward=trial.reward if reward is None else float(reward),
+        message=f"{_by_operator('relabelled', reason)}; it was {_outcome(trial)}",
+    )
+
+
+def _by_operator(what: str, reason: str) -> str:
+    return f"{what} by the operator: {reason}" if reason else f"{what} by the operator"

@@ -1,0 +1,176 @@
+"""The loop over trials."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from trialtree.core.errors import StorageError, TreeError
+from trialtree.core.seeding import stream
+from trialtree.launcher.config.setup import Setup
+from trialtree.launcher.run.live import LiveRun, Watcher
+from trialtree.launcher.run.logs import Logs
+from trialtree.launcher.run.recorder import StoreRecorder
+from trialtree.launcher.run.review import review
+from trialtree.launcher.run.teaching import catch_up
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.run_spec import Change, RunSpec
+from trialtree.launcher.storage.store import Record
+from trialtree.learners.learner import Learner
+from trialtree.skills.context import Context
+from trialtree.skills.learning import end_pass
+from trialtree.trees.engine.tree import Tree
+
+CHECKPOINT_SECONDS, CHECKPOINT_SHARE = 1.0, 0.02
+EVALUATION_STREAMS = 2**40
+"""Added to an evaluation's trial numbers, so that it never meets the noise that it trained on."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    run: Path
+    done: int
+    total: int
+    successes: int | None
+    """None while no trial has been judged."""
+
+
+OnProgress = Callable[[Progress], None]
+
+
+def run_trials(
+    setup: Setup,
+    folder: RunFolder,
+    done: int,
+    on_progress: OnProgress,
+    watchers: Sequence[Watcher] = (),
+) -> None:
+    """Go on from `done` trials, which the learner must know of, to the run's number."""
+    spec, rig = folder.spec, setup.built.rig
+    recorded = folder.store.count()
+    successes = _count_successes(islice(folder.store.records(), done))
+    folder.save_checkpoint(done, setup.learner.state())
+    on_progress(Progress(folder.path, done, spec.trials, successes))
+    if done >= spec.trials:
+        return
+    if setup.built.world:
+        setup.built.world.evaluating = not spec.learning
+    recorder = StoreRecorder(folder, setup.built.world)
+    hidden = () if spec.learning else setup.task.training_roles
+    visible = {role: device for role, device in rig.devices.items() if role not in hidden}
+    context = Context(replace(rig, devices=visible), setup.learner, recorder, spec.learning)
+    due_at = time.monotonic() + CHECKPOINT_SECONDS
+    tree = Tree(setup.tree, setup.catalogue.skills, context, setup.keys)
+    with ExitStack() as stack:
+        stack.enter_context(tree)
+        logs = stack.enter_context(Logs(folder.path, setup.settings, tree.journal, done))
+        for watcher in watchers:
+            run = LiveRun(folder.path, spec.simulated, tree, context, recorder)
+            stack.enter_context(watcher.watching(run))
+        stack.enter_context(_keeping_the_interrupted(recorder, logs))
+        stack.enter_context(_at_most(setup.settings.threads))
+        rig.supervisor.before_exit.append(recorder.interrupt)
+        stack.enter_context(rig.connected())
+        stack.callback(tree.halt)
+        rig.prepare()
+        while done < spec.trials:
+            folder.require_room()
+            recorder.begin(done + 1, rig.lanes)
+            _seed_trial(setup, context, spec, done + 1)
+            _run_pass(tree, context, recorder)
+            if done < recorded and not all(map(folder.store.holds, recorder.records)):
+                done = _keep_stored_trials(setup.learner, folder, done + 1)
+                successes, unique = _count_successes(folder.store.records()), True
+            else:
+                logs.keep_pass(recorder.trials)
+                _hear_operator(setup, folder, recorder)
+                logs.keep_numbers(recorder.records)
+                done += rig.lanes
+                successes = _count_successes(recorder.records, successes)
+                # A simulator can recompute what came after a checkpoint, unless it was forced.
+                unique = not spec.simulated or bool(recorder.interference)
+            if unique or time.monotonic() > due_at or done >= spec.trials:
+                due_at = _checkpoint(folder, done, setup.learner)
+            on_progress(Progress(folder.path, done, spec.trials, successes))
+
+
+def _count_successes(records: Iterable[Record], so_far: int | None = None) -> int | None:
+    for record in records:
+        if record.judged:
+            so_far = (so_far or 0) + record.success
+    return so_far
+
+
+def _keep_stored_trials(learner: Learner, folder: RunFolder, trial: int) -> int:
+    """A recomputed trial differs from its row: go by the rows. Returns how many there are."""
+    done = catch_up(learner, folder)
+    change = Change(trial=done + 1, kind="result", name=f"trial {trial}")
+    folder.save_spec(folder.spec.model_copy(update={"changes": [*folder.spec.changes, change]}))
+    return done
+
+
+@contextmanager
+def _at_most(threads: int) -> Iterator[None]:
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(threads)  # OpenCV has a pool of its own.
+    try:
+        with threadpool_limits(threads):
+            yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+def _run_pass(tree: Tree, context: Context, recorder: StoreRecorder) -> None:
+    try:
+        if (failure := tree.run_trial()) and failure.status:
+            recorder.lose(failure.status, str(failure))
+    except TreeError:
+        if not recorder.interference:  # After a forced result, a failing tree is no surprise.
+            raise
+        tree.halt()
+    end_pass(context)
+
+
+@contextmanager
+def _keeping_the_interrupted(recorder: StoreRecorder, logs: Logs) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # Only now, with every device stopped, is there time for the disk.
+        if recorder.trials and not recorder.records:
+            with suppress(StorageError):  # It must not hide why the run ended.
+                recorder.interrupt(str(error) or type(error).__name__)
+            logs.keep_pass(recorder.trials)
+        raise
+
+
+def _checkpoint(folder: RunFolder, done: int, learner: Learner) -> float:
+    """Returns when the next is due, which is later for a learner that is slow to save."""
+    began = time.monotonic()
+    folder.save_checkpoint(done, learner.state())
+    return began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / CHECKPOINT_SHARE)
+
+
+def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> None:
+    key = trial if spec.learning else trial + EVALUATION_STREAMS
+    setup.built.begin_trial(spec.seed, key)
+    for role, device in setup.built.faults.items():
+        device.roll(trial, stream(spec.seed, key, f"fault:{role}"))
+    context.learner.begin_trial(stream(spec.seed, key, "learner"))
+    context.last_failure, context.learning = "", spec.learning
+    context.rng = stream(spec.seed, key, "skills")
+
+
+def _hear_operator(setup: Setup, folder: RunFolder, recorder: StoreRecorder) -> None:
+    if (person := setup.built.person) is None:
+        return
+    [trial] = recorder.trials
+    if corrected := review(setup.built.rig, person, trial, setup.task.reward_is_success):
+        recorder.correct(corrected)
+        # The checkpoint is still from before this trial, so this teaches it anew or not at all.
+        catch_up(setup.learner, folder)

@@ -1,0 +1,119 @@
+"""A run in a few numbers."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from trialtree.core.trial import TrialStatus
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.run_spec import describe_changes
+from trialtree.launcher.storage.store import Record
+
+RECENT_TRIALS = 20
+
+
+@dataclass(frozen=True)
+class Result:
+    """Successes are the referee's where there is one, and every trial counts.
+
+    If nothing judged any trial, the successes and their rates are None.
+    """
+
+    task: str
+    learner: str
+    seed: int
+    trials: int
+    successes: int | None
+    success_rate: float | None
+    first_success: int | None
+    recent_success_rate: float | None
+    """Over the last 20 trials."""
+    mean_reward: float | None
+    """Over the completed trials, or None if there are none."""
+    recent_mean_reward: float | None
+    """Over those of the last 20 trials that were completed."""
+    statuses: dict[str, int]
+    simulated: bool
+    notes: list[str]
+    """Sentences on what was not judged, what changed from which trial on, and corrections."""
+    seconds: float
+    """Of this call alone."""
+    run: Path
+
+
+def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
+    """Sum up a run's rows. `seconds` is how long the caller ran it for."""
+    won: list[bool] = []
+    rewards: list[float | None] = []
+    statuses: Counter[str] = Counter()
+    judged, unjudged = False, 0
+    for record in folder.store.records():
+        won.append(record.success)
+        rewards.append(counted_reward(record))
+        statuses[str(record.trial.status)] += 1
+        judged |= record.judged
+        unjudged += record.trial.status is TrialStatus.COMPLETED and not record.judged
+    notes = []
+    if unjudged and judged:
+        notes.append(
+            f"Nothing judged {unjudged} of the trials, so they are not among the successes."
+        )
+    elif unjudged:
+        hint = folder.spec.success_hint or "A skill defines one by setting trial.success."
+        notes.append(f"No success is defined, so go by the reward. {hint}")
+    notes += describe_changes(folder.spec.changes)
+    if corrected := sorted(folder.store.originals()):
+        notes.append(f"Trials that the operator corrected: {', '.join(map(str, corrected))}.")
+    return Result(
+        task=folder.spec.task,
+        learner=folder.spec.learner,
+        seed=folder.spec.seed,
+        trials=len(won),
+        successes=sum(won) if judged else None,
+        success_rate=_mean(won) if judged else None,
+        first_success=won.index(True) + 1 if any(won) else None,
+        recent_success_rate=_mean(won[-RECENT_TRIALS:]) if judged else None,
+        mean_reward=_mean(rewards),
+        recent_mean_reward=_mean(rewards[-RECENT_TRIALS:]),
+        statuses=dict(statuses),
+        simulated=folder.spec.simulated,
+        notes=notes,
+        seconds=seconds,
+        run=folder.path.resolve(),
+    )
+
+
+def counted_reward(record: Record) -> float | None:
+    """A trial's reward, if it was completed. That of a lost or void trial means nothing."""
+    return record.trial.reward if record.trial.status is TrialStatus.COMPLETED else None
+
+
+def summary_lines(result: Result) -> list[str]:
+    """The summary as the terminal shows it."""
+    lost = [f"{count} {name}" for name, count in result.statuses.items() if name != "completed"]
+    last = f"the last {min(RECENT_TRIALS, result.trials)}"
+    rows = [("Trials", ", ".join([f"{result.trials} in {result.seconds:.1f} s", *lost]))]
+    if result.successes is None:
+        rows.append(("Successes", "unknown"))
+    else:
+        rates = f"({result.success_rate:.0%}); {result.recent_success_rate:.0%} of {last}"
+        first = f"trial {result.first_success}" if result.first_success else "none"
+        rows += [("Successes", f"{result.successes} {rates}"), ("First success", first)]
+    whole, recent = number(result.mean_reward), number(result.recent_mean_reward)
+    rows.append(("Mean reward", f"{whole}; {recent} over {last}"))
+    rows += [("Note", note) for note in result.notes] + [("Run", str(result.run))]
+    rig = "simulated" if result.simulated else "real"
+    title = f"{result.task} with {result.learner}, seed {result.seed}, on a {rig} rig"
+    return [title, *(f"  {name:<15}{text}" for name, text in rows)]
+
+
+def number(value: float | None) -> str:
+    """A reward, for people to read."""
+    return "unknown" if value is None else f"{value:.4g}"
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None

@@ -1,0 +1,46 @@
+"""Teaching a learner a run's stored trials."""
+
+from trialtree.core.seeding import stream
+from trialtree.core.trial import TrialStatus
+from trialtree.launcher.storage.run_folder import START, RunFolder
+from trialtree.learners.learner import Learner, Proposer, teach
+
+
+def catch_up(learner: Learner, folder: RunFolder, afresh: bool = False) -> int:
+    """Give a learner all that a run has taught, and return how many trials the run has.
+
+    It starts from the checkpoint. If that was taught a trial which has since been corrected, or
+    with `afresh`, it starts from the run's beginning where it can. It must then be newly made.
+    """
+    if (afresh or folder.checkpoint_is_stale()) and not why_not_afresh(learner, folder):
+        done = folder.restore(learner, START) if folder.spec.parent else 0
+    else:
+        done = folder.restore(learner)
+    for record in folder.store.records(after=done):
+        trial, done = record.trial, record.trial.number
+        if folder.spec.learning and isinstance(learner, Proposer):
+            learner.begin_trial(stream(folder.spec.seed, trial.number, "learner"))
+            teach(learner, trial)
+    return done
+
+
+def can_recompute(folder: RunFolder) -> bool:
+    """Whether a simulator, if nothing else differs, repeats the trials after the checkpoint."""
+    if not folder.spec.simulated or folder.checkpoint_is_stale():
+        return False
+    corrected, (done, _) = folder.store.originals(), folder.load_checkpoint()
+    return not any(
+        record.trial.number in corrected or record.trial.status is TrialStatus.INTERFERED
+        for record in folder.store.records(after=done)
+    )
+
+
+def why_not_afresh(learner: Learner, folder: RunFolder) -> str | None:
+    """Why a run's learner cannot be taught all its trials again, or None if it can."""
+    if not folder.spec.learning:
+        return "an evaluation teaches nothing"
+    if not isinstance(learner, Proposer):
+        return f"{folder.spec.learner} learns from each step, and the rows do not keep the steps"
+    if folder.spec.parent and not (folder.path / START).exists():
+        return "the run did not keep the learner that it started from"
+    return None

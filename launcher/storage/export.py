@@ -1,0 +1,84 @@
+"""A row for each trial."""
+
+import csv
+import json
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.store import Record
+
+Row = dict[str, Any]
+FIRST_COLUMNS = ("trial", "status", "reward", "success", "true_success")
+ORIGINAL_COLUMNS = ("original_status", "original_reward", "original_success")
+FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def rows(run: str | Path) -> Iterator[Row]:
+    """Every row has every column, with None where a trial has no value.
+
+    A run that the operator corrected also has the columns `original_status`, `original_reward`
+    and `original_success`, which hold what a corrected trial's row first said.
+    """
+    with RunFolder.read(Path(run)) as folder:
+        records, originals = list(folder.store.records()), folder.store.originals()
+    # In groups, so that the order does not depend on which trials were lost.
+    groups: list[dict[str, None]] = [{}, {}, {}]
+    for record in records:
+        for group, values in zip(groups, _values(record), strict=True):
+            group |= dict.fromkeys(values)
+    blank = dict.fromkeys(FIRST_COLUMNS) | groups[0] | groups[1] | groups[2]
+    blank |= dict.fromkeys(["message", *(ORIGINAL_COLUMNS if originals else ())])
+    for record in records:
+        trial, (parameters, measurements, truth) = record.trial, _values(record)
+        row = (blank | parameters | measurements | truth) | {
+            "trial": trial.number,
+            "status": str(trial.status),
+            "reward": _finite(trial.reward),
+            "success": trial.success,
+            "true_success": record.verdict and record.verdict.success,
+            "message": trial.message,
+        }
+        if first := originals.get(trial.number):
+            row["original_status"], row["original_success"] = str(first.status), first.success
+            row["original_reward"] = _finite(first.reward)
+        yield row
+
+
+def write_jsonl(table: Iterable[Row], out: TextIO) -> None:
+    for row in table:
+        out.write(json.dumps(row) + "\n")
+
+
+def write_csv(table: Iterable[Row], out: TextIO) -> None:
+    table = list(table)
+    columns = list(dict.fromkeys(name for row in table for name in row)) or FIRST_COLUMNS
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows((_cell(row.get(name)) for name in columns) for row in table)
+
+
+def _values(record: Record) -> list[dict[str, float | None]]:
+    """Parameters, measurements and the referee's. A name that is taken gets an underscore."""
+    truth = record.verdict.measurements if record.verdict else {}
+    true_values = {f"true_{name}": value for name, value in truth.items()}
+    taken = {*FIRST_COLUMNS, *ORIGINAL_COLUMNS, "message"}
+    groups = []
+    for values in (record.trial.parameters, record.trial.measurements, true_values):
+        groups.append({name + "_" * (name in taken): _finite(v) for name, v in values.items()})
+        taken |= groups[-1].keys()
+    return groups
+
+
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and value.startswith(FORMULA_MARKS):
+        return f"'{value}"  # A spreadsheet would run it as a formula.
+    return value

@@ -1,0 +1,187 @@
+"""A run on disk. Opening one executes nothing from it."""
+
+import json
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import safetensors.numpy
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from trialtree.core.errors import InputError, StorageError, TreeError
+from trialtree.core.files import claim_folder, write_atomically
+from trialtree.launcher.storage.run_spec import FORMAT, RunSpec
+from trialtree.launcher.storage.store import Store
+from trialtree.learners.learner import Learner, State
+
+M = TypeVar("M", bound=BaseModel)
+MIN_FREE_BYTES = 32 * 2**20
+SPEC, TRIALS, CHECKPOINT, LOCK = "run.json", "trials.sqlite", "learner.safetensors", ".lock"
+START = "start.safetensors"
+
+
+class RunFolder:
+    def __init__(self, path: Path, spec: RunSpec, store: Store) -> None:
+        self.path = path
+        self.spec = spec
+        self.store = store
+
+    @classmethod
+    @contextmanager
+    def create(cls, path: Path | None, spec: RunSpec, state: State) -> Iterator["RunFolder"]:
+        path = _claim(path) if path else _claim_default(spec)
+        with locked(path):
+            if (path / TRIALS).exists():  # Another process claimed it in the same instant.
+                raise InputError(f"{path}: already holds a run")
+            with closing(Store(path / TRIALS, "rwc")) as store:
+                folder = cls(path, spec, store)
+                folder.save_checkpoint(0, state)
+                if spec.learning and spec.parent:
+                    folder.keep_start()
+                folder.save_spec(spec)  # Last, because it is what makes the folder a run.
+                yield folder
+
+    @classmethod
+    @contextmanager
+    def read(cls, path: Path) -> Iterator["RunFolder"]:
+        """Open a run, which may be running, without changing it."""
+        spec = _read_spec(path)
+        try:
+            with closing(Store(path / TRIALS, "ro")) as store:
+                yield cls(path, spec, store)
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{path / TRIALS}: cannot be read: {error}") from None
+
+    @classmethod
+    @contextmanager
+    def write(cls, path: Path) -> Iterator["RunFolder"]:
+        """Open a run to go on with it."""
+        with cls.read(path) as folder:
+            folder.store.count()  # A damaged file is refused before anything writes to it.
+        with locked(path), closing(Store(path / TRIALS, "rw")) as store:
+            yield cls(path, _read_spec(path), store)
+
+    def clip(self, trial: int) -> Path:
+        """Where a real trial's whole film is kept."""
+        return self.path / "clips" / f"{trial:06}.mp4"
+
+    def save_spec(self, spec: RunSpec) -> None:
+        if spec.rig_source.files:
+            here = spec.rig_source.model_copy(update={"run": str(self.path.resolve())})
+            spec = spec.model_copy(update={"rig_source": here})
+        write_atomically(self.path / SPEC, spec.model_dump_json(indent=2).encode())
+        self.spec = spec
+
+    def save_checkpoint(self, trials: int, state: State) -> None:
+        """The learner as it is after this many trials."""
+        arrays = {name: np.asarray(array, order="C") for name, array in state.items()}
+        for name, array in arrays.items():
+            # Minus infinity is how a best score begins.
+            if array.dtype.kind == "f" and not (array < np.inf).all():
+                problem = f"the learner has diverged: its {name} is not a number"
+                raise TreeError(
+                    f"{problem}. Its last good state is kept in {self.path / CHECKPOINT}"
+                )
+        known = {"trials": str(trials)}
+        # Only if there are any, since two keys are written in either order and the bytes vary.
+        if corrections := len(self.store.superseded()):
+            known["corrections"] = str(corrections)
+        write_atomically(self.path / CHECKPOINT, safetensors.numpy.save(arrays, metadata=known))
+
+    def keep_start(self) -> None:
+        """Keep the checkpoint from before the first trial, to teach it all the trials again."""
+        write_atomically(self.path / START, (self.path / CHECKPOINT).read_bytes())
+
+    def load_checkpoint(self, name: str = CHECKPOINT) -> tuple[int, State]:
+        with self._checkpoint(name) as file:
+            names = file.keys()
+            return int(file.metadata()["trials"]), {n: file.get_tensor(n) for n in names}
+
+    def restore(self, learner: Learner, name: str = CHECKPOINT) -> int:
+        """Returns after how many trials the checkpoint was made."""
+        done, state = self.load_checkpoint(name)
+        try:
+            learner.restore(state)
+        except (KeyError, ValueError, IndexError) as error:
+            raise self._unreadable(name, f"it does not fit this learner: {error!r}") from None
+        return done
+
+    def checkpoint_is_stale(self) -> bool:
+        """Whether it was taught a trial that has been corrected since."""
+        with self._checkpoint(CHECKPOINT) as file:
+            known = file.metadata()
+            later = self.store.superseded()[int(known.get("corrections", 0)) :]
+            return any(trial.number <= int(known["trials"]) for trial in later)
+
+    def require_room(self) -> None:
+        """Before a trial, so that none is made that could not be stored."""
+        if (free := shutil.disk_usage(self.path).free) < MIN_FREE_BYTES:
+            raise StorageError(
+                f"{self.path}: the disk has only {free / 2**20:.0f} MB free. Make room"
+            )
+
+    @contextmanager
+    def _checkpoint(self, name: str) -> Iterator[Any]:
+        try:
+            with safe_open(self.path / name, "np") as file:
+                yield file
+        except (SafetensorError, OSError, KeyError, TypeError, ValueError, AttributeError) as error:
+            raise self._unreadable(name, error) from None
+
+    def _unreadable(self, name: str, why: object) -> InputError:
+        advice = "Put back a copy of it. The trials are whole, and `export` and `view` still work"
+        return InputError(f"{self.path / name}: cannot be read: {why}. {advice}")
+
+
+def _read_spec(path: Path) -> RunSpec:
+    file = path / SPEC
+    if not file.is_file():
+        raise InputError(f"{path}: not a run folder, since it has no {SPEC}")
+    return read_versioned(RunSpec, file)
+
+
+def read_versioned(model: type[M], file: Path) -> M:
+    try:
+        data = json.loads(file.read_bytes())
+        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                f"{file}: format {data.get('format')} needs a newer Trialtree; this reads {FORMAT}"
+            )
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise InputError(f"{file}: damaged at {error.errors()[0]['loc']}") from None
+    except (ValueError, OSError, RecursionError) as error:
+        raise InputError(f"{file}: cannot be read: {error}") from None
+
+
+def _claim(path: Path) -> Path:
+    return claim_folder(path, "Choose another folder, or resume the run in it")
+
+
+def _claim_default(spec: RunSpec) -> Path:
+    stem = f"runs/{spec.task}{'' if spec.learning else '-eval'}-{datetime.now():%Y%m%d-%H%M%S}"
+    paths = (Path(stem if number == 1 else f"{stem}-{number}") for number in count(1))
+    return _claim(next(path for path in paths if not path.exists()))
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    lock = FileLock(path / LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{path}: another process is running it") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()

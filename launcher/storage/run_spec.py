@@ -1,0 +1,131 @@
+"""What run.json holds: all that decides a run's results, and what changed while it ran."""
+
+import json
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel
+
+from trialtree.core.spaces import Box
+from trialtree.learners.problem import Problem
+from trialtree.trees.engine.node import Node
+
+FORMAT = 1
+OWN_CODE = "Trialtree"
+UNRECORDED = "unrecorded"
+"""The digest of Trialtree's code in a run from before digests were kept."""
+Kind = Literal["setting", "bounds", "code", "library", "result"]
+
+
+class Change(BaseModel, frozen=True):
+    """One thing that differs from a trial on."""
+
+    trial: int
+    """The first trial that it applies to."""
+    kind: Kind
+    """A "result" is a stored trial that a simulator did not reproduce, for no known cause."""
+    name: str
+    before: Any = None
+    after: Any = None
+
+    def __str__(self) -> str:
+        if self.kind == "code":
+            return f"the code of {self.name} differs"
+        if self.kind == "result":
+            return f"something differs, since {self.name} did not recompute the same"
+        name = f"the range of {self.name}" if self.kind == "bounds" else self.name
+        return f"{name} is {show(self.after)} (was {show(self.before)})"
+
+
+class Spaces(BaseModel, frozen=True):
+    """What the numbers in a learner's state stand for."""
+
+    parameters: dict[str, list[float | None]]
+    """The lower and upper bound of each, in the learner's order."""
+    context: dict[str, list[float | None]]
+    observations: dict[str, list[float | None]]
+    """For pictures, their shape."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        seen = problem.observations
+        if isinstance(seen, Box):
+            observations = _bounds(seen)
+        else:
+            observations = {f"pictures of {seen.shape}": []} if seen else {}
+        spaces = {"parameters": _bounds(problem.space), "context": _bounds(problem.context)}
+        # Through JSON, so that it equals what is read back: an infinite bound becomes None.
+        return cls.model_validate_json(cls(**spaces, observations=observations).model_dump_json())
+
+
+class RigFile(BaseModel, frozen=True):
+    """A user's file that set part of the rig."""
+
+    path: str
+    role: Literal["rig", "config"]
+    values: dict[str, Any]
+    """What it said of the rig when it was last read, with the files that it extends and names."""
+
+
+class RigSource(BaseModel, frozen=True):
+    """Where the rig's settings came from, so that a correction there reaches the run."""
+
+    files: list[RigFile] = []
+    overrides: list[tuple[str, ...]] = []
+    """The keys, under `rig`, that were set with --set."""
+    run: str = ""
+    """Where the run folder was when the files were last read."""
+
+
+class RunSpec(BaseModel, frozen=True):
+    """All that decides a run's results, as it stands for the next trial."""
+
+    format: int = FORMAT
+    task: str
+    task_reference: str
+    """A registered name, the absolute path of a user's folder, or empty if made in Python."""
+    learner: str
+    seed: int
+    trials: int
+    """How many it is meant to reach."""
+    learning: bool
+    simulated: bool
+    parent: str | None
+    """The run that its learner came from."""
+    versions: dict[str, str]
+    code: dict[str, str] = {OWN_CODE: UNRECORDED}
+    """Digests of source code, by whose it is."""
+    settings: dict[str, Any]
+    spaces: Spaces | None = None
+    rig_source: RigSource = RigSource()
+    success_hint: str = ""
+    """The world's advice on how to define a success."""
+    changes: list[Change] = []
+    """How it came to stand so, the oldest first."""
+    tree: Node
+
+    def before(self, trial: int, kind: Kind) -> dict[str, Any]:
+        """By name, the value at this trial of each thing of a kind that changed after it."""
+        later = [c for c in self.changes if c.kind == kind and c.trial > trial]
+        return {change.name: change.before for change in reversed(later)}
+
+
+def describe_changes(changes: Iterable[Change]) -> list[str]:
+    """A sentence for each trial from which something differs."""
+    return [
+        f"From trial {trial}: {'; '.join(map(str, group))}."
+        for trial, group in groupby(changes, lambda change: change.trial)
+    ]
+
+
+def show(value: Any) -> str:
+    """A setting's value, for a message."""
+    if value is None:
+        return "not set"
+    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+
+
+def _bounds(box: Box) -> dict[str, list[float | None]]:
+    ends = zip(box.low.tolist(), box.high.tolist(), strict=True)
+    return dict(zip(box.names, map(list, ends), strict=True))

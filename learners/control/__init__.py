@@ -1,1 +1,0 @@
-"""Learners for continuous actions. Their networks are too small for torch to pay its way."""

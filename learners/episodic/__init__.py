@@ -1,0 +1,1 @@
+"""Learners that make one decision a trial."""

@@ -1,0 +1,1 @@
+"""Bayesian inference over the ballistics of a throw."""

@@ -1,0 +1,1 @@
+"""Policy search with a local linear model of the measurements."""

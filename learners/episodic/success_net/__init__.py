@@ -1,0 +1,1 @@
+"""The ball-throw paper's network, which predicts success."""

@@ -1,0 +1,1 @@
+"""Reinforcement learners, which make many decisions a trial."""

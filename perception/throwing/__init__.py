@@ -1,0 +1,1 @@
+"""Measuring a thrown ball or bottle from a side view."""

@@ -1,0 +1,88 @@
+"""What a rig file says about a Panda at a desk, and the base of the skills that read it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Self, cast
+
+from pydantic import model_validator
+
+from trialtree.core.errors import LimitError
+from trialtree.core.geometry import Pose
+from trialtree.drivers.device import Device
+from trialtree.drivers.robots.tool import Tool
+from trialtree.drivers.tasks.desk import MaskCamera
+from trialtree.perception.desk.measures import Desk
+from trialtree.perception.desk.view import WristCamera
+from trialtree.skills.models import ModelCalibration, SyntheticModel
+from trialtree.skills.skill import Skill
+from trialtree.skills.tasks.tidy_up.routes import GRIP_DEPTH
+
+CLEARANCE = 0.02
+FINGER_ROOM = 0.01
+
+
+class DeskCalibration(WristCamera, ModelCalibration):
+    desk: Desk
+    tool: Tool = Tool()
+    look_from: tuple[float, float, float]
+    """Where the fingertips are when the camera takes a picture."""
+    segmenter: str | None = None
+    """A model file, from the working folder. Without it, the one that Trialtree ships."""
+
+    @property
+    def look(self) -> Pose:
+        return Pose(*self.look_from)
+
+    @property
+    def travel_height(self) -> float:
+        """For the fingertips, so that a tumbler that hangs from them clears everything."""
+        return self.desk.tallest + self.desk.tumbler.height - GRIP_DEPTH + CLEARANCE
+
+    def synthetic_models(self, cameras: Mapping[str, Device]) -> Iterator[SyntheticModel]:
+        yield from super().synthetic_models(cameras)
+        if "camera" not in cameras or isinstance(cameras["camera"], MaskCamera):
+            return
+        from trialtree.perception.desk.segmenter import Segmenter  # It imports torch.
+
+        if not Segmenter.load(self.segmenter).has_seen_photographs:
+            yield SyntheticModel(
+                "segmenter",
+                f"{self.segmenter or 'the shipped model'} has only seen renders, and would misread "
+                "a real desk. Label some pictures from `trialtree capture`, run `trialtree "
+                "segmenter fine-tune FOLDER --out FILE`, and name that file here",
+            )
+
+    @model_validator(mode="after")
+    def _suits_the_arm(self) -> Self:
+        desk = self.desk
+        gripped = {
+            "tumbler.diameter": desk.tumbler.diameter,
+            "cream.width": desk.cream.width,
+            "box.knob_diameter": desk.box.knob_diameter,
+            "cabinet.handle_width": desk.cabinet.handle_width,
+        }
+        for key, width in gripped.items():
+            if width > self.tool.stroke - FINGER_ROOM:
+                raise ValueError(f"desk.{key} is too wide for a stroke of {self.tool.stroke:g}")
+        if self.look.z < self.travel_height:
+            raise ValueError(f"look_from should be at least {self.travel_height:.2f} high")
+        high = self.travel_height
+        furthest = {
+            "look_from": self.look,
+            "desk.laptop": desk.laptop.spot(high).moved(desk.laptop.extent[0]),
+            "desk.cabinet": desk.cabinet.spot(high),
+            "desk.box": desk.box.spot(high),
+        }
+        for key, spot in furthest.items():
+            try:
+                self.tool.angles(spot)
+            except LimitError as error:
+                raise ValueError(f"{key}: {error}") from None
+        return self
+
+
+class DeskSkill(Skill):
+    CALIBRATION = DeskCalibration
+
+    @property
+    def calibration(self) -> DeskCalibration:
+        return cast(DeskCalibration, self.context.rig.calibration)

@@ -1,0 +1,124 @@
+"""The control nodes that a tree file may use, by py_trees' names and by BehaviorTree.CPP's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from trialtree.core.config import Config
+from trialtree.trees.engine import controls
+
+CountOrForever = Annotated[int, Field(ge=controls.FOREVER)]
+UNSUPPORTED = frozenset(
+    {
+        *("Script", "ScriptCondition", "Precondition", "SetBlackboard", "UnsetBlackboard"),
+        *("IfThenElse", "WhileDoElse", "TryCatch", "SequenceWithMemory", "ParallelAll", "RunOnce"),
+        *("AsyncSequence", "AsyncFallback", "ManualSelector"),
+        *("WasEntryUpdated", "SkipUnlessUpdated", "WaitValueUpdate"),
+        *(f"Switch{cases}" for cases in range(2, 7)),
+        *(f"Loop{kind}" for kind in ("Int", "Bool", "Double", "String")),
+    }
+)
+SCRIPTS = frozenset(
+    [
+        "_skipIf",
+        "_successIf",
+        "_failureIf",
+        "_while",
+        "_onSuccess",
+        "_onFailure",
+        "_onHalted",
+        "_post",
+    ]
+)
+
+
+class _OneOf(Config):
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if len(self.model_fields_set) != 1:
+            raise ValueError(f"needs one of {' and '.join(type(self).model_fields)}")
+        return self
+
+
+class _Case(Config):
+    case: NonNegativeInt
+
+
+class _Memory(Config):
+    memory: Literal["true", "false"] = "true"
+
+
+class _Policy(Config):
+    policy: Literal["success_on_all", "success_on_one"] | None = None
+    success_count: int | None = None
+    failure_count: int | None = None
+
+    @model_validator(mode="after")
+    def _says_when_it_ends(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError("policy: is required, or else success_count")
+        if self.policy and len(self.model_fields_set) > 1:
+            raise ValueError("takes a policy or counts, not both")
+        return self
+
+
+class _Failures(Config):
+    num_failures: PositiveInt
+
+
+class _Attempts(Config):
+    num_attempts: CountOrForever
+
+
+class _Cycles(_OneOf):
+    num_success: PositiveInt | None = None
+    num_cycles: CountOrForever | None = None
+
+
+class _Duration(_OneOf):
+    duration: PositiveFloat | None = None
+    msec: NonNegativeInt | None = None
+
+
+class _Delay(Config):
+    delay_msec: NonNegativeInt
+
+
+@dataclass(frozen=True)
+class Form:
+    builds: type[controls.Control] | str
+    """A class of ours, or a tag that py_trees' parser knows."""
+    attributes: type[Config] = Config
+    composite: bool = False
+    """Whether it may have more than one child."""
+    fixed: Mapping[str, str] = field(default_factory=dict)
+
+
+CONTROLS = {
+    "Sequence": Form("Sequence", _Memory, composite=True),
+    "Selector": Form("Selector", _Memory, composite=True),
+    "Fallback": Form("Selector", _Memory, composite=True),
+    "ReactiveSequence": Form("Sequence", composite=True, fixed={"memory": "false"}),
+    "ReactiveFallback": Form("Selector", composite=True, fixed={"memory": "false"}),
+    "Parallel": Form(controls.Parallel, _Policy, composite=True),
+    "Switch": Form(controls.Switch, _Case, composite=True),
+    "Retry": Form(controls.Retry, _Failures),
+    "RetryUntilSuccessful": Form(controls.Retry, _Attempts),
+    "Repeat": Form(controls.Repeat, _Cycles),
+    "KeepRunningUntilFailure": Form(controls.Repeat),
+    "Timeout": Form(controls.Timeout, _Duration),
+    "Delay": Form(controls.Delay, _Delay),
+    "UntilTrialsEnd": Form(controls.UntilTrialsEnd),
+    "SubTree": Form("PassThrough"),
+    "ForceSuccess": Form("FailureIsSuccess"),
+    "ForceFailure": Form("SuccessIsFailure"),
+    **{
+        tag: Form(tag)
+        for tag in (
+            *("Inverter", "FailureIsSuccess", "FailureIsRunning"),
+            *("SuccessIsFailure", "SuccessIsRunning"),
+        )
+    },
+}

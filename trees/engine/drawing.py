@@ -1,0 +1,93 @@
+"""Drawing a tree."""
+
+import re
+from collections.abc import Iterator
+from html import escape
+from itertools import count
+
+from trialtree.trees.engine.node import Node
+
+CHARACTER, ROW, BOX, GAP = 7.3, 46, 36, 28
+LEAF_FILL, CONTROL_FILL = "#e3f0fb", "#f4f1e8"
+
+
+def missing_subtrees(tree: Node) -> list[str]:
+    """For each subtree that cannot be drawn, where it is called and why it cannot."""
+    missing = filter(_is_missing, tree.walk())
+    return [f"{node.location}: {mistake}" for node in missing for mistake in node.mistakes]
+
+
+def as_text(tree: Node) -> str:
+    def lines(node: Node, first: str, rest: str) -> Iterator[str]:
+        yield f"{first}{_title(node)}  {details(node)}".rstrip()
+        for child in node.children:
+            branch, below = ("└── ", "    ") if child is node.children[-1] else ("├── ", "│   ")
+            yield from lines(child, rest + branch, rest + below)
+
+    return "\n".join(lines(tree, "", ""))
+
+
+def as_dot(tree: Node) -> str:
+    numbers = {id(node): number for number, node in enumerate(tree.walk())}
+    lines = ["digraph tree {", "  ordering=out", '  node [shape=box, style="rounded,filled"]']
+    for number, node in enumerate(tree.walk()):
+        texts = (re.sub(r'["\\]', r"\\\g<0>", text) for text in (_title(node), details(node)))
+        label = "\\n".join(filter(None, texts))
+        lines.append(f'  n{number} [label="{label}", fillcolor="{_fill(node)}"]')
+        lines += [f"  n{number} -> n{numbers[id(child)]}" for child in node.children]
+    return "\n".join([*lines, "}"])
+
+
+def as_svg(tree: Node) -> str:
+    """The root at the left and a leaf on each row, so that it reads down in the order it runs."""
+    shapes: list[str] = []
+    rows = count()
+    rights: list[float] = []
+
+    def draw(node: Node, left: float) -> float:
+        title, wiring = _title(node), details(node)
+        right = left + CHARACTER * max(len(title), 0.86 * len(wiring)) + 20
+        rights.append(right)
+        middles = [draw(child, right + GAP) for child in node.children]
+        y = (middles[0] + middles[-1]) / 2 if middles else ROW * (next(rows) + 0.5)
+        shapes.extend(
+            f'<path d="M{right:g} {y:g}h{GAP / 2:g}V{to:g}h{GAP / 2:g}" fill="none" stroke="#889"/>'
+            for to in middles
+        )
+        shapes.append(
+            f'<rect x="{left:g}" y="{y - BOX / 2:g}" width="{right - left:g}" height="{BOX}" '
+            f'rx="6" fill="{_fill(node)}" stroke="#889"/>'
+            f'<text x="{left + 10:g}" y="{y + (-3 if wiring else 4):g}" font-size="12" '
+            f'font-weight="bold">{escape(title)}</text>'
+            f'<text x="{left + 10:g}" y="{y + 11:g}" font-size="10">{escape(wiring)}</text>'
+        )
+        return y
+
+    draw(tree, 2)
+    width, height = round(max(rights) + 2), ROW * next(rows)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" font-family="monospace" fill="#223">'
+        f'<rect width="100%" height="100%" fill="white"/>{"".join(shapes)}</svg>'
+    )
+
+
+def _is_missing(node: Node) -> bool:
+    return node.tag == "SubTree" and not node.children
+
+
+def _title(node: Node) -> str:
+    return node.tag if node.label == node.tag else f"{node.label} ({node.tag})"
+
+
+def details(node: Node) -> str:
+    """The attributes, without the numbers that keep a subtree's keys private."""
+    if _is_missing(node):
+        return "MISSING"
+    pairs = node.attributes.items()
+    text = " ".join(name + "=" + re.sub(r"^\{\d+/", "{", value) for name, value in pairs)
+    return " ".join(text.split())  # Groot2's scripts can have several lines.
+
+
+def _fill(node: Node) -> str:
+    return CONTROL_FILL if node.children else LEAF_FILL

@@ -1,0 +1,66 @@
+"""Ports' values and sights, cut down to what the viewer shows and to plain data."""
+
+from base64 import b64encode
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from pydantic import BaseModel
+
+from trialtree.core.sights import Mark, Opinion, Scene, Sight
+
+MAX_CHARACTERS, MAX_NUMBERS = 240, 9
+WIDEST, JPEG_QUALITY = 400, 75
+
+
+def brief(value: object, inside: bool = False) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    if isinstance(value, np.ndarray):
+        first = value[:1] if value.size > MAX_NUMBERS else value
+        shape = "×".join(map(str, value.shape))
+        if first.size > MAX_NUMBERS:
+            return f"{shape} array"
+        numbers = ", ".join(map(brief, first.ravel().tolist()))
+        return f"[{numbers}]" if first is value else f"[{numbers}], first of {len(value)}"
+    if isinstance(value, str | int | list | tuple | BaseModel | None):
+        return str(value)[:MAX_CHARACTERS]
+    if is_dataclass(value) and not inside:
+        parts = (f"{f.name}: {brief(getattr(value, f.name), inside=True)}" for f in fields(value))
+        return "; ".join(parts)[:MAX_CHARACTERS]
+    return type(value).__name__
+
+
+def plain(sight: Sight) -> dict[str, Any]:
+    """As JSON would hold it, but for a scene's `jpeg`."""
+    return _opinion(sight) if isinstance(sight, Opinion) else _scene(sight)
+
+
+def _opinion(opinion: Opinion) -> dict[str, Any]:
+    columns = {name: _numbers(values) for name, values in opinion.columns.items()}
+    names, chosen = list(opinion.names), opinion.chosen
+    return {"title": opinion.title, "names": names, "columns": columns, "chosen": chosen}
+
+
+def _scene(scene: Scene) -> dict[str, Any]:
+    data = {"title": scene.title, "marks": list(map(_mark, scene.marks)), "caption": scene.caption}
+    if scene.picture is None:
+        return data
+    picture, (height, width) = scene.picture, scene.picture.shape[:2]
+    if (shrink := -(-width // WIDEST)) > 1:
+        picture = cv2.resize(picture, (width // shrink, height // shrink))  # type: ignore[assignment]
+    jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+    return data | {"size": [width, height], "private": scene.private, "jpeg": jpeg}
+
+
+def _mark(mark: Mark) -> dict[str, Any]:
+    data = {"shape": mark.shape, "label": mark.label, "tone": int(mark.tone)}
+    points = np.asarray(mark.points, "<f4")
+    lanes = len(points) if points.ndim == 3 else 1
+    return data | {"lanes": lanes, "points": b64encode(points.tobytes()).decode()}
+
+
+def _numbers(values: Any) -> list[float]:
+    array = np.asarray(values, float).ravel()
+    return np.where(np.isfinite(array), array, 0).round(4).tolist()  # type: ignore[no-any-return]

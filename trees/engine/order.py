@@ -1,0 +1,269 @@
+"""Following every path of a tree, to find those on which a row would not be what was done."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from inspect import isgeneratorfunction
+
+from trialtree.core.registry import Registry
+from trialtree.drivers.device import Device
+from trialtree.skills.flow import AlwaysFailure, AlwaysSuccess, GiveUp
+from trialtree.skills.ledger import DECIDING, START, TEACHING, Fact, Facts, Stage, Step
+from trialtree.skills.skill import Skill
+from trialtree.trees.engine import controls
+from trialtree.trees.engine.dialect import CONTROLS
+from trialtree.trees.engine.node import Node, key_of
+
+NEVER: Facts = frozenset()
+Mistake = tuple[Node, str]
+
+
+class Wiring:
+    """The skills of a checked tree, and the way from a learner's decision to the actuators.
+
+    Attributes:
+        steps: The step of each leaf that has a part in the trial, by the leaf's path.
+        executes: Whether a decision counts as tried only once an EXECUTE step has begun. Not so
+            if a Switch reads it, since an option may be to do nothing.
+    """
+
+    def __init__(
+        self, tree: Node, skills: Registry[type[Skill]], drivers: Mapping[str, type[Device]]
+    ) -> None:
+        self.tree, self.skills, self._drivers = tree, skills, drivers
+        self.leaves = [node for node in tree.walk() if node.tag not in CONTROLS]
+        self.steps: dict[str, Step] = {}
+        decides = any(skills[leaf.tag].STAGE in DECIDING for leaf in self.leaves)
+        # Two keys get one number if they are worked out from the decision in the same way.
+        numbers: dict[object, int] = {}
+        derived: dict[str | None, int] = {}
+        for leaf in self.leaves:
+            skill, stage = skills[leaf.tag], skills[leaf.tag].STAGE
+            given = [(port, leaf.attributes.get(port, "")) for port in skill.INPUT_PORTS]
+            inputs = tuple(derived.get(key_of(value), value) for _, value in given)
+            number = numbers.setdefault((leaf.tag, inputs), len(numbers))
+            reads_decision = any(isinstance(value, int) for value in inputs)
+            if stage is None and reads_decision and self.commanded(leaf):
+                stage = Stage.EXECUTE
+            if stage in DECIDING or (stage is None and reads_decision):
+                for port, key in self.outputs(leaf).items():
+                    derived[key] = numbers.setdefault((number, port), len(numbers))
+            if stage:
+                needs = decides and stage in (Stage.EXECUTE, *TEACHING) and skill.NEEDS_DECISION
+                self.steps[leaf.path] = Step(stage, number, needs)
+        switched = any(key_of(node.attributes.get("case", "")) in derived for node in tree.walk())
+        self.executes = bool(self.staged(tree, [Stage.EXECUTE])) and not switched
+
+    def commanded(self, node: Node) -> list[str]:
+        """The roles that a node itself commands."""
+        if node.tag in CONTROLS:
+            return []
+        skill = self.skills[node.tag]
+        roles = skill.ROLES.items()
+        return [role for role, kind in roles if skill.commands(role, self._drivers.get(role, kind))]
+
+    def outputs(self, leaf: Node) -> dict[str, str]:
+        """The key of each output port that is wired."""
+        ports = self.skills[leaf.tag].OUTPUT_PORTS
+        return {port: key for port in ports if (key := key_of(leaf.attributes.get(port, "")))}
+
+    def staged(self, node: Node, stages: Iterable[Stage] = Stage) -> list[Node]:
+        """The leaves at or under a node that have one of these stages."""
+        steps = ((leaf, self.steps.get(leaf.path)) for leaf in node.walk())
+        return [leaf for leaf, step in steps if step and step.stage in stages]
+
+    def waits(self, node: Node) -> bool:
+        """Whether a skill at or under a node may take longer than a tick."""
+        tags = {each.tag for each in node.walk()} - CONTROLS.keys()
+        return any(isgeneratorfunction(self.skills[tag].run) for tag in tags)
+
+
+def order_mistakes(wiring: Wiring, learns: bool) -> list[Mistake]:
+    """Each node at which a trial could be recorded or taught falsely, and how.
+
+    Args:
+        wiring: A tree that has no other mistakes.
+        learns: Whether the learner has anything to gain from being taught.
+    """
+    paths = _Paths(wiring)
+    paths.follow(wiring.tree, START)
+    found = [(node, text) for text, node in paths.mistakes.items()]
+    found += [*_restarts(wiring), *_overwritten_proposals(wiring)]
+    for deciding, teaching, skill in (
+        (Stage.PROPOSE, Stage.UPDATE, "Update"),
+        (Stage.ACT, Stage.OBSERVE, "Observe"),
+    ):
+        if learns and deciding in paths.reached and teaching not in paths.reached:
+            text = f"its decision is never taught, so nothing would be learned: add {skill}"
+            found.append((wiring.staged(wiring.tree, [deciding])[0], text))
+    return found
+
+
+def _overwritten_proposals(wiring: Wiring) -> Iterator[Mistake]:
+    proposers = wiring.staged(wiring.tree, [Stage.PROPOSE])
+    proposals = {key for leaf in proposers for key in wiring.outputs(leaf).values()}
+    for leaf in wiring.leaves:
+        for port, key in wiring.outputs(leaf).items():
+            if key in proposals and leaf not in proposers:
+                yield leaf, f"the output {port!r} would overwrite the proposal that is recorded"
+
+
+def _kind(node: Node) -> object:
+    """What a control node is built as, which is the same for all of its names."""
+    return CONTROLS[node.tag].builds if node.tag in CONTROLS else None
+
+
+def _is_reactive(node: Node) -> bool:
+    fixed = CONTROLS[node.tag].fixed if node.tag in CONTROLS else {}
+    return bool(node.children) and {**node.attributes, **fixed}.get("memory") == "false"
+
+
+def _restarts(wiring: Wiring) -> Iterator[Mistake]:
+    for node in filter(_is_reactive, wiring.tree.walk()):
+        last_waiting = max((n for n, c in enumerate(node.children) if wiring.waits(c)), default=0)
+        for child in node.children[:last_waiting]:
+            for leaf in _unguarded(child, _kind(node)):
+                if roles := wiring.commanded(leaf):
+                    yield (
+                        leaf,
+                        f"{node.label} would have it command the {roles[0]} again at every tick, "
+                        f"restarting {node.children[last_waiting].label} for ever. Put a condition "
+                        "in front of it, or use a node that is not reactive",
+                    )
+
+
+def _unguarded(node: Node, kind: object) -> Iterator[Node]:
+    """The leaves that have surely run whenever a composite of this kind gets past the node."""
+    own = _kind(node)
+    if not node.children:
+        yield node
+    elif own in (kind, controls.Parallel, controls.Timeout, "PassThrough"):
+        for child in node.children:
+            yield from _unguarded(child, kind)
+    elif own is not controls.Switch:
+        yield from _unguarded(node.children[0], kind=None)
+
+
+@dataclass(frozen=True)
+class _Ends:
+    """For each way in which a node can leave a tick, the facts that may then hold."""
+
+    success: Facts = NEVER
+    failure: Facts = NEVER
+    running: Facts = NEVER
+
+    def __or__(self, other: "_Ends") -> "_Ends":
+        return _Ends(
+            self.success | other.success, self.failure | other.failure, self.running | other.running
+        )
+
+    def inverted(self, really: bool = True) -> "_Ends":
+        return _Ends(self.failure, self.success, self.running) if really else self
+
+
+RESULTS: dict[object, Callable[[_Ends], _Ends]] = {
+    "Inverter": _Ends.inverted,
+    "FailureIsSuccess": lambda ends: _Ends(ends.success | ends.failure, NEVER, ends.running),
+    "SuccessIsFailure": lambda ends: _Ends(NEVER, ends.success | ends.failure, ends.running),
+    controls.Timeout: lambda ends: ends | _Ends(failure=ends.running),
+}
+
+
+class _Paths:
+    """A data-flow analysis. Any skill may fail, and any that waits may be halted."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        self._wiring = wiring
+        self._known: dict[tuple[int, Facts], _Ends] = {}
+        self.mistakes: dict[str, Node] = {}
+        """Where each was first met. The later places follow from that one."""
+        self.reached: set[Stage] = set()
+
+    def follow(self, node: Node, facts: Facts) -> _Ends:
+        """How a node can end, if these facts may hold when it starts."""
+        if facts and (id(node), facts) not in self._known:
+            self._known[id(node), facts] = self._follow(node, facts)
+        return self._known.get((id(node), facts), _Ends())
+
+    def _follow(self, node: Node, facts: Facts) -> _Ends:
+        if (kind := _kind(node)) is None:
+            return self._leaf(node, facts)
+        if kind in ("Sequence", "Selector"):
+            return self._in_turn(node, facts, on_failure=kind == "Selector")
+        if kind is controls.Parallel:
+            return self._together(node, facts)
+        if kind in (controls.Retry, "FailureIsRunning"):
+            return self._loop(node, facts, on_failure=True)
+        if kind in (controls.Repeat, controls.UntilTrialsEnd, "SuccessIsRunning"):
+            return self._loop(node, facts, on_failure=False)
+        ends = reduce(_Ends.__or__, (self.follow(child, facts) for child in node.children))
+        if kind is controls.Delay:
+            return ends | _Ends(running=facts)
+        return RESULTS[kind](ends) if kind in RESULTS else ends
+
+    def _leaf(self, leaf: Node, facts: Facts) -> _Ends:
+        skill, after = self._wiring.skills[leaf.tag], facts
+        if step := self._wiring.steps.get(leaf.path):
+            self.reached.add(step.stage)
+            after = step.after(facts)
+            if objection := step.objection(facts):
+                self.mistakes.setdefault(f"on some path, it {objection}", leaf)
+        return _Ends(
+            NEVER if skill in (AlwaysFailure, GiveUp) else after,
+            NEVER if skill is AlwaysSuccess else facts,
+            facts if self._wiring.waits(leaf) else NEVER,
+        )
+
+    def _in_turn(self, node: Node, facts: Facts, on_failure: bool) -> _Ends:
+        """A sequence, or with success and failure swapped a fallback."""
+        # What held when a later child was running, and so holds when an earlier one is run again.
+        later = [NEVER] * len(node.children)
+        while True:
+            going, stopped, waits = facts, _Ends(), []
+            for child, rerun in zip(node.children, later, strict=True):
+                first = self.follow(child, going).inverted(on_failure)
+                again = self.follow(child, rerun).inverted(on_failure)
+                both = first | again
+                stopped |= _Ends(NEVER, both.failure, both.running)
+                waits.append(both.running)
+                # An earlier child that waits halts the later one, which then starts afresh.
+                going = both.success if again.running else first.success
+                if on_failure:
+                    # A recovery branch may try again. If the first try got through, the run stops.
+                    going = frozenset(f for f in going if isinstance(f, Fact) or f in facts)
+            grown = [held.union(*waits[n + 1 :]) for n, held in enumerate(later)]
+            if grown == later or not _is_reactive(node):
+                return (stopped | _Ends(going)).inverted(on_failure)
+            later = grown
+
+    def _loop(self, node: Node, facts: Facts, on_failure: bool) -> _Ends:
+        """A repeat, or with success and failure swapped a retry."""
+        times = next(iter(node.attributes.values()), "-1")
+        count = controls.FOREVER if key_of(times) else float(times)
+        [child] = node.children
+        if count == 0:
+            return _Ends(facts).inverted(on_failure)
+        ends = self.follow(child, facts).inverted(on_failure)
+        if count == 1:
+            return ends.inverted(on_failure)
+        while (more := ends | self.follow(child, ends.success).inverted(on_failure)) != ends:
+            ends = more
+        return (ends | _Ends(running=ends.success)).inverted(on_failure)
+
+    def _together(self, node: Node, facts: Facts) -> _Ends:
+        branches = [leaves for child in node.children if (leaves := self._wiring.staged(child))]
+        ordered = self._wiring.staged(node, [Stage.DRAW, *DECIDING, *TEACHING])
+        if ordered and len(branches) > 1:
+            leaf = ordered[0]
+            other = next(leaves[0] for leaves in branches if leaf not in leaves)
+            text = f"it runs in parallel with {other.label} (line {other.line}), in no set order"
+            self.mistakes.setdefault(text, leaf)
+        # Apart from those, the branches' steps have the same effect in any order.
+        going, midway, waits = facts, facts, False
+        for child in node.children:
+            ends = self.follow(child, going or midway)
+            going, waits = going and ends.success, waits or bool(ends.running)
+            midway |= ends.success | ends.failure | ends.running
+        count = node.attributes.get("success_count", "-1")
+        needs_all = node.attributes.get("policy") != "success_on_one" and count == "-1"
+        return _Ends(going if needs_all else midway, midway, midway if waits else NEVER)

@@ -1,0 +1,227 @@
+"""Reading tree files, in py_trees' dialect or as Groot2 saves its trees and projects."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lxml import etree
+from lxml.etree import _Element as Element
+
+from trialtree.core.errors import InputError, unknown
+from trialtree.core.files import find_file, read_bytes
+from trialtree.trees.engine.node import Node, key_of
+
+SUBTREES = Path(__file__).parents[1] / "subtrees"
+MAX_NODES = 10_000
+MAX_DEPTH = 64
+WRITTEN_AT = "_written_at"
+"""On an element that was made in Python: its file and line."""
+KINDS = ("Action", "Condition", "Control", "Decorator")
+REMARKS = ("name", "_description", "_uid", "_fullpath", WRITTEN_AT)
+TreeSource = str | Path | Element
+
+
+def read_tree(source: TreeSource) -> Node:
+    """A file's main tree with what it includes, or a tree from `node` with our own subtrees."""
+    return _Reader().adopt(source) if isinstance(source, Element) else _Reader().read(Path(source))
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """Where an element stands: in which file and subtrees, and what its keys mean there."""
+
+    file: Path
+    subtrees: tuple[str, ...] = ()
+    resolve: Callable[[str], str] = str
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._trees: dict[str, tuple[Path, Element]] = {}
+        self._ports: dict[str, dict[str, str]] = {}
+        """Those that a model declares for each subtree, with their defaults."""
+        self._files: set[Path] = set()
+        self._from_groot: set[Path] = set()
+        self._marked_main: set[str | None] = set()
+        self._nodes = 0
+
+    def read(self, path: Path) -> Node:
+        root = self._load(path, depth=0)
+        main = root.get("main_tree_to_execute") or self._main(path, root)
+        if main not in self._trees:
+            raise _error(path, root, unknown("BehaviorTree", main, self._trees))
+        file, tree = self._trees[main]
+        defaults = _attributes(tree, "ID")
+        scope = _Scope(file, (main,), lambda value: defaults.get(key_of(value) or "", value))
+        return self._expand(tree[0], scope, _label(tree[0]), depth=0)
+
+    def _main(self, path: Path, root: Element) -> str:
+        """The one tree that nothing calls: of the file's own, or in a project of those included."""
+        trees = {name: tree for name, (_, tree) in self._trees.items()}
+        own = [name for name, (file, _) in self._trees.items() if file == path]
+        called = {call.get("ID") for tree in trees.values() for call in tree.iter("SubTree")}
+        tops = own if len(own) == 1 else [name for name in own or trees if name not in called]
+        marked = [name for name in tops if name in self._marked_main]
+        if len(found := marked or tops) == 1:
+            return found[0]
+        if not trees:
+            raise _error(path, root, "it neither holds nor includes a BehaviorTree")
+        names = ", ".join(found or own or trees)
+        raise _error(path, root, f'name one tree in <root main_tree_to_execute="...">, of: {names}')
+
+    def adopt(self, root: Element) -> Node:
+        for file in sorted(SUBTREES.glob("*.xml")):
+            self._load(file, depth=0)
+        return self._expand(root, _Scope(Path("python")), _label(root), depth=0)
+
+    def _load(self, path: Path, depth: int) -> Element:
+        self._files.add(path.resolve())
+        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+        try:
+            root = etree.fromstring(read_bytes(path), parser)
+        except etree.XMLSyntaxError as error:
+            raise InputError(f"{path}: not valid XML: {error.msg}") from None
+        if root.getroottree().docinfo.doctype:  # type: ignore[union-attr]
+            raise InputError(f"{path}: a tree file may not have a DOCTYPE")
+        if (version := root.get("BTCPP_format")) == "4":
+            self._from_groot.add(path)
+        elif version is not None:
+            raise _error(
+                path, root, f"BTCPP_format {version} is not supported; save it as format 4"
+            )
+        self._marked_main.add(root.get("main_tree_to_execute"))
+        for child in root:
+            if child.tag == "include":
+                self._include(path, child, depth)
+            elif child.tag == "BehaviorTree":
+                self._define(path, child)
+            elif child.tag == "TreeNodesModel":
+                self._note_ports(child)
+            else:
+                valid = ["BehaviorTree", "include", "TreeNodesModel"]
+                raise _error(path, child, unknown("tag", child.tag, valid))
+        return root
+
+    def _include(self, path: Path, element: Element, depth: int) -> None:
+        try:
+            found = find_file(element.get("path", ""), path.with_suffix(".xml"), SUBTREES)
+        except InputError as error:
+            raise _error(path, element, f"include path: {error}") from None
+        if depth >= MAX_DEPTH:
+            raise _error(path, element, f"includes are nested over {MAX_DEPTH} deep")
+        if found.resolve() not in self._files:
+            self._load(found, depth + 1)
+
+    def _define(self, path: Path, tree: Element) -> None:
+        if (name := tree.get("ID")) and not len(tree):  # Groot2 saves those that are still empty.
+            return
+        if not name or len(tree) != 1:
+            raise _error(path, tree, "a BehaviorTree needs an ID and exactly one child")
+        if name in self._trees:
+            raise _error(path, tree, f"{name!r} is already defined in {self._trees[name][0]}")
+        self._trees[name] = path, tree
+
+    def _note_ports(self, model: Element) -> None:
+        for subtree in model.iterfind("SubTree"):
+            ports = {port.get("name", ""): port.get("default", "") for port in subtree}
+            self._ports[subtree.get("ID", "")] = ports
+
+    def _expand(self, element: Element, scope: _Scope, path: str, depth: int) -> Node:
+        self._nodes += 1
+        if self._nodes > MAX_NODES or depth > MAX_DEPTH:
+            problem = f"a tree may have at most {MAX_NODES} nodes, nested {MAX_DEPTH} deep"
+            raise _error(scope.file, element, problem)
+        tag, attributes = self._plain(element, scope)
+        children, inner, mistakes = list(element), scope, list[str]()
+        if tag == "SubTree":
+            children, inner = self._enter(element, scope, attributes, mistakes)
+            attributes = {name: value for name, value in attributes.items() if name[0] == "_"}
+        seen: Counter[str] = Counter()
+        expanded = []
+        for child in children:
+            seen[label := _label(child)] += 1
+            step = label if seen[label] == 1 else f"{label}[{seen[label]}]"
+            expanded.append(self._expand(child, inner, f"{path}/{step}", depth + 1))
+        file, _, line = element.get(WRITTEN_AT, f"{scope.file}:{element.sourceline}").rpartition(
+            ":"
+        )
+        return Node(
+            tag=tag,
+            label=_label(element),
+            path=path,
+            file=file,
+            line=int(line) if line.isdecimal() else 0,
+            attributes=attributes,
+            children=expanded,
+            mistakes=mistakes,
+        )
+
+    def _plain(self, element: Element, scope: _Scope) -> tuple[str, dict[str, str]]:
+        """Its tag and attributes, with BehaviorTree.CPP's short forms written out."""
+        tag, attributes = element.tag, _attributes(element)
+        if tag in KINDS:
+            tag = attributes.pop("ID", tag)
+        if scope.file in self._from_groot:  # It writes a port that was left alone as "".
+            attributes = {name: value for name, value in attributes.items() if value}
+            if tag == "Parallel" and "policy" not in attributes:
+                attributes.setdefault("success_count", "-1")
+        for name, value in attributes.items():
+            at_root = value.startswith("{@")
+            attributes[name] = "{" + value[2:] if at_root else scope.resolve(value)
+        return tag, attributes
+
+    def _enter(
+        self, call: Element, scope: _Scope, given: dict[str, str], mistakes: list[str]
+    ) -> tuple[list[Element], _Scope]:
+        """A subtree sees the keys that its call maps, then its defaults. The rest are private."""
+        name, shares_all = given.pop("ID", ""), given.pop("_autoremap", "").lower() in ("true", "1")
+        if len(call):
+            mistakes.append("a SubTree takes no children")
+        if name in scope.subtrees:
+            mistakes.append(f"the subtree {name!r} includes itself")
+            return [], scope
+        if name not in self._trees:
+            missing = f"the subtree is missing: {unknown('BehaviorTree', name, self._trees)}"
+            projects = sorted(scope.file.parent.glob("*.btproj"))
+            if projects and self._files.isdisjoint(project.resolve() for project in projects):
+                missing += f". Groot2 keeps includes in the project's file, so try {projects[0]}"
+            mistakes.append(missing)
+            return [], scope
+        file, tree = self._trees[name]
+        values = (value for node in tree[0].iter() for value in _attributes(node).values())
+        used = {key for value in values if (key := key_of(value))}
+        declared = self._ports.get(name, {})
+        if not tree.findall(".//SubTree[@_autoremap='true']"):  # That passes keys on unseen.
+            strange = sorted(key for key in given.keys() - used - declared.keys() if key[0] != "_")
+            mistakes += [unknown(f"key of {name}", key, used) for key in strange]
+        defaults = {k: v for k, v in declared.items() if v and not shares_all} | _attributes(
+            tree, "ID"
+        )
+        mapped, number = {k: scope.resolve(v) for k, v in defaults.items()} | given, self._nodes
+
+        def resolve(value: str) -> str:
+            if (key := key_of(value)) is None or key in mapped:
+                return mapped.get(key or "", value)
+            return scope.resolve(value) if shares_all and key[0] != "_" else f"{{{number}/{key}}}"
+
+        return list(tree), replace(
+            scope, file=file, subtrees=(*scope.subtrees, name), resolve=resolve
+        )
+
+
+def _attributes(element: Element, *without: str) -> dict[str, str]:
+    pairs = ((str(name), str(value)) for name, value in element.items())
+    return {
+        name: f"{{{name}}}" if value == "{=}" else value
+        for name, value in pairs
+        if name not in (*REMARKS, *without)
+    }
+
+
+def _label(element: Element) -> str:
+    return element.get("name") or element.get("ID") or element.tag
+
+
+def _error(path: Path, element: Element, problem: str) -> InputError:
+    return InputError(f"{path}:{element.sourceline}: {problem}")
