@@ -1,0 +1,36 @@
+# The public names. Type checkers read this, and so does __init__.py.
+
+from .core.config import Config as Config
+from .core.frame import Frame as Frame
+from .core.sights import Mark as Mark
+from .core.sights import Scene as Scene
+from .core.spaces import Box as Box
+from .core.trial import TrialStatus as TrialStatus
+from .core.trial import Verdict as Verdict
+from .drivers.camera import Camera as Camera
+from .drivers.command import Command as Command
+from .drivers.command import timer as timer
+from .drivers.device import Device as Device
+from .launcher.api import check as check
+from .launcher.api import evaluate as evaluate
+from .launcher.api import resume as resume
+from .launcher.api import run as run
+from .launcher.storage.export import rows as rows
+from .launcher.report import write_report as write_report
+from .launcher.run.review import relabel as relabel
+from .launcher.run.review import void as void
+from .launcher.sweep.api import sweep as sweep
+from .launcher.viewer.server import Viewer as Viewer
+from .learners.learner import Actor as Actor
+from .learners.learner import Proposer as Proposer
+from .learners.objective import Objective as Objective
+from .learners.objective import Target as Target
+from .learners.problem import Problem as Problem
+from .sims.world import SimulatedDevice as SimulatedDevice
+from .sims.world import World as World
+from .skills.skill import Failure as Failure
+from .skills.skill import Skill as Skill
+from .skills.skill import port as port
+from .trees.engine.builder import node as node
+from .trees.task import Task as Task
+from .trees.task import TaskSettings as TaskSettings
