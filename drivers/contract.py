@@ -5,7 +5,7 @@ These checks move the robot, slowly and a little. `trialtree doctor --contract` 
 
 from abc import ABC
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,18 +13,13 @@ import numpy as np
 
 from trialtree.core.errors import DeviceError, LimitError
 from trialtree.core.spaces import Array
+from trialtree.drivers.arm import Arm
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
 from trialtree.drivers.device import Device
 from trialtree.drivers.gripper import Gripper
-from trialtree.drivers.manipulator import JOINT_RANGE, Manipulator
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.robots.swing import plan_move
-from trialtree.drivers.tasks.bicycle import Bicycle
-from trialtree.drivers.tasks.goal import Goal
-from trialtree.drivers.tasks.humanoid import Humanoid
-from trialtree.drivers.tasks.throwing_arm import ThrowingArm
 
 Clause = Callable[[Rig, Any], None]
 Ways = tuple[Callable[[], Array], Callable[[Array], Command], Array, Array]
@@ -32,6 +27,8 @@ Ways = tuple[Callable[[], Array], Callable[[Array], Command], Array, Array]
 WAYS: dict[type, Callable[[Any], Ways]] = {}
 CLAUSES: list[tuple[tuple[type, ...], Clause]] = []
 BRAKING_SECONDS = 3.0
+WRIST_TURN = 0.5
+"""Radians by which the clauses for motion turn an arm's last joint."""
 
 
 def clause(*interfaces: type) -> Callable[[Clause], Clause]:
@@ -71,7 +68,7 @@ def may_be_stopped_twice(rig: Rig, device: Device) -> None:
 
 
 @dataclass(frozen=True)
-class _Mover:
+class MotionProbe:
     """A device that goes from place to place, whatever its interface calls that."""
 
     rig: Rig
@@ -82,7 +79,7 @@ class _Mover:
     there: Array
 
     @classmethod
-    def of(cls, rig: Rig, device: Any) -> "_Mover":
+    def of(cls, rig: Rig, device: Any) -> "MotionProbe":
         where, go, here, there = next(f for i, f in WAYS.items() if isinstance(device, i))(device)
         rig.finish(go(here))
         return cls(rig, device, where, go, here, there)
@@ -91,7 +88,7 @@ class _Mover:
         way = self.there - self.here
         return float((self.where() - self.here) @ way / (way @ way))
 
-    def set_off(self) -> Command:
+    def start_moving(self) -> Command:
         command = self.go(self.there)
         while command.pending and self.progress() < 0.1:
             self.rig.sleep(0.005)
@@ -109,116 +106,59 @@ class _Mover:
         expect(abs(self.progress() - rested_at) < 0.05, "it moved on after it said that it rested")
 
 
-@ways(ThrowingArm)
-def _arm(arm: ThrowingArm) -> Ways:
-    def go(angles: Array) -> Command:
-        return arm.follow(plan_move(arm.settings, arm.angles, angles))
-
-    home = arm.settings.load_pose
-    lifted = min(arm.settings.max_angles[0] - home[0], 0.3) * np.array([0.9, 0, 0])
-    return lambda: arm.angles, go, home, home + lifted
-
-
-@ways(Goal)
-def _goal(goal: Goal) -> Ways:
-    reach = goal.settings.reach
-    return lambda: goal.place, goal.move_to, reach.middle, reach.denormalise(np.full(2, 0.5))
-
-
-@ways(Manipulator)
-def _manipulator(arm: Manipulator) -> Ways:
-    turn = np.append(np.zeros(6), np.copysign(0.5, JOINT_RANGE.middle[6] - arm.angles[6]))
+@ways(Arm)
+def _turning_the_last_joint(arm: Arm) -> Ways:
+    turn = np.zeros_like(arm.angles)
+    turn[-1] = np.copysign(WRIST_TURN, arm.joint_range.middle[-1] - arm.angles[-1])
     return lambda: arm.angles, arm.move_to, arm.angles, arm.angles + turn
-
-
-@ways(Humanoid)
-def _humanoid(robot: Humanoid) -> Ways:
-    low, high = robot.settings.max_drop * np.array([[0.2], [0.7]])
-    return lambda: np.array([robot.drop]), lambda drop: robot.crouch(drop[0]), low, high
 
 
 @clause(Moves)
 def returns_at_once_and_then_arrives(rig: Rig, device: Any) -> None:
-    mover = _Mover.of(rig, device)
-    command = mover.go(mover.there)
+    probe = MotionProbe.of(rig, device)
+    command = probe.go(probe.there)
     expect(command.pending and device.moving, "the command blocked, or it denies moving")
     rig.finish(command)
     expect(not device.moving, "it is still moving after its command finished")
-    expect(abs(mover.progress() - 1) < 0.05, f"it got {mover.progress():.0%} of the way")
+    expect(abs(probe.progress() - 1) < 0.05, f"it got {probe.progress():.0%} of the way")
 
 
 @clause(Moves)
 def halts_when_its_command_is_cancelled(rig: Rig, device: Any) -> None:
-    mover = _Mover.of(rig, device)
-    mover.set_off().cancel()
-    mover.expect_rest_short_of_the_end()
+    probe = MotionProbe.of(rig, device)
+    probe.start_moving().cancel()
+    probe.expect_rest_short_of_the_end()
 
 
 @clause(Moves)
 def halts_when_it_is_stopped(rig: Rig, device: Any) -> None:
-    mover = _Mover.of(rig, device)
-    command = mover.set_off()
+    probe = MotionProbe.of(rig, device)
+    command = probe.start_moving()
     device.stop()
     expect(command.error, "its command did not fail")
-    mover.expect_rest_short_of_the_end()
+    probe.expect_rest_short_of_the_end()
 
 
 @clause(Moves)
 def ignores_the_cancelling_of_an_old_command(rig: Rig, device: Any) -> None:
-    mover = _Mover.of(rig, device)
-    rig.finish(old := mover.go(mover.there))
-    new = mover.go(mover.here)
+    probe = MotionProbe.of(rig, device)
+    rig.finish(old := probe.go(probe.there))
+    new = probe.go(probe.here)
     old.cancel()
     rig.finish(new)
-    expect(abs(mover.progress()) < 0.05, "the new command was cut short")
+    expect(abs(probe.progress()) < 0.05, "the new command was cut short")
 
 
 @clause(Moves)
 def refuses_what_is_beyond_its_limits(rig: Rig, device: Any) -> None:
-    mover = _Mover.of(rig, device)
-    for place in (mover.here + 10, mover.here * np.nan):
+    probe = MotionProbe.of(rig, device)
+    for place in (probe.here + 10, probe.here * np.nan):
         try:
-            mover.go(place).cancel()
+            probe.go(place).cancel()
         except LimitError:
             continue
         raise DeviceError(f"it accepted {place.tolist()}")
     expect(not device.moving, "it moves after refusing")
-
-
-@clause(ThrowingArm)
-def opens_the_gripper_in_a_swing_unless_that_is_halted(rig: Rig, arm: ThrowingArm) -> None:
-    if not isinstance(gripper := rig.devices.get("gripper"), Gripper):
-        return
-    mover = _Mover.of(rig, arm)
-
-    def throw(goal: Array) -> Command:
-        move = plan_move(arm.settings, arm.angles, goal)
-        return arm.follow(replace(move, open_at=0.8 * move.duration))
-
-    rig.finish(gripper.close())
-    opened = gripper.confirm_open()
-    replace(mover, go=throw).set_off().cancel()
-    mover.expect_rest_short_of_the_end()
-    rig.sleep(1.0)
-    expect(opened.pending, "a halted swing opened the gripper")
-    rig.finish(throw(mover.there))
-    rig.sleep(0.3)
-    expect(not opened.pending, "a whole swing did not open the gripper")
-
-
-@clause(Humanoid)
-def takes_the_holding_pose_without_leaving_its_crouch(rig: Rig, robot: Humanoid) -> None:
-    before = robot.drop
-    rig.finish(robot.hold())
-    expect(abs(robot.drop - before) < 0.002, "its crouch changed")
-
-
-@clause(Goal)
-def feels_no_hit_while_nothing_touches_it(rig: Rig, goal: Goal) -> None:
-    rig.sleep(0.5)
-    since = rig.clock.now()
-    rig.sleep(0.3)
-    expect(not goal.hit(since), f"it felt {goal.jolt(since):.1f} m/s²")
 
 
 @clause(Gripper)
@@ -233,21 +173,6 @@ def holds_nothing_when_empty_and_confirms_each_opening(rig: Rig, gripper: Grippe
     rig.finish(gripper.open())
     rig.finish(opened)
     expect(before <= gripper.opened_at <= rig.clock.now(), "opened_at is not when it opened")
-
-
-@clause(Bicycle)
-def rides_for_one_period_unless_it_is_parked(rig: Rig, bicycle: Bicycle) -> None:
-    idle, before = np.zeros((rig.lanes, len(bicycle.settings.controls))), bicycle.read()
-    command = bicycle.drive(idle)
-    expect(command.pending, "the command blocked")
-    rig.finish(command)
-    expect(np.all(bicycle.read().lean != before.lean), "its readings did not change")
-    bicycle.park(np.ones(rig.lanes, bool))
-    before = bicycle.read()
-    for _ in range(40):
-        rig.finish(bicycle.drive(idle))
-    moved = np.hypot(bicycle.read().x - before.x, bicycle.read().y - before.y)
-    expect(np.all(moved < 1), "it rode on after it was parked")
 
 
 @clause(Camera)

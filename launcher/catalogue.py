@@ -102,7 +102,7 @@ DRIVERS = Registry[type[Device]](
         "sim-face-camera": "trialtree.sims.table.cameras:FaceCamera",
         "sim-environment": "trialtree.sims.gymnasium_world:SimEnvironment",
         "sim-panda": "trialtree.sims.bare:SimPanda",
-        "sim-nao": "trialtree.sims.bare:SimNao",
+        "sim-nao": "trialtree.sims.table.nao:SimNao",
         "arduino-arm": "trialtree.drivers.hardware.arduino.arm:ArduinoArm",
         "arduino-gripper": "trialtree.drivers.hardware.arduino.gripper:ArduinoGripper",
         "arduino-goal": "trialtree.drivers.hardware.arduino.goal:ArduinoGoal",

@@ -7,8 +7,7 @@ from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.drivers.command import Command
-from trialtree.drivers.manipulator import MAX_SPEEDS, START_POSE, Manipulator
-from trialtree.drivers.tasks.humanoid import Humanoid
+from trialtree.drivers.robots.panda import MAX_SPEEDS, START_POSE, PandaArm
 from trialtree.sims.glide import Glide
 from trialtree.sims.world import SimulatedDevice, World
 
@@ -47,7 +46,7 @@ class GlidingDevice(SimulatedDevice):
         self._glide.stop()
 
 
-class SimPanda(GlidingDevice, Manipulator):
+class SimPanda(GlidingDevice, PandaArm):
     """A simulated Panda's joints, which touch nothing."""
 
     first_pose = START_POSE
@@ -59,19 +58,3 @@ class SimPanda(GlidingDevice, Manipulator):
     def _move_to(self, angles: Array) -> Command:
         seconds = np.max(np.abs(angles - self.angles) / MAX_SPEEDS) / self.settings.pace
         return self._glide.go(angles, float(seconds))
-
-
-class SimNao(GlidingDevice, Humanoid):
-    """A simulated NAO's crouch, which touches nothing."""
-
-    first_pose = np.zeros(1)
-
-    @property
-    def drop(self) -> float:
-        return float(self._glide.place[0])
-
-    def _crouch(self, drop: float) -> Command:
-        return self._glide.go(np.array([drop]), self.settings.move_seconds)
-
-    def _hold(self) -> Command:
-        return self._crouch(self.drop)

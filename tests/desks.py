@@ -8,7 +8,7 @@ from PIL import Image as Picture
 
 import trialtree
 from tests.support import ROOT
-from trialtree.drivers.manipulator import flange_pose
+from trialtree.drivers.robots.panda import flange_pose
 from trialtree.launcher.config.plan import new_plan
 from trialtree.perception.desk.shapes import Label
 from trialtree.perception.desk.view import WIDTH, View

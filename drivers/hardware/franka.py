@@ -13,9 +13,10 @@ from pydantic import Field, PositiveFloat
 from trialtree.core.clock import Clock
 from trialtree.core.errors import DeviceError, import_extra
 from trialtree.core.spaces import Array
+from trialtree.drivers.arm import ArmSettings
 from trialtree.drivers.command import Command
-from trialtree.drivers.manipulator import MAX_SPEEDS, Manipulator, ManipulatorSettings
 from trialtree.drivers.polled import PolledDevice, RecoverableError, Work
+from trialtree.drivers.robots.panda import MAX_SPEEDS, PandaArm
 
 STOPPING_SECONDS = 3.0
 ARRIVED = 0.1
@@ -50,7 +51,7 @@ MODE_REQUESTS = {
 Scheduling = tuple[int, "os.sched_param"]
 
 
-class PandaSettings(ManipulatorSettings):
+class PandaSettings(ArmSettings):
     address: Annotated[str, Field(min_length=1)]
     """It has no default, so that no other robot is moved by mistake."""
     realtime: bool = True
@@ -59,7 +60,7 @@ class PandaSettings(ManipulatorSettings):
     collision_force: PositiveFloat = 30.0
 
 
-class Panda(PolledDevice, Manipulator):
+class Panda(PolledDevice, PandaArm):
     """A Franka Emika Panda, through franky (the extra `panda`)."""
 
     Settings = PandaSettings

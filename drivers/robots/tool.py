@@ -9,7 +9,7 @@ from trialtree.core.config import Config
 from trialtree.core.errors import LimitError
 from trialtree.core.geometry import Pose, line_angle
 from trialtree.core.spaces import Array
-from trialtree.drivers.manipulator import JOINT_RANGE, LINKS, flange_pose
+from trialtree.drivers.robots.panda import JOINT_RANGE, LINKS, flange_pose
 
 SHOULDER_HEIGHT = LINKS[0][2]
 UPPER_ARM = complex(LINKS[2][2], LINKS[3][1])

@@ -13,7 +13,9 @@ from trialtree.core.config import Config
 from trialtree.core.errors import LimitError
 from trialtree.core.spaces import Array, Box
 from trialtree.drivers.command import Command
+from trialtree.drivers.contract import clause, expect
 from trialtree.drivers.device import Device
+from trialtree.drivers.rig import Rig
 
 CONTROLS = ("torque", "shift", "pedal")
 
@@ -89,3 +91,18 @@ class Bicycle(Device):
     @abstractmethod
     def park(self, lanes: NDArray[np.bool_]) -> None:
         """Stop these for the rest of the trial, whatever they are then told."""
+
+
+@clause(Bicycle)
+def rides_for_one_period_unless_it_is_parked(rig: Rig, bicycle: Bicycle) -> None:
+    idle, before = np.zeros((rig.lanes, len(bicycle.settings.controls))), bicycle.read()
+    command = bicycle.drive(idle)
+    expect(command.pending, "the command blocked")
+    rig.finish(command)
+    expect(np.all(bicycle.read().lean != before.lean), "its readings did not change")
+    bicycle.park(np.ones(rig.lanes, bool))
+    before = bicycle.read()
+    for _ in range(40):
+        rig.finish(bicycle.drive(idle))
+    moved = np.hypot(bicycle.read().x - before.x, bicycle.read().y - before.y)
+    expect(np.all(moved < 1), "it rode on after it was parked")

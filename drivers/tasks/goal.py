@@ -10,7 +10,9 @@ from trialtree.core.config import Config
 from trialtree.core.errors import LimitError
 from trialtree.core.spaces import Array, Box
 from trialtree.drivers.command import Command
+from trialtree.drivers.contract import Ways, clause, expect, ways
 from trialtree.drivers.device import Device
+from trialtree.drivers.rig import Rig
 
 
 class GoalSettings(Config):
@@ -65,3 +67,17 @@ class Goal(Device):
 
     @abstractmethod
     def _move_to(self, place: Array) -> Command: ...
+
+
+@ways(Goal)
+def _safe_motion(goal: Goal) -> Ways:
+    reach = goal.settings.reach
+    return lambda: goal.place, goal.move_to, reach.middle, reach.denormalise(np.full(2, 0.5))
+
+
+@clause(Goal)
+def feels_no_hit_while_nothing_touches_it(rig: Rig, goal: Goal) -> None:
+    rig.sleep(0.5)
+    since = rig.clock.now()
+    rig.sleep(0.3)
+    expect(not goal.hit(since), f"it felt {goal.jolt(since):.1f} m/s²")

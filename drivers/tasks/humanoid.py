@@ -4,12 +4,15 @@ import math
 from abc import abstractmethod
 from typing import Annotated, ClassVar, final
 
+import numpy as np
 from pydantic import Field
 
 from trialtree.core.config import Config
 from trialtree.core.errors import LimitError
 from trialtree.drivers.command import Command
+from trialtree.drivers.contract import Ways, clause, expect, ways
 from trialtree.drivers.device import Device
+from trialtree.drivers.rig import Rig
 
 THIGH, SHIN = 0.1, 0.1029
 
@@ -68,3 +71,16 @@ def leg_pitches(drop: float) -> tuple[float, float, float]:
 
 def drop_at(knee: float) -> float:
     return THIGH + SHIN - math.sqrt(THIGH**2 + SHIN**2 + 2 * THIGH * SHIN * math.cos(knee))
+
+
+@ways(Humanoid)
+def _safe_motion(robot: Humanoid) -> Ways:
+    low, high = robot.settings.max_drop * np.array([[0.2], [0.7]])
+    return lambda: np.array([robot.drop]), lambda drop: robot.crouch(drop[0]), low, high
+
+
+@clause(Humanoid)
+def takes_the_holding_pose_without_leaving_its_crouch(rig: Rig, robot: Humanoid) -> None:
+    before = robot.drop
+    rig.finish(robot.hold())
+    expect(abs(robot.drop - before) < 0.002, "its crouch changed")

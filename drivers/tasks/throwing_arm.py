@@ -1,6 +1,7 @@
 """The interface of the throwing arm."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import ClassVar, final
 
 import numpy as np
@@ -9,8 +10,12 @@ from trialtree.core.config import Config
 from trialtree.core.errors import LimitError
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command
+from trialtree.drivers.contract import MotionProbe, Ways, clause, expect, ways
 from trialtree.drivers.device import Device
+from trialtree.drivers.gripper import Gripper
+from trialtree.drivers.rig import Rig
 from trialtree.drivers.robots.planar_arm import ArmModel
+from trialtree.drivers.robots.swing import plan_move
 from trialtree.drivers.robots.trajectory import Trajectory
 
 START_TOLERANCE = np.radians(0.5)
@@ -44,3 +49,34 @@ class ThrowingArm(Device):
     @abstractmethod
     def _play(self, trajectory: Trajectory) -> Command:
         """Start a checked trajectory. Cancelling it brakes the arm and leaves the valve alone."""
+
+
+@ways(ThrowingArm)
+def _safe_motion(arm: ThrowingArm) -> Ways:
+    def go(angles: Array) -> Command:
+        return arm.follow(plan_move(arm.settings, arm.angles, angles))
+
+    home = arm.settings.load_pose
+    lifted = min(arm.settings.max_angles[0] - home[0], 0.3) * np.array([0.9, 0, 0])
+    return lambda: arm.angles, go, home, home + lifted
+
+
+@clause(ThrowingArm)
+def opens_the_gripper_in_a_swing_unless_that_is_halted(rig: Rig, arm: ThrowingArm) -> None:
+    if not isinstance(gripper := rig.devices.get("gripper"), Gripper):
+        return
+    probe = MotionProbe.of(rig, arm)
+
+    def throw(goal: Array) -> Command:
+        move = plan_move(arm.settings, arm.angles, goal)
+        return arm.follow(replace(move, open_at=0.8 * move.duration))
+
+    rig.finish(gripper.close())
+    opened = gripper.confirm_open()
+    replace(probe, go=throw).start_moving().cancel()
+    probe.expect_rest_short_of_the_end()
+    rig.sleep(1.0)
+    expect(opened.pending, "a halted swing opened the gripper")
+    rig.finish(throw(probe.there))
+    rig.sleep(0.3)
+    expect(not opened.pending, "a whole swing did not open the gripper")

@@ -12,9 +12,9 @@ from trialtree.core.errors import InputError
 from trialtree.core.files import read_text, write_atomically
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.gripper import Gripper
-from trialtree.drivers.manipulator import Manipulator
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.robots.panda import PandaArm
 from trialtree.drivers.robots.tool import Tool
 from trialtree.drivers.tasks.goal import Goal
 from trialtree.drivers.tasks.throwing_arm import ThrowingArm
@@ -52,10 +52,10 @@ PROCEDURES = {
     "bottle": Procedure(bottle, {"camera": Camera}, size=0.7),
     "ball": Procedure(ball, {"camera": Camera}, size=1.0),
     "lens": Procedure(lens, {"camera": Camera}, size=0.035),
-    "hand-eye": Procedure(hand_eye, {"arm": Manipulator, "camera": Camera}, True, size=0.035),
-    "desk": Procedure(desk, {"arm": Manipulator}, size=Tool().length),
+    "hand-eye": Procedure(hand_eye, {"arm": PandaArm, "camera": Camera}, True, size=0.035),
+    "desk": Procedure(desk, {"arm": PandaArm}, size=Tool().length),
     "goal": Procedure(
-        goal, {"arm": Manipulator, "camera": Camera}, moves=True, calibration=DeskCalibration
+        goal, {"arm": PandaArm, "camera": Camera}, moves=True, calibration=DeskCalibration
     ),
 }
 

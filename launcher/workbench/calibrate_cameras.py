@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from PIL import Image as Picture
 
-from trialtree.drivers.manipulator import JOINT_RANGE, Manipulator, flange_pose
 from trialtree.drivers.operator import ENTER, Operator
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.robots.panda import JOINT_RANGE, PandaArm, flange_pose
 from trialtree.launcher.workbench.rig import photograph
 from trialtree.perception.boards import SQUARES, BoardViews, board_picture
 from trialtree.perception.standing import Standing, find_standing
@@ -63,7 +63,7 @@ def lens(rig: Rig, operator: Operator, square: float) -> dict[str, Any]:
 
 
 def hand_eye(rig: Rig, operator: Operator, square: float) -> dict[str, Any]:
-    arm, views = rig.device("arm", Manipulator), _print_board(rig, operator, square)
+    arm, views = rig.device("arm", PandaArm), _print_board(rig, operator, square)
     request = "Lay it in the middle of the wrist camera's view, 30 cm or more away. Stand clear."
     rig.finish(operator.choose(request, {ENTER: "move the arm"}))
     start, flanges = arm.angles, []

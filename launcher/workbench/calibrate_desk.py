@@ -10,9 +10,9 @@ import numpy as np
 from trialtree.core.errors import InputError
 from trialtree.core.images import write_picture
 from trialtree.core.spaces import Array
-from trialtree.drivers.manipulator import Manipulator
 from trialtree.drivers.operator import ENTER, Operator
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.robots.panda import PandaArm
 from trialtree.drivers.robots.tool import Tool
 from trialtree.launcher.workbench.calibrate_cameras import SETTLING_SECONDS
 from trialtree.launcher.workbench.rig import photograph
@@ -30,7 +30,7 @@ MIN_SIZE = 0.02
 
 def desk(rig: Rig, operator: Operator, tool_length: float) -> dict[str, Any]:
     """The person guides the arm by hand. Nothing is commanded."""
-    arm, tool = rig.device("arm", Manipulator), Tool(length=tool_length)
+    arm, tool = rig.device("arm", PandaArm), Tool(length=tool_length)
 
     def touch(place: str) -> Array:
         rig.finish(operator.choose(f"Guide the closed fingertips to {place}.", {ENTER: "there"}))
@@ -52,7 +52,7 @@ def desk(rig: Rig, operator: Operator, tool_length: float) -> dict[str, Any]:
 
 
 def goal(rig: Rig, operator: Operator, _: float) -> dict[str, Any]:
-    arm, calibration = rig.device("arm", Manipulator), rig.calibration
+    arm, calibration = rig.device("arm", PandaArm), rig.calibration
     assert isinstance(calibration, DeskCalibration)
     if calibration.tool.spot(arm.angles).z < calibration.travel_height:
         raise InputError(f"guide the fingertips above {calibration.travel_height:.2f} m first")

@@ -11,8 +11,8 @@ from trialtree.core.images import write_picture
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.table import Tilt
 from trialtree.drivers.tasks.humanoid import Humanoid
+from trialtree.drivers.tasks.table import Tilt
 from trialtree.drivers.video_file import MAX_DECODED_BYTES, write_video
 from trialtree.launcher.config.rigs import BuiltRig
 from trialtree.launcher.workbench.rig import only, photograph

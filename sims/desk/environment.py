@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 
 from trialtree.core.frame import Image
-from trialtree.drivers.manipulator import flange_pose
+from trialtree.drivers.robots.panda import flange_pose
 from trialtree.drivers.tasks.unit_motions import Motion
 from trialtree.perception.desk.comparing import beside_goal
 from trialtree.perception.desk.shapes import Label

@@ -10,7 +10,7 @@ from trialtree.core.config import Config, Share
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.gripper import Gripper
-from trialtree.drivers.manipulator import MAX_SPEEDS, Manipulator
+from trialtree.drivers.robots.panda import MAX_SPEEDS, PandaArm
 from trialtree.sims.desk.world import DeskWorld
 from trialtree.sims.world import SimulatedDevice
 
@@ -25,7 +25,7 @@ class DeskDevice(SimulatedDevice):
     world: DeskWorld
 
 
-class DeskPanda(DeskDevice, Manipulator):
+class DeskPanda(DeskDevice, PandaArm):
     """A simulated Panda that pushes what gives way, and stops at what does not."""
 
     _command = Command.finished()

@@ -6,7 +6,7 @@ import numpy as np
 
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
-from trialtree.drivers.manipulator import flange_pose
+from trialtree.drivers.robots.panda import flange_pose
 from trialtree.sims.desk.contacts import Contacts
 from trialtree.sims.desk.handling import Handling
 from trialtree.sims.desk.job import DeskSettings, Job

@@ -17,7 +17,8 @@ from trialtree.core.files import files_under
 from trialtree.core.frame import Frame, Image
 from trialtree.core.images import PICTURE_SUFFIXES, read_picture
 from trialtree.drivers.camera import Camera
-from trialtree.drivers.table import TILT_NAMES, DrawnFaceCamera, Tilt
+from trialtree.drivers.table import DrawnFaceCamera
+from trialtree.drivers.tasks.table import TILT_NAMES, Tilt
 from trialtree.sims.table.devices import TableDevice
 from trialtree.sims.table.portrait import portrait
 from trialtree.sims.table.stage import COLUMNS, ROWS

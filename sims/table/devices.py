@@ -9,10 +9,10 @@ import numpy as np
 from trialtree.core.clock import Clock
 from trialtree.core.config import Config
 from trialtree.drivers.command import Command
-from trialtree.drivers.table import Level, Tilt
+from trialtree.drivers.tasks.table import Level, Tilt
 from trialtree.perception.faces.emotions import Emotion
-from trialtree.sims.bare import SimNao
 from trialtree.sims.operator import SimOperator
+from trialtree.sims.table.nao import SimNao
 from trialtree.sims.table.world import TableWorld
 from trialtree.sims.world import SimulatedDevice
 

@@ -12,7 +12,7 @@ from trialtree.core.config import Config, Share
 from trialtree.core.seeding import stream
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
-from trialtree.drivers.table import Tilt
+from trialtree.drivers.tasks.table import Tilt
 from trialtree.perception.faces.emotions import EMOTIONS, Emotion, Reaction
 from trialtree.sims.bullet import Bullet
 from trialtree.sims.table.portrait import Person, Sitting, act_out

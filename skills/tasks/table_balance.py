@@ -16,8 +16,8 @@ from trialtree.drivers.camera import Camera
 from trialtree.drivers.device import Device
 from trialtree.drivers.environment import StepResult
 from trialtree.drivers.operator import Operator
-from trialtree.drivers.table import Level, Tilt
 from trialtree.drivers.tasks.humanoid import Humanoid
+from trialtree.drivers.tasks.table import Level, Tilt
 from trialtree.learners.learner import Appraiser
 from trialtree.skills.faces import FaceCalibration
 from trialtree.skills.skill import Failure, Skill, Steps, port

@@ -13,7 +13,7 @@ import pytest
 from tests.drivers.rigs import ready_rig, unready_rig
 from tests.support import ROOT, require
 from trialtree.core.errors import DeviceError, InputError
-from trialtree.drivers.manipulator import JOINT_RANGE, START_POSE, flange_pose
+from trialtree.drivers.robots.panda import JOINT_RANGE, START_POSE, flange_pose
 from trialtree.launcher.workbench.doctor import try_devices
 from trialtree.sims.bullet import Bullet
 

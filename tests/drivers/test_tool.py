@@ -3,7 +3,7 @@ import pytest
 
 from trialtree.core.errors import LimitError
 from trialtree.core.geometry import Pose, line_angle
-from trialtree.drivers.manipulator import START_POSE
+from trialtree.drivers.robots.panda import START_POSE
 from trialtree.drivers.robots.tool import Tool
 
 TOOL = Tool()

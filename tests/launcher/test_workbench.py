@@ -19,8 +19,8 @@ from trialtree.core.frame import Frame
 from trialtree.core.geometry import Pose
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
-from trialtree.drivers.manipulator import START_POSE, flange_pose
 from trialtree.drivers.operator import Operator
+from trialtree.drivers.robots.panda import START_POSE, flange_pose
 from trialtree.drivers.video_file import read_video
 from trialtree.launcher.catalogue import TASKS
 from trialtree.launcher.workbench import calibrate_cameras, calibrate_desk, calibrate_throwing

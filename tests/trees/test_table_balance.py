@@ -13,7 +13,7 @@ from tests.tasks.lever.task import Person
 from trialtree.core.errors import InputError
 from trialtree.drivers.command import Command
 from trialtree.drivers.hardware.terminal import TerminalOperator
-from trialtree.drivers.table import Tilt
+from trialtree.drivers.tasks.table import Tilt
 from trialtree.launcher.catalogue import DRIVERS
 from trialtree.launcher.config.plan import new_plan
 from trialtree.launcher.report import write_report

@@ -13,8 +13,9 @@ from trialtree.core.spaces import Choice, Pictures
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.table import TILT_NAMES, FaceSource, Level
+from trialtree.drivers.table import FaceSource
 from trialtree.drivers.tasks.humanoid import Humanoid
+from trialtree.drivers.tasks.table import TILT_NAMES, Level
 from trialtree.learners.problem import Problem
 from trialtree.skills.faces import face_model
 from trialtree.skills.tasks.table_balance import PICTURE, TableCalibration

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from trialtree.core.trial import Trace, Trial
-from trialtree.drivers.table import TILT_NAMES, Tilt
+from trialtree.drivers.tasks.table import TILT_NAMES, Tilt
 from trialtree.perception.faces.emotions import EMOTIONS, NEUTRAL_RADIUS
 from trialtree.trees.exhibit import Exhibit
 

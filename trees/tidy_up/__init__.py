@@ -9,9 +9,9 @@ from trialtree.core.errors import InputError
 from trialtree.core.spaces import Choice, Masks
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.gripper import Gripper
-from trialtree.drivers.manipulator import Manipulator
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.robots.panda import PandaArm
 from trialtree.drivers.tasks.desk import MaskCamera, Mover, Teacher
 from trialtree.drivers.tasks.unit_motions import MOTION_NAMES
 from trialtree.learners.problem import Problem
@@ -62,7 +62,7 @@ task = Task(
     summary="A Panda clears a desk from camera pictures, in an order that Rainbow DQN plans.",
     folder=Path(__file__).parent,
     roles={
-        "arm": Manipulator,
+        "arm": PandaArm,
         "gripper": Gripper,
         "camera": Camera,
         "goal": Camera,

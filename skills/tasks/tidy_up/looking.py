@@ -11,7 +11,7 @@ from trialtree.core.frame import Image
 from trialtree.core.sights import Mark, Scene
 from trialtree.core.spaces import Array
 from trialtree.drivers.camera import Camera
-from trialtree.drivers.manipulator import Manipulator, flange_pose
+from trialtree.drivers.robots.panda import PandaArm, flange_pose
 from trialtree.drivers.tasks.desk import MaskCamera
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.locating import Locator
@@ -69,11 +69,11 @@ def _desk_scene(title: str, mask: Image, picture: Image | None) -> Scene:
 class Look(ViewSkill):
     """Take a picture with the wrist camera, and segment it."""
 
-    ROLES = {"camera": Camera, "arm": Manipulator}
+    ROLES = {"camera": Camera, "arm": PandaArm}
     READS = ("arm",)
 
     def run(self) -> Steps:
-        return self.look("camera", lambda: self.device("arm", Manipulator).angles)
+        return self.look("camera", lambda: self.device("arm", PandaArm).angles)
 
 
 class LookAtGoal(ViewSkill):

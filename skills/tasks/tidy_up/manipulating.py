@@ -12,8 +12,8 @@ from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.drivers.device import Device
 from trialtree.drivers.gripper import Gripper
-from trialtree.drivers.manipulator import Manipulator
 from trialtree.drivers.operator import ENTER, Operator
+from trialtree.drivers.robots.panda import PandaArm
 from trialtree.skills.skill import Failure, Skill, Steps, port
 from trialtree.skills.tasks.tidy_up.calibration import DeskSkill
 from trialtree.skills.tasks.tidy_up.routes import Route
@@ -25,11 +25,11 @@ AT_HEIGHT = 0.005
 
 
 class ToolSkill(DeskSkill):
-    ROLES: ClassVar[Mapping[str, type[Device]]] = {"arm": Manipulator}
+    ROLES: ClassVar[Mapping[str, type[Device]]] = {"arm": PandaArm}
 
     @property
-    def arm(self) -> Manipulator:
-        return self.device("arm", Manipulator)
+    def arm(self) -> PandaArm:
+        return self.device("arm", PandaArm)
 
     @property
     def here(self) -> Pose:

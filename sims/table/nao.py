@@ -1,0 +1,23 @@
+"""The simulated NAO, which needs no particular world."""
+
+import numpy as np
+
+from trialtree.drivers.command import Command
+from trialtree.drivers.tasks.humanoid import Humanoid
+from trialtree.sims.bare import GlidingDevice
+
+
+class SimNao(GlidingDevice, Humanoid):
+    """A simulated NAO's crouch, which touches nothing."""
+
+    first_pose = np.zeros(1)
+
+    @property
+    def drop(self) -> float:
+        return float(self._glide.place[0])
+
+    def _crouch(self, drop: float) -> Command:
+        return self._glide.go(np.array([drop]), self.settings.move_seconds)
+
+    def _hold(self) -> Command:
+        return self._crouch(self.drop)
