@@ -86,7 +86,8 @@ class GradientSearch(Proposer):
             direction = self.direction(offsets, self._rewards[1:] - self._rewards[0])
             length = np.linalg.norm(direction)
             step = self.settings.step_size * direction / length if length else direction
-            self._begin_batch(self._policy + step * self.problem.unit)
+            # From where the batch was tried: stored trials need not lie around the policy.
+            self._begin_batch(self._points[0] + step * self.problem.unit)
 
     def update_lost(self, trial: Trial) -> None:
         self._lost, self._policy_tried = self._lost + 1, True

@@ -22,6 +22,7 @@ def test_a_voided_trial_is_taken_back_out_of_the_learner():
     settings = {"rig.operator.keys": "  v", "learner.probes": 9}
     table = list(rows(trialtree.run(LEVER, settings=settings, trials=4, out="run").run))
     assert [row["status"] for row in table] == ["completed", "completed", "void", "completed"]
+    assert table[2]["success"] is table[2]["original_success"] is False
     np.testing.assert_array_equal(taught_points("run"), [table[n]["force"] for n in (0, 1, 3)])
 
 
@@ -62,6 +63,14 @@ def test_a_trial_that_is_voided_later_leaves_the_learner_and_keeps_its_original(
         assert folder.load_checkpoint()[1]["rewards"][1] == 5
     result = trialtree.resume("run", trials=5)
     assert (result.successes, result.notes) == (1, ["Trials that the operator corrected: 2."])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_voiding_an_early_trial_does_not_undo_what_was_learned(seed):
+    run = trialtree.run(LEVER, trials=120, seed=seed).run
+    trialtree.void(run, 2)
+    [row] = rows(trialtree.evaluate(run, trials=1).run)
+    assert row["force"] == pytest.approx(0.5, abs=0.15)
 
 
 def test_a_run_is_taught_again_from_its_parent_s_learner_even_when_that_is_gone():
