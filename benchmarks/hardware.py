@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import main
-from tests.drivers.board import Board, build
-from tests.drivers.firmware_trials import kill_host, noisy_commands
-from tests.drivers.rigs import flip_through
+from tests.drivers.hardware.board import Board, build
+from tests.drivers.hardware.firmware_trials import kill_host, noisy_commands
+from tests.drivers.hardware.rigs import flip_through
 from trialtree.launcher.storage.export import rows
 from trialtree.trees.throwing import NAMES
 

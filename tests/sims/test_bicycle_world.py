@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from tests.drivers.test_contract import assert_kept
+from tests.conformance.test_drivers import assert_kept
 from tests.support import ROOT, require
 from trialtree.core.errors import LimitError
 from trialtree.drivers.tasks.bicycle import BicycleSettings, Readings

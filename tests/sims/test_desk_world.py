@@ -7,8 +7,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import trialtree
+from tests.conformance.test_drivers import assert_kept
 from tests.desks import OTHER_DESK, SCRIPTED, always_deal, desk_rig, jobs, true_view, worst_job
-from tests.drivers.test_contract import assert_kept
 from trialtree.core.errors import DeviceError
 from trialtree.core.geometry import Pose
 from trialtree.drivers.tasks.unit_motions import Motion

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import trialtree
-from tests.drivers.rigs import RIGS
-from tests.drivers.stand_ins import QueueingCapture, nao
+from tests.drivers.hardware.rigs import RIGS
+from tests.drivers.hardware.stand_ins import QueueingCapture, nao
 from tests.support import ROOT, cli
 from tests.tasks.lever.task import Person
 from trialtree.core.errors import InputError

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from serial.tools.list_ports_common import ListPortInfo
 
-from tests.drivers.rigs import ready_rig, unready_rig
-from tests.drivers.stand_ins import QueueingCapture
+from tests.drivers.hardware.rigs import ready_rig, unready_rig
+from tests.drivers.hardware.stand_ins import QueueingCapture
 from tests.support import wait_until
 from trialtree.core.errors import DeviceError, InputError
 from trialtree.core.frame import Frame

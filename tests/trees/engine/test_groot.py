@@ -7,7 +7,7 @@ from py_trees.common import Status
 
 import trialtree
 from tests.support import LEVER, cli
-from tests.trees.test_tree import SKILLS, Log
+from tests.trees.engine.test_tree import SKILLS, Log
 from trialtree.core.clock import VirtualClock
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError, TreeError

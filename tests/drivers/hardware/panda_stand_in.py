@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from tests.desks import desk_rig, play, save_picture, worst_job
-from tests.drivers.rigs import RIGS, ready_rig, unready_rig
-from tests.drivers.robotiq_stand_in import robotiq
+from tests.drivers.hardware.rigs import RIGS, ready_rig, unready_rig
+from tests.drivers.hardware.robotiq_stand_in import robotiq
 from tests.support import events
 from trialtree.core.errors import DeviceError
 from trialtree.drivers.hardware.franka import Panda

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import trialtree
-from tests.launcher.test_resume import recorded
+from tests.launcher.run.test_resume import recorded
 from tests.support import CORRIDOR, ROOT, started, wait_until, write_tree
 from trialtree.launcher.storage import recording
 from trialtree.launcher.template import new_task

@@ -14,7 +14,7 @@ from scipy import stats
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import trialtree
-from tests.launcher.test_resume import stop_after
+from tests.launcher.run.test_resume import stop_after
 from tests.support import COMMAND, LEVER, ROOT, cli, started, wait_until
 from trialtree.core.errors import InputError, TreeError
 from trialtree.launcher.sweep import statistics

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import serial
 
-from tests.drivers.board import MOTORS, STEP, VALVE
-from tests.drivers.firmware_trials import noisy_commands
-from tests.drivers.rigs import arm_rig, flip_through, goal_rig, unready_rig
+from tests.drivers.hardware.board import MOTORS, STEP, VALVE
+from tests.drivers.hardware.firmware_trials import noisy_commands
+from tests.drivers.hardware.rigs import arm_rig, flip_through, goal_rig, unready_rig
 from tests.support import wait_until
 from trialtree.core.errors import DeviceError, InputError
 from trialtree.drivers.robots.swing import plan_move

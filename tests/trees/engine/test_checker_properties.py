@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.trees.test_groot import play
+from tests.trees.engine.test_groot import play
 from trialtree.core.errors import InputError
 
 LEAVES = {  # What each says, whether it succeeds, and its seconds.

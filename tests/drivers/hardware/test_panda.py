@@ -10,7 +10,7 @@ import numpy as np
 import pybullet_data
 import pytest
 
-from tests.drivers.rigs import ready_rig, unready_rig
+from tests.drivers.hardware.rigs import ready_rig, unready_rig
 from tests.support import ROOT, require
 from trialtree.core.errors import DeviceError, InputError
 from trialtree.drivers.robots.panda import JOINT_RANGE, START_POSE, flange_pose
@@ -26,7 +26,7 @@ def against_franky_sim(scenario):
     isolate = ["unshare", "--net", *(["--map-root-user"] if os.getuid() else [])]
     require(not subprocess.run([*isolate, "true"]).returncode, "the right to make a namespace")
     inside = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable, "-m"]
-    command = [*isolate, *inside, "tests.drivers.panda_stand_in", scenario]
+    command = [*isolate, *inside, "tests.drivers.hardware.panda_stand_in", scenario]
     process = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)
     assert process.returncode == 0, process.stdout + process.stderr
     return process.stdout

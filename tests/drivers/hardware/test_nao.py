@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.drivers.rigs import ready_rig, unready_rig
-from tests.drivers.stand_ins import QueueingCapture, nao
+from tests.drivers.hardware.rigs import ready_rig, unready_rig
+from tests.drivers.hardware.stand_ins import QueueingCapture, nao
 from tests.support import wait_until
 from trialtree.core.errors import DeviceError, LimitError
 from trialtree.drivers.hardware.nao import HEAD

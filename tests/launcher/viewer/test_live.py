@@ -13,8 +13,8 @@ import pytest
 from playwright.sync_api import expect
 
 import trialtree
+from tests.launcher.viewer.test_replay import node
 from tests.support import LEVER, cli, started
-from tests.viewer.test_replay import node
 from trialtree.core.errors import InputError
 from trialtree.drivers import operator
 from trialtree.launcher.storage.run_folder import RunFolder

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.drivers.board import MOTORS, STEP, Board
-from tests.drivers.rigs import RIGS
+from tests.drivers.hardware.board import MOTORS, STEP, Board
+from tests.drivers.hardware.rigs import RIGS
 from tests.support import LEVER, cli, started, wait_until, write_tree
 from trialtree.launcher.storage.export import rows
 

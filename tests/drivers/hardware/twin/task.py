@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tests.drivers.board import FINGERS, HEARD, Board, angles_at, throw_at
-from tests.drivers.rigs import RIGS
+from tests.drivers.hardware.board import FINGERS, HEARD, Board, angles_at, throw_at
+from tests.drivers.hardware.rigs import RIGS
 from tests.support import wait_until
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.hardware.arduino.arm import ArduinoArmSettings

@@ -3,8 +3,8 @@
 import pytest
 import serial
 
-from tests.drivers.board import MOTORS, STEP, VALVE, Board
-from tests.drivers.firmware_trials import kill_host
+from tests.drivers.hardware.board import MOTORS, STEP, VALVE, Board
+from tests.drivers.hardware.firmware_trials import kill_host
 from trialtree.drivers.hardware.arduino.link import BOOTLOADER_SECONDS
 from trialtree.drivers.hardware.arduino.protocol import (
     END,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import trialtree
-from tests.launcher.test_resume import contents, stop_after
+from tests.launcher.run.test_resume import contents, stop_after
 from tests.support import CORRIDOR, LEVER, cli
 from trialtree.core.errors import InputError
 from trialtree.launcher.run import provenance, runner

@@ -3,8 +3,8 @@ from itertools import groupby
 
 import pytest
 
-from tests.drivers.rigs import ready_rig
-from tests.drivers.robotiq_stand_in import robotiq
+from tests.drivers.hardware.rigs import ready_rig
+from tests.drivers.hardware.robotiq_stand_in import robotiq
 from tests.support import wait_until
 from trialtree.core.errors import DeviceError
 from trialtree.drivers.hardware.robotiq import RobotiqStatus

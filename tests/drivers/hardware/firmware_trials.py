@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from tests.drivers.board import HEARD, HOME_DEG, STEP, STEPS_PER_DEGREE
-from tests.drivers.rigs import arm_rig
+from tests.drivers.hardware.board import HEARD, HOME_DEG, STEP, STEPS_PER_DEGREE
+from tests.drivers.hardware.rigs import arm_rig
 from trialtree.drivers.robots.swing import plan_move
 from trialtree.drivers.robots.trajectory import Trajectory
 

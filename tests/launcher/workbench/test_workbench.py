@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 import trialtree
 from tests.desks import OTHER_DESK, desk_rig
-from tests.drivers.rigs import RIGS
+from tests.drivers.hardware.rigs import RIGS
 from tests.support import ROOT, SCORING_THROW, STANDING_THROW, bench, cli
 from trialtree.core.errors import DeviceError, InputError
 from trialtree.core.frame import Frame

@@ -51,7 +51,7 @@ def goal_rig(board, rig=ready_rig):
 
 def flip_through(program, **options):
     """Run the bottle flip through the real serial drivers, and a board that moves the world."""
-    twin = ROOT / "tests/drivers/twin"
+    twin = ROOT / "tests/drivers/hardware/twin"
     sim = tomllib.loads((bottle_flip.task.folder / "sim.toml").read_text())
     settings = {"rig.world.program": program, "rig.calibration": sim["calibration"]}
     return trialtree.run(twin, rig=twin / "rig.toml", settings=settings, **options)

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.drivers.rigs import arm_rig, goal_rig, unready_rig
-from tests.drivers.robotiq_stand_in import robotiq
-from tests.drivers.stand_ins import QueueingCapture, nao
+from tests.drivers.hardware.rigs import arm_rig, goal_rig, unready_rig
+from tests.drivers.hardware.robotiq_stand_in import robotiq
+from tests.drivers.hardware.stand_ins import QueueingCapture, nao
 from trialtree.core.frame import Frame
 from trialtree.drivers.video_file import write_video
 from trialtree.launcher.catalogue import TASKS
