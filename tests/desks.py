@@ -10,9 +10,9 @@ import trialtree
 from tests.support import ROOT
 from trialtree.drivers.robots.panda import flange_pose
 from trialtree.launcher.config.plan import new_plan
-from trialtree.perception.desk.shapes import Label
+from trialtree.perception.desk.shapes import DeskClass
 from trialtree.perception.desk.view import WIDTH, View
-from trialtree.sims.desk.job import DeskSettings, Job
+from trialtree.sims.desk.episode import DeskEpisode, DeskSettings
 from trialtree.trees.tidy_up import task
 
 SCRIPTED = ROOT / "tests/tasks/scripted_desk"
@@ -31,7 +31,7 @@ def desk_rig(settings=None):
 
 def jobs(desk, seed=0, **settings):
     rng = np.random.default_rng(seed)
-    return (Job(desk, DeskSettings(**settings), rng) for _ in count())
+    return (DeskEpisode(desk, DeskSettings(**settings), rng) for _ in count())
 
 
 def worst_job(desk, seed=0):
@@ -40,18 +40,23 @@ def worst_job(desk, seed=0):
     def is_worst(job):
         chores = job.chores
         ready = chores.has_drawer and not (chores.drawer_ajar or chores.cream_has_place)
-        return ready and job.fewest == 5 and Label.CREAM in job.layout.spots and chores.box_open
+        return (
+            ready
+            and job.min_motions == 5
+            and DeskClass.CREAM in job.layout.poses
+            and chores.box_open
+        )
 
     return next(filter(is_worst, jobs(desk, seed, crooked_rate=0)))
 
 
 def always_deal(monkeypatch, make):
     """`make` gets the desk file's measures."""
-    monkeypatch.setattr("trialtree.sims.desk.world.Job", lambda desk, *_: make(desk))
+    monkeypatch.setattr("trialtree.sims.desk.world.DeskEpisode", lambda desk, *_: make(desk))
 
 
 def true_view(world, layout):
-    mask = world.stage.mask(layout, world.eye(world.look_pose, WIDTH))
+    mask = world.renderer.mask(layout, world.eye(world.look_pose, WIDTH))
     return View(mask[None], world.calibration.projection(flange_pose(world.look_pose), WIDTH))
 
 

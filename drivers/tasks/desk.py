@@ -32,7 +32,7 @@ class Mover(Device):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Supervision:
     tidy: NDArray[np.bool_]
     unnecessary: NDArray[np.bool_]
     """A column for each unit motion."""
@@ -44,7 +44,7 @@ class Teacher(Device):
     moves = False
 
     @abstractmethod
-    def lesson(self) -> Lesson: ...
+    def supervision(self) -> Supervision: ...
 
     def stop(self) -> None:
         """It moves nothing."""

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 
-class Motion(IntEnum):
+class UnitMotion(IntEnum):
     CLOSE_LAPTOP = 0
     OPEN_DRAWER = 1
     CLOSE_DRAWER = 2
@@ -15,4 +15,4 @@ class Motion(IntEnum):
     CREAM_IN_BOX = 8
 
 
-MOTION_NAMES = tuple(motion.name.lower().replace("_", " ") for motion in Motion)
+MOTION_NAMES = tuple(motion.name.lower().replace("_", " ") for motion in UnitMotion)

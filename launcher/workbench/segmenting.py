@@ -14,13 +14,13 @@ from trialtree.core.frame import Image
 from trialtree.core.seeding import stream
 from trialtree.launcher.config.layers import Layer, Layers
 from trialtree.learners.networks import seeded_torch
-from trialtree.perception.desk.measures import Desk
+from trialtree.perception.desk.dimensions import Desk
 from trialtree.perception.desk.photographs import read_photographs
 from trialtree.perception.desk.segmenter import Example, Segmenter
-from trialtree.perception.desk.shapes import Label
+from trialtree.perception.desk.shapes import DeskClass
 from trialtree.perception.desk.training import Draw, Window, train
-from trialtree.sims.desk.samples import painted, renders
-from trialtree.sims.desk.stage import Render
+from trialtree.sims.desk.renderer import Render
+from trialtree.sims.desk.synthetic_data import paint_example, renders
 from trialtree.trees.task import RIGS
 
 STEPS_PER_RENDER = 3
@@ -67,17 +67,21 @@ def score(
     """The IoU of each class that is present, on photographs or else on held-out renders."""
     segmenter = Segmenter.load(model)
     if folder:
-        overlaps = segmenter.overlaps(read_photographs(folder))
+        overlaps = segmenter.class_ious(read_photographs(folder))
     else:
         rng = stream(0, 0, "segmenter's test")
         with closing(renders(_desk(desk), rng, held_out=True)) as drawn:
-            overlaps = segmenter.overlaps(painted(each, rng, True) for each in islice(drawn, count))
-    return {label.words: float(overlaps[label]) for label in Label if overlaps[label] >= 0}
+            overlaps = segmenter.class_ious(
+                paint_example(each, rng, True) for each in islice(drawn, count)
+            )
+    return {
+        label.display_name: float(overlaps[label]) for label in DeskClass if overlaps[label] >= 0
+    }
 
 
 def mean_iou(overlaps: dict[str, float]) -> float:
     """The mean of a `score` over the things, without the background. NaN if there are none."""
-    things = [overlap for name, overlap in overlaps.items() if name != Label(0).words]
+    things = [overlap for name, overlap in overlaps.items() if name != DeskClass(0).display_name]
     return fmean(things) if things else math.nan
 
 
@@ -93,6 +97,6 @@ def _painter(desk: Desk, steps: int, rng: np.random.Generator) -> Draw:
         render = kept[rng.integers(len(kept))]
         window = choose(render.mask)
         part = Render(render.mask[window], render.shading[window], render.dark[window])
-        return painted(part, rng, held_out=False)
+        return paint_example(part, rng, held_out=False)
 
     return draw

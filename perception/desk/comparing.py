@@ -6,23 +6,23 @@ import cv2
 import numpy as np
 
 from trialtree.core.frame import Image
-from trialtree.perception.desk.shapes import Label
+from trialtree.perception.desk.shapes import DeskClass
 
 NEAR = 0.025
 """As a share of the picture's width: about 3 cm on the desk."""
 MIN_AREA = 0.001
 """As a share of the picture: a third of the hand cream."""
 THINGS = {
-    "laptop": (Label.LAPTOP_BASE,),
-    "drawer": (Label.DRAWER,),
-    "box's lid": (Label.BOX_LID,),
-    "tumbler or its lid": (Label.TUMBLER, Label.TUMBLER_LID),
-    "hand cream": (Label.CREAM,),
+    "laptop": (DeskClass.LAPTOP_BASE,),
+    "drawer": (DeskClass.DRAWER,),
+    "box's lid": (DeskClass.BOX_LID,),
+    "tumbler or its lid": (DeskClass.TUMBLER, DeskClass.TUMBLER_LID),
+    "hand cream": (DeskClass.CREAM,),
 }
 ITEM_OF_LABEL = np.array([0, 1, 1, 2, 2, 3, 3, 4, 4, 5], np.uint8)
 
 
-def beside_goal(masks: Image, goals: Image) -> Image:
+def stack_with_goal(masks: Image, goals: Image) -> Image:
     """For each lane, its mask and its goal's. Items that the desk lacks are left out of the goal,
     so that one picture of the whole tidy desk serves for any few of them.
     """

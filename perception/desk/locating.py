@@ -10,8 +10,8 @@ import numpy as np
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
-from trialtree.perception.desk.measures import Desk
-from trialtree.perception.desk.shapes import Label, Part, box_top, shapes
+from trialtree.perception.desk.dimensions import Desk
+from trialtree.perception.desk.shapes import DeskClass, Part, box_top, shapes
 from trialtree.perception.desk.view import View
 
 MIN_OVERLAP = 0.55
@@ -28,80 +28,87 @@ class Locator:
         [self._mask] = view.masks
 
     def cream(self) -> Pose:
-        return self._loose(Label.CREAM, self._blob(Label.CREAM), self._desk.surface)
+        return self._loose(DeskClass.CREAM, self._blob(DeskClass.CREAM), self._desk.surface)
 
     def box_lid(self) -> Pose:
         """On the desk, or askew on the box."""
-        seen, top = self._blob(Label.BOX_LID), box_top(self._desk)
+        seen, top = self._blob(DeskClass.BOX_LID), box_top(self._desk)
         on_box = self._middle(seen, top.z).distance(top) < self._desk.box.depth / 2
-        return self._loose(Label.BOX_LID, seen, top.z if on_box else self._desk.surface)
+        return self._loose(DeskClass.BOX_LID, seen, top.z if on_box else self._desk.surface)
 
     def tumbler_lid(self) -> Pose:
         """On the desk, or askew on the tumbler."""
-        seen, z = self._blob(Label.TUMBLER_LID), self._desk.surface
-        return self._loose(Label.TUMBLER_LID, seen, z + self._desk.tumbler.height * self._capped())
+        seen, z = self._blob(DeskClass.TUMBLER_LID), self._desk.surface
+        return self._loose(
+            DeskClass.TUMBLER_LID, seen, z + self._desk.tumbler.height * self._capped()
+        )
 
     def tumbler(self) -> Pose:
-        parts = self._shapes[Label.TUMBLER]
+        parts = self._shapes[DeskClass.TUMBLER]
         if not self._capped():
-            return self._loose(Label.TUMBLER, self._blob(Label.TUMBLER), self._desk.surface)
-        [lid] = self._shapes[Label.TUMBLER_LID]
+            return self._loose(DeskClass.TUMBLER, self._blob(DeskClass.TUMBLER), self._desk.surface)
+        [lid] = self._shapes[DeskClass.TUMBLER_LID]
         parts = [
             *parts,
             Part(lid.middle + np.array([0, 0, self._desk.tumbler.height]), lid.half, True),
         ]
-        seen = self._blob(Label.TUMBLER, Label.TUMBLER_LID)
-        return self._loose(Label.TUMBLER, seen, self._desk.surface, parts)
+        seen = self._blob(DeskClass.TUMBLER, DeskClass.TUMBLER_LID)
+        return self._loose(DeskClass.TUMBLER, seen, self._desk.surface, parts)
 
     def drawer_opening(self) -> float:
-        closed, travel = self._desk.cabinet.spot(self._desk.surface), self._desk.cabinet.travel
-        corners = [part.corners for part in self._shapes[Label.DRAWER]]
-        overlap = self._overlap(self._blob(Label.DRAWER))
+        closed, travel = self._desk.cabinet.pose(self._desk.surface), self._desk.cabinet.travel
+        corners = [part.corners for part in self._shapes[DeskClass.DRAWER]]
+        overlap = self._overlap(self._blob(DeskClass.DRAWER))
 
         def fit(opening: float) -> float:
             return overlap(corners, closed.moved(opening))
 
         opening = max(np.arange(0, travel + 1e-6, 0.002).tolist(), key=fit)
-        _require(fit(opening), Label.DRAWER)
+        _require(fit(opening), DeskClass.DRAWER)
         return float(opening)
 
     def require_laptop(self) -> None:
-        self._blob(Label.LAPTOP_LID)
+        self._blob(DeskClass.LAPTOP_LID)
 
     def require_box(self, open: bool) -> None:
         """A lid that lies on the box hides it, and so stands for it."""
         top = box_top(self._desk)
         u, v = np.rint(self._view.pixels(top.point)).astype(int).tolist()
         there = self._mask[max(v - 2, 0) : max(v + 3, 0), max(u - 2, 0) : max(u + 3, 0)]
-        shows = [Label.BOX, Label.CREAM, *([] if open else [Label.BOX_LID])]
+        shows = [DeskClass.BOX, DeskClass.CREAM, *([] if open else [DeskClass.BOX_LID])]
         if 2 * np.isin(there, shows).sum() <= there.size:
             raise NotSeenError(f"there is no {'open ' * open}box where the desk file has it")
 
     def _capped(self) -> bool:
         """Whether the lid is on: then it hides the tumbler's mouth, which is half of it or more."""
-        body, lid = (np.sum(self._mask == label) for label in (Label.TUMBLER, Label.TUMBLER_LID))
+        body, lid = (
+            np.sum(self._mask == label) for label in (DeskClass.TUMBLER, DeskClass.TUMBLER_LID)
+        )
         if not (body and lid):
             return bool(lid)
-        both = self._blob(Label.TUMBLER, Label.TUMBLER_LID)
-        if np.sum(both & (self._mask == Label.TUMBLER_LID)) < lid / 2:
+        both = self._blob(DeskClass.TUMBLER, DeskClass.TUMBLER_LID)
+        if np.sum(both & (self._mask == DeskClass.TUMBLER_LID)) < lid / 2:
             return False
         top = self._desk.surface + self._desk.tumbler.height
         return (
-            self._fit(self._shapes[Label.TUMBLER_LID], self._blob(Label.TUMBLER_LID), top)[0] > 0.8
+            self._fit(self._shapes[DeskClass.TUMBLER_LID], self._blob(DeskClass.TUMBLER_LID), top)[
+                0
+            ]
+            > 0.8
         )
 
-    def _blob(self, *labels: Label) -> Array:
+    def _blob(self, *labels: DeskClass) -> Array:
         """The largest connected patch of these classes."""
         count, patches = cv2.connectedComponents(np.isin(self._mask, labels).astype(np.uint8))
         if count < 2:
-            raise NotSeenError(f"the {labels[0].words} is not in the picture")
+            raise NotSeenError(f"the {labels[0].display_name} is not in the picture")
         return np.asarray(patches == 1 + np.bincount(patches.ravel())[1:].argmax())
 
     def _middle(self, seen: Array, z: float) -> Pose:
         x, y = self._view.points(np.argwhere(seen)[:, ::-1].astype(float), z).mean(axis=0).tolist()
         return Pose(x, y, z)
 
-    def _loose(self, label: Label, seen: Array, z: float, parts: Sequence[Part] = ()) -> Pose:
+    def _loose(self, label: DeskClass, seen: Array, z: float, parts: Sequence[Part] = ()) -> Pose:
         overlap, spot = self._fit(parts or self._shapes[label], seen, z)
         _require(overlap, label)
         return spot
@@ -133,7 +140,7 @@ class Locator:
         window = np.s_[corner[1] : top + height + MARGIN, corner[0] : left + width + MARGIN]
         target, known = (
             np.kron(pixels[window], np.ones((FINE, FINE))).astype(np.uint8)
-            for pixels in (seen, seen | (self._mask == Label.BACKGROUND))
+            for pixels in (seen, seen | (self._mask == DeskClass.BACKGROUND))
         )
 
         def overlap(corners: Sequence[Array], spot: Pose) -> float:
@@ -148,6 +155,8 @@ class Locator:
         return overlap
 
 
-def _require(overlap: float, label: Label) -> None:
+def _require(overlap: float, label: DeskClass) -> None:
     if overlap < MIN_OVERLAP:
-        raise NotSeenError(f"what looks like the {label.words} has not the shape in the desk file")
+        raise NotSeenError(
+            f"what looks like the {label.display_name} has not the shape in the desk file"
+        )

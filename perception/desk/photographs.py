@@ -14,12 +14,12 @@ from trialtree.core.files import files_under, read_text
 from trialtree.core.frame import Image
 from trialtree.core.images import PICTURE_SUFFIXES, opened_picture, read_picture
 from trialtree.perception.desk.segmenter import IGNORED, Example
-from trialtree.perception.desk.shapes import Label
+from trialtree.perception.desk.shapes import DeskClass
 from trialtree.perception.desk.training import CROP
 from trialtree.perception.desk.view import WIDTH
 
 MAX_PHOTOGRAPHS = 10_000
-NAMES = {label.name.lower(): label for label in Label}
+NAMES = {label.name.lower(): label for label in DeskClass}
 Colour = tuple[int, int, int]
 
 

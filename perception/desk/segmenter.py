@@ -16,7 +16,7 @@ from trialtree.core.files import write_atomically
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
 from trialtree.perception.desk.deeplab import DeepLab
-from trialtree.perception.desk.shapes import Label
+from trialtree.perception.desk.shapes import DeskClass
 
 SHIPPED = Path(__file__).with_name("segmenter.safetensors")
 MIN_PATCH = 30
@@ -37,7 +37,7 @@ class Segmenter:
     def __init__(self) -> None:
         self.has_seen_photographs = False
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.network = DeepLab(PLANES, len(Label)).eval()
+        self.network = DeepLab(PLANES, len(DeskClass)).eval()
         self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @classmethod
@@ -76,9 +76,9 @@ class Segmenter:
         _, patches, stats, _ = cv2.connectedComponentsWithStats(mask)
         return np.asarray(mask * (stats[:, cv2.CC_STAT_AREA] >= MIN_PATCH)[patches])
 
-    def overlaps(self, examples: Iterable[Example]) -> Array:
+    def class_ious(self, examples: Iterable[Example]) -> Array:
         """Each class's intersection over union across all examples. NaN if no true mask has it."""
-        size = len(Label)
+        size = len(DeskClass)
         confusion = np.zeros((size, size))
         for picture, truth in examples:
             pairs = (truth.astype(int) * size + self.mask(picture))[truth != IGNORED]

@@ -8,7 +8,7 @@ import numpy as np
 
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
-from trialtree.perception.desk.measures import CABINET_WALL, WALL, Desk
+from trialtree.perception.desk.dimensions import CABINET_WALL, WALL, Desk
 
 HANDLE_THICKNESS = 0.02
 CUBE = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], dtype=float)
@@ -17,7 +17,7 @@ CYLINDER = np.array(
 )
 
 
-class Label(IntEnum):
+class DeskClass(IntEnum):
     """What a pixel of a mask shows."""
 
     BACKGROUND = 0
@@ -32,11 +32,11 @@ class Label(IntEnum):
     CREAM = 9
 
     @property
-    def words(self) -> str:
+    def display_name(self) -> str:
         return self.name.lower().replace("_", " ")
 
 
-LOOSE = (Label.BOX_LID, Label.TUMBLER, Label.TUMBLER_LID, Label.CREAM)
+LOOSE = (DeskClass.BOX_LID, DeskClass.TUMBLER, DeskClass.TUMBLER_LID, DeskClass.CREAM)
 PALETTE = np.frombuffer(
     bytes.fromhex("f3f4f6 1e3a8a 60a5fa 78350f f59e0b 14532d 4ade80 6b21a8 e879f9 dc2626"), np.uint8
 ).reshape(-1, 3)
@@ -59,7 +59,7 @@ class Part:
         return np.asarray(self.middle + self.half * (CYLINDER if self.round else CUBE))
 
 
-def shapes(desk: Desk) -> dict[Label, list[Part]]:
+def shapes(desk: Desk) -> dict[DeskClass, list[Part]]:
     """A loose thing's frame is in the middle of its underside, and a fixed one's at its `at`."""
     laptop, cabinet, box, tumbler = desk.laptop, desk.cabinet, desk.box, desk.tumbler
     long, wide, lid, across = laptop.depth, laptop.width, laptop.lid_thickness, tumbler.diameter
@@ -68,52 +68,56 @@ def shapes(desk: Desk) -> dict[Label, list[Part]]:
     tray = deep - wall, cabinet.width - 2 * wall - 0.002, high - 2 * wall
     tab_size = tab, cabinet.handle_width, HANDLE_THICKNESS
     return {
-        Label.LAPTOP_BASE: [
+        DeskClass.LAPTOP_BASE: [
             _part((long, wide, laptop.height), long / 2),
             _part((0.45 * long, 0.85 * wide, 0.001), 0.35 * long, 0, laptop.height, dark=True),
         ],
-        Label.LAPTOP_LID: [
+        DeskClass.LAPTOP_LID: [
             _part((long, wide, lid), long / 2),
             _part((0.85 * long, 0.9 * wide, 0.001), long / 2, 0, -0.001, dark=True),
         ],
-        Label.CABINET: [
+        DeskClass.CABINET: [
             _part((deep, cabinet.width, wall), -deep / 2, 0, high - wall),
             _part((wall, cabinet.width, high - wall), wall / 2 - deep),
             *(_part((deep, wall, high - wall), -deep / 2, y) for y in (-side, side)),
         ],
-        Label.DRAWER: [
+        DeskClass.DRAWER: [
             *_tray(tray, -tray[0] / 2, wall / 2),
             _part(tab_size, tab / 2, 0, cabinet.handle_height - HANDLE_THICKNESS / 2, grip=True),
         ],
-        Label.BOX: _tray((box.depth, box.width, box.height)),
-        Label.BOX_LID: [
+        DeskClass.BOX: _tray((box.depth, box.width, box.height)),
+        DeskClass.BOX_LID: [
             _part((box.depth, box.width, box.lid_thickness)),
             _part((knob, knob, box.knob_height), 0, 0, box.lid_thickness, True, True, True),
         ],
-        Label.TUMBLER: [
+        DeskClass.TUMBLER: [
             _part((across, across, tumbler.height), round=True, grip=True),
             _part((across - 2 * WALL,) * 2 + (0.0005,), 0, 0, tumbler.height, True, dark=True),
         ],
-        Label.TUMBLER_LID: [_part((across, across, tumbler.lid_thickness), round=True, grip=True)],
-        Label.CREAM: [_part((desk.cream.length, desk.cream.width, desk.cream.height), grip=True)],
+        DeskClass.TUMBLER_LID: [
+            _part((across, across, tumbler.lid_thickness), round=True, grip=True)
+        ],
+        DeskClass.CREAM: [
+            _part((desk.cream.length, desk.cream.width, desk.cream.height), grip=True)
+        ],
     }
 
 
 def box_top(desk: Desk) -> Pose:
     """Where the box's lid belongs."""
-    return desk.box.spot(desk.surface + desk.box.height)
+    return desk.box.pose(desk.surface + desk.box.height)
 
 
 def box_floor(desk: Desk) -> Pose:
     """Facing along the box's longer side."""
     turn = math.pi / 2 if desk.box.width > desk.box.depth else 0
-    return desk.box.spot(desk.surface + WALL).moved(turn=turn)
+    return desk.box.pose(desk.surface + WALL).moved(turn=turn)
 
 
 def drawer_floor(desk: Desk, opening: float) -> Pose:
     """The middle of what an open drawer shows, facing across it."""
     ahead = opening - desk.cabinet.travel / 2
-    return desk.cabinet.spot(desk.surface).moved(ahead, 0, CABINET_WALL / 2 + WALL, math.pi / 2)
+    return desk.cabinet.pose(desk.surface).moved(ahead, 0, CABINET_WALL / 2 + WALL, math.pi / 2)
 
 
 def _part(

@@ -12,7 +12,7 @@ from torch.nn import functional
 from trialtree.core.frame import Image
 from trialtree.perception.desk.muon import Muon
 from trialtree.perception.desk.segmenter import IGNORED, Example, Segmenter
-from trialtree.perception.desk.shapes import Label
+from trialtree.perception.desk.shapes import DeskClass
 
 CROP, CROPS_IN_BATCH, WHOLES_IN_BATCH = 96, 16, 4
 ADAM_SHARE = 0.3
@@ -21,7 +21,7 @@ WHOLE_SHARE = 0.15
 """Crops about things waste no time on bare desk. The last steps see pictures whole."""
 EDGE_CHANCE, THING_CHANCE, DESK_CHANCE = np.array([128, 48, 16], np.uint8)
 """In 256, that a pixel counts in a step."""
-WEIGHTS = {Label.TUMBLER: 2.0, Label.TUMBLER_LID: 2.0, Label.CREAM: 2.0}
+WEIGHTS = {DeskClass.TUMBLER: 2.0, DeskClass.TUMBLER_LID: 2.0, DeskClass.CREAM: 2.0}
 """The small things would otherwise count for little."""
 Window = tuple[slice, slice]
 Draw = Callable[[Callable[[Image], Window]], Example]
@@ -37,7 +37,7 @@ def train(
     on_step: Callable[[int], None] = lambda _: None,
 ) -> None:
     network, device = segmenter.network.train(), segmenter.device
-    weights = torch.tensor([WEIGHTS.get(label, 1.0) for label in Label], device=device)
+    weights = torch.tensor([WEIGHTS.get(label, 1.0) for label in DeskClass], device=device)
     # Where a processor has no bfloat16 of its own, imitating it is slower than float32.
     halved = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     muon = Muon(

@@ -11,7 +11,7 @@ from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
-from trialtree.perception.desk.measures import Desk
+from trialtree.perception.desk.dimensions import Desk
 
 WIDTH = 320
 """Pictures are shrunk to this many pixels across before anything looks at them."""

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from trialtree.core.spaces import Array
-from trialtree.perception.desk.shapes import Label, Part
+from trialtree.perception.desk.shapes import DeskClass, Part
 from trialtree.sims.bullet import Bullet, pybullet
 
 AWAY = (0, 0, -50)
@@ -14,19 +14,19 @@ UPRIGHT = (0, 0, 0, 1)
 
 
 class Bodies:
-    def __init__(self, bullet: Bullet, shapes: Mapping[Label, list[Part]], solid: bool) -> None:
+    def __init__(self, bullet: Bullet, shapes: Mapping[DeskClass, list[Part]], solid: bool) -> None:
         """They are either `solid` or visible: PyBullet would draw a collision shape too."""
         self._bullet = bullet
         self.parts = {
             label: [(add_body(bullet, part, solid), part) for part in parts]
             for label, parts in shapes.items()
         }
-        self.poses: dict[Label, Array] = {}
+        self.poses: dict[DeskClass, Array] = {}
 
-    def __iter__(self) -> Iterator[tuple[Label, int, Part]]:
+    def __iter__(self) -> Iterator[tuple[DeskClass, int, Part]]:
         return ((label, *pair) for label, pairs in self.parts.items() for pair in pairs)
 
-    def arrange(self, poses: Mapping[Label, Array]) -> None:
+    def arrange(self, poses: Mapping[DeskClass, Array]) -> None:
         for label, parts in self.parts.items():
             before, pose = self.poses.pop(label, None), poses.get(label)
             if pose is not None:

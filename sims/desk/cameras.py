@@ -14,8 +14,8 @@ from trialtree.core.spaces import Array
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.tasks.desk import MaskCamera
 from trialtree.perception.desk.view import WIDTH
+from trialtree.sims.desk.appearance import Paint, damage, draw_light
 from trialtree.sims.desk.layout import Layout
-from trialtree.sims.desk.looks import Paint, damage, draw_light
 from trialtree.sims.desk.robot import DeskDevice
 
 FRAME_RATE = 30
@@ -37,11 +37,13 @@ class WristDevice(DeskDevice, Camera):
 
     def _layouts(self) -> list[Layout]:
         return [
-            job.goal if self.settings.shows == "goal" else job.layout for job in self.world.jobs
+            job.goal if self.settings.shows == "goal" else job.layout for job in self.world.episodes
         ]
 
     def _angles(self) -> Array:
-        return self.world.look_pose if self.settings.shows == "goal" else self.world.handling.angles
+        return (
+            self.world.look_pose if self.settings.shows == "goal" else self.world.interaction.angles
+        )
 
     @abstractmethod
     def _picture(self, layout: Layout, angles: Array) -> Image: ...
@@ -55,7 +57,7 @@ class DeskCamera(WristDevice):
     def _picture(self, layout: Layout, angles: Array) -> Image:
         looks = np.random.default_rng(self.world.looks_seed)
         light, paint = draw_light(looks, held_out=True), Paint.draw(looks, held_out=True)
-        render = self.world.stage.render(layout, self.world.eye(angles, WIDTH), light)
+        render = self.world.renderer.render(layout, self.world.eye(angles, WIDTH), light)
         return paint.picture(render, self.rng)
 
 
@@ -80,11 +82,11 @@ class DeskMasks(WristDevice, MaskCamera):
         eye = self.world.eye(angles, self.settings.width)
         for lane, layout in enumerate(self._layouts()):
             if lane not in self._drawn or self._drawn[lane][0] != (layout, angles.tobytes()):
-                mask = self.world.stage.mask(layout, eye)
+                mask = self.world.renderer.mask(layout, eye)
                 self._drawn[lane] = (layout.copy(), angles.tobytes()), mask
             masks.append(damage(self._drawn[lane][1], self.settings.damage, self.rng))
         return np.array(masks)
 
     def _picture(self, layout: Layout, angles: Array) -> Image:
-        mask = self.world.stage.mask(layout, self.world.eye(angles, self.settings.width))
+        mask = self.world.renderer.mask(layout, self.world.eye(angles, self.settings.width))
         return np.dstack([mask] * 3)

@@ -7,12 +7,12 @@ import numpy as np
 
 from trialtree.core.frame import Image
 from trialtree.drivers.robots.panda import flange_pose
-from trialtree.drivers.tasks.unit_motions import Motion
-from trialtree.perception.desk.comparing import beside_goal
-from trialtree.perception.desk.shapes import Label
+from trialtree.drivers.tasks.unit_motions import UnitMotion
+from trialtree.perception.desk.comparing import stack_with_goal
+from trialtree.perception.desk.shapes import DeskClass
 from trialtree.perception.desk.view import TOP_VIEW, View
 from trialtree.sims.desk.cameras import DeskMasksSettings
-from trialtree.sims.desk.job import DeskSettings
+from trialtree.sims.desk.episode import DeskSettings
 from trialtree.sims.desk.layout import Layout
 from trialtree.sims.desk.world import DeskWorld
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
@@ -27,8 +27,10 @@ class DeskEnvironment(gymnasium.Env[Image, np.int64]):
     """
 
     def __init__(self, calibration: DeskCalibration, most_motions: int = 8) -> None:
-        self.observation_space = gymnasium.spaces.Box(0, len(Label) - 1, (2, *TOP_VIEW), np.uint8)
-        self.action_space = gymnasium.spaces.Discrete(len(Motion))
+        self.observation_space = gymnasium.spaces.Box(
+            0, len(DeskClass) - 1, (2, *TOP_VIEW), np.uint8
+        )
+        self.action_space = gymnasium.spaces.Discrete(len(UnitMotion))
         self._world, self._most_motions = DeskWorld(DeskSettings(), 1, calibration), most_motions
         self._width = DeskMasksSettings().width
         self._projection = calibration.projection(flange_pose(self._world.look_pose), self._width)
@@ -37,19 +39,19 @@ class DeskEnvironment(gymnasium.Env[Image, np.int64]):
         super().reset(seed=seed)
         self._world.begin_trial(self.np_random)
         self._eye = self._world.eye(self._world.look_pose, self._width)
-        [self._job] = self._world.jobs
+        [self._job] = self._world.episodes
         self._seen, self._goal = self._look(self._job.layout), self._look(self._job.goal)
-        return beside_goal(self._seen, self._goal)[0], self._info()
+        return stack_with_goal(self._seen, self._goal)[0], self._info()
 
     def step(self, action: np.int64) -> tuple[Image, float, bool, bool, Info]:
         job, before = self._job, self._job.layout.copy()
-        job.perform(Motion(int(action)))
+        job.perform(UnitMotion(int(action)))
         if job.layout != before:
             self._seen = self._look(job.layout)
         ended = all(job.chores.unnecessary)
         late = not ended and job.motions >= self._most_motions
         return (
-            beside_goal(self._seen, self._goal)[0],
+            stack_with_goal(self._seen, self._goal)[0],
             float(job.chores.tidy),
             ended,
             late,
@@ -60,7 +62,7 @@ class DeskEnvironment(gymnasium.Env[Image, np.int64]):
         self._world.close()
 
     def _look(self, layout: Layout) -> Image:
-        view = View(self._world.stage.mask(layout, self._eye)[None], self._projection)
+        view = View(self._world.renderer.mask(layout, self._eye)[None], self._projection)
         return view.from_above(layout.desk)
 
     def _info(self) -> Info:

@@ -33,7 +33,7 @@ class DeskPanda(DeskDevice, PandaArm):
 
     @property
     def angles(self) -> Array:
-        return self.world.handling.angles
+        return self.world.interaction.angles
 
     @property
     def moving(self) -> bool:
@@ -57,14 +57,14 @@ class DeskPanda(DeskDevice, PandaArm):
 
         def step() -> None:
             was_looking = self._is_looking()
-            if problem := self.world.handling.move(ahead.pop()):
+            if problem := self.world.interaction.move(ahead.pop()):
                 command.fail(problem)
             elif ahead:
                 self._alarm = self.clock.call_at(self.clock.now() + pause, step)
             else:
                 command.finish()
             # The referee is told nothing, so it counts each time that the arm sets off to work.
-            self.world.jobs[0].motions += was_looking and not self._is_looking()
+            self.world.episodes[0].motions += was_looking and not self._is_looking()
 
         self._alarm = self.clock.call_at(self.clock.now() + pause, step)
         self._command = command = Command(lambda: self.clock.cancel(self._alarm))
@@ -89,7 +89,7 @@ class DeskGripper(DeskDevice, Gripper):
 
     @property
     def holding(self) -> bool:
-        return self.world.handling.held is not None
+        return self.world.interaction.held is not None
 
     @property
     def opened_at(self) -> float:
@@ -111,7 +111,7 @@ class DeskGripper(DeskDevice, Gripper):
         return self._command
 
     def confirm_open(self) -> Command:
-        if self.world.handling.gap == self.world.calibration.tool.stroke:
+        if self.world.interaction.gap == self.world.calibration.tool.stroke:
             return Command.finished()
         self._waiting.append(Command())
         return self._waiting[-1]
@@ -123,10 +123,10 @@ class DeskGripper(DeskDevice, Gripper):
         return self.clock.now() + self.settings.stroke_seconds
 
     def _opened(self) -> None:
-        self.world.handling.open()
+        self.world.interaction.open()
         self._opened_at = self.clock.now()
         while self._waiting:
             self._waiting.pop().finish()
 
     def _closed(self) -> None:
-        self.world.handling.close(slips=self.rng.random() < self.settings.slip_rate)
+        self.world.interaction.close(slips=self.rng.random() < self.settings.slip_rate)

@@ -8,8 +8,8 @@ from pydantic import Field, PositiveFloat
 
 from trialtree.core.config import Config
 from trialtree.core.geometry import line_angle
-from trialtree.drivers.tasks.unit_motions import Motion
-from trialtree.perception.desk.shapes import Label, box_top
+from trialtree.drivers.tasks.unit_motions import UnitMotion
+from trialtree.perception.desk.shapes import DeskClass, box_top
 from trialtree.sims.desk.layout import Layout
 from trialtree.skills.tasks.tidy_up.routes import OPEN_SHARE
 
@@ -47,29 +47,29 @@ class Chores:
 
     @classmethod
     def of(cls, layout: Layout, goal: Layout, within: Tolerances) -> "Chores":
-        spots, top = layout.spots, box_top(layout.desk)
+        spots, top = layout.poses, box_top(layout.desk)
 
-        def astray(label: Label) -> bool:
-            return label in spots and spots[label].distance(goal.spots[label]) > within.place
+        def astray(label: DeskClass) -> bool:
+            return label in spots and spots[label].distance(goal.poses[label]) > within.place
 
-        def off(lid: Label, seat: Label, tolerance: float) -> bool:
+        def off(lid: DeskClass, seat: DeskClass, tolerance: float) -> bool:
             return lid in spots and not (
                 layout.support(lid) and spots[lid].distance(spots.get(seat, top)) <= tolerance
             )
 
-        box_lid = spots.get(Label.BOX_LID, top)
+        box_lid = spots.get(DeskClass.BOX_LID, top)
         askew = abs(math.degrees(line_angle(box_lid.yaw - top.yaw))) > within.box_lid_deg
-        loose = Label.CREAM in spots and not layout.support(Label.CREAM)
-        has_place = Label.CREAM in spots and not goal.support(Label.CREAM)
+        loose = DeskClass.CREAM in spots and not layout.support(DeskClass.CREAM)
+        has_place = DeskClass.CREAM in spots and not goal.support(DeskClass.CREAM)
         return cls(
             laptop_open=math.degrees(layout.laptop or 0) > within.laptop_deg,
             has_drawer=layout.drawer is not None,
             drawer_ajar=(layout.drawer or 0) > within.drawer,
             drawer_open=(layout.drawer or 0) >= OPEN_SHARE * layout.desk.cabinet.travel,
-            box_open=askew or off(Label.BOX_LID, Label.BOX, within.box_lid),
-            tumbler_open=off(Label.TUMBLER_LID, Label.TUMBLER, within.tumbler_lid),
-            tumbler_astray=astray(Label.TUMBLER),
-            cream_astray=astray(Label.CREAM) if has_place else loose,
+            box_open=askew or off(DeskClass.BOX_LID, DeskClass.BOX, within.box_lid),
+            tumbler_open=off(DeskClass.TUMBLER_LID, DeskClass.TUMBLER, within.tumbler_lid),
+            tumbler_astray=astray(DeskClass.TUMBLER),
+            cream_astray=astray(DeskClass.CREAM) if has_place else loose,
             cream_loose=loose,
             cream_has_place=has_place,
         )
@@ -80,10 +80,10 @@ class Chores:
 
     @property
     def tidy(self) -> bool:
-        return self.fewest == 0
+        return self.min_motions == 0
 
     @property
-    def fewest(self) -> float:
+    def min_motions(self) -> float:
         """Infinite for a dead end."""
         own = [self.laptop_open, self.drawer_ajar, self.box_open, self.tumbler_open]
         count = sum(own) + self.tumbler_astray + self.cream_astray
@@ -95,14 +95,14 @@ class Chores:
     def unnecessary(self) -> list[bool]:
         """For each motion: its things are absent, it is impossible now, or they are tidy."""
         useful = {
-            Motion.CLOSE_LAPTOP: self.laptop_open,
-            Motion.OPEN_DRAWER: self._to_stow and self.has_drawer and not self.drawer_open,
-            Motion.CLOSE_DRAWER: self.drawer_ajar,
-            Motion.LID_ON_BOX: self.box_open,
-            Motion.LID_ON_TUMBLER: self.tumbler_open,
-            Motion.PLACE_TUMBLER: self.tumbler_astray,
-            Motion.PLACE_CREAM: self.cream_astray and self.cream_loose and self.cream_has_place,
-            Motion.CREAM_IN_DRAWER: self._to_stow and self.drawer_open,
-            Motion.CREAM_IN_BOX: self._to_stow and self.box_open,
+            UnitMotion.CLOSE_LAPTOP: self.laptop_open,
+            UnitMotion.OPEN_DRAWER: self._to_stow and self.has_drawer and not self.drawer_open,
+            UnitMotion.CLOSE_DRAWER: self.drawer_ajar,
+            UnitMotion.LID_ON_BOX: self.box_open,
+            UnitMotion.LID_ON_TUMBLER: self.tumbler_open,
+            UnitMotion.PLACE_TUMBLER: self.tumbler_astray,
+            UnitMotion.PLACE_CREAM: self.cream_astray and self.cream_loose and self.cream_has_place,
+            UnitMotion.CREAM_IN_DRAWER: self._to_stow and self.drawer_open,
+            UnitMotion.CREAM_IN_BOX: self._to_stow and self.box_open,
         }
-        return [not useful[motion] for motion in Motion]
+        return [not useful[motion] for motion in UnitMotion]

@@ -7,10 +7,10 @@ import numpy as np
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.drivers.robots.panda import flange_pose
-from trialtree.sims.desk.contacts import Contacts
-from trialtree.sims.desk.handling import Handling
-from trialtree.sims.desk.job import DeskSettings, Job
-from trialtree.sims.desk.stage import Eye, Stage
+from trialtree.sims.desk.collision import CollisionChecker
+from trialtree.sims.desk.episode import DeskEpisode, DeskSettings
+from trialtree.sims.desk.interaction import GripperInteraction
+from trialtree.sims.desk.renderer import DeskRenderer, Eye
 from trialtree.sims.world import World
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 
@@ -26,17 +26,19 @@ class DeskWorld(World):
 
     def __init__(self, settings: DeskSettings, lanes: int, calibration: DeskCalibration) -> None:
         super().__init__(settings, lanes, calibration)
-        Job(calibration.desk, settings, np.random.default_rng(0))  # A small mat is refused now.
+        DeskEpisode(
+            calibration.desk, settings, np.random.default_rng(0)
+        )  # A small mat is refused now.
 
     @cached_property
-    def stage(self) -> Stage:
-        stage = Stage(self.calibration.desk)
+    def renderer(self) -> DeskRenderer:
+        stage = DeskRenderer(self.calibration.desk)
         self.cleanup.callback(stage.close)
         return stage
 
     @cached_property
-    def contacts(self) -> Contacts:
-        contacts = Contacts(self.calibration.desk, self.calibration.tool)
+    def contacts(self) -> CollisionChecker:
+        contacts = CollisionChecker(self.calibration.desk, self.calibration.tool)
         self.cleanup.callback(contacts.close)
         return contacts
 
@@ -46,8 +48,8 @@ class DeskWorld(World):
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         desk, tool = self.calibration.desk, self.calibration.tool
-        self.jobs = [Job(desk, self.settings, own) for own in rng.spawn(self.lanes)]
-        self.handling = Handling(self.jobs[0], self.contacts, tool, self.look_pose)
+        self.episodes = [DeskEpisode(desk, self.settings, own) for own in rng.spawn(self.lanes)]
+        self.interaction = GripperInteraction(self.episodes[0], self.contacts, tool, self.look_pose)
         self.looks_seed = int(rng.integers(2**63))
         self._mounting = np.array(self.calibration.camera_on_flange)
         self._mounting[:3, 3] += rng.normal(0, self.settings.camera_error, 3)
@@ -57,4 +59,4 @@ class DeskWorld(World):
         return Eye(flange_pose(angles) @ self._mounting, camera.matrix(width), camera.size(width))
 
     def referee(self) -> list[Verdict]:
-        return [job.verdict() for job in self.jobs]
+        return [job.verdict() for job in self.episodes]

@@ -14,12 +14,12 @@ from trialtree.core.geometry import line_angle
 from trialtree.launcher.workbench import segmenting
 from trialtree.launcher.workbench.segmenting import fine_tune, mean_iou, score, train_anew
 from trialtree.perception.blobs import NotSeenError
-from trialtree.perception.desk.comparing import beside_goal, out_of_place
+from trialtree.perception.desk.comparing import out_of_place, stack_with_goal
 from trialtree.perception.desk.locating import Locator
 from trialtree.perception.desk.muon import orthogonalised
 from trialtree.perception.desk.photographs import read_photographs, unlabelled_photographs
 from trialtree.perception.desk.segmenter import SHIPPED, Segmenter
-from trialtree.perception.desk.shapes import LOOSE, PALETTE, Label
+from trialtree.perception.desk.shapes import LOOSE, PALETTE, DeskClass
 
 
 @pytest.mark.parametrize("settings", [{}, OTHER_DESK])
@@ -28,12 +28,12 @@ def test_things_are_located_to_a_few_millimetres(settings):
         desk = built.world.calibration.desk
         for job in islice(jobs(desk), 25):
             layout, locator = job.layout, Locator(desk, true_view(built.world, job.layout))
-            for label in set(LOOSE) & layout.spots.keys():
-                if label is Label.CREAM and layout.support(label):
+            for label in set(LOOSE) & layout.poses.keys():
+                if label is DeskClass.CREAM and layout.support(label):
                     continue
-                found, true = getattr(locator, label.name.lower())(), layout.spots[label]
+                found, true = getattr(locator, label.name.lower())(), layout.poses[label]
                 assert np.linalg.norm(found.point - true.point) < 0.003
-                if label in (Label.CREAM, Label.BOX_LID):
+                if label in (DeskClass.CREAM, DeskClass.BOX_LID):
                     assert abs(line_angle(found.yaw - true.yaw)) < 0.06
             if layout.drawer is not None:
                 assert locator.drawer_opening() == pytest.approx(layout.drawer, abs=0.005)
@@ -45,7 +45,7 @@ def test_what_is_absent_or_of_another_shape_is_not_located():
         view = true_view(built.world, worst_job(desk).goal)
         with pytest.raises(NotSeenError, match="cream is not in the picture"):
             Locator(desk, view).cream()
-        view.masks[view.masks == Label.LAPTOP_LID] = Label.CREAM
+        view.masks[view.masks == DeskClass.LAPTOP_LID] = DeskClass.CREAM
         with pytest.raises(NotSeenError, match="has not the shape"):
             Locator(desk, view).cream()
 
@@ -64,19 +64,19 @@ def test_a_desk_differs_from_its_goal_just_when_the_referee_says_so():
 
 def test_items_that_a_desk_lacks_are_left_out_of_its_goal():
     desk, goal = np.array([[[[1, 0, 8]]], [[[2, 9, 7]]]], np.uint8)
-    assert beside_goal(desk, goal).tolist() == [[[[1, 0, 8]], [[2, 0, 7]]]]
+    assert stack_with_goal(desk, goal).tolist() == [[[[1, 0, 8]], [[2, 0, 7]]]]
 
 
 def test_the_shipped_model_is_small_and_good_on_unseen_renders():
     assert SHIPPED.stat().st_size < 2e6
     overlaps = score(None, count=40)
-    assert len(overlaps) == len(Label)
+    assert len(overlaps) == len(DeskClass)
     assert mean_iou(overlaps) > 0.95
 
 
 def test_intersection_over_union_by_hand(monkeypatch):
     monkeypatch.setattr(Segmenter, "mask", lambda self, picture: picture)
-    overlaps = Segmenter().overlaps([(np.array([[0, 1, 1, 2]]), np.array([[0, 0, 1, 2]]))])
+    overlaps = Segmenter().class_ious([(np.array([[0, 1, 1, 2]]), np.array([[0, 0, 1, 2]]))])
     np.testing.assert_allclose(overlaps[:4], [1 / 2, 1 / 2, 1, np.nan])
 
 
@@ -129,9 +129,9 @@ def examples():
     with desk_rig() as built:
         world, made = built.world, []
         for seed in range(4):
-            world.jobs[0] = worst_job(world.calibration.desk, seed)
+            world.episodes[0] = worst_job(world.calibration.desk, seed)
             picture = built.rig.devices["camera"].frames(0)[-1].image()[..., ::-1].copy()
-            mask = true_view(world, world.jobs[0].layout).masks[0]
+            mask = true_view(world, world.episodes[0].layout).masks[0]
             picture[(mask == 0) & (np.indices(mask.shape) // 12 % 2).all(axis=0)] = 20, 160, 240
             made.append((picture, mask))
     return made
@@ -148,7 +148,7 @@ def indexed(mask):
 
 
 def export(examples, style):
-    folder, names = Path(style), [Label(n).words.title() for n in ORDER]
+    folder, names = Path(style), [DeskClass(n).display_name.title() for n in ORDER]
     for number, (picture, mask) in enumerate(examples):
         if style == "labelme-json":
             (own := folder / f"{number}_json").mkdir(parents=True)

@@ -11,10 +11,10 @@ from tests.conformance.test_drivers import assert_kept
 from tests.desks import OTHER_DESK, SCRIPTED, always_deal, desk_rig, jobs, true_view, worst_job
 from trialtree.core.errors import DeviceError
 from trialtree.core.geometry import Pose
-from trialtree.drivers.tasks.unit_motions import Motion
+from trialtree.drivers.tasks.unit_motions import UnitMotion
 from trialtree.launcher.workbench.rig import open_rig
-from trialtree.perception.desk.shapes import Label, box_top
-from trialtree.sims.desk import looks, samples
+from trialtree.perception.desk.shapes import DeskClass, box_top
+from trialtree.sims.desk import appearance, synthetic_data
 from trialtree.sims.desk.environment import DeskEnvironment
 from trialtree.trees.tidy_up import task
 
@@ -33,7 +33,7 @@ def fewest_by_search(job):
             return depth
         following = []
         for each in frontier:
-            for motion in Motion:
+            for motion in UnitMotion:
                 (after := deepcopy(each)).perform(motion)
                 if after.chores not in seen:
                     seen.add(after.chores)
@@ -44,15 +44,21 @@ def fewest_by_search(job):
 
 def test_the_fewest_motions_agree_with_a_search_also_after_a_careless_one(desk):
     for number, job in enumerate(islice(jobs(desk, crooked_rate=0), 30)):
-        assert job.fewest == fewest_by_search(job) <= 6
-        job.perform(Motion(number % 9))
-        assert job.chores.fewest == fewest_by_search(job)
+        assert job.min_motions == fewest_by_search(job) <= 6
+        job.perform(UnitMotion(number % 9))
+        assert job.chores.min_motions == fewest_by_search(job)
 
 
 def test_a_desk_has_two_to_five_items_and_some_are_tidy_already(desk):
-    firsts = {Label.LAPTOP_BASE, Label.CABINET, Label.BOX, Label.TUMBLER, Label.CREAM}
+    firsts = {
+        DeskClass.LAPTOP_BASE,
+        DeskClass.CABINET,
+        DeskClass.BOX,
+        DeskClass.TUMBLER,
+        DeskClass.CREAM,
+    }
     dealt = list(islice(jobs(desk), 200))
-    assert {len(firsts & job.layout.poses().keys()) for job in dealt} == {2, 3, 4, 5}
+    assert {len(firsts & job.layout.transforms().keys()) for job in dealt} == {2, 3, 4, 5}
     assert any(job.layout.laptop == 0 for job in dealt)
 
 
@@ -67,7 +73,7 @@ def test_wasted_motions_count_and_a_tidy_desk_has_all_nine_eliminated(desk):
     for wasted, success in ((2, True), (3, False)):
         job = worst_job(desk)
         for motion in [6] * wasted + [8, 3, 0, 4, 5]:
-            job.perform(Motion(motion))
+            job.perform(UnitMotion(motion))
         assert all(job.chores.unnecessary)
         assert job.verdict().success is success
 
@@ -75,7 +81,7 @@ def test_wasted_motions_count_and_a_tidy_desk_has_all_nine_eliminated(desk):
 def test_a_lid_counts_as_on_within_its_tolerance(desk):
     layout = (job := worst_job(desk)).layout
     for slip, turn, on in ((0.011, 9, True), (0.013, 0, False), (0, 11, False), (0, 180, True)):
-        layout.move(Label.BOX_LID, box_top(desk).moved(slip, turn=math.radians(turn)))
+        layout.move(DeskClass.BOX_LID, box_top(desk).moved(slip, turn=math.radians(turn)))
         assert job.chores.box_open is not on
 
 
@@ -89,9 +95,9 @@ def test_the_renderer_and_the_calibration_agree_on_where_a_thing_is(desk):
     with desk_rig({"rig.world.camera_error": 0}) as built:
         layout, errors = worst_job(desk).layout, []
         for y in np.linspace(-0.05, 0.05, 30):
-            layout.spots = {Label.TUMBLER_LID: Pose(0.47 + y / 3, y)}
+            layout.poses = {DeskClass.TUMBLER_LID: Pose(0.47 + y / 3, y)}
             view = true_view(built.world, layout)
-            middle = np.argwhere(view.masks[0] == Label.TUMBLER_LID).mean(axis=0)[::-1]
+            middle = np.argwhere(view.masks[0] == DeskClass.TUMBLER_LID).mean(axis=0)[::-1]
             errors.append(middle - view.pixels(np.array([0.47 + y / 3, y, 0.01])))
     assert np.abs(np.mean(errors, axis=0)).max() < 0.1
 
@@ -99,7 +105,7 @@ def test_the_renderer_and_the_calibration_agree_on_where_a_thing_is(desk):
 def test_the_evaluations_looks_are_none_that_training_sees():
     rng = np.random.default_rng(0)
     seen, unseen = (
-        looks.around_circle(rng, held, 2000) * looks.BANDS % 1 for held in (False, True)
+        appearance.around_circle(rng, held, 2000) * appearance.BANDS % 1 for held in (False, True)
     )
     assert unseen.max() <= seen.min()
     for settings in ({}, OTHER_DESK):
@@ -107,14 +113,19 @@ def test_the_evaluations_looks_are_none_that_training_sees():
             world = built.world
             height = world.eye(world.look_pose, 64).pose[2, 3] - world.calibration.desk.surface
             trained = [
-                samples._eye(world.calibration.desk, rng, False).pose[2, 3] for _ in range(300)
+                synthetic_data._eye(world.calibration.desk, rng, False).pose[2, 3]
+                for _ in range(300)
             ]
         assert np.abs(np.subtract(trained, world.calibration.desk.surface) - height).min() > 0.003
 
 
 class Hand:
     def __init__(self, built):
-        self.rig, self.tool, self.job = built.rig, built.world.calibration.tool, built.world.jobs[0]
+        self.rig, self.tool, self.job = (
+            built.rig,
+            built.world.calibration.tool,
+            built.world.episodes[0],
+        )
         self.arm, self.gripper = self.rig.devices["arm"], self.rig.devices["gripper"]
 
     def go(self, *spots):
@@ -132,16 +143,16 @@ def hand(monkeypatch):
     always_deal(monkeypatch, worst_job)
     with desk_rig({"rig.gripper.slip_rate": 0}) as built:
         hand = Hand(built)
-        hand.job.layout.spots = {Label.CREAM: Pose(0.5, 0), Label.TUMBLER: Pose(0.5, 0.15)}
+        hand.job.layout.poses = {DeskClass.CREAM: Pose(0.5, 0), DeskClass.TUMBLER: Pose(0.5, 0.15)}
         yield hand
 
 
 def test_a_thing_is_carried_only_between_closed_fingers_and_falls_when_let_go(hand):
     hand.grasp(Pose(0.5, 0.01, 0.004))
     hand.go(Pose(0.4, -0.1, 0.1))
-    assert hand.job.layout.spots[Label.CREAM].point == pytest.approx((0.4, -0.1, 0.096))
+    assert hand.job.layout.poses[DeskClass.CREAM].point == pytest.approx((0.4, -0.1, 0.096))
     hand.rig.finish(hand.gripper.open())
-    assert hand.job.layout.spots[Label.CREAM].point == pytest.approx((0.4, -0.1, 0))
+    assert hand.job.layout.poses[DeskClass.CREAM].point == pytest.approx((0.4, -0.1, 0))
 
 
 @pytest.mark.parametrize(
@@ -151,7 +162,7 @@ def test_a_miss_is_a_miss_and_the_arm_can_rise_from_it(hand, spot):
     hand.grasp(spot)
     hand.go(spot.moved(up=0.2))
     assert not hand.gripper.holding
-    assert hand.job.layout.spots[Label.CREAM] == Pose(0.5, 0)
+    assert hand.job.layout.poses[DeskClass.CREAM] == Pose(0.5, 0)
     assert hand.job.collision is None
 
 

@@ -18,7 +18,7 @@ from tests.support import write_tree
 from trialtree.core.errors import InputError, TreeError
 from trialtree.launcher.report import write_report
 from trialtree.launcher.storage.export import rows
-from trialtree.perception.desk.shapes import Label, box_top
+from trialtree.perception.desk.shapes import DeskClass, box_top
 from trialtree.sims.desk.world import DeskWorld
 from trialtree.trees.task import RIGS
 
@@ -70,9 +70,9 @@ def test_the_fingers_have_room_to_open_over_a_drawer_that_is_not_right_out(monke
 def test_the_cream_goes_where_a_capture_of_the_tidy_desk_has_it(monkeypatch):
     def cream_and_its_place(desk):
         job = worst_job(desk)
-        job.goal.spots[Label.CREAM] = job.layout.spots[Label.BOX_LID]
+        job.goal.poses[DeskClass.CREAM] = job.layout.poses[DeskClass.BOX_LID]
         job.layout = job.goal.copy()
-        job.layout.spots[Label.CREAM] = worst_job(desk).layout.spots[Label.CREAM]
+        job.layout.poses[DeskClass.CREAM] = worst_job(desk).layout.poses[DeskClass.CREAM]
         return job
 
     always_deal(monkeypatch, cream_and_its_place)
@@ -103,11 +103,11 @@ def test_it_picks_nothing_up_that_it_has_nowhere_to_put(monkeypatch):
 def test_a_crooked_lid_counts_as_closed_and_a_dead_end_is_named(planner, monkeypatch):
     def dead_end(desk):
         job = worst_job(desk)
-        cream, job.layout = job.layout.spots[Label.CREAM], job.goal.copy()
+        cream, job.layout = job.layout.poses[DeskClass.CREAM], job.goal.copy()
         job.layout.drawer = job.goal.drawer = None
-        job.layout.spots |= {
-            Label.CREAM: cream,
-            Label.BOX_LID: box_top(desk).moved(0.006, turn=0.08),
+        job.layout.poses |= {
+            DeskClass.CREAM: cream,
+            DeskClass.BOX_LID: box_top(desk).moved(0.006, turn=0.08),
         }
         return job
 
@@ -132,10 +132,10 @@ def test_a_run_that_begins_with_the_handle_in_its_fingers_lets_go_before_it_rise
 
     def as_ctrl_c_left_it(world, rng):
         begin(world, rng)
-        handle = world.calibration.desk.cabinet.spot(0.046).moved(0.024)
-        world.handling.angles = world.calibration.tool.angles(handle)
-        world.handling.close(slips=False)
-        assert world.handling.held is Label.DRAWER
+        handle = world.calibration.desk.cabinet.pose(0.046).moved(0.024)
+        world.interaction.angles = world.calibration.tool.angles(handle)
+        world.interaction.close(slips=False)
+        assert world.interaction.held is DeskClass.DRAWER
 
     monkeypatch.setattr(DeskWorld, "begin_trial", as_ctrl_c_left_it)
     assert only_row(play([0], SURE))["true_collided"] == 0

@@ -16,7 +16,7 @@ from trialtree.drivers.tasks.desk import MaskCamera, Mover, Teacher
 from trialtree.drivers.tasks.unit_motions import MOTION_NAMES
 from trialtree.learners.problem import Problem
 from trialtree.perception.desk.segmenter import Segmenter
-from trialtree.perception.desk.shapes import Label
+from trialtree.perception.desk.shapes import DeskClass
 from trialtree.perception.desk.view import TOP_VIEW
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 from trialtree.trees.task import Preset, Task, TaskSettings
@@ -53,7 +53,7 @@ def problem(settings: TidySettings, rig: Rig, rng: np.random.Generator) -> Probl
     if rig.calibration.segmenter:  # A bad file is refused before any motion.
         Segmenter.load(rig.calibration.segmenter)
     return Problem(
-        Choice.of("motion", MOTION_NAMES), observations=Masks((2, *TOP_VIEW), len(Label))
+        Choice.of("motion", MOTION_NAMES), observations=Masks((2, *TOP_VIEW), len(DeskClass))
     )
 
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from trialtree.core.frame import Image
 from trialtree.core.trial import Trace, Trial
 from trialtree.drivers.tasks.unit_motions import MOTION_NAMES
-from trialtree.perception.desk.shapes import PALETTE, Label
+from trialtree.perception.desk.shapes import PALETTE, DeskClass
 from trialtree.trees.exhibit import Exhibit
 
 POINTS = 60
@@ -50,7 +50,9 @@ def _steps(trace: Trace) -> Figure:
     for axes in grid[0]:
         axes.set_axis_off()
     _show(grid[0, -2], PALETTE[trace["goal"][0]], "goal")
-    classes = [Patch(color=PALETTE[label] / 255, label=label.words) for label in list(Label)[1:]]
+    classes = [
+        Patch(color=PALETTE[label] / 255, label=label.display_name) for label in list(DeskClass)[1:]
+    ]
     bars = [Patch(color=VALUE, label="Q"), Patch(color=ELIMINATED, label="elimination")]
     chosen = Patch(color=CHOSEN, label="chosen (in bold)")
     grid[0, -1].legend(

@@ -10,7 +10,7 @@ from trialtree.core.geometry import Pose
 from trialtree.drivers.device import Device
 from trialtree.drivers.robots.tool import Tool
 from trialtree.drivers.tasks.desk import MaskCamera
-from trialtree.perception.desk.measures import Desk
+from trialtree.perception.desk.dimensions import Desk
 from trialtree.perception.desk.view import WristCamera
 from trialtree.skills.models import ModelCalibration, SyntheticModel
 from trialtree.skills.skill import Skill
@@ -68,9 +68,9 @@ class DeskCalibration(WristCamera, ModelCalibration):
         high = self.travel_height
         furthest = {
             "look_from": self.look,
-            "desk.laptop": desk.laptop.spot(high).moved(desk.laptop.extent[0]),
-            "desk.cabinet": desk.cabinet.spot(high),
-            "desk.box": desk.box.spot(high),
+            "desk.laptop": desk.laptop.pose(high).moved(desk.laptop.extent[0]),
+            "desk.cabinet": desk.cabinet.pose(high),
+            "desk.box": desk.box.pose(high),
         }
         for key, spot in furthest.items():
             try:

@@ -15,11 +15,11 @@ from trialtree.drivers.robots.panda import PandaArm, flange_pose
 from trialtree.drivers.tasks.desk import MaskCamera
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.locating import Locator
-from trialtree.perception.desk.shapes import PALETTE, Label
+from trialtree.perception.desk.shapes import PALETTE, DeskClass
 from trialtree.perception.desk.view import View
 from trialtree.skills.skill import Failure, Steps, port
 from trialtree.skills.tasks.tidy_up.calibration import DeskSkill
-from trialtree.skills.tasks.tidy_up.routes import Route, Router, Target
+from trialtree.skills.tasks.tidy_up.routes import Route, Router, RouteTarget
 
 if TYPE_CHECKING:
     from trialtree.perception.desk.segmenter import Segmenter
@@ -57,12 +57,12 @@ def _desk_scene(title: str, mask: Image, picture: Image | None) -> Scene:
             title, np.ascontiguousarray(PALETTE[mask][..., ::-1], np.uint8), caption="masks"
         )
     marks = []
-    for label in list(Label)[1:]:
+    for label in list(DeskClass)[1:]:
         inside = (mask == label).astype(np.uint8)
         outlines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         if outlines:
             outline = max(outlines, key=cv2.contourArea)[:, 0] * (picture.shape[1] / mask.shape[1])
-            marks.append(Mark(outline, "outline", label.words, label))
+            marks.append(Mark(outline, "outline", label.display_name, label))
     return Scene(title, picture, marks)
 
 
@@ -89,7 +89,7 @@ class FindRoute(DeskSkill):
     """Work out from a view where the fingertips must go."""
 
     INPUT_PORTS = {
-        "to": port(Target, ", ".join(Target)),
+        "to": port(RouteTarget, ", ".join(RouteTarget)),
         "view": port(View, "the goal's, to find where a thing belongs"),
     }
     OUTPUT_PORTS = {"route": port(Route, "for Approach and Follow")}

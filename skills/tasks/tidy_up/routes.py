@@ -9,8 +9,8 @@ import numpy as np
 
 from trialtree.core.geometry import Pose
 from trialtree.perception.blobs import NotSeenError
+from trialtree.perception.desk.dimensions import Desk
 from trialtree.perception.desk.locating import Locator
-from trialtree.perception.desk.measures import Desk
 from trialtree.perception.desk.shapes import box_floor, box_top, drawer_floor
 
 ABOVE = 0.004
@@ -22,7 +22,7 @@ PUSH_SHARE = 0.85
 OPEN_SHARE = 0.8
 
 
-class Target(StrEnum):
+class RouteTarget(StrEnum):
     """A thing to grasp, a place to let go of one, or a way to push or pull."""
 
     CREAM = auto()
@@ -51,7 +51,7 @@ class Router:
     locator: Locator
     finger_width: float
 
-    def route(self, target: Target) -> Route:
+    def route(self, target: RouteTarget) -> Route:
         """NotSeenError if the mask does not show what the target needs."""
         find: Callable[[], Pose | list[Pose]] = getattr(self, f"_{target}")
         found = find()
@@ -104,7 +104,7 @@ class Router:
         """From behind the lid, in an arc about the hinge. How far it is open does not matter."""
         self.locator.require_laptop()
         laptop = self.desk.laptop
-        hinge = laptop.spot(self.desk.surface + laptop.height)
+        hinge = laptop.pose(self.desk.surface + laptop.height)
         radius, off = PUSH_SHARE * laptop.depth, laptop.lid_thickness + 0.002
         behind = hinge.moved(laptop.extent[0] + self.finger_width / 2, up=radius)
         arc = (complex(radius, off) * np.exp(1j * np.radians(np.arange(90, -1, -15)))).tolist()
@@ -112,7 +112,7 @@ class Router:
 
     def _handle_end(self) -> Pose:
         cabinet = self.desk.cabinet
-        return cabinet.spot(self.desk.surface + cabinet.handle_height - ABOVE).moved(
+        return cabinet.pose(self.desk.surface + cabinet.handle_height - ABOVE).moved(
             cabinet.handle_length
         )
 

@@ -10,10 +10,10 @@ from trialtree.core.errors import TreeError
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial, TrialStatus
-from trialtree.drivers.tasks.desk import Lesson, Mover, Teacher
+from trialtree.drivers.tasks.desk import Mover, Supervision, Teacher
 from trialtree.drivers.tasks.unit_motions import MOTION_NAMES
 from trialtree.learners.learner import Actor, Appraiser, Transitions
-from trialtree.perception.desk.comparing import beside_goal, out_of_place
+from trialtree.perception.desk.comparing import out_of_place, stack_with_goal
 from trialtree.perception.desk.view import View
 from trialtree.skills.decisions import bounded, opinion_of, require_feasible, require_numbers
 from trialtree.skills.ledger import Fact, Stage
@@ -31,7 +31,7 @@ class Appraisal:
     """The desk and its goal, from above."""
     eliminated: Array | None
     """From 0 to 1 for each motion, if the learner eliminates."""
-    lesson: Lesson | None
+    lesson: Supervision | None
     """While learning."""
 
 
@@ -51,13 +51,13 @@ class Eliminate(DeskSkill):
 
     def run(self) -> None:
         context, view, goal = self.context, self.get_input("view"), self.get_input("goal")
-        seen = beside_goal(*(each.from_above(self.calibration.desk) for each in (view, goal)))
+        seen = stack_with_goal(*(each.from_above(self.calibration.desk) for each in (view, goal)))
         values = eliminated = None
         if isinstance(context.learner, Appraiser):
             values, eliminated = context.learner.appraise(seen)
         if eliminated is not None:
             eliminated = require_numbers(eliminated, (len(seen), len(MOTION_NAMES)))
-        lesson = self.device("teacher", Teacher).lesson() if context.learning else None
+        lesson = self.device("teacher", Teacher).supervision() if context.learning else None
         self.set_output("appraisal", Appraisal(seen, eliminated, lesson))
         if context.recorder.trials[0].status is None:
             rows = {
@@ -101,7 +101,7 @@ class Judge(Skill):
                 _end(trial, f"it is not done after {most} motions")
 
 
-def _grade(trial: Trial, appraisal: Appraisal, lesson: Lesson, lane: int) -> None:
+def _grade(trial: Trial, appraisal: Appraisal, lesson: Supervision, lane: int) -> None:
     if appraisal.eliminated is not None:
         right = np.abs(appraisal.eliminated[lane] - lesson.unnecessary[lane]).max() <= RIGHT_WITHIN
         so_far, looks = (

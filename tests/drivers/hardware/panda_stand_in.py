@@ -23,7 +23,7 @@ from trialtree.drivers.hardware.franka import Panda
 from trialtree.drivers.hardware.robotiq import Robotiq
 from trialtree.launcher.storage.export import rows
 from trialtree.launcher.workbench.doctor import run_contract
-from trialtree.perception.desk.shapes import Label
+from trialtree.perception.desk.shapes import DeskClass
 
 SETTINGS = {"arm.realtime": False}
 
@@ -80,7 +80,7 @@ def unit_motions(server):
     """A push, a pull and a carry, with cameras that always show one untidy desk and its goal."""
     with TemporaryDirectory() as folder, chdir(folder), robotiq() as fingers:
         with desk_rig() as built:
-            built.world.jobs[0] = job = worst_job(built.world.calibration.desk)
+            built.world.episodes[0] = job = worst_job(built.world.calibration.desk)
             for role in ("camera", "goal"):
                 save_picture(built, role, f"{role}.png")
         calibration, fingers.item_inside, reached = built.world.calibration, True, []
@@ -107,7 +107,7 @@ def unit_motions(server):
         [row] = rows(run := play([0, 1, 8], settings, rig="rig.toml"))
         print([label for label, status in events(run) if status == "FAILURE"])
     print(f"{row['motions']} motions, {row['failed_motions']} failed")
-    assert reached[-1].distance(job.layout.spots[Label.CREAM]) < 0.02, reached
+    assert reached[-1].distance(job.layout.poses[DeskClass.CREAM]) < 0.02, reached
 
 
 if __name__ == "__main__":

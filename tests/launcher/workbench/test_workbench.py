@@ -236,10 +236,10 @@ def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
             edge = thing.spot(true.surface + thing.height).moved(front * thing.depth)
             corners = [(0, thing.width / 2), (0, -thing.width / 2), (-thing.depth, thing.width / 2)]
             touches += [edge.moved(*corner) for corner in corners]
-        touches += [true.cabinet.spot(0.05).moved(0.03 + out) for out in (0, true.cabinet.travel)]
+        touches += [true.cabinet.pose(0.05).moved(0.03 + out) for out in (0, true.cabinet.travel)]
 
         def guide(question):
-            built.world.handling.angles = tool.angles(touches.pop(0))
+            built.world.interaction.angles = tool.angles(touches.pop(0))
 
         found = calibrate_desk.desk(built.rig, Script(guide), tool.length)
     rig = Path(shutil.copy(RIGS / "tidy-up.toml", "rig.toml"))
@@ -259,7 +259,7 @@ def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
 def test_the_goal_is_captured_from_the_look_pose_beside_older_captures():
     Path("goal-1.png").write_text("precious")
     with desk_rig() as built:
-        built.world.handling.angles = START_POSE
+        built.world.interaction.angles = START_POSE
         found = calibrate_desk.goal(built.rig, Script(lambda _: None), 0)
         np.testing.assert_allclose(built.rig.devices["arm"].angles, built.world.look_pose)
     assert cv2.imread(found["goal"]["path"]).shape == (180, 320, 3)

@@ -31,7 +31,7 @@ class Fixed(Config):
     """Along the way that it faces."""
     height: Length
 
-    def spot(self, z: float) -> Pose:
+    def pose(self, z: float) -> Pose:
         return Pose(*self.at, z, math.radians(self.facing_deg))
 
     @property
@@ -140,7 +140,7 @@ class Desk(Config):
         for name in ("laptop", "cabinet", "box"):
             fixed: Fixed = getattr(self, name)
             back, front = fixed.extent
-            areas[name] = fixed.spot(0).moved((back + front) / 2), front - back, fixed.width
+            areas[name] = fixed.pose(0).moved((back + front) / 2), front - back, fixed.width
         return {
             name: cv2.RotatedRect(
                 (1000 * at.x, 1000 * at.y), (1000 * long, 1000 * wide), math.degrees(at.yaw)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
-from trialtree.perception.desk.shapes import Label
-from trialtree.sims.desk.stage import Light, Render
+from trialtree.perception.desk.shapes import DeskClass
+from trialtree.sims.desk.renderer import Light, Render
 
 BANDS = 12
 HELD_OUT_SHARE = 0.25
@@ -43,12 +43,12 @@ class Paint:
 
     @classmethod
     def draw(cls, rng: np.random.Generator, held_out: bool) -> "Paint":
-        hues = 360 * around_circle(rng, held_out, 4 * len(Label))
+        hues = 360 * around_circle(rng, held_out, 4 * len(DeskClass))
         hsv = np.stack([hues, rng.uniform(0.1, 0.9, len(hues)), rng.uniform(0.3, 1, len(hues))], 1)
         drawn = cv2.cvtColor(hsv[None].astype(np.float32), cv2.COLOR_HSV2BGR)[0]
         # Things that match the desk are hard for a person too, so those come last.
         faint = np.linalg.norm(drawn[1:] - drawn[0], axis=1) < MIN_CONTRAST
-        colours = drawn[np.append(0, 1 + np.argsort(faint, kind="stable"))[: len(Label)]]
+        colours = drawn[np.append(0, 1 + np.argsort(faint, kind="stable"))[: len(DeskClass)]]
         shape = rng.permutation([rng.integers(2, 8), rng.integers(4, 60)])
         grain = rng.normal(1, rng.uniform(0, 0.08), shape).astype(np.float32)
         return cls(colours, grain, rng.uniform(0.3, 0.7), rng.uniform(1, 5))
@@ -56,7 +56,7 @@ class Paint:
     def picture(self, render: Render, rng: np.random.Generator) -> Image:
         height, width = render.mask.shape
         grain = cv2.resize(self.grain, (width, height), interpolation=cv2.INTER_CUBIC)
-        tone = np.where(render.mask == Label.BACKGROUND, grain, np.float32(1))
+        tone = np.where(render.mask == DeskClass.BACKGROUND, grain, np.float32(1))
         tone[render.dark] = DARK
         lit = np.take(self.colours, render.mask, axis=0) * (tone * render.shading)[..., None]
         row, column = rng.integers(np.subtract(NOISE.shape[:2], (height, width)) + 1)
@@ -74,6 +74,6 @@ def damage(mask: Image, amount: float, rng: np.random.Generator) -> Image:
         on_thing = len(things) and rng.random() < 0.7
         row, column = (rng.choice(things) if on_thing else rng.integers(mask.shape)).tolist()
         axes = np.ceil(mask.shape[1] * rng.uniform(0.003, 0.02, 2)).astype(int).tolist()
-        label = int(rng.integers(len(Label))) * (rng.random() < 0.7)
+        label = int(rng.integers(len(DeskClass))) * (rng.random() < 0.7)
         cv2.ellipse(damaged, (column, row), axes, rng.uniform(0, 180), 0, 360, label, -1)
     return damaged

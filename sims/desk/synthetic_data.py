@@ -8,12 +8,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from trialtree.core.frame import Image
-from trialtree.drivers.tasks.unit_motions import Motion
-from trialtree.perception.desk.measures import Desk
+from trialtree.drivers.tasks.unit_motions import UnitMotion
+from trialtree.perception.desk.dimensions import Desk
 from trialtree.perception.desk.view import WIDTH
-from trialtree.sims.desk.job import DeskSettings, Job
-from trialtree.sims.desk.looks import Paint, draw_light
-from trialtree.sims.desk.stage import Eye, Render, Stage
+from trialtree.sims.desk.appearance import Paint, draw_light
+from trialtree.sims.desk.episode import DeskEpisode, DeskSettings
+from trialtree.sims.desk.renderer import DeskRenderer, Eye, Render
 
 SIZE = (WIDTH, 180)
 DESKS_PER_SET = 8
@@ -28,15 +28,15 @@ def renders(desk: Desk, rng: np.random.Generator, held_out: bool) -> Generator[R
     """Without end: other sizes of furniture, at all stages of tidying, from all about."""
     while True:
         varied = _resized(desk, rng)
-        with closing(Stage(varied)) as stage:
+        with closing(DeskRenderer(varied)) as stage:
             for _ in range(DESKS_PER_SET):
-                job = Job(varied, DeskSettings(), rng)
-                for motion in rng.permutation(len(Motion))[: rng.integers(7)]:
-                    job.perform(Motion(motion))
+                job = DeskEpisode(varied, DeskSettings(), rng)
+                for motion in rng.permutation(len(UnitMotion))[: rng.integers(7)]:
+                    job.perform(UnitMotion(motion))
                 yield stage.render(job.layout, _eye(desk, rng, held_out), draw_light(rng, held_out))
 
 
-def painted(render: Render, rng: np.random.Generator, held_out: bool) -> tuple[Image, Image]:
+def paint_example(render: Render, rng: np.random.Generator, held_out: bool) -> tuple[Image, Image]:
     return Paint.draw(rng, held_out).picture(render, rng), render.mask
 
 

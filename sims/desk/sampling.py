@@ -6,8 +6,8 @@ import numpy as np
 
 from trialtree.core.errors import InputError
 from trialtree.core.geometry import Pose
-from trialtree.perception.desk.measures import Desk
-from trialtree.perception.desk.shapes import Label, box_floor, box_top, drawer_floor
+from trialtree.perception.desk.dimensions import Desk
+from trialtree.perception.desk.shapes import DeskClass, box_floor, box_top, drawer_floor
 from trialtree.sims.desk.layout import Layout
 
 ITEMS = ("laptop", "drawer", "box", "tumbler", "cream")
@@ -40,13 +40,13 @@ def deal(desk: Desk, rng: np.random.Generator) -> tuple[Layout, Layout]:
 
     goal = Layout(desk, 0.0 if "laptop" in items else None, 0.0 if "drawer" in items else None)
     if "box" in items:
-        goal.spots[Label.BOX_LID] = box_top(desk)
+        goal.poses[DeskClass.BOX_LID] = box_top(desk)
     if "tumbler" in items:
-        goal.spots[Label.TUMBLER] = place = free["tumbler's place"]
-        goal.spots[Label.TUMBLER_LID] = place.moved(up=desk.tumbler.height)
+        goal.poses[DeskClass.TUMBLER] = place = free["tumbler's place"]
+        goal.poses[DeskClass.TUMBLER_LID] = place.moved(up=desk.tumbler.height)
     if "cream" in items:
         inside = {"box": box_floor(desk), "drawer": drawer_floor(desk, 0)}
-        goal.spots[Label.CREAM] = (
+        goal.poses[DeskClass.CREAM] = (
             inside[rng.choice(containers)] if stowed else free["cream's place"]
         )
 
@@ -55,8 +55,8 @@ def deal(desk: Desk, rng: np.random.Generator) -> tuple[Layout, Layout]:
         layout.laptop = math.radians(desk.laptop.widest_deg - rng.uniform(0, 30))
     if "drawer" in items & chores:
         layout.slide(desk.cabinet.travel * rng.uniform(0.9, 1))
-    loose = {"box": Label.BOX_LID, "tumbler": Label.TUMBLER, "lid": Label.TUMBLER_LID}
-    for name, label in (loose | {"cream": Label.CREAM}).items():
+    loose = {"box": DeskClass.BOX_LID, "tumbler": DeskClass.TUMBLER, "lid": DeskClass.TUMBLER_LID}
+    for name, label in (loose | {"cream": DeskClass.CREAM}).items():
         if name in free:
             layout.move(label, free[name])
     return layout, goal

@@ -8,8 +8,8 @@ import pybullet_data
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.tool import Tool
-from trialtree.perception.desk.measures import Desk
-from trialtree.perception.desk.shapes import Label, Part, shapes
+from trialtree.perception.desk.dimensions import Desk
+from trialtree.perception.desk.shapes import DeskClass, Part, shapes
 from trialtree.sims.bullet import Bullet
 from trialtree.sims.desk.bodies import Bodies, add_body, place
 
@@ -18,7 +18,7 @@ ARM_LINKS = range(1, 7)
 """Those of PyBullet's Panda that move, without its own hand."""
 
 
-class Contacts:
+class CollisionChecker:
     def __init__(self, desk: Desk, tool: Tool) -> None:
         self._bullet = bullet = Bullet()
         self._surface, self._tool = desk.surface, tool
@@ -40,20 +40,22 @@ class Contacts:
         for part, left in zip(self._hand, (aside, -aside, 0), strict=True):
             place(self._bullet, [part], pose @ Pose(0, left).matrix)
 
-    def depths(self, poses: Mapping[Label, Array], held: Collection[Label]) -> dict[Label, float]:
+    def depths(
+        self, poses: Mapping[DeskClass, Array], held: Collection[DeskClass]
+    ) -> dict[DeskClass, float]:
         """How deep the robot, with what it holds, is in each thing. BACKGROUND is the desk."""
         bullet = self._bullet
         self._things.arrange(poses)
         movers = [(body, -1) for body, _ in self._hand] + [(self._panda, n) for n in ARM_LINKS]
         still = []
         for label, body, _ in self._things:
-            if label in held and label is not Label.DRAWER:
+            if label in held and label is not DeskClass.DRAWER:
                 movers.append((body, -1))
             elif label in poses and label not in held:
                 still.append((label, body))
         ours = np.array([bullet.getAABB(*mover) for mover in movers])
         theirs = np.array([bullet.getAABB(body) for _, body in still]).reshape(-1, 2, 3)
-        depths = {Label.BACKGROUND: float(self._surface - ours[:, 0, 2].min())}
+        depths = {DeskClass.BACKGROUND: float(self._surface - ours[:, 0, 2].min())}
         near = (ours[:, None, 0] < theirs[:, 1]) & (theirs[:, 0] < ours[:, None, 1])
         for mover, thing in np.argwhere(near.all(axis=-1)).tolist():
             (body, link), (label, other) = movers[mover], still[thing]

@@ -8,9 +8,9 @@ import numpy as np
 from trialtree.core.geometry import line_angle
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.tool import Tool
-from trialtree.perception.desk.shapes import LOOSE, Label, Part, shapes
-from trialtree.sims.desk.contacts import Contacts
-from trialtree.sims.desk.job import Job
+from trialtree.perception.desk.shapes import LOOSE, DeskClass, Part, shapes
+from trialtree.sims.desk.collision import CollisionChecker
+from trialtree.sims.desk.episode import DeskEpisode
 
 GIVE = 0.002
 """Anything deeper is a collision."""
@@ -20,10 +20,12 @@ HANDLE_PLAY = 0.005
 LID_STEP, DRAWER_STEP = math.radians(0.5), 0.001
 
 
-class Handling:
-    def __init__(self, job: Job, contacts: Contacts, tool: Tool, angles: Array) -> None:
+class GripperInteraction:
+    def __init__(
+        self, job: DeskEpisode, contacts: CollisionChecker, tool: Tool, angles: Array
+    ) -> None:
         self.angles, self.gap = angles, tool.stroke
-        self.held: Label | None = None
+        self.held: DeskClass | None = None
         self._job, self._layout, self._contacts, self._tool = job, job.layout, contacts, tool
 
     def move(self, angles: Array) -> str | None:
@@ -33,7 +35,7 @@ class Handling:
         if not problem or self._is_pulling_free(angles):
             self.angles = angles
             return None
-        layout.laptop, layout.drawer, layout.spots = before.laptop, before.drawer, before.spots
+        layout.laptop, layout.drawer, layout.poses = before.laptop, before.drawer, before.poses
         self._job.collision = problem
         return problem
 
@@ -42,16 +44,18 @@ class Handling:
         if self.held:
             return
         tips, layout = self._tool.spot(self.angles), self._layout
-        spots = {label: layout.spots[label] for label in LOOSE if label in layout.spots}
+        spots = {label: layout.poses[label] for label in LOOSE if label in layout.poses}
         if layout.drawer is not None:
-            spots[Label.DRAWER] = layout.desk.cabinet.spot(layout.desk.surface).moved(layout.drawer)
+            spots[DeskClass.DRAWER] = layout.desk.cabinet.pose(layout.desk.surface).moved(
+                layout.drawer
+            )
         for label, spot in spots.items():
             [part] = [part for part in shapes(layout.desk)[label] if part.grip]
             ahead, left, up, twist = tips.offset(spot.moved(*part.middle.tolist()))
             twist = 0 if part.round else line_angle(twist)
             if slips or not self._is_between_pads(part, ahead, left, up, twist):
                 continue
-            if label is Label.DRAWER:
+            if label is DeskClass.DRAWER:
                 if abs(left) > HANDLE_PLAY:
                     continue
                 self._grip = spot.offset(tips)
@@ -66,7 +70,7 @@ class Handling:
 
     def open(self) -> None:
         if self.held in LOOSE:
-            self._job.drop(self.held, self._layout.spots[self.held])
+            self._job.drop(self.held, self._layout.poses[self.held])
         dropped, self.held, self.gap = self.held, None, self._tool.stroke
         # The fingers need room to open, and what fell needs room to lie.
         fell = [dropped] if dropped in LOOSE else []
@@ -79,7 +83,7 @@ class Handling:
 
     def _touches(self, gap: float) -> bool:
         self._contacts.pose_robot(self.angles, gap)
-        return max(self._contacts.depths(self._layout.poses(), ()).values()) > 0
+        return max(self._contacts.depths(self._layout.transforms(), ()).values()) > 0
 
     def _is_between_pads(
         self, part: Part, ahead: float, left: float, up: float, twist: float
@@ -94,9 +98,9 @@ class Handling:
 
     def _carry(self, angles: Array) -> str | None:
         layout, tips = self._layout, self._tool.spot(angles)
-        if self.held is Label.DRAWER:
+        if self.held is DeskClass.DRAWER:
             cabinet = layout.desk.cabinet
-            now = cabinet.spot(layout.desk.surface).offset(tips)
+            now = cabinet.pose(layout.desk.surface).offset(tips)
             opening, aside, up = np.subtract(now, self._grip)[:3].tolist()
             if math.hypot(aside, up) > HANDLE_PLAY or not -GIVE < opening < cabinet.travel + GIVE:
                 return "it wrenched the drawer"
@@ -105,29 +109,31 @@ class Handling:
             layout.move(self.held, tips.moved(*self._grip))
         return None
 
-    def _collision(self, angles: Array, falling: list[Label] | None = None) -> str | None:
+    def _collision(self, angles: Array, falling: list[DeskClass] | None = None) -> str | None:
         """The laptop's lid and the drawer give way as far as they can."""
         layout, held = self._layout, falling or ([self.held] if self.held else [])
-        if Label.TUMBLER in held and layout.support(Label.TUMBLER_LID):
-            held = [*held, Label.TUMBLER_LID]
+        if DeskClass.TUMBLER in held and layout.support(DeskClass.TUMBLER_LID):
+            held = [*held, DeskClass.TUMBLER_LID]
         self._contacts.pose_robot(angles, self.gap)
-        depths = self._contacts.depths(layout.poses(), held)
+        depths = self._contacts.depths(layout.transforms(), held)
         while True:
             pushed = layout.copy()
-            if depths.get(Label.LAPTOP_LID, 0) > 0 and layout.laptop:
-                label = Label.LAPTOP_LID
+            if depths.get(DeskClass.LAPTOP_LID, 0) > 0 and layout.laptop:
+                label = DeskClass.LAPTOP_LID
                 pushed = replace(pushed, laptop=max(layout.laptop - LID_STEP, 0.0))
-            elif depths.get(Label.DRAWER, 0) > 0 and layout.drawer:
-                label = Label.DRAWER
+            elif depths.get(DeskClass.DRAWER, 0) > 0 and layout.drawer:
+                label = DeskClass.DRAWER
                 pushed.slide(max(layout.drawer - DRAWER_STEP, 0.0))
             else:
                 break
-            eased = self._contacts.depths(pushed.poses(), held)
+            eased = self._contacts.depths(pushed.transforms(), held)
             if eased.get(label, 0) > depths[label] - 1e-5:  # It is not pushed the way it moves.
                 break
-            layout.laptop, layout.drawer, layout.spots = pushed.laptop, pushed.drawer, pushed.spots
+            layout.laptop, layout.drawer, layout.poses = pushed.laptop, pushed.drawer, pushed.poses
             depths = eased
         label = max(depths, key=lambda label: depths[label])
         return (
-            f"it ran into the {label.words if label else 'desk'}" if depths[label] > GIVE else None
+            f"it ran into the {label.display_name if label else 'desk'}"
+            if depths[label] > GIVE
+            else None
         )

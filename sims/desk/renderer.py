@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from trialtree.core.frame import Image
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
-from trialtree.perception.desk.measures import Desk
+from trialtree.perception.desk.dimensions import Desk
 from trialtree.perception.desk.shapes import Part, shapes
 from trialtree.sims.bullet import Bullet, pybullet
 from trialtree.sims.desk.bodies import Bodies, add_body, place
@@ -42,7 +42,7 @@ class Render:
     dark: NDArray[np.bool_]
 
 
-class Stage:
+class DeskRenderer:
     def __init__(self, desk: Desk) -> None:
         self._bullet = Bullet()
         self._bodies = Bodies(self._bullet, shapes(desk), solid=False)
@@ -74,7 +74,7 @@ class Stage:
         return Render(self._labels[bodies], colours[..., 0].copy(), self._dark[bodies])
 
     def _shoot(self, layout: Layout, eye: Eye, **lighting: Any) -> tuple[Image, NDArray[np.int32]]:
-        self._bodies.arrange(layout.poses())
+        self._bodies.arrange(layout.transforms())
         (width, height), ((focal, _, u), (_, _, v), _) = eye.size, eye.matrix
         view = np.diag([1, -1, -1, 1]) @ np.linalg.inv(eye.pose)
         # TinyRenderer samples a pixel at its lower left corner, where OpenCV takes its middle.
