@@ -7,43 +7,53 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 POLL_PERIOD = 0.001
+"""Seconds between two polls of a real rig's devices."""
 
 
 @dataclass(eq=False)
 class Alarm:
-    """Something that is due to happen."""
+    """A callback that is due at a `time`, in seconds on its clock."""
 
     time: float
-    ring: Callable[[], object]
+    callback: Callable[[], object]
 
 
 class Clock(ABC):
-    """Seconds, and alarms that ring in the tree's thread between its ticks."""
+    """A rig's time in seconds, and alarms whose callbacks run in the tree's thread between ticks.
+
+    A subclass writes `now`, `pause` and `wait`. The last two run the alarms that fall due.
+    """
 
     def __init__(self) -> None:
         self._alarms: list[Alarm] = []
 
     @abstractmethod
-    def now(self) -> float: ...
+    def now(self) -> float:
+        """The current time in seconds. Only differences have a meaning."""
 
     @abstractmethod
     def pause(self) -> None:
         """Let one polling period pass."""
 
     @abstractmethod
-    def wait(self, most: float = math.inf) -> bool:
-        """Wait until something may have happened, or `most` seconds. False if nothing ever will."""
+    def wait(self, timeout: float = math.inf) -> bool:
+        """Block until something may have happened, for at most `timeout` seconds.
+
+        Returns:
+            False if nothing can ever happen, because simulated time has no alarm left.
+        """
 
     def begin_trial(self) -> None:  # noqa: B027
         """Mark the start of a trial."""
 
     @property
     def is_timing(self) -> bool:
+        """Whether any alarm is set."""
         return bool(self._alarms)
 
-    def call_at(self, when: float, ring: Callable[[], object]) -> Alarm:
-        """Set an alarm that calls `ring` at a time on this clock."""
-        self.set(alarm := Alarm(when, ring))
+    def call_at(self, when: float, callback: Callable[[], object]) -> Alarm:
+        """Set an alarm that calls `callback` at the time `when`, and return it."""
+        self.set(alarm := Alarm(when, callback))
         return alarm
 
     def set(self, alarm: Alarm) -> None:
@@ -74,9 +84,9 @@ class WallClock(Clock):
     def pause(self) -> None:
         time.sleep(POLL_PERIOD)
         while alarm := self._pop_due(self.now()):
-            alarm.ring()
+            alarm.callback()
 
-    def wait(self, most: float = math.inf) -> bool:
+    def wait(self, timeout: float = math.inf) -> bool:
         self.pause()
         return True
 
@@ -94,10 +104,10 @@ class VirtualClock(Clock):
     def pause(self) -> None:
         self._advance(self._now + POLL_PERIOD)
 
-    def wait(self, most: float = math.inf) -> bool:
+    def wait(self, timeout: float = math.inf) -> bool:
         if not self._alarms:
             return False
-        self._advance(min(self._now + most, *(alarm.time for alarm in self._alarms)))
+        self._advance(min(self._now + timeout, *(alarm.time for alarm in self._alarms)))
         return True
 
     def begin_trial(self) -> None:
@@ -108,5 +118,5 @@ class VirtualClock(Clock):
     def _advance(self, until: float) -> None:
         while alarm := self._pop_due(until):
             self._now = max(self._now, alarm.time)
-            alarm.ring()
+            alarm.callback()
         self._now = max(self._now, until)

@@ -13,7 +13,10 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Config(BaseModel):
-    """Settings that are validated once and then fixed. Unknown keys and NaN are errors."""
+    """Base of all settings: a pydantic model that is validated once and then frozen.
+
+    A subclass declares fields with types and defaults. Unknown keys, NaN and infinity are errors.
+    """
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
@@ -23,7 +26,16 @@ class Config(BaseModel):
 def mistakes(
     model: type[BaseModel], error: ValidationError, beside: Iterable[str] = ()
 ) -> Iterator[tuple[Key, str]]:
-    """Each thing that is wrong, with its key. `beside` are valid keys that the model lacks."""
+    """Turn a validation error into messages for a user.
+
+    Args:
+        model: The model that was validated.
+        error: What pydantic raised.
+        beside: Top-level keys that are valid although the model lacks them, for the hints.
+
+    Yields:
+        Each wrong key's path, and what is wrong with it.
+    """
     for detail in error.errors():
         key = detail["loc"]
         if detail["type"] == "extra_forbidden":

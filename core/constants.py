@@ -1,3 +1,3 @@
-"""Facts of nature, in SI units."""
+"""Physical constants, in SI units."""
 
 GRAVITY = 9.81

@@ -7,7 +7,7 @@ from typing import Any
 
 
 class TrialtreeError(Exception):
-    """A failure whose message says all there is to say, so it needs no traceback."""
+    """Base of the errors whose message is complete, so that a user needs no traceback."""
 
 
 class InputError(TrialtreeError):
@@ -45,12 +45,20 @@ class Mistakes:
         return isinstance(error, InputError)
 
     def raise_all(self) -> None:
+        """Raise one InputError with a line for each distinct error gathered, if there is any."""
         if self.found:
             raise InputError("\n".join(dict.fromkeys(self.found)))
 
 
 def unknown(kind: str, name: str, valid: Iterable[str], listed: bool = True) -> str:
-    """Say that `name` is no `kind`, with the nearest valid name and all the others."""
+    """The message for a name that does not exist, with the nearest valid one.
+
+    Args:
+        kind: What the name should have been, such as "learner".
+        name: What the user wrote.
+        valid: The names that exist.
+        listed: Whether to list them all. Otherwise it points to the list of skills.
+    """
     names = sorted(valid)
     nearest = get_close_matches(name, names, n=1)
     hint = f"; did you mean {nearest[0]!r}?" if nearest else "."
@@ -59,7 +67,7 @@ def unknown(kind: str, name: str, valid: Iterable[str], listed: bool = True) -> 
 
 
 def import_extra(module: str, extra: str) -> Any:
-    """A library that only those who need it install."""
+    """Import an optional library, or raise InputError naming the `extra` that installs it."""
     try:
         return import_module(module)
     except ImportError as error:

@@ -1,4 +1,4 @@
-"""The small files that people write, and that runs keep."""
+"""Reading the small files that people write, and writing files safely."""
 
 import os
 import sqlite3
@@ -14,6 +14,7 @@ MAX_FILES = 100_000
 
 
 def read_bytes(path: Path) -> bytes:
+    """A file's content. Raises InputError if it is unreadable or larger than MAX_BYTES."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -25,6 +26,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
+    """A UTF-8 file's text, without its byte-order mark. Raises InputError if it has none."""
     try:
         return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -32,7 +34,7 @@ def read_text(path: Path) -> str:
 
 
 def find_file(name: str, beside: Path, otherwise: Path) -> Path:
-    """A file that another one names: in that one's folder, or else in the folder `otherwise`."""
+    """Resolve a name that the file `beside` gives: in its folder, or else in `otherwise`."""
     folders = (beside.parent, otherwise)
     if found := next((folder / name for folder in folders if (folder / name).is_file()), None):
         return found
@@ -42,6 +44,7 @@ def find_file(name: str, beside: Path, otherwise: Path) -> Path:
 
 @contextmanager
 def storing(path: Path) -> Iterator[None]:
+    """Turn a failed write to `path` within the block into a StorageError."""
     try:
         yield
     except (OSError, sqlite3.OperationalError) as error:
@@ -50,6 +53,7 @@ def storing(path: Path) -> Iterator[None]:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    """Replace a file, so that a crash leaves either its old content or the new."""
     partial = path.with_name(f"{path.name}.partial")
     try:
         with storing(path):
@@ -64,7 +68,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """In order, without what is hidden or what an archive from a Mac leaves behind."""
+    """Every file below a folder, sorted, without hidden files and macOS's archive metadata."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     files: list[Path] = []
@@ -77,7 +81,7 @@ def files_under(folder: Path) -> list[Path]:
 
 
 def require_free(out: Path) -> None:
-    """Before minutes of work, not after: its result can be written, and replaces nothing."""
+    """Raise InputError unless `out` can be created and is new. Call it before long work."""
     try:
         out.touch(exist_ok=False)
         out.unlink()
@@ -86,7 +90,7 @@ def require_free(out: Path) -> None:
 
 
 def claim_folder(path: Path, advice: str) -> Path:
-    """Make a folder, or take an empty one."""
+    """Make a folder or take an empty one. Otherwise raise InputError, ending with `advice`."""
     try:
         path.mkdir(parents=True, exist_ok=True)
         if any(path.iterdir()):
@@ -97,7 +101,7 @@ def claim_folder(path: Path, advice: str) -> Path:
 
 
 def free_path(folder: Path, stem: str, suffix: str) -> Path:
-    """The first numbered name that is not taken. The folder is made if need be."""
+    """The first unused name such as `stem-0001.png` in a folder, which is made if need be."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

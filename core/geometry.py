@@ -1,4 +1,4 @@
-"""Places in a robot's base frame: x forward, y left, z up."""
+"""Poses in a robot's base frame: x forward, y left and z up, in metres and radians."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from trialtree.core.spaces import Array
 
 @dataclass(frozen=True)
 class Pose:
-    """An upright pose."""
+    """The pose of something upright: a position, and a rotation about the vertical."""
 
     x: float
     y: float
@@ -20,29 +20,32 @@ class Pose:
 
     @property
     def point(self) -> Array:
+        """The position, shape (3,)."""
         return np.array([self.x, self.y, self.z])
 
     @property
     def matrix(self) -> Array:
+        """The 4×4 transform from this pose's frame to the base's."""
         c, s = math.cos(self.yaw), math.sin(self.yaw)
         return np.array([[c, -s, 0, self.x], [s, c, 0, self.y], [0, 0, 1, self.z], [0, 0, 0, 1]])
 
     def moved(self, ahead: float = 0, left: float = 0, up: float = 0, turn: float = 0) -> "Pose":
+        """The pose after a translation along its own axes, and then a turn to the left."""
         c, s = math.cos(self.yaw), math.sin(self.yaw)
         x, y = self.x + c * ahead - s * left, self.y + s * ahead + c * left
         return Pose(x, y, self.z + up, self.yaw + turn)
 
     def offset(self, other: "Pose") -> tuple[float, float, float, float]:
-        """What `moved` needs to get from here to there."""
+        """The other pose in this one's frame: the `ahead, left, up, turn` that `moved` takes."""
         c, s = math.cos(self.yaw), math.sin(self.yaw)
         x, y = other.x - self.x, other.y - self.y
         return c * x + s * y, c * y - s * x, other.z - self.z, other.yaw - self.yaw
 
     def distance(self, other: "Pose") -> float:
-        """As seen from above."""
+        """The horizontal distance to another pose."""
         return math.hypot(other.x - self.x, other.y - self.y)
 
 
 def line_angle(turn: float) -> float:
-    """A turn of something that looks the same from both ends, within a quarter turn of zero."""
+    """Wrap an angle into ±π/2, for something that looks the same after half a turn."""
     return math.remainder(turn, math.pi)

@@ -1,4 +1,4 @@
-"""Picture files."""
+"""Reading and writing picture files."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", "
 
 @contextmanager
 def opened_picture(path: Path) -> Iterator[Picture.Image]:
-    """The right way up, as viewers and labelling tools show it."""
+    """Open a picture with Pillow, rotated as its EXIF says. Raises InputError for a bad file."""
     try:
         with Picture.open(path) as picture:
             if picture.width * picture.height > MAX_PIXELS:
@@ -30,11 +30,12 @@ def opened_picture(path: Path) -> Iterator[Picture.Image]:
 
 
 def write_picture(path: Path, image: Image) -> None:
+    """Save a BGR image, in the format that the path's suffix names."""
     Picture.fromarray(image[..., ::-1]).save(path)
 
 
 def read_picture(path: Path) -> Image:
-    """In BGR, as a camera gives it."""
+    """A picture file's pixels in BGR, shape (rows, columns, 3)."""
     with opened_picture(path) as picture:
         if picture.mode.startswith(("I", "F")):  # Pillow would clip these to white.
             raise InputError(f"{path}: has over 8 bits a pixel; save it as an 8-bit picture")

@@ -11,18 +11,20 @@ from trialtree.core.frame import Image
 
 @dataclass(frozen=True, eq=False)
 class Mark:
+    """An overlay on a `Scene`: a polyline, a closed outline or some dots."""
+
     points: ArrayLike
-    """Rows of x and y, in the picture's pixels. Or an array of such rows for each lane."""
+    """Shape (points, 2): x and y in the picture's pixels. Or (lanes, points, 2)."""
     shape: Literal["line", "outline", "dots", "trail"] = "line"
     """A trail is a line through its points in every scene of the trial so far."""
     label: str = ""
     tone: int = 0
-    """Marks of one tone get one colour."""
+    """An index into the viewer's palette, so marks with the same tone have the same colour."""
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A BGR picture with marks on it. Without a picture it is a map, whose y is up."""
+    """What a skill shows in the viewer: a BGR picture with marks, or marks on a map with y up."""
 
     title: str
     picture: Image | None = None
@@ -34,11 +36,14 @@ class Scene:
 
 @dataclass(frozen=True, eq=False)
 class Opinion:
-    """What a learner makes of a decision: under each heading, a number for each name."""
+    """A table of a learner's numbers for one decision, such as each action's value."""
 
     names: Sequence[str]
+    """The rows: the parameters, or the options of a choice."""
     columns: Mapping[str, ArrayLike]
+    """Under each heading, a number for each row."""
     chosen: int | None = None
+    """The index of the option that was taken, for a choice."""
     title: str = "Decision"
 
 

@@ -7,13 +7,13 @@ from trialtree.drivers.device import Device
 
 
 class Camera(Device):
-    """Films all the time, whatever the tree is doing, and keeps the recent frames."""
+    """A camera that films all the time, whatever the tree does. A subclass writes `frames`."""
 
     moves = False
 
     @abstractmethod
     def frames(self, since: float) -> list[Frame]:
-        """The frames taken from `since` until now, oldest first."""
+        """The recent frames, oldest first, taken at or after `since` on the rig's clock."""
 
     def stop(self) -> None:
         """A camera moves nothing."""

@@ -12,7 +12,14 @@ on_new_command: ContextVar[Callable[["Command"], None] | None] = ContextVar("hoo
 
 
 class Command:
-    """Pending until its driver finishes or fails it, or its holder cancels it."""
+    """The handle of work that takes time. A skill yields it to wait for it.
+
+    It is `pending` until its driver finishes or fails it, or its holder cancels it. Then `error`
+    says why it failed, or is None, and `result` holds the answer if it was a question.
+
+    Args:
+        on_cancel: Halts the work. On a real rig it may be called from another thread.
+    """
 
     def __init__(self, on_cancel: Callable[[], object] = lambda: None) -> None:
         self.pending = True
@@ -25,16 +32,18 @@ class Command:
 
     @classmethod
     def finished(cls, result: str | None = None) -> "Command":
-        """For work that took no time."""
+        """A command that has already succeeded, for work that took no time."""
         command = cls()
         command.finish(result)
         return command
 
     def finish(self, result: str | None = None) -> None:
+        """For the driver: the work has succeeded, with `result` if it was a question."""
         self.result = result
         self.pending = False
 
     def fail(self, reason: str) -> None:
+        """For the driver: the work has failed, which fails the skill that waits for it."""
         if self.pending:
             self.error = reason
             self.pending = False
@@ -52,12 +61,19 @@ def timer(
     then: Callable[[], None] = lambda: None,
     on_cancel: Callable[[], None] = lambda: None,
 ) -> Command:
-    """A command that calls `then` and finishes at a set time, unless it is cancelled."""
+    """A command that finishes at a set time, unless it is cancelled first.
+
+    Args:
+        clock: The rig's clock.
+        until: The time on that clock, in seconds.
+        then: Called just before it finishes.
+        on_cancel: Called if it is cancelled instead.
+    """
 
     if math.isnan(until):
         raise LimitError("a wait cannot end at a time that is not a number")
 
-    def ring() -> None:
+    def expire() -> None:
         then()
         command.finish()
 
@@ -65,7 +81,7 @@ def timer(
         clock.cancel(alarm)
         on_cancel()
 
-    alarm = Alarm(until, ring)
+    alarm = Alarm(until, expire)
     command = Command(cancel)  # Before the alarm is set, since the command may be refused.
     clock.set(alarm)
     return command

@@ -23,7 +23,7 @@ from trialtree.drivers.rig import Rig
 
 Clause = Callable[[Rig, Any], None]
 Ways = tuple[Callable[[], Array], Callable[[Array], Command], Array, Array]
-"""How to ask where a device is, how to move it, and two safe places."""
+"""A function that reads the position, one that commands it, and two safe positions."""
 WAYS: dict[type, Callable[[Any], Ways]] = {}
 CLAUSES: list[tuple[tuple[type, ...], Clause]] = []
 BRAKING_SECONDS = 3.0
@@ -32,7 +32,10 @@ WRIST_TURN = 0.5
 
 
 def clause(*interfaces: type) -> Callable[[Clause], Clause]:
-    """Add a check for these interfaces. It gets the connected rig and the device."""
+    """A decorator that adds a check to the contract of these interfaces.
+
+    The check is called with the connected rig and the device, and raises DeviceError to fail.
+    """
 
     def add(check: Clause) -> Clause:
         CLAUSES.append((interfaces, check))
@@ -41,27 +44,34 @@ def clause(*interfaces: type) -> Callable[[Clause], Clause]:
     return add
 
 
-class Moves(ABC):  # noqa: B024
-    """The interfaces that go from place to place, and say while they are `moving`."""
+class Movable(ABC):  # noqa: B024
+    """The interfaces that `ways` has registered. Each must have the property `moving`."""
 
 
 def ways(interface: type) -> Callable[[Callable[[Any], Ways]], None]:
-    """Put an interface under the clauses for motion."""
-    Moves.register(interface)
+    """A decorator that puts an interface under the contract's clauses for motion.
+
+    The decorated function takes a device, and returns a function that reads its position as an
+    array, a function from a position to a `Command`, and two positions that are safe to visit.
+    """
+    Movable.register(interface)
     return partial(WAYS.__setitem__, interface)
 
 
 def clauses_for(device: Device) -> list[Clause]:
+    """The checks that apply to a device, by its interfaces."""
     return [check for interfaces, check in CLAUSES if isinstance(device, interfaces)]
 
 
 def expect(holds: object, otherwise: str) -> None:
+    """In a clause: raise DeviceError with the message `otherwise`, unless `holds` is true."""
     if not holds:
         raise DeviceError(otherwise)
 
 
 @clause(Device)
 def may_be_stopped_twice(rig: Rig, device: Device) -> None:
+    """`stop` is idempotent, and leaves the device in working order."""
     device.stop()
     device.stop()
     device.poll()
@@ -69,7 +79,7 @@ def may_be_stopped_twice(rig: Rig, device: Device) -> None:
 
 @dataclass(frozen=True)
 class MotionProbe:
-    """A device that goes from place to place, whatever its interface calls that."""
+    """Moves any `Movable` device between its two safe positions, `here` and `there`."""
 
     rig: Rig
     device: Any
@@ -80,15 +90,18 @@ class MotionProbe:
 
     @classmethod
     def of(cls, rig: Rig, device: Any) -> "MotionProbe":
+        """The probe of a device, which it first moves to `here`."""
         where, go, here, there = next(f for i, f in WAYS.items() if isinstance(device, i))(device)
         rig.finish(go(here))
         return cls(rig, device, where, go, here, there)
 
     def progress(self) -> float:
-        way = self.there - self.here
-        return float((self.where() - self.here) @ way / (way @ way))
+        """How far the device has got: 0 at `here`, and 1 at `there`."""
+        path = self.there - self.here
+        return float((self.where() - self.here) @ path / (path @ path))
 
     def start_moving(self) -> Command:
+        """Command a motion to `there`, and return while it is under way."""
         command = self.go(self.there)
         while command.pending and self.progress() < 0.1:
             self.rig.sleep(0.005)
@@ -96,6 +109,7 @@ class MotionProbe:
         return command
 
     def expect_rest_short_of_the_end(self) -> None:
+        """Fail unless the device comes to rest before `there`, and stays at rest."""
         deadline = self.rig.clock.now() + BRAKING_SECONDS
         while self.device.moving:
             expect(self.rig.clock.now() < deadline, "it does not come to rest")
@@ -113,8 +127,9 @@ def _turning_the_last_joint(arm: Arm) -> Ways:
     return lambda: arm.angles, arm.move_to, arm.angles, arm.angles + turn
 
 
-@clause(Moves)
+@clause(Movable)
 def returns_at_once_and_then_arrives(rig: Rig, device: Any) -> None:
+    """A motion does not block, reports `moving`, and ends within 5% of its goal."""
     probe = MotionProbe.of(rig, device)
     command = probe.go(probe.there)
     expect(command.pending and device.moving, "the command blocked, or it denies moving")
@@ -123,15 +138,17 @@ def returns_at_once_and_then_arrives(rig: Rig, device: Any) -> None:
     expect(abs(probe.progress() - 1) < 0.05, f"it got {probe.progress():.0%} of the way")
 
 
-@clause(Moves)
+@clause(Movable)
 def halts_when_its_command_is_cancelled(rig: Rig, device: Any) -> None:
+    """Cancelling a motion's command brakes the device."""
     probe = MotionProbe.of(rig, device)
     probe.start_moving().cancel()
     probe.expect_rest_short_of_the_end()
 
 
-@clause(Moves)
+@clause(Movable)
 def halts_when_it_is_stopped(rig: Rig, device: Any) -> None:
+    """`stop` brakes the device, and fails the command that was under way."""
     probe = MotionProbe.of(rig, device)
     command = probe.start_moving()
     device.stop()
@@ -139,8 +156,9 @@ def halts_when_it_is_stopped(rig: Rig, device: Any) -> None:
     probe.expect_rest_short_of_the_end()
 
 
-@clause(Moves)
+@clause(Movable)
 def ignores_the_cancelling_of_an_old_command(rig: Rig, device: Any) -> None:
+    """Cancelling a finished command does not disturb a newer one."""
     probe = MotionProbe.of(rig, device)
     rig.finish(old := probe.go(probe.there))
     new = probe.go(probe.here)
@@ -149,8 +167,9 @@ def ignores_the_cancelling_of_an_old_command(rig: Rig, device: Any) -> None:
     expect(abs(probe.progress()) < 0.05, "the new command was cut short")
 
 
-@clause(Moves)
+@clause(Movable)
 def refuses_what_is_beyond_its_limits(rig: Rig, device: Any) -> None:
+    """A goal that is out of range or NaN raises LimitError, and moves nothing."""
     probe = MotionProbe.of(rig, device)
     for place in (probe.here + 10, probe.here * np.nan):
         try:
@@ -163,6 +182,7 @@ def refuses_what_is_beyond_its_limits(rig: Rig, device: Any) -> None:
 
 @clause(Gripper)
 def holds_nothing_when_empty_and_confirms_each_opening(rig: Rig, gripper: Gripper) -> None:
+    """An empty gripper is not `holding`, `stop` does not open it, and openings are timed."""
     rig.finish(gripper.close())
     expect(not gripper.holding, "it says that it holds something")
     opened = gripper.confirm_open()
@@ -177,6 +197,7 @@ def holds_nothing_when_empty_and_confirms_each_opening(rig: Rig, gripper: Grippe
 
 @clause(Camera)
 def gives_colour_frames_in_order_and_none_from_before(rig: Rig, camera: Camera) -> None:
+    """Frames are 8-bit BGR, with rising timestamps from within the time asked for."""
     rig.sleep(0.2)
     since = rig.clock.now()
     rig.sleep(0.6)
@@ -190,5 +211,6 @@ def gives_colour_frames_in_order_and_none_from_before(rig: Rig, camera: Camera) 
 
 @clause(Operator)
 def answers_with_one_of_the_keys_offered(rig: Rig, operator: Operator) -> None:
+    """A question's result is one of its keys."""
     answer = rig.finish(operator.choose("Press either key.", {"y": "this one", "n": "or this"}))
     expect(answer in ("y", "n"), f"it answered {answer!r}")

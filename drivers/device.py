@@ -11,9 +11,19 @@ from trialtree.core.config import Config
 
 
 class Device(ABC):
-    """One part of a rig. Building it touches nothing; `connect` does."""
+    """Base of every device: one part of a rig, such as an arm, a camera or the operator.
+
+    An interface subclasses this with the commands and readings that skills use, in SI units, and
+    checks its limits. A driver subclasses an interface and must write `stop`. A real one also
+    writes `connect`, `poll` and `disconnect`. Building a device must touch no hardware.
+
+    Args:
+        settings: The role's table of the rig file, as an instance of `Settings`.
+        clock: The rig's clock.
+    """
 
     Settings: ClassVar[type[Config]] = Config
+    """The model of the role's table in a rig file."""
     moves: ClassVar[bool] = True
     """Whether it can move anything. A real one that can needs a person at the rig."""
 
@@ -34,7 +44,7 @@ class Device(ABC):
         yield from ()
 
     def poll(self) -> None:  # noqa: B027
-        """Take in what the device has reported, without blocking. DeviceError if it has failed."""
+        """Take in what the device has reported, without blocking. Raise DeviceError on a fault."""
 
     def begin_trial(self, rng: np.random.Generator) -> None:  # noqa: B027
         """Start a trial. A simulated device resets itself and takes its noise from `rng`."""

@@ -15,7 +15,7 @@ from trialtree.drivers.device import Device
 
 @dataclass(frozen=True)
 class StepResult:
-    """What came of an action."""
+    """The outcome of one step. Each array has a row for each lane."""
 
     observations: NDArray[Any]
     rewards: Array
@@ -28,21 +28,30 @@ class StepResult:
 
 
 class Environment(Device):
-    """A world that waits for each action, and answers with an observation and a reward."""
+    """A stepped environment, which answers each action with an observation and a reward.
+
+    A subclass sets `actions` and `observations`, and writes `read`, `_step` and `stop`.
+    """
 
     actions: Box
+    """The action space."""
     observations: Box | Pictures
+    """The observation space."""
 
     @abstractmethod
     def read(self) -> StepResult:
-        """What came of the last step, or before the first what there is to see."""
+        """The result of the last step, or before the first step the initial observations."""
 
     @final
     def step(self, actions: Array) -> Command:
-        """A lane that has ended ignores its action."""
+        """Take one step with actions of shape (lanes, len(actions)), clipped to their bounds.
+
+        A lane whose episode has ended ignores its action.
+        """
         if actions.shape[1:] != self.actions.low.shape or not np.isfinite(actions).all():
             raise LimitError(f"it needs {len(self.actions)} finite numbers for each lane")
         return self._step(actions.clip(self.actions.low, self.actions.high))
 
     @abstractmethod
-    def _step(self, actions: Array) -> Command: ...
+    def _step(self, actions: Array) -> Command:
+        """Take a step whose actions have been checked."""

@@ -7,17 +7,19 @@ from trialtree.drivers.device import Device
 
 
 class Gripper(Device):
-    """Two fingers. Its safe stop keeps hold of whatever is between them."""
+    """A two-finger gripper. Its `stop` must keep hold of whatever is between the fingers."""
 
     @abstractmethod
-    def open(self) -> Command: ...
+    def open(self) -> Command:
+        """Start opening. The command finishes when the fingers are open."""
 
     @abstractmethod
-    def close(self) -> Command: ...
+    def close(self) -> Command:
+        """Start closing. The command finishes when the fingers stop, on an object or empty."""
 
     @abstractmethod
     def confirm_open(self) -> Command:
-        """Finish once the fingers are open, without commanding them."""
+        """A command that finishes once the fingers are open, without moving them."""
 
     @property
     @abstractmethod

@@ -12,22 +12,31 @@ from trialtree.drivers.command import Command
 from trialtree.drivers.device import Device
 
 ENTER = "\n"
+"""The key of a question's usual answer."""
 QUIET_SECONDS = 0.9
 """Longer than a keyboard waits before it repeats a key, and than a double click."""
 
 
 class Operator(Device):
+    """The person at the rig, who answers questions. A subclass writes `choose`."""
+
     moves = False
 
     @abstractmethod
     def choose(self, question: str, choices: Mapping[str, str]) -> Command:
-        """Offer a meaning for each key, the usual answer first. The command's result is the key."""
+        """Ask a question. The command's `result` is the key that was pressed.
+
+        Args:
+            question: The text to show.
+            choices: What each key means, with the usual answer first.
+        """
 
     def confirm(self, request: str) -> Command:
+        """Ask for something to be done. The command finishes when the operator says it is."""
         return self.choose(request, {ENTER: "done"})
 
     def load(self, item: str) -> Command:
-        """Finishes when `item` is between the open fingers, and they may close."""
+        """Ask for `item` to be put between the open fingers. It finishes when they may close."""
         return self.choose(f"Put the {item} between the fingers.", {ENTER: "close them"})
 
     def stop(self) -> None:
@@ -36,6 +45,8 @@ class Operator(Device):
 
 @dataclass(frozen=True)
 class Question:
+    """A question that has been asked. Its `number` keeps a late answer from fitting the next."""
+
     number: int
     text: str
     choices: Mapping[str, str]

@@ -17,6 +17,14 @@ class RecoverableError(DeviceError):
 
 
 class PolledDevice(Device):
+    """Base of a real driver whose commands are generators, which each `poll` advances.
+
+    A subclass writes each command as a generator that yields whenever it would block, and returns
+    `self._begin(generator, on_cancel)`. It may write `_check`, to raise for a failed link. Within
+    a generator, `_until` and `_sleep` wait. Raising RecoverableError there fails that command, and
+    any other DeviceError ends the run.
+    """
+
     def __init__(self, settings: Config, clock: Clock) -> None:
         super().__init__(settings, clock)
         self._works: dict[Command, Work] = {}
@@ -31,8 +39,10 @@ class PolledDevice(Device):
         """Raise DeviceError if the device or its link has failed."""
 
     def _begin(self, work: Work, on_cancel: Callable[[], None] = lambda: None) -> Command:
+        """Start a generator, and return the command that finishes when it does."""
         self._check()
-        self._works[command := Command(on_cancel)] = work
+        command = Command(on_cancel)
+        self._works[command] = work
         self._advance(command)
         return command
 
@@ -42,6 +52,7 @@ class PolledDevice(Device):
             self.clock.pause()
 
     def _until(self, done: Callable[[], object], seconds: float, problem: str) -> Work:
+        """Wait until `done()`. After `seconds`, raise DeviceError with the message `problem`."""
         deadline = self.clock.now() + seconds
         while not done():
             if self.clock.now() > deadline:
@@ -55,15 +66,16 @@ class PolledDevice(Device):
 
     def _advance(self, command: Command) -> None:
         # A stop may poll from its own thread, while the tree's is stuck in this very work.
-        if self._advancing.setdefault(command, turn := object()) is not turn:
+        token = object()  # setdefault is atomic, so only one thread's token gets in.
+        if self._advancing.setdefault(command, token) is not token:
             return
         try:
             if command.pending:
                 next(self._works[command])
         except StopIteration:
             command.finish()
-        except RecoverableError as setback:
-            command.fail(str(setback))
+        except RecoverableError as error:
+            command.fail(str(error))
         except DeviceError as error:
             command.fail(str(error))
             raise

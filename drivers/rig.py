@@ -20,12 +20,17 @@ D = TypeVar("D", bound=Device)
 
 @dataclass(frozen=True)
 class Rig:
-    """All that a task knows of its robot. Nothing here says whether the robot is real."""
+    """The devices of one robot by role, with their clock and calibration.
+
+    It is all that a task knows of its robot, and it does not say whether that is real.
+    """
 
     devices: Mapping[str, Device]
     clock: Clock
     calibration: Config
+    """The rig file's `[calibration]` table, as the task's calibration model."""
     lanes: int = 1
+    """How many trials run at once. A real rig has one."""
     on_leaf: list[Callable[[str], None]] = field(default_factory=list)
     """Called with each leaf's path as it begins."""
     on_poll: list[Callable[[], None]] = field(default_factory=list)
@@ -33,18 +38,20 @@ class Rig:
     supervisor: Supervisor = field(default_factory=Supervisor)
 
     def device(self, role: str, interface: Callable[..., D]) -> D:
+        """The device in a role. Raises DeviceError unless it has this interface."""
         device = self.devices.get(role)
         if not (isinstance(interface, type) and isinstance(device, interface)):
             raise DeviceError(f"the rig has no {interface.__name__} in the role {role!r}")
         return cast(D, device)
 
     def begin_trial(self, seed: int, trial: int) -> None:
+        """Reset the clock, and give each device its random stream for this trial."""
         self.clock.begin_trial()
         for role, device in self.devices.items():
             device.begin_trial(stream(seed, trial, f"device:{role}"))
 
     def poll(self) -> None:
-        """Hear from every device. One that has failed raises, whatever is being waited for."""
+        """Poll every device. One that has failed raises DeviceError, whatever is being awaited."""
         self.supervisor.check()
         for role, device in self.devices.items():
             with named(role):
@@ -62,15 +69,18 @@ class Rig:
         return command.result
 
     def wait(self) -> None:
+        """Outside a tree: let time pass until something may have happened, and then poll."""
         if not self.clock.wait():
             raise DeviceError("it waits for something that will never happen")
         self.poll()
 
     def sleep(self, seconds: float) -> None:
+        """Outside a tree: wait on the rig's clock, polling the devices meanwhile."""
         self.finish(timer(self.clock, self.clock.now() + seconds))
 
     @property
     def operator(self) -> Operator | None:
+        """The device in the role `operator`, if the rig has one."""
         operator = self.devices.get("operator")
         return operator if isinstance(operator, Operator) else None
 
@@ -117,6 +127,7 @@ class Rig:
 
 @contextmanager
 def named(role: str) -> Iterator[None]:
+    """Prefix any DeviceError from the block with the device's role."""
     try:
         yield
     except DeviceError as error:

@@ -22,6 +22,7 @@ Status = TypeVar("Status")
 BAUD = 115_200
 """Not a setting: opening a Due at 1200 baud would erase it."""
 HEARTBEAT = 0.01
+"""Seconds between two status requests while nothing else is sent."""
 ADVICE = {
     errno.ENOENT: "there is no such port. Is it plugged in? `trialtree doctor` lists the ports",
     errno.EACCES: "no permission. On Linux, join the group dialout and log in again",
@@ -31,12 +32,17 @@ ADVICE = {
 
 
 class SerialLink(ABC, Generic[Request, Status]):
-    """Requests go out one at a time, in order, and between them it asks for the status.
+    """A serial port with a thread that sends requests in order, and polls between them.
 
-    A subclass writes `_greet` and `_exchange`. Any thread may send.
+    A subclass writes `_greet` and `_exchange`, using pyserial's port in `self._serial`. Any thread
+    may send. The polling is a heartbeat, by which firmware can tell that its host is alive.
+
+    Args:
+        port: The device's path, best one in /dev/serial/by-id.
     """
 
     status: Status
+    """The device's latest answer."""
 
     def __init__(self, port: str) -> None:
         self.port = port
@@ -48,17 +54,19 @@ class SerialLink(ABC, Generic[Request, Status]):
 
     @abstractmethod
     def _greet(self) -> Status:
-        """The first exchange, which must not move anything."""
+        """Make the first exchange, which must not move anything, and return the status."""
 
     @abstractmethod
     def _exchange(self, request: Request | None) -> Status:
-        """Make a request, or with None only ask. All retrying happens here."""
+        """Send a request, or with None only poll, and return the status. Any retrying goes here."""
 
     @property
     def alive(self) -> bool:
+        """Whether the link is open and has not failed."""
         return self._failure is None
 
     def open(self) -> None:
+        """Open the port, greet the device and start the thread. Raises DeviceError if it fails."""
         try:
             self._serial = serial.Serial(self.port, BAUD, write_timeout=0.5, exclusive=True)
         except OSError as error:
@@ -76,6 +84,7 @@ class SerialLink(ABC, Generic[Request, Status]):
         self._thread.start()
 
     def close(self) -> None:
+        """End the thread and close the port. It may be called twice."""
         with self._close_lock:  # Devices that share a link may disconnect at the same moment.
             if self._thread:
                 self._closing.set()
@@ -85,6 +94,7 @@ class SerialLink(ABC, Generic[Request, Status]):
                     self._serial.close()
 
     def check(self) -> None:
+        """Raise DeviceError, with the cause, unless the link is alive."""
         if self._failure:
             raise DeviceError(f"{self.port}: {self._failure}")
 

@@ -16,4 +16,4 @@ FaceSource.register(Operator)  # type: ignore[type-abstract]
 
 
 class DrawnFaceCamera(Camera):
-    """Shows drawn faces, which Trialtree can read without a calibration."""
+    """A simulated camera that shows drawn faces, which the shipped face models can read."""

@@ -62,7 +62,10 @@ def _increasing(times: Sequence[float]) -> bool:
 
 
 def write_video(path: Path, frames: Sequence[Frame], zero: float) -> None:
-    """An MP4, and beside it each frame's seconds from `zero`, which a dropped frame would spoil."""
+    """Write an MP4, and a `.times.txt` with each frame's seconds since the time `zero`.
+
+    The times are kept apart because an MP4's constant rate would hide a dropped frame.
+    """
     times = np.array([frame.time - zero for frame in frames])
     fps = round(1 / np.median(np.diff(times))) if len(frames) > 1 else 1
     height, width, _ = frames[0].image().shape
@@ -83,6 +86,8 @@ def _times_file(video: str | Path) -> Path:
 
 
 class VideoSettings(Config):
+    """Which clip to play."""
+
     path: str
     """From the working folder."""
 

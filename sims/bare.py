@@ -13,7 +13,7 @@ from trialtree.sims.world import SimulatedDevice, World
 
 
 class BareWorld(World):
-    """For trying a robot's motions. Nothing in it can succeed."""
+    """An empty world, for trying a robot's motions. No trial in it succeeds."""
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         pass
@@ -23,7 +23,7 @@ class BareWorld(World):
 
 
 class GlidingDevice(SimulatedDevice):
-    """Starts every trial at rest in its first pose."""
+    """Base of a simulated device without dynamics, which starts each trial at `first_pose`."""
 
     first_pose: Array
 
@@ -36,6 +36,7 @@ class GlidingDevice(SimulatedDevice):
 
     @property
     def moving(self) -> bool:
+        """Whether a motion is under way."""
         return self._glide.moving
 
     def begin_trial(self, rng: np.random.Generator) -> None:

@@ -15,6 +15,7 @@ from trialtree.core.constants import GRAVITY
 from trialtree.core.spaces import Array
 
 STEP = 1 / 500
+"""Seconds of one physics step."""
 
 
 def _import_quietly() -> ModuleType:
@@ -33,7 +34,7 @@ pybullet = _import_quietly()
 
 
 class Bullet:
-    """PyBullet's functions, bound to one server without a window."""
+    """A private PyBullet server with no window. Each function of `pybullet` is a method."""
 
     def __init__(self) -> None:
         self._client: int = pybullet.connect(pybullet.DIRECT)
@@ -63,7 +64,7 @@ class Bullet:
 
 
 def between_steps(log: Array, time: float) -> Array:
-    """The row for any time, from a log with a row each STEP. After its end, its last."""
+    """Interpolate a log with a row each STEP at `time` seconds. After its end, its last row."""
     index = min(time / STEP, len(log) - 1)
     before = min(int(index), len(log) - 2)
     return np.asarray(log[before] + (index - before) * (log[before + 1] - log[before]))

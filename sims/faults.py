@@ -15,24 +15,27 @@ from trialtree.drivers.command import Command
 from trialtree.sims.world import SimulatedDevice
 
 TIMEOUT_SECONDS = 1.0
-UNTOUCHED = frozenset([*dir(SimulatedDevice), "settings", "clock", "world"]) - {"poll"}
+NEVER_FAULTY = frozenset([*dir(SimulatedDevice), "settings", "clock", "world"]) - {"poll"}
 
 
 class FaultSettings(Config):
+    """Which fault to inject into a simulated device, and when."""
+
     kind: Literal["timeout", "stall", "nonsense", "disconnect"] | None = None
     during: str | None = None
     """A leaf's name, or the end of its path. Without it, all the time."""
     rate: Share = 1.0
-    """The share of trials."""
+    """The fraction of trials in which it happens."""
     from_trial: PositiveInt = 1
     stop_fails: bool = False
 
     def covers(self, path: str) -> bool:
+        """Whether the fault applies during the leaf with this path."""
         return self.during is None or f"/{path}".endswith(f"/{self.during}")
 
 
 class Faulty:
-    """Stands between the rig and a device. The world still has the device itself."""
+    """A proxy that injects faults between the rig and a device. The world keeps the device."""
 
     def __init__(self, device: SimulatedDevice, fault: FaultSettings) -> None:
         self._device, self.fault = device, fault
@@ -44,33 +47,34 @@ class Faulty:
         return type(self._device)
 
     def roll(self, trial: int, rng: np.random.Generator) -> None:
-        self._due, self._rng = (
-            trial >= self.fault.from_trial and rng.random() < self.fault.rate,
-            rng,
-        )
+        """Draw whether the fault happens in this trial."""
+        self._due = trial >= self.fault.from_trial and rng.random() < self.fault.rate
+        self._rng = rng
         self._failing = False
 
     def leaf_begins(self, path: str) -> None:
+        """Switch the fault on or off for the leaf that is starting. A disconnection lasts."""
         lost = self._failing and self.fault.kind == "disconnect"
         self._failing = lost or (self._due and self.fault.covers(path))
 
     def stop(self) -> None:
+        """Stop the device, unless its stop is to fail too."""
         if self.fault.stop_fails:
             raise DeviceError("its stop was told to fail")
         self._device.stop()
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._device, name)
-        if name in UNTOUCHED or not self._failing:
+        if name in NEVER_FAULTY or not self._failing:
             return value
-        return partial(self._call, value) if callable(value) else self._spoil(value)
+        return partial(self._call, value) if callable(value) else self._corrupt(value)
 
     def _call(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         if self.fault.kind == "disconnect":
             raise DeviceError("it was told to disconnect")
         result = method(*arguments, **options)
         if not isinstance(result, Command):
-            return result if result is None else self._spoil(result)
+            return result if result is None else self._corrupt(result)
         if self.fault.kind not in ("timeout", "stall"):
             return result
         result.cancel()
@@ -79,7 +83,7 @@ class Faulty:
             clock.call_at(clock.now() + TIMEOUT_SECONDS, lambda: unanswered.fail("it timed out"))
         return unanswered
 
-    def _spoil(self, reading: Any) -> Any:
+    def _corrupt(self, reading: Any) -> Any:
         kind = self.fault.kind
         if kind == "disconnect" or (kind == "timeout" and not isinstance(reading, bool)):
             raise DeviceError(f"a device was told to {kind.replace('timeout', 'time out')}")

@@ -10,6 +10,14 @@ from trialtree.drivers.command import Command, timer
 
 
 class Glide:
+    """A position that moves at constant velocity, for a simulated device without dynamics.
+
+    Args:
+        clock: The rig's clock.
+        place: The initial position, of any shape and unit.
+        on_rest: Called with the position at the start, and whenever a motion ends or is halted.
+    """
+
     def __init__(
         self, clock: Clock, place: Array, on_rest: Callable[[Array], None] = lambda place: None
     ) -> None:
@@ -19,14 +27,17 @@ class Glide:
 
     @property
     def moving(self) -> bool:
+        """Whether a motion is under way."""
         return self._command.pending
 
     @property
     def place(self) -> Array:
-        share = np.interp(self._clock.now(), self._times, (0, 1))
-        return np.asarray(self._start + share * (self._end - self._start))
+        """The position now."""
+        progress = np.interp(self._clock.now(), self._times, (0, 1))
+        return np.asarray(self._start + progress * (self._end - self._start))
 
     def go(self, place: Array, seconds: float) -> Command:
+        """Start moving to `place`, arriving in `seconds`. Cancelling halts it where it is."""
         now = self._clock.now()
         self._end, self._times = place, (now, now + seconds)
         self._command = timer(
@@ -35,6 +46,7 @@ class Glide:
         return self._command
 
     def stop(self) -> None:
+        """Halt where it is, which fails the motion's command."""
         self._command.cancel()
 
     def _rest(self, place: Array) -> None:

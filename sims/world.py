@@ -13,12 +13,23 @@ from trialtree.drivers.device import Device
 
 
 class World(ABC):
-    """The physics that a rig's simulated drivers share, and its referee."""
+    """Base of a simulated world: the physics that a rig's simulated drivers share.
+
+    A subclass writes `begin_trial` and `referee`, and declares its `Settings`. It registers on
+    `self.cleanup`, an ExitStack, whatever must be freed at the end of the run.
+
+    Args:
+        settings: The rig file's `[world]` table, as an instance of `Settings`.
+        lanes: How many trials it must simulate at once.
+        calibration: The rig's calibration, if the class sets `Calibration`.
+    """
 
     Settings: ClassVar[type[Config]] = Config
+    """The model of the rig file's `[world]` table."""
     Calibration: ClassVar[type[Config] | None] = None
     """For a world that is built to the rig's calibration, so that nothing is said twice."""
     most_lanes: ClassVar[int] = 1
+    """How many trials it can simulate at once."""
     evaluating = False
     """Set for an evaluation, for a world that holds some of its data back from training."""
     success_hint = ""
@@ -34,18 +45,21 @@ class World(ABC):
 
     @abstractmethod
     def begin_trial(self, rng: np.random.Generator) -> None:
-        """Forget the last trial wholly: a resumed run starts from a new world."""
+        """Reset for a new trial, drawing all randomness from `rng`.
+
+        Nothing of the last trial may remain, since a resumed run starts from a new world.
+        """
 
     @abstractmethod
     def referee(self) -> list[Verdict]:
-        """The truth about this trial in each lane. Skills and learners never see it."""
+        """The ground truth of this trial, one verdict a lane. No skill or learner sees it."""
 
     def lacks(self) -> str | None:
-        """A simulated device that it cannot do without, and that the rig did not give it."""
+        """Describe a simulated device that this world needs and the rig lacks, if there is one."""
         return None
 
     def load(self) -> None:  # noqa: B027
-        """The operator puts the task's object between the fingers."""
+        """Put the task's object between the fingers, when the simulated operator is asked to."""
 
     def close(self) -> None:
         """Free what the world holds."""
@@ -53,9 +67,14 @@ class World(ABC):
 
 
 class SimulatedDevice(Device):
-    """A driver that acts on the rig's world. Any other driver counts as real."""
+    """Base of a driver that acts on the rig's `world`. Any other driver counts as real.
+
+    Subclass it together with an interface, as in `class SimSlide(SimulatedDevice, Slide)`. Draw
+    noise from `self.rng`, which is replaced for each trial.
+    """
 
     world_type: ClassVar[type] = World
+    """The kind of world that it needs."""
 
     def __init__(self, settings: Config, clock: Clock, world: World) -> None:
         super().__init__(settings, clock)

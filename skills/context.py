@@ -16,6 +16,8 @@ from trialtree.skills.ledger import Ledger
 
 
 class Recorder(Protocol):
+    """Where skills put what a run stores of its trials."""
+
     trials: list[Trial]
     """The trial under way in each lane, which skills fill in."""
 
@@ -24,7 +26,10 @@ class Recorder(Protocol):
         """Whether this pass keeps a trace, for values that take time to work out."""
 
     def offer_clip(self, frames: Sequence[Frame], zero: float) -> None:
-        """Hand over a film whose action begins at `zero`. A real run keeps all, any run two."""
+        """Offer a trial's film, whose action begins at the time `zero`.
+
+        A real run keeps every film, and any run keeps the first and the best for its report.
+        """
 
     def trace(self, values: Mapping[str, ArrayLike]) -> None:
         """Note some values of the first lane's trial. A run keeps these for a few trials."""
@@ -38,6 +43,8 @@ class Recorder(Protocol):
 
 @dataclass
 class Context:
+    """What all the skills of one run share."""
+
     rig: Rig
     learner: Learner
     recorder: Recorder

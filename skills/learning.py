@@ -50,7 +50,9 @@ class Propose(Skill):
         self.context.ledger.proposed_at = self.location
         require_feasible(problem, parameters[None])
         clipped = ", ".join(np.array(problem.space.names)[parameters != asked])
-        self.trial.message = clipped and f"the proposal was clipped to the bounds of {clipped}"
+        self.trial.message = (
+            f"the proposal was clipped to the bounds of {clipped}" if clipped else ""
+        )
         self.set_output("parameters", parameters.copy())
         self.show(partial(opinion_of, learner, parameters))
 

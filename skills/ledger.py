@@ -63,7 +63,7 @@ class Step:
     needs_decision: bool = False
 
     def objection(self, facts: Facts) -> str | None:
-        """Why it must not start after these facts, if it must not."""
+        """Why this step must not start after these facts, or None if it may."""
         stage = self.stage
         if Fact.STORED in facts:
             return "runs after Update has stored the trial. One pass of the tree is one trial"

@@ -22,21 +22,32 @@ from trialtree.skills.context import Context
 from trialtree.skills.ledger import ATTEMPTS, Fact, Stage, Step
 
 D = TypeVar("D", bound=Device)
-RECHECK_SECONDS, MAX_WAIT = 0.01, 5.0
+RECHECK_SECONDS = 0.01
+"""How often a condition is polled."""
+MAX_WAIT = 5.0
+"""Seconds for which `photograph` waits for a frame."""
 MAX_RESTARTS = 25
 Steps = Generator[Command, None, None]
 
 
 def port(kind: Any, description: str, default: Any = None) -> PortInformation:
-    """A port, which a tree must wire up unless it has a default."""
+    """Declare a port, for a skill's `INPUT_PORTS` or `OUTPUT_PORTS`.
+
+    Args:
+        kind: The type of its value, such as `float` or `np.ndarray`.
+        description: What the catalogue and Groot2 show for it.
+        default: An input's value where the tree leaves it out. Without one it is required.
+    """
     return PortInformation(kind, description=description, default_value=default)
 
 
 class Failure(Exception):  # noqa: N818 (it is py_trees' FAILURE, not an error)
-    """Raised in `Skill.run` to fail the node, which the tree may recover from.
+    """Raise this in `Skill.run` to fail the node. The tree may recover from it.
 
-    If the whole tree fails here, a `status` records the trial that way and the run goes on.
-    Without one the run ends.
+    Args:
+        message: Why it failed.
+        status: If the whole tree fails here, the trial is recorded with this status and the run
+            goes on. Without one the run ends.
     """
 
     def __init__(self, message: str, status: TrialStatus | None = None) -> None:
@@ -45,11 +56,18 @@ class Failure(Exception):  # noqa: N818 (it is py_trees' FAILURE, not an error)
 
 
 class Skill(BehaviourWithPorts, register=False):
-    """A leaf that does one thing. A subclass declares what it uses and writes `run`."""
+    """Base of every leaf of a tree. A subclass declares its ports and roles, and writes `run`.
+
+    In `run`, `self.get_input(name)` reads a port, and `self.context` gives the rig, the learner
+    and `rng`, the random generator of this trial.
+    """
 
     INPUT_PORTS = {}
+    """Its inputs by name, each from `port`."""
     OUTPUT_PORTS = {}
+    """Its outputs by name, each from `port`."""
     ROLES: ClassVar[Mapping[str, type[Device]]] = {}
+    """The interface that it needs in each role of the rig."""
     READS: ClassVar[tuple[str, ...]] = ()
     """The roles that it only reads. It counts as commanding all its others that can move."""
     LEARNER: ClassVar[type] = Learner
@@ -77,6 +95,7 @@ class Skill(BehaviourWithPorts, register=False):
 
     @classmethod
     def commands(cls, role: str, driver: type[Device]) -> bool:
+        """Whether this skill can move a driver of this class in this role."""
         return driver.moves and role not in cls.READS
 
     @abstractmethod
@@ -95,6 +114,7 @@ class Skill(BehaviourWithPorts, register=False):
         return trials[0]
 
     def lanes_going(self) -> NDArray[np.intp]:
+        """The indices of the lanes whose trials have not ended."""
         return np.flatnonzero([trial.status is None for trial in self.context.recorder.trials])
 
     def count(self, name: str) -> float:
@@ -103,6 +123,7 @@ class Skill(BehaviourWithPorts, register=False):
         return self.trial.measurements[name]
 
     def device(self, role: str, interface: Callable[..., D]) -> D:
+        """The device in one of its `ROLES`. Taking an actuator halts any skill that has it."""
         device, holders = self.context.rig.device(role, interface), self.context.holders
         if holders.get(role) is not self and self.commands(role, device.__class__):
             if role not in self.ROLES:
@@ -114,16 +135,21 @@ class Skill(BehaviourWithPorts, register=False):
         return device
 
     def sleep(self, seconds: float) -> Command:
+        """A command that finishes after `seconds` on the rig's clock. Yield it to wait."""
         clock = self.context.rig.clock
         return timer(clock, clock.now() + seconds)
 
     def while_(self, busy: Callable[[], bool]) -> Steps:
-        """Wait while something holds, such as a halted motion still braking."""
+        """Wait for as long as `busy()` is true. Use it with `yield from`."""
         while busy():
             yield self.sleep(RECHECK_SECONDS)
 
     def photograph(self, camera: Camera, after: float = 0) -> Generator[Command, None, Image]:
-        """A picture taken at least so many seconds from now. Use it with `yield from`."""
+        """Wait for a picture taken at least `after` seconds from now. Use it with `yield from`.
+
+        Returns:
+            Its BGR pixels, shape (rows, columns, 3).
+        """
         clock = self.context.rig.clock
         since = clock.now() + after
         yield from self.while_(lambda: not camera.frames(since) and clock.now() < since + MAX_WAIT)
@@ -132,10 +158,14 @@ class Skill(BehaviourWithPorts, register=False):
         return frames[-1].image()
 
     def show(self, *makers: Callable[[], Sight]) -> None:
-        """For the viewer. They are called soon, if at all, and must change nothing."""
+        """Offer the viewer functions that each return a `Scene`. They must change nothing.
+
+        They are called soon or never, so an unwatched run need not pay for drawing.
+        """
         self.sights = list(makers)
 
     def set_output(self, name: str, value: object) -> None:
+        """Write one of its `OUTPUT_PORTS`."""
         self._set_output(name, value.item() if isinstance(value, np.generic) else value)
 
     def initialise(self) -> None:

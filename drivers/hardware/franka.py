@@ -52,12 +52,16 @@ Scheduling = tuple[int, "os.sched_param"]
 
 
 class PandaSettings(ArmSettings):
+    """Where a Panda is, and when it takes a contact for a collision."""
+
     address: Annotated[str, Field(min_length=1)]
     """It has no default, so that no other robot is moved by mistake."""
     realtime: bool = True
     """Insist on a real-time kernel. Turn this off only for a simulator."""
     collision_torque: PositiveFloat = 20.0
+    """The external torque at any joint that stops it, in N·m."""
     collision_force: PositiveFloat = 30.0
+    """The external force or torque at the end effector that stops it, in N or N·m."""
 
 
 class Panda(PolledDevice, PandaArm):

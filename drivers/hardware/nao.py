@@ -38,11 +38,15 @@ BGR = 13
 
 
 class Address(Config):
+    """Where a NAO is on the network."""
+
     address: Annotated[str, Field(pattern=r"^tcp://.+:\d+$")]
     """Such as tcp://nao.local:9559. No default, so that no other robot is moved by mistake."""
 
 
 class NaoSettings(HumanoidSettings, Address):
+    """A real NAO's address, holding pose and tolerance."""
+
     left_arm_deg: tuple[float, float, float, float, float] = (45, 5, -90, -45, -90)
     """The holding pose, which the right arm mirrors. Unconfirmed: fit it to your table."""
     head_pitch_deg: float = -9.7
@@ -52,6 +56,8 @@ class NaoSettings(HumanoidSettings, Address):
 
 
 class NaoCameraSettings(StreamSettings, Address):
+    """Which of a NAO's cameras to stream, and how."""
+
     camera: Literal["top", "bottom"]
     width: Literal[160, 320, 640, 1280] = 320
     """Pictures come uncompressed: two cameras at 640 and 15 fps need 221 Mbit/s."""
@@ -60,7 +66,7 @@ class NaoCameraSettings(StreamSettings, Address):
 
 
 class Session:
-    """Calls to one robot, none of which can hang."""
+    """A qi session with one robot, in which every call has a timeout."""
 
     def __init__(self, address: str) -> None:
         self._qi, self._address = import_extra("qi", "nao"), address
@@ -68,16 +74,19 @@ class Session:
         self._services: dict[str, Any] = {}
 
     def open(self) -> None:
+        """Connect. Raises DeviceError if the robot does not answer."""
         self._session = self._qi.Session()
         with self.errors(". Is the robot on, and is that its address?"):
             self._session.connect(self._address, _async=True).value(_ms(CALL_SECONDS))
 
     def close(self) -> None:
+        """Disconnect. It may be called twice."""
         if self._session is not None:
             self._session.close()
         self._session, self._services = None, {}
 
     def check(self) -> None:
+        """Raise DeviceError if the connection is gone."""
         if self._session is None or not self._session.isConnected():
             raise DeviceError(f"{self._address}: the link was lost")
 
@@ -91,6 +100,7 @@ class Session:
             return getattr(self._services[service], name)(*arguments, _async=True)
 
     def call(self, method: str, *arguments: object, seconds: float = CALL_SECONDS) -> Any:
+        """Call "Service.method", block for at most `seconds`, and return its value."""
         future = self.start(method, *arguments)
         with self.errors(f" (in {method})"):
             return future.value(_ms(seconds))
@@ -107,6 +117,7 @@ class Session:
 
     @contextmanager
     def errors(self, advice: str = "") -> Iterator[None]:
+        """Turn qi's errors within the block into a DeviceError that ends with `advice`."""
         try:
             yield
         except RuntimeError as error:

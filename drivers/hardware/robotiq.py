@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from threading import Event
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from trialtree.drivers.serial_link import SerialLink
 
 COMMAND_REGISTER, STATUS_REGISTER, READ_INPUTS = 1000, 2000, 4
 ACTIVATE, GO_TO = 0x0100, 0x0800
+ACTIVATED_BITS, GOING_BIT = 0x31, 0x08
 OPEN, CLOSED = 0, 255
 WIDE_OPEN = 13
 """The largest position that fully open fingers report."""
@@ -41,6 +43,8 @@ Byte = Annotated[int, Field(ge=0, le=255)]
 
 
 class RobotiqSettings(Config):
+    """A Robotiq's port, Modbus address, speed and force, in the gripper's own counts."""
+
     port: Annotated[str, Field(min_length=1)]
     """A path in /dev/serial/by-id."""
     slave: Annotated[int, Field(ge=1, le=247)] = 9
@@ -52,12 +56,23 @@ class RobotiqSettings(Config):
     """Fingers that stop short of this hold something. Empty, they close to about 230."""
 
 
+class Contact(IntEnum):
+    """The object detection field, gOBJ."""
+
+    MOVING = 0
+    STOPPED_OPENING = 1
+    STOPPED_CLOSING = 2
+    AT_TARGET = 3
+
+
 @dataclass(frozen=True)
 class RobotiqStatus:
+    """The gripper's three status registers, decoded."""
+
     ready: bool
     going: bool
-    contact: int
-    """While going: 0 moving, 1 stopped opening, 2 stopped closing, 3 at the target."""
+    contact: Contact
+    """It means something only while `going`."""
     fault: int
     target: int
     position: int
@@ -65,15 +80,26 @@ class RobotiqStatus:
 
     @classmethod
     def unpack(cls, registers: list[int]) -> "RobotiqStatus":
-        state, (fault, target) = registers[0] >> 8, divmod(registers[1], 256)
-        ready, going = state & 0x31 == 0x31, bool(state & 0x08)
-        return cls(ready, going, state >> 6, fault & 0x0F, target, position=registers[2] >> 8)
+        """Decode the three 16-bit registers from STATUS_REGISTER on."""
+        state = registers[0] >> 8
+        fault, target = divmod(registers[1], 256)
+        return cls(
+            ready=state & ACTIVATED_BITS == ACTIVATED_BITS,
+            going=bool(state & GOING_BIT),
+            contact=Contact(state >> 6),
+            fault=fault & 0x0F,
+            target=target,
+            position=registers[2] >> 8,
+        )
 
     def arrived(self, target: int) -> bool:
-        return self.going and self.target == target and self.contact != 0
+        """Whether the stroke towards `target` has ended, there or on an object."""
+        return self.going and self.target == target and self.contact != Contact.MOVING
 
 
 class ModbusLink(SerialLink[Registers, RobotiqStatus]):
+    """The Modbus RTU link to one gripper. A request is its three command registers."""
+
     def __init__(self, port: str, slave: int) -> None:
         super().__init__(port)
         self._slave = slave
@@ -117,7 +143,7 @@ class Robotiq(PolledDevice, Gripper):
         status = self._link.status
         # The contact flag can miss a thin object, which still keeps the fingers apart.
         held_apart = WIDE_OPEN < status.position < self.settings.closed_position
-        return status.arrived(CLOSED) and (status.contact == 2 or held_apart)
+        return status.arrived(CLOSED) and (status.contact == Contact.STOPPED_CLOSING or held_apart)
 
     @property
     def opened_at(self) -> float:
@@ -187,12 +213,12 @@ class Robotiq(PolledDevice, Gripper):
         if halted.is_set():
             raise RecoverableError("stopped")
         started = self.clock.now() + START_SECONDS
-        while link.status.contact != 0 and self.clock.now() < started:
+        while link.status.contact != Contact.MOVING and self.clock.now() < started:
             yield
         late = f"{link.port}: the fingers did not finish their stroke"
         yield from self._until(lambda: link.status.arrived(target), STROKE_SECONDS, late)
         self._travelling = False
-        if target == OPEN and link.status.contact == 1:
+        if target == OPEN and link.status.contact == Contact.STOPPED_OPENING:
             raise RecoverableError("something stopped the fingers from opening")
         if target == OPEN:
             self._opened_at = self.clock.now()

@@ -115,7 +115,7 @@ class Supervisor:
             self._signals.nudge()
         self._shutdown.cancel(command for command in self._commands if command.pending)
         self._shutdown.stop()
-        self._see_the_tree_out(stuck)
+        self._hold_until_exit(stuck)
         self._shutdown.disconnect()
 
     def _watch(self) -> None:
@@ -131,7 +131,7 @@ class Supervisor:
             elif overdue > OVERDUE_SECONDS:
                 self.emergency_stop(missed[0])
 
-    def _see_the_tree_out(self, stuck: bool) -> None:
+    def _hold_until_exit(self, stuck: bool) -> None:
         """Keep the devices stopped until the tree's thread has left the block."""
         began = nudged = time.monotonic()
         gave_up = False

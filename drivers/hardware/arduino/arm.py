@@ -16,6 +16,8 @@ MIN_STEPS_PER_TURN = 2000
 
 
 class ArduinoArmSettings(ArmModel, AxesSettings):
+    """The arm's model, and how its drives are geared and homed."""
+
     steps_per_turn: tuple[float, float, float]
     """Of each joint, gears included. Negative where its drive turns the other way."""
     home_deg: tuple[float, float, float]
@@ -25,6 +27,7 @@ class ArduinoArmSettings(ArmModel, AxesSettings):
 
     @cached_property
     def axes(self) -> Axes:
+        """The three joints as the board's axes, in radians."""
         return Axes(
             JOINTS,
             np.array(self.steps_per_turn) / math.tau,

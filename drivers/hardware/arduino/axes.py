@@ -17,12 +17,12 @@ from trialtree.drivers.command import Command
 from trialtree.drivers.hardware.arduino.link import BoardDevice, BoardSettings
 from trialtree.drivers.hardware.arduino.protocol import (
     AXES,
-    LONGEST_BRAKING,
-    MAX_STRETCHES,
+    MAX_BRAKING_SECONDS,
+    MAX_SEGMENTS,
     ONE_STEP,
     Ending,
     Flag,
-    Order,
+    Opcode,
     Result,
     Status,
     request,
@@ -31,8 +31,8 @@ from trialtree.drivers.polled import RecoverableError, Work
 from trialtree.drivers.robots.trajectory import Trajectory
 
 # The board's limits are a little wider than ours, so that rounding to ticks never trips them.
-SPARE_STEPS = 3
-SPARE_SHARE = 1.01
+STEP_MARGIN = 3
+RATE_MARGIN = 1.01
 STOPPING_SECONDS = 3.0
 MAX_OVERRUN = 10
 """Times its duration that a motion may take. The board ends it, so this only catches a hang."""
@@ -40,6 +40,8 @@ ALARM = "a drive reports an alarm, or its alarm wire is open. Clear it; it must 
 
 
 class AxesSettings(BoardSettings):
+    """The timing of a board's servo drives."""
+
     max_pulse_rate: Annotated[float, Field(gt=0, le=2e6)] = 200_000
     """Unconfirmed for the MINAS A4: check its manual. A board's own tick rate may be lower."""
     servo_delay: Annotated[float, Field(ge=0, le=5)] = 0.1
@@ -48,7 +50,7 @@ class AxesSettings(BoardSettings):
 
 @dataclass(frozen=True)
 class Axes:
-    """In radians or metres, with a value for each axis that is in use."""
+    """The gearing and limits of a board's axes, in radians or metres. Arrays have shape (axes,)."""
 
     names: tuple[str, ...]
     steps_per_unit: Array
@@ -60,14 +62,15 @@ class Axes:
     accelerations: Array
 
     def check(self) -> None:
-        """For a settings model to call."""
+        """Raise ValueError if a home is out of range, or an axis could not brake in time."""
         for index, name in enumerate(self.names):
             if not self.low[index] <= self.home[index] <= self.high[index]:
                 raise ValueError(f"the home of the {name} must lie within its range")
-            if self.speeds[index] > LONGEST_BRAKING * self.accelerations[index]:
+            if self.speeds[index] > MAX_BRAKING_SECONDS * self.accelerations[index]:
                 raise ValueError(
-                    f"the {name} must be able to brake from its top speed in {LONGEST_BRAKING} s, "
-                    "to stop in time if the link fails: lower its speed or raise its acceleration"
+                    f"the {name} must be able to brake from its top speed in "
+                    f"{MAX_BRAKING_SECONDS} s, to stop in time if the link fails: lower its speed "
+                    "or raise its acceleration"
                 )
 
 
@@ -75,7 +78,7 @@ def program(trajectory: Trajectory, axes: Axes, tick_rate: int) -> list[bytes]:
     """The requests that load a trajectory and play it."""
     scale = _padded(axes.steps_per_unit) * ONE_STEP / tick_rate
     speed, elapsed, valve_tick = np.zeros(AXES), 0, 0
-    orders: list[bytes] = []
+    messages: list[bytes] = []
     for index, duration in enumerate(trajectory.durations):
         if trajectory.open_at is not None and trajectory.times[index] <= trajectory.open_at:
             into = trajectory.open_at - trajectory.times[index]
@@ -85,10 +88,10 @@ def program(trajectory: Trajectory, axes: Axes, tick_rate: int) -> list[bytes]:
             acceleration = np.rint((_padded(trajectory.speeds[index + 1]) * scale - speed) / ticks)
             speed += acceleration * ticks
             elapsed += ticks
-            orders.append(request(Order.LOAD, len(orders), ticks, *map(int, acceleration)))
-    if not 0 < len(orders) <= MAX_STRETCHES:
-        raise LimitError(f"the board plays from 1 to {MAX_STRETCHES} stretches, not {len(orders)}")
-    return [*orders, request(Order.PLAY, len(orders), valve_tick)]
+            messages.append(request(Opcode.LOAD, len(messages), ticks, *map(int, acceleration)))
+    if not 0 < len(messages) <= MAX_SEGMENTS:
+        raise LimitError(f"the board plays from 1 to {MAX_SEGMENTS} segments, not {len(messages)}")
+    return [*messages, request(Opcode.PLAY, len(messages), valve_tick)]
 
 
 def _padded(values: Array) -> Array:
@@ -96,6 +99,11 @@ def _padded(values: Array) -> Array:
 
 
 class AxesDevice(BoardDevice):
+    """Base of a device whose axes a board steps. A subclass writes `_axes`.
+
+    It calls `_play` to move, and `_position` to read where the axes are.
+    """
+
     def __init__(self, settings: AxesSettings, clock: Clock) -> None:
         super().__init__(settings, clock)
         if self.link.has_axes_taken:
@@ -107,20 +115,22 @@ class AxesDevice(BoardDevice):
         self._motion = Command.finished()
         self._halted = Event()
         """Set to halt the latest motion."""
-        self._brake_order: Future[Status] | None = None
+        self._brake_reply: Future[Status] | None = None
         self._ready = False
 
     @property
     @abstractmethod
-    def _axes(self) -> Axes: ...
+    def _axes(self) -> Axes:
+        """The axes that this device uses."""
 
     @property
     def moving(self) -> bool:
+        """Whether a motion is under way, or the board is still braking."""
         return self._motion.pending or (self.link.alive and not self._at_rest())
 
     def connect(self) -> None:
         super().connect()
-        self._finish(self._rest())
+        self._finish(self._wait_for_rest())
         self._finish(self._send_limits())
         if self._has(Flag.DRIVE_ALARM):
             raise DeviceError(f"{self.link.port}: {ALARM}")
@@ -130,9 +140,9 @@ class AxesDevice(BoardDevice):
         if not self._has(Flag.HOMED):
             if self._has(Flag.MOTORS_ON):
                 yield "Hold it: its motors are about to go off, so that it can be homed."
-                self._finish(self._order(request(Order.MOTORS_OFF)))
+                self._finish(self._request(request(Opcode.MOTORS_OFF)))
             yield "Its motors are off. Put it against its home marks by hand, and hold it there."
-            self._finish(self._order(request(Order.HOME)))
+            self._finish(self._request(request(Opcode.HOME)))
             self._finish(self._sleep(self._drive.servo_delay))
         self._ready = True
 
@@ -143,7 +153,7 @@ class AxesDevice(BoardDevice):
             self.link.wait_until(self._at_rest, STOPPING_SECONDS, "the board is still moving")
 
     def disconnect(self) -> None:
-        self._ready, self._brake_order = False, None
+        self._ready, self._brake_reply = False, None
         super().disconnect()
 
     def _check(self) -> None:
@@ -156,15 +166,15 @@ class AxesDevice(BoardDevice):
         return np.asarray(self._axes.home + steps / self._axes.steps_per_unit)
 
     def _play(self, trajectory: Trajectory) -> Command:
-        orders = program(trajectory, self._axes, self.link.status.tick_rate)
+        messages = program(trajectory, self._axes, self.link.status.tick_rate)
         self._halted = halted = Event()
-        self._motion = self._begin(self._run(orders, trajectory.duration, halted), self._brake)
+        self._motion = self._begin(self._run(messages, trajectory.duration, halted), self._brake)
         return self._motion
 
-    def _run(self, orders: list[bytes], seconds: float, halted: Event) -> Work:
-        for order in orders:
-            yield from self._order(order, unless=halted)
-        yield from self._rest(MAX_OVERRUN * seconds)
+    def _run(self, messages: list[bytes], seconds: float, halted: Event) -> Work:
+        for message in messages:
+            yield from self._request(message, unless=halted)
+        yield from self._wait_for_rest(MAX_OVERRUN * seconds)
         if halted.is_set():
             raise RecoverableError("stopped")
         if (ending := self.link.status.ending) is Ending.ALARM:
@@ -176,29 +186,31 @@ class AxesDevice(BoardDevice):
         """Any thread may call this, and it does not wait."""
         self._halted.set()
         if self.link.alive:
-            self._brake_order = self.link.send(request(Order.BRAKE))
+            self._brake_reply = self.link.send(request(Opcode.BRAKE))
 
     def _at_rest(self) -> bool:
         # Until a brake is answered, the status may be from before the motion began.
-        answered = self._brake_order is None or self._brake_order.done()
+        answered = self._brake_reply is None or self._brake_reply.done()
         return answered and not self._has(Flag.MOVING)
 
-    def _rest(self, seconds: float = 0.0) -> Work:
+    def _wait_for_rest(self, seconds: float = 0.0) -> Work:
         def at_rest() -> bool:
             self.link.check()
             return self._at_rest()
 
         return self._until(at_rest, seconds + STOPPING_SECONDS, "the board is still moving")
 
-    def _order(self, order: bytes, unless: Event | None = None) -> Work:
-        status = yield from self.link.ask(order, unless)
+    def _request(self, message: bytes, unless: Event | None = None) -> Work:
+        status = yield from self.link.ask(message, unless)
         if status.result is not Result.OK:
             why = status.result.name.lower().replace("_", " ")
-            raise DeviceError(f"{self.link.port}: the board refused {Order(order[0]).name}: {why}")
+            raise DeviceError(
+                f"{self.link.port}: the board refused {Opcode(message[0]).name}: {why}"
+            )
 
     def _send_limits(self) -> Work:
         axes, rate = self._axes, self.link.status.tick_rate
-        ceiling = min(self._drive.max_pulse_rate, rate / SPARE_SHARE - 1)
+        ceiling = min(self._drive.max_pulse_rate, rate / RATE_MARGIN - 1)
         for index, name in enumerate(axes.names):
             steps = axes.steps_per_unit[index]
             if (pulses := axes.speeds[index] * abs(steps)) > ceiling:
@@ -209,7 +221,7 @@ class AxesDevice(BoardDevice):
             low, high = sorted(
                 (end[index] - axes.home[index]) * steps for end in (axes.low, axes.high)
             )
-            per_tick = abs(steps) * ONE_STEP / rate * SPARE_SHARE
+            per_tick = abs(steps) * ONE_STEP / rate * RATE_MARGIN
             rates = axes.speeds[index] * per_tick, axes.accelerations[index] * per_tick / rate + 2
-            limits = map(int, (low - SPARE_STEPS, high + SPARE_STEPS, *rates))
-            yield from self._order(request(Order.LIMIT, index, *limits))
+            limits = map(int, (low - STEP_MARGIN, high + STEP_MARGIN, *rates))
+            yield from self._request(request(Opcode.LIMIT, index, *limits))

@@ -19,6 +19,8 @@ MIN_STEPS_PER_METRE = 1000
 
 
 class ArduinoGoalSettings(GoalSettings, AxesSettings):
+    """The goal's range, and how its slides are geared and homed, in metres and seconds."""
+
     steps_per_metre: tuple[float, float]
     """Of the x and the z slide. Negative where a drive turns the other way."""
     home: tuple[float, float]
@@ -27,6 +29,7 @@ class ArduinoGoalSettings(GoalSettings, AxesSettings):
 
     @cached_property
     def axes(self) -> Axes:
+        """The two slides as the board's axes, in metres."""
         return Axes(
             ("x slide", "z slide"),
             np.array(self.steps_per_metre),

@@ -9,7 +9,7 @@ from trialtree.core.clock import Clock
 from trialtree.drivers.command import Command
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.hardware.arduino.link import BoardDevice, BoardSettings
-from trialtree.drivers.hardware.arduino.protocol import Flag, Order, request
+from trialtree.drivers.hardware.arduino.protocol import Flag, Opcode, request
 from trialtree.drivers.polled import RecoverableError, Work
 
 SWITCH_SECONDS = 0.5
@@ -17,6 +17,8 @@ SWITCH_SECONDS = 0.5
 
 
 class ArduinoGripperSettings(BoardSettings):
+    """The gripper's port, which is the arm's, and its timing."""
+
     stroke_seconds: Annotated[float, Field(gt=0, le=5)] = 0.3
     """By when the fingers have surely finished moving."""
 
@@ -56,7 +58,7 @@ class ArduinoGripper(BoardDevice, Gripper):
             command.fail("stopped")
 
     def _stroke(self, stopped: Event, to_open: bool) -> Work:
-        yield from self.link.ask(request(Order.VALVE, to_open), unless=stopped)
+        yield from self.link.ask(request(Opcode.VALVE, to_open), unless=stopped)
         yield from self._sleep(self.settings.stroke_seconds)
         deadline = self.clock.now() + SWITCH_SECONDS
         while (Flag.FINGERS_OPEN in (yield from self.link.ask(None)).flags) != to_open:

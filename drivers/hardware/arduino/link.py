@@ -12,7 +12,7 @@ from trialtree.core.clock import Clock
 from trialtree.core.config import Config
 from trialtree.core.errors import DeviceError
 from trialtree.drivers.hardware.arduino import protocol
-from trialtree.drivers.hardware.arduino.protocol import Flag, Order, Result, Status, request
+from trialtree.drivers.hardware.arduino.protocol import Flag, Opcode, Result, Status, request
 from trialtree.drivers.polled import PolledDevice
 from trialtree.drivers.serial_link import HEARTBEAT, SerialLink
 
@@ -20,12 +20,14 @@ BOOTLOADER_SECONDS = 2.0
 """Opening the port resets a board. A Mega's bootloader starts the sketch after about 1 s of
 silence, and never while bytes keep coming."""
 GREETING_SECONDS = 3.0
-PATIENCE = 0.5
-LONGEST_FRAME = 256
+REPLY_TIMEOUT = 0.5
+MAX_FRAME_BYTES = 256
 JOLTS_KEPT = 6000
 
 
 class BoardLink(SerialLink[bytes, Status]):
+    """The serial link to one board, which sends each numbered request until it is answered."""
+
     def __init__(self, port: str) -> None:
         super().__init__(port)
         self.users: set[PolledDevice] = set()
@@ -40,17 +42,17 @@ class BoardLink(SerialLink[bytes, Status]):
         self._serial.timeout = HEARTBEAT / 5
         time.sleep(BOOTLOADER_SECONDS)
         try:
-            status = self._repeat(request(Order.HELLO), GREETING_SECONDS)
+            status = self._send_until_answered(request(Opcode.HELLO), GREETING_SECONDS)
         except DeviceError as error:
             raise DeviceError(f"{error}. Is this the board, with Trialtree's firmware?") from None
         self.opened_at = time.monotonic()
         return status
 
-    def _exchange(self, order: bytes | None) -> Status:
+    def _exchange(self, message: bytes | None) -> Status:
         try:
-            status = self._repeat(order or request(Order.POLL), PATIENCE)
+            status = self._send_until_answered(message or request(Opcode.POLL), REPLY_TIMEOUT)
         except DeviceError:
-            self._write(request(Order.BRAKE), self._sequence + 1)  # It may yet be able to hear.
+            self._write(request(Opcode.BRAKE), self._sequence + 1)  # It may yet be able to hear.
             raise
         if status.result is Result.NO_SESSION:
             raise DeviceError("the board was reset, so its motors are off and it must be homed")
@@ -59,25 +61,28 @@ class BoardLink(SerialLink[bytes, Status]):
         self.jolts.append((time.monotonic(), status.jolt_g))
         return status
 
-    def _repeat(self, order: bytes, patience: float) -> Status:
+    def _send_until_answered(self, message: bytes, timeout: float) -> Status:
         """Send under one number until answered. The board obeys each number only once."""
         self._sequence = (self._sequence + 1) % 256
-        heard = 0
+        received_bytes = 0
         # Counted and not timed, so that a pause of this process is not blamed on the board.
-        for _ in range(round(patience / HEARTBEAT)):
-            self._write(order, self._sequence)
+        for _ in range(round(timeout / HEARTBEAT)):
+            self._write(message, self._sequence)
             deadline = time.monotonic() + HEARTBEAT
             while time.monotonic() < deadline:
-                heard += len(data := self._serial.read(self._serial.in_waiting or 1))
+                data = self._serial.read(self._serial.in_waiting or 1)
+                received_bytes += len(data)
                 *frames, rest = (self._unread + data).split(protocol.END)
-                self._unread = rest[-LONGEST_FRAME:]
+                self._unread = rest[-MAX_FRAME_BYTES:]
                 for payload in filter(None, map(protocol.unframe, frames)):
                     if payload[0] == self._sequence:
                         return _status(payload)
-        raise DeviceError("its replies are garbled or cut short" if heard else "it does not answer")
+        raise DeviceError(
+            "its replies are garbled or cut short" if received_bytes else "it does not answer"
+        )
 
-    def _write(self, order: bytes, sequence: int) -> None:
-        self._serial.write(protocol.frame(bytes([sequence % 256]) + order))
+    def _write(self, message: bytes, sequence: int) -> None:
+        self._serial.write(protocol.frame(bytes([sequence % 256]) + message))
 
 
 def _status(payload: bytes) -> Status:
@@ -87,6 +92,8 @@ def _status(payload: bytes) -> Status:
 
 
 class BoardSettings(Config):
+    """Where a board is plugged in."""
+
     port: Annotated[str, Field(min_length=1)]
     """A path in /dev/serial/by-id. No default, so that no other machine is moved by mistake."""
 
@@ -95,7 +102,7 @@ _links: WeakKeyDictionary[Clock, dict[str, BoardLink]] = WeakKeyDictionary()
 
 
 class BoardDevice(PolledDevice):
-    """Devices of one rig that name one port, by whatever path, share its link."""
+    """Base of a device on a board. Devices of one rig that name one port share its link."""
 
     def __init__(self, settings: BoardSettings, clock: Clock) -> None:
         super().__init__(settings, clock)

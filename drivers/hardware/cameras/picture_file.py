@@ -13,6 +13,8 @@ from trialtree.drivers.camera import Camera
 
 
 class PictureSettings(Config):
+    """Which picture to show."""
+
     path: str
     """From the working folder."""
 

@@ -2,7 +2,7 @@
 
 A driver queues frames, so one that arrives now may be old. Where the camera stamps its frames, the
 least delay seen lately ties its clock to ours. Where it does not, a frame is dropped if it comes
-in a hurry, or soon after a stall. A read that fails is dropped too: a camera has failed only when
+in a burst, or soon after a stall. A read that fails is dropped too: a camera has failed only when
 it has sent nothing fresh for its `timeout`.
 """
 
@@ -25,11 +25,14 @@ from trialtree.drivers.camera import Camera
 WARM_UP_FRAMES = 12
 """More than any queue holds, so the frames after these are not from a queue."""
 DELAYS_KEPT = 2000
-HURRIED_PERIODS, STALL_PERIODS = 0.2, 2.5
+BURST_PERIODS = 0.2
+"""An unstamped frame that follows the last within this many periods came from a queue."""
+STALL_PERIODS = 2.5
+"""After a gap of this many periods, unstamped frames must warm up again."""
 OPENING_SECONDS = 5.0
 RETRY_SECONDS = 0.005
-RATE_SECONDS, MIN_RATE_SHARE = 2.0, 0.75
-"""The frame rate is measured over this long, and must be this share of `fps`."""
+RATE_SECONDS, MIN_RATE_FRACTION = 2.0, 0.75
+"""The frame rate is measured over this long, and must be this fraction of `fps`."""
 
 
 class BadFrameError(DeviceError):
@@ -47,10 +50,13 @@ class Grab(NamedTuple):
 
 
 class StreamSettings(Config):
+    """A real camera's rate and timing."""
+
     fps: Annotated[float, Field(ge=1, le=1000)] = 30
     latency: Annotated[float, Field(ge=0, le=1)] = 0.03
-    """From exposure until a fresh frame arrives. Unconfirmed: measure it for your camera."""
+    """Seconds from exposure until a fresh frame arrives. Unconfirmed: measure your camera's."""
     memory_seconds: Annotated[float, Field(ge=0.1, le=60)] = 4.0
+    """How long frames are kept."""
     timeout: Annotated[float, Field(gt=0, le=60)] = 2.0
     """After this long without a fresh frame, the camera has failed."""
 
@@ -71,7 +77,8 @@ class StreamingCamera(Camera):
         self._arrivals: deque[float] = deque(maxlen=round(2 * RATE_SECONDS * settings.fps) + 2)
 
     @abstractmethod
-    def _open(self) -> None: ...
+    def _open(self) -> None:
+        """Open the camera and start its stream. Raise DeviceError if that fails."""
 
     @abstractmethod
     def _grab(self) -> Grab | None:
@@ -82,7 +89,8 @@ class StreamingCamera(Camera):
         """
 
     @abstractmethod
-    def _close(self) -> None: ...
+    def _close(self) -> None:
+        """Release the camera. It is also called after `_open` has failed."""
 
     def connect(self) -> None:
         self._frames.clear()
@@ -114,7 +122,7 @@ class StreamingCamera(Camera):
         while self.clock.now() < until:
             self.poll()
             self.clock.pause()
-        if (rate := self._frame_rate()) < MIN_RATE_SHARE * self.settings.fps:
+        if (rate := self._frame_rate()) < MIN_RATE_FRACTION * self.settings.fps:
             raise DeviceError(
                 f"it sends {rate:.1f} fps, not {self.settings.fps:g}. Dim light lengthens the "
                 "exposure, and a shared USB hub or a slow network holds frames up"
@@ -171,7 +179,7 @@ class StreamingCamera(Camera):
                     delays.append(time - stamp)
                     time, last_stamp = stamp + min(delays), stamp
                 time -= self.settings.latency
-                queued = stamp is None and periods < HURRIED_PERIODS
+                queued = stamp is None and periods < BURST_PERIODS
                 in_order = not self._frames or time > self._frames[-1].time
                 if count > WARM_UP_FRAMES and in_order and not queued:
                     self._fresh_at = arrived

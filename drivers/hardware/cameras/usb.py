@@ -21,6 +21,8 @@ Pixels = Annotated[int, Field(ge=16, le=8192)]
 
 
 class WebcamSettings(StreamSettings):
+    """Which USB camera to open, and in which mode."""
+
     device: NonNegativeInt | Annotated[str, Field(pattern=r"^/dev/")] = 0
     """A path in /dev/v4l/by-id, or OpenCV's number, which can change when it is plugged in."""
     width: Pixels = 640
@@ -29,6 +31,8 @@ class WebcamSettings(StreamSettings):
 
 
 class ZedSettings(WebcamSettings):
+    """A ZED's fastest mode, and which eye to keep."""
+
     width: Pixels = 1344
     """Of both eyes together."""
     height: Pixels = 376
@@ -39,6 +43,8 @@ class ZedSettings(WebcamSettings):
 
 
 class KinectSettings(WebcamSettings):
+    """An Azure Kinect's smallest colour mode."""
+
     width: Pixels = 1280
     height: Pixels = 720
 

@@ -20,8 +20,8 @@ def _move_until_killed(port, swinging, degrees):
             rig.finish(arm.follow(plan_move(arm.settings, arm.angles, np.radians([40, 90, -115]))))
             # The longest that the wrist can be at its top speed, from which it is slowest to brake.
             push = np.radians([0, 0, 7000])
-            stretches = np.array([0.157, 0.08, 0.157]), np.outer([1, 0, -1], push)
-            motion = Trajectory(arm.angles, *stretches, open_at=0.39)
+            segments = np.array([0.157, 0.08, 0.157]), np.outer([1, 0, -1], push)
+            motion = Trajectory(arm.angles, *segments, open_at=0.39)
         else:
             motion = plan_move(arm.settings, arm.angles, np.radians([89, 90, 0]))
         fatal = arm.link.status.steps[axis] + degrees * STEPS_PER_DEGREE[axis]

@@ -11,7 +11,7 @@ from trialtree.drivers.hardware.arduino.protocol import (
     ONE_STEP,
     Ending,
     Flag,
-    Order,
+    Opcode,
     Result,
     Status,
     frame,
@@ -35,18 +35,18 @@ class Host:
         return Status.unpack(unframe(self.line.read_until(END)[:-1]))
 
     def begin(self, home=True):
-        self.say(Order.HELLO)
-        assert self.say(Order.LIMIT, 0, -100, 100, 1000 * PUSH, PUSH).result is Result.OK
+        self.say(Opcode.HELLO)
+        assert self.say(Opcode.LIMIT, 0, -100, 100, 1000 * PUSH, PUSH).result is Result.OK
         if home:
-            self.say(Order.HOME)
+            self.say(Opcode.HOME)
 
-    def play(self, stretches=((500, PUSH), (500, -PUSH)), valve_tick=0):
-        for index, (ticks, acceleration) in enumerate(stretches):
-            self.say(Order.LOAD, index, ticks, acceleration, 0, 0)
-        return self.say(Order.PLAY, len(stretches), valve_tick).result
+    def play(self, segments=((500, PUSH), (500, -PUSH)), valve_tick=0):
+        for index, (ticks, acceleration) in enumerate(segments):
+            self.say(Opcode.LOAD, index, ticks, acceleration, 0, 0)
+        return self.say(Opcode.PLAY, len(segments), valve_tick).result
 
     def rest(self):
-        while Flag.MOVING in (status := self.say(Order.POLL)).flags:
+        while Flag.MOVING in (status := self.say(Opcode.POLL)).flags:
             pass
         return status
 
@@ -59,7 +59,7 @@ def host(mega):
 
 
 def test_it_boots_with_the_motors_off_and_will_not_move_until_it_is_homed(mega, host):
-    assert host.say(Order.HOME).result is Result.NO_SESSION
+    assert host.say(Opcode.HOME).result is Result.NO_SESSION
     host.begin(home=False)
     assert host.play() is Result.NOT_HOMED
     assert not host.rest().flags & (Flag.MOTORS_ON | Flag.HOMED)
@@ -71,7 +71,7 @@ def test_the_bootloader_starts_it_only_after_a_silence(programs, silence, answer
     with Board(programs("simavr")) as board, serial.Serial(board.port) as line:
         board.run_for(silence)
         for sequence in range(10):
-            line.write(frame(bytes([sequence]) + request(Order.HELLO)))
+            line.write(frame(bytes([sequence]) + request(Opcode.HELLO)))
             board.run_for(0.11)
         assert bool(line.in_waiting) == answers
 
@@ -89,15 +89,15 @@ def test_a_repeated_command_never_throws_twice(mega, host):
     host.begin()
     host.play()
     mega.run_for(0.15)
-    assert host.say(Order.PLAY, 2, 0, again=True).result is Result.OK
+    assert host.say(Opcode.PLAY, 2, 0, again=True).result is Result.OK
     host.rest()
-    assert host.say(Order.PLAY, 2, 0).result is Result.BAD_REQUEST
+    assert host.say(Opcode.PLAY, 2, 0).result is Result.BAD_REQUEST
     assert host.rest().steps == (25, 0, 0)
     assert len(mega.events(STEP)) == 25
 
 
 @pytest.mark.parametrize(
-    "stretches",
+    "segments",
     [
         [(100, 2 * PUSH), (100, -2 * PUSH)],
         [(1001, PUSH), (1001, -PUSH)],
@@ -109,15 +109,15 @@ def test_a_repeated_command_never_throws_twice(mega, host):
     ],
     ids=["acceleration", "speed", "high", "low", "no rest", "turning point", "overflow"],
 )
-def test_it_checks_limits_itself(mega, host, stretches):
+def test_it_checks_limits_itself(mega, host, segments):
     host.begin()
-    assert host.play(stretches) is Result.OVER_LIMIT
+    assert host.play(segments) is Result.OVER_LIMIT
     assert len(mega.events(STEP)) == 0
 
 
 def test_it_refuses_limits_from_which_it_could_not_brake_in_time(host):
     host.begin()
-    assert host.say(Order.LIMIT, 0, -100, 100, 4000 * PUSH, PUSH).result is Result.OVER_LIMIT
+    assert host.say(Opcode.LIMIT, 0, -100, 100, 4000 * PUSH, PUSH).result is Result.OVER_LIMIT
 
 
 def test_an_alarm_brakes_it_is_reported_and_needs_homing_again(mega, host):
@@ -127,7 +127,7 @@ def test_an_alarm_brakes_it_is_reported_and_needs_homing_again(mega, host):
     status = host.rest()
     assert (status.ending, Flag.DRIVE_ALARM in status.flags) == (Ending.ALARM, True)
     assert status.steps[0] < 20
-    assert host.say(Order.HOME).result is Result.ALARM
+    assert host.say(Opcode.HOME).result is Result.ALARM
     mega.tell("alarm 0")
     assert host.play() is Result.NOT_HOMED
     assert len(mega.events(VALVE)) == 0

@@ -8,7 +8,7 @@
 // After the host's last frame, every axis is at rest within this. The rest of 250 ms is margin.
 constexpr uint32_t STOPPED_WITHIN_MS = 235;
 // Limits that need longer than this to brake are refused, which leaves the host time to be heard.
-constexpr uint32_t LONGEST_BRAKING_MS = 180;
+constexpr uint32_t MAX_BRAKING_MS = 180;
 
 class Controller {
  public:
@@ -57,11 +57,11 @@ class Controller {
 
   // The host repeats a request until it is answered. A repeat is answered again, but not obeyed.
   void answer(const uint8_t* request, uint8_t length) {
-    const Order order = static_cast<Order>(request[1]);
+    const Opcode opcode = static_cast<Opcode>(request[1]);
     heard_at_ = now();
-    if (order == Order::HELLO || request[0] != status_.sequence || !in_session_) {
+    if (opcode == Opcode::HELLO || request[0] != status_.sequence || !in_session_) {
       status_.sequence = request[0];
-      status_.result = obey(order, request + 2, length - 2);
+      status_.result = obey(opcode, request + 2, length - 2);
       status_.sensed = sensor_.take_peak();
     }
     if (!sensor_.works()) status_.sensed = sensor_.unknown_identity();
@@ -78,35 +78,35 @@ class Controller {
     Framing::send(&status_, sizeof status_);
   }
 
-  Result obey(Order order, const uint8_t* data, uint8_t length) {
-    if (order == Order::HELLO) {
+  Result obey(Opcode opcode, const uint8_t* data, uint8_t length) {
+    if (opcode == Opcode::HELLO) {
       in_session_ = true;
       brake(Ending::BRAKED);
       sensor_.begin();
       return Result::OK;
     }
     if (!in_session_) return Result::NO_SESSION;  // This is how a host learns of a reset.
-    switch (order) {
-      case Order::POLL:
+    switch (opcode) {
+      case Opcode::POLL:
         return Result::OK;
-      case Order::BRAKE:
+      case Opcode::BRAKE:
         brake(Ending::BRAKED);
         return Result::OK;
-      case Order::VALVE:
+      case Opcode::VALVE:
         if (length != 1) return Result::BAD_REQUEST;
         board::set_valve(motion_.valve_open = data[0]);
         return Result::OK;
       default:
-        return motion_.moving() ? Result::BUSY : obey_at_rest(order, data, length);
+        return motion_.moving() ? Result::BUSY : obey_at_rest(opcode, data, length);
     }
   }
 
-  Result obey_at_rest(Order order, const uint8_t* data, uint8_t length) {
-    if (order == Order::LIMIT && length == 1 + sizeof(Limits)) return limit(data[0], data + 1);
-    if (order == Order::LOAD && length == 1 + sizeof(Stretch)) return load(data[0], data + 1);
-    if (order == Order::PLAY && length == 1 + sizeof(uint32_t)) return play(data[0], data + 1);
-    if (order == Order::MOTORS_OFF) return power(false);
-    if (order == Order::HOME) return board::drive_alarm() ? Result::ALARM : power(true);
+  Result obey_at_rest(Opcode opcode, const uint8_t* data, uint8_t length) {
+    if (opcode == Opcode::LIMIT && length == 1 + sizeof(Limits)) return limit(data[0], data + 1);
+    if (opcode == Opcode::LOAD && length == 1 + sizeof(Segment)) return load(data[0], data + 1);
+    if (opcode == Opcode::PLAY && length == 1 + sizeof(uint32_t)) return play(data[0], data + 1);
+    if (opcode == Opcode::MOTORS_OFF) return power(false);
+    if (opcode == Opcode::HOME) return board::drive_alarm() ? Result::ALARM : power(true);
     return Result::BAD_REQUEST;
   }
 
@@ -122,7 +122,7 @@ class Controller {
     memcpy(&limits, data, sizeof limits);
     if (axis >= AXES || limits.speed < 0 || limits.acceleration <= 0) return Result::BAD_REQUEST;
     const uint32_t braking = limits.speed / limits.acceleration;
-    if (limits.speed >= ONE_STEP || braking > LONGEST_BRAKING_MS * board::TICKS_PER_MS) {
+    if (limits.speed >= ONE_STEP || braking > MAX_BRAKING_MS * board::TICKS_PER_MS) {
       return Result::OVER_LIMIT;
     }
     motion_.limits[axis] = limits;
@@ -130,8 +130,8 @@ class Controller {
   }
 
   Result load(uint8_t index, const uint8_t* data) {
-    if (index >= MOST_STRETCHES || (index != 0 && index != loaded_)) return Result::BAD_REQUEST;
-    memcpy(&motion_.program[index], data, sizeof(Stretch));
+    if (index >= MAX_SEGMENTS || (index != 0 && index != loaded_)) return Result::BAD_REQUEST;
+    memcpy(&motion_.program[index], data, sizeof(Segment));
     loaded_ = motion_.program[index].ticks ? index + 1 : 0;
     return loaded_ ? Result::OK : Result::BAD_REQUEST;
   }

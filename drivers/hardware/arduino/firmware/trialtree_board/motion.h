@@ -1,4 +1,4 @@
-// Step pulses from stretches of constant acceleration.
+// Step pulses from segments of constant acceleration.
 #pragma once
 
 #include <math.h>
@@ -6,13 +6,13 @@
 
 #include "protocol.h"
 
-constexpr uint8_t MOST_STRETCHES = 16;
+constexpr uint8_t MAX_SEGMENTS = 16;
 
 // Only tick() runs in the interrupt. The rest holds it off wherever they share something.
 class Motion {
  public:
   Limits limits[AXES] = {};
-  Stretch program[MOST_STRETCHES] = {};
+  Segment program[MAX_SEGMENTS] = {};
   volatile bool valve_open = false;
 
   void tick() {
@@ -124,15 +124,15 @@ class Motion {
     const auto within = [&](float steps) { return limit.low <= steps && steps <= limit.high; };
     float steps = position(axis);
     int64_t speed = 0;
-    for (const Stretch* stretch = program; stretch < program + count; ++stretch) {
-      const int32_t acceleration = stretch->acceleration[axis];
+    for (const Segment* segment = program; segment < program + count; ++segment) {
+      const int32_t acceleration = segment->acceleration[axis];
       if (acceleration > limit.acceleration || acceleration < -limit.acceleration) return false;
       const float before = speed;
-      speed += static_cast<int64_t>(acceleration) * stretch->ticks;
+      speed += static_cast<int64_t>(acceleration) * segment->ticks;
       if (speed > limit.speed || speed < -limit.speed) return false;
       const bool turns_back = before * speed < 0;
       if (turns_back && !within(steps - before * before / 2 / acceleration / ONE_STEP)) return false;
-      steps += (before + speed) / 2 * stretch->ticks / ONE_STEP;
+      steps += (before + speed) / 2 * segment->ticks / ONE_STEP;
       if (!within(steps)) return false;
     }
     return -AT_REST < speed && speed < AT_REST;
@@ -141,8 +141,8 @@ class Motion {
   static constexpr int32_t AT_REST = ONE_STEP / 1024;
 
   Axis axes_[AXES];
-  const Stretch* next_ = program;
-  const Stretch* end_ = program;
+  const Segment* next_ = program;
+  const Segment* end_ = program;
   uint32_t ticks_left_ = 0, ticks_to_valve_ = 0;
   uint8_t steps_due_ = 0, forward_ = 0;
   volatile bool moving_ = false;

@@ -8,7 +8,7 @@ constexpr uint8_t PROTOCOL_VERSION = 1;
 // Speeds are in steps a tick and accelerations in steps a tick squared, both times ONE_STEP.
 constexpr int32_t ONE_STEP = INT32_C(1) << 30;
 
-enum class Order : uint8_t { HELLO = 1, POLL, LIMIT, MOTORS_OFF, HOME, LOAD, PLAY, BRAKE, VALVE };
+enum class Opcode : uint8_t { HELLO = 1, POLL, LIMIT, MOTORS_OFF, HOME, LOAD, PLAY, BRAKE, VALVE };
 
 enum class Result : uint8_t { OK, NO_SESSION, BAD_REQUEST, BUSY, NOT_HOMED, OVER_LIMIT, ALARM };
 
@@ -30,7 +30,7 @@ struct Limits {
   int32_t low, high, speed, acceleration;
 };
 
-struct Stretch {
+struct Segment {
   uint32_t ticks;
   int32_t acceleration[AXES];
 };
