@@ -1,9 +1,10 @@
 """Names that resolve to classes only when they are used."""
 
 import pkgutil
+import sys
 from collections.abc import Iterator, Mapping
-from functools import cached_property
-from importlib.metadata import entry_points
+from functools import cached_property, lru_cache
+from importlib.metadata import EntryPoints, entry_points
 from typing import Generic, TypeVar, cast
 
 from trialtree.core.errors import InputError, unknown
@@ -23,7 +24,7 @@ class Registry(Generic[T]):
 
     @cached_property
     def _entries(self) -> dict[str, T | str]:
-        installed = entry_points(group=f"trialtree.{self._kind}s")
+        installed = _entry_points(tuple(sys.path)).select(group=f"trialtree.{self._kind}s")
         return {point.name: point.value for point in installed} | dict(self._given)
 
     def __iter__(self) -> Iterator[str]:
@@ -41,3 +42,15 @@ class Registry(Generic[T]):
     def including(self, entries: Mapping[str, T]) -> "Registry[T]":
         """This registry and a task's own entries, which win where the names are the same."""
         return Registry(self._kind, {**self._given, **entries})
+
+
+@lru_cache(maxsize=1)
+def _entry_points(search_path: tuple[str, ...]) -> EntryPoints:
+    """Those of our groups. The scan is slow, so it is repeated only for a new sys.path."""
+    installed = entry_points()
+    return EntryPoints(
+        point
+        for group in installed.groups
+        if group.startswith("trialtree.")
+        for point in installed.select(group=group)
+    )

@@ -101,9 +101,7 @@ class Dice(Proposer):
 
 
 @pytest.fixture
-def task(monkeypatch):
-    # Looking through the installed packages would be most of each run's time.
-    monkeypatch.setattr("trialtree.core.registry.entry_points", lambda group: [])
+def task():
     Path("sim.toml").write_text('world.name = "floor"\nhammer.driver = "hammer"')
     skills = {skill.__name__: skill for skill in (Strike, Lift, Measure, Coin)}
     return Task(
