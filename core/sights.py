@@ -41,7 +41,7 @@ class Opinion:
     names: Sequence[str]
     """The rows: the parameters, or the options of a choice."""
     columns: Mapping[str, ArrayLike]
-    """Under each heading, a number for each row."""
+    """Under each heading, a value for each row."""
     chosen: int | None = None
     """The index of the option that was taken, for a choice."""
     title: str = "Decision"

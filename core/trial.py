@@ -6,6 +6,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from trialtree.core.parameters import Value
+
 Trace = dict[str, NDArray[Any]]
 """What skills noted during one trial: under each name, a row for each time that it was noted."""
 
@@ -31,7 +33,7 @@ class Trial:
     """None while the trial is under way."""
     reward: float | None = None
     success: bool | None = None
-    parameters: dict[str, float] = field(default_factory=dict)
+    parameters: dict[str, Value] = field(default_factory=dict)
     measurements: dict[str, float] = field(default_factory=dict)
     message: str = ""
     """Why the trial was not completed, or why it did not succeed."""

@@ -12,6 +12,7 @@ from trialtree.launcher.config.plan import File, Plan, evaluation_plan, new_plan
 from trialtree.launcher.config.setup import Setup
 from trialtree.launcher.config.task_folders import TaskSource
 from trialtree.launcher.run import changes
+from trialtree.launcher.run.earlier_trials import learn_from_trials
 from trialtree.launcher.run.live import Watcher
 from trialtree.launcher.run.provenance import code_digests, library_versions
 from trialtree.launcher.run.runner import OnProgress, run_trials
@@ -19,6 +20,7 @@ from trialtree.launcher.run.summary import Result, summarise
 from trialtree.launcher.run.teaching import can_recompute, catch_up
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.run_spec import Change, RunSpec, Spaces, describe_changes
+from trialtree.learners.learner import Proposer
 from trialtree.trees.engine.node import Node
 from trialtree.trees.engine.reader import TreeSource
 
@@ -126,7 +128,9 @@ def start(
     began = time.perf_counter()
     with plan.set_up() as setup:
         spec, learner = _spec(plan, setup), setup.learner
-        if plan.parent is not None:
+        if plan.parent is not None and plan.learning and not _has_learner(plan.parent, spec, setup):
+            learn_from_trials(setup, Path(plan.parent))
+        elif plan.parent is not None:
             with RunFolder.read(Path(plan.parent)) as parent:
                 changes.require_same_spaces(parent, learner)
                 catch_up(learner, parent)
@@ -159,6 +163,22 @@ def describe(plan: Plan) -> RunSpec:
     """What `start` would store, once it has been checked."""
     with plan.set_up() as setup:
         return _spec(plan, setup)
+
+
+def _has_learner(source: File, spec: RunSpec, setup: Setup) -> bool:
+    """Whether a new run can take over the learner of `source`, and need not learn its trials."""
+    if Path(source).is_file():
+        return False
+    with RunFolder.read(Path(source)) as parent:
+        if (parent.spec.task, parent.spec.learner) != (spec.task, spec.learner):
+            return False
+        try:
+            changes.require_same_spaces(parent, setup.learner)
+        except InputError:
+            if isinstance(setup.learner, Proposer):
+                return False
+            raise
+    return True
 
 
 def _take_up(folder: RunFolder, plan: Plan, setup: Setup) -> int | None:

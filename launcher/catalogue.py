@@ -61,6 +61,8 @@ LEARNERS = Registry[type[Learner]](
     "learner",
     {
         "random": "trialtree.learners.random:Random",
+        "cma-es": "trialtree.learners.episodic.cma_es:CmaEs",
+        "optuna": "trialtree.learners.episodic.optuna_bridge:Optuna",
         "local-model": "trialtree.learners.episodic.local_model.learner:LocalModel",
         "finite-difference": "trialtree.learners.episodic.gradient:FiniteDifference",
         "weighted-sum": "trialtree.learners.episodic.gradient:WeightedSum",

@@ -1,22 +1,24 @@
 """All that a learner is told about its task."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trialtree.core.errors import InputError, TreeError
+from trialtree.core.errors import InputError, LimitError, TreeError, unknown
+from trialtree.core.parameters import Categorical, Value
 from trialtree.core.spaces import Array, Box, Masks, Pictures
-from trialtree.learners.objective import Objective
+from trialtree.learners.objective import Limit, Objective
 
 MAX_DRAWS = 10_000
 RANKS_TRIED = 1000
 FIRST_SPREAD, SPREAD_GROWTH = 0.05, 1.7
 """In units, how far a search strays after one lost trial, and the factor for each further one."""
 NOTHING = Box((), np.empty(0), np.empty(0))
+Start = NDArray[Any] | Sequence[Value] | Mapping[str, Value]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +27,12 @@ class Problem:
 
     space: Box
     """The parameters of a trial, or the action of a step."""
-    feasible: Callable[[Array], bool] = lambda point: True
-    """Whether the robot would accept this point of the space."""
-    start: Array | None = None
-    """Where a local search begins. The middle of the space, if not given."""
+    feasible: Callable[[NDArray[Any]], bool] = lambda values: True
+    """Whether the robot would accept these values of the parameters, in the space's order."""
+    start: Start | Sequence[Start] | None = None
+    """Values to try first, in order or by name, or a list of such. By default the middle."""
     scale: Array | None = None
-    """What counts as one unit of change in each parameter. A tenth of its range, if not given."""
+    """What counts as one unit of change in each coordinate. A tenth of its range, if not given."""
     measurements: tuple[str, ...] = ()
     """The names that every completed trial has a value for."""
     objective: Objective | None = None
@@ -39,28 +41,48 @@ class Problem:
     """What is given before a trial and not chosen, such as where the goal is."""
     observations: Box | Masks | Pictures | None = None
     """What an act / observe learner sees before each step."""
+    constraints: Mapping[str, Limit] = field(default_factory=dict)
+    """A limit for each of some measurements. The first start is taken to keep them all."""
 
     def __post_init__(self) -> None:
-        _check_bounds(self.space, "parameter")
-        _check_bounds(self.context, "context")
-        for field in ("start", "scale"):
-            if (given := getattr(self, field)) is not None and np.shape(given) != (
-                len(self.space),
-            ):
-                names = ", ".join(self.space.names)
-                raise InputError(f"{field}: needs one number for each of {names}")
-        rows = zip(self.space.names, self.space.low, self.origin, self.space.high, strict=True)
-        for name, low, value, high in rows:
-            if not low <= value <= high:
-                raise InputError(f"start: {name} is {value:g}, outside {low:g} to {high:g}")
+        self.space.check()
+        self.context.check()
+        if shared := set(self.space.names) & set(self.context.names):
+            raise InputError(f"{min(shared)}: is both a parameter and a value of the context")
+        self.starts  # noqa: B018 (reading them checks them)
+        if self.scale is not None and np.shape(self.scale) != (len(self.space),):
+            raise InputError(f"scale: needs one number for each of {', '.join(self.space.names)}")
         for name, unit in zip(self.space.names, self.unit, strict=True):
             if not 0 < unit < np.inf:
                 raise InputError(f"scale: {name} needs a finite number above 0, not {unit:g}")
+        for name in self.constraints:
+            if name not in self.measurements:
+                raise InputError(f"constraints: {unknown('measurement', name, self.measurements)}")
+        kinds = zip(self.context.names, self.context.parameters, strict=True)
+        numbers = [name for name, kind in kinds if not isinstance(kind, Categorical)]
+        for name, target in self.objective.targets.items() if self.objective else ():
+            if isinstance(target.value, str) and target.value not in numbers:
+                mistake = unknown("number of the context", target.value, numbers)
+                raise InputError(f"objective.{name}.value: {mistake}")
+
+    @cached_property
+    def starts(self) -> Array:
+        """The points to try first, of shape (count, D). There is at least one."""
+        if self.start is None:
+            return self.space.snap(self.space.middle)[None]
+        given: Any = self.start
+        several = not isinstance(given, Mapping) and any(
+            isinstance(one, Mapping) or np.ndim(one) for one in given
+        )
+        try:
+            return np.array([self._start_point(one) for one in (given if several else [given])])
+        except (InputError, LimitError) as error:
+            raise InputError(f"start: {error}") from None
 
     @property
     def origin(self) -> Array:
-        """The point at which a local search begins."""
-        return self.space.middle if self.start is None else np.asarray(self.start, dtype=float)
+        """The first start, at which a local search begins."""
+        return np.asarray(self.starts[0])
 
     @cached_property
     def unit(self) -> Array:
@@ -70,7 +92,7 @@ class Problem:
 
     def allows(self, point: Array) -> bool:
         """Whether the point is inside the space, and feasible."""
-        return self.space.contains(point) and self.feasible(point)
+        return self.space.contains(point) and self.feasible(self.space.values(point))
 
     def draw(self, candidate: Callable[[int], Array]) -> Array:
         """The first of candidate(0), candidate(1)... that is feasible, once moved into the space.
@@ -79,7 +101,7 @@ class Problem:
             TreeError: A candidate is not a number, or no candidate is feasible.
         """
         for attempt in range(MAX_DRAWS):
-            if self.feasible(point := self._snapped(candidate(attempt))):
+            if self.allows(point := self._snapped(candidate(attempt))):
                 return point
         raise TreeError(
             f"the learner offered {MAX_DRAWS} points in a row that the task's `feasible` refuses, "
@@ -93,7 +115,8 @@ class Problem:
             InputError: None was found.
         """
         for _ in range(MAX_DRAWS):
-            if self.feasible(point := self.space.sample(rng, 1)[0]):
+            point: Array = self.space.sample(rng, 1)[0]
+            if self.allows(point):
                 return point
         raise InputError(
             f"the task's `feasible` refused all of {MAX_DRAWS} points drawn across its bounds. "
@@ -120,7 +143,7 @@ class Problem:
         centre = self._snapped(point)
         for attempt in range(MAX_DRAWS):
             moved = self.space.snap(rng.normal(centre, self.unit * 0.02 * attempt**0.5))
-            if self.feasible(moved):
+            if self.allows(moved):
                 return moved
         return self.random_point(rng)
 
@@ -135,6 +158,17 @@ class Problem:
         spread = np.minimum(spread, (self.space.high - self.space.low) / 2)
         return self.near(rng.normal(point, spread), rng)
 
+    def _start_point(self, start: Start) -> Array:
+        space = self.space
+        if not isinstance(start, Mapping):
+            if len(start) != len(space):
+                raise InputError(f"needs one value for each of {', '.join(space.names)}")
+            start = dict(zip(space.names, start, strict=True))
+        for name in start.keys() - space.names:
+            raise InputError(unknown("parameter", name, space.names))
+        space.require(point := space.point(space.fixed | dict(start)))
+        return point
+
     def _snapped(self, point: Array) -> Array:
         """A learner's point, moved into the space."""
         if np.shape(point) != self.space.low.shape:
@@ -146,11 +180,3 @@ class Problem:
             names = ", ".join(np.array(self.space.names)[unsound])
             raise TreeError(f"the learner has diverged: its {names} is not a number")
         return self.space.snap(point)
-
-
-def _check_bounds(box: Box, kind: str) -> None:
-    for name, low, high in zip(box.names, box.low, box.high, strict=True):
-        if not np.isfinite([low, high]).all():
-            raise InputError(f"{kind} {name}: its bounds must be finite, not {low:g} to {high:g}")
-        if low > high:
-            raise InputError(f"{kind} {name}: its lower bound {low:g} is above its upper, {high:g}")

@@ -4,11 +4,13 @@ import numpy as np
 
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
-from trialtree.learners.learner import Actor, Proposer, State, Transitions
+from trialtree.learners.learner import Actor, Proposer, State, Takes, Transitions
 
 
 class Random(Proposer, Actor):
     """Chooses uniformly among all that the robot allows, and learns nothing."""
+
+    TAKES = Takes.ANYTHING & ~Takes.CONSTRAINTS
 
     def propose(self, context: Array, explore: bool) -> Array:
         return self.problem.random_point(self.rng)

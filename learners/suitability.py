@@ -1,6 +1,7 @@
 """Whether a learner makes use of all that a task gives it."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 from trialtree.learners.learner import Takes
 from trialtree.learners.problem import Problem
@@ -20,6 +21,15 @@ def mismatches(takes: Takes, problem: Problem, reward_is: Takes) -> Iterator[str
     varying = [name for name, low, high in ranges if low < high]
     if varying and Takes.CONTEXT not in takes:
         yield f"ignores this task's context: it would choose the same for any {', '.join(varying)}"
+    space = problem.space
+    for kind, flag, which in (
+        ("integers", Takes.INTEGERS, space.integer),
+        ("categories", Takes.CATEGORIES, space.categorical),
+    ):
+        if which.any() and flag not in takes:
+            yield f"cannot take {kind}: {', '.join(compress(space.names, which))}"
+    if problem.constraints and Takes.CONSTRAINTS not in takes:
+        yield f"would not keep to the limits on {', '.join(problem.constraints)}"
     if takes & reward_is:
         return
     if Takes.MEASUREMENTS in takes:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from trialtree.core.errors import TreeError
+from trialtree.core.parameters import Value
 from trialtree.core.sights import Opinion
 from trialtree.core.spaces import Array, Choice
 from trialtree.core.trial import TrialStatus
@@ -27,7 +28,7 @@ def require_numbers(answer: object, shape: tuple[int, ...]) -> Array:
 
 
 def bounded(learner: Learner, decision: object, *rows: int) -> Array:
-    """A learner's decision, with each number clipped to its bounds.
+    """A learner's decision, with each number clipped to its bounds, and rounded if it must be.
 
     Args:
         learner: Whose decision it is.
@@ -47,7 +48,7 @@ def bounded(learner: Learner, decision: object, *rows: int) -> Array:
             last = len(space.options) - 1
             raise TreeError(f"the learner chose {strange[0]:g}, but the options are 0 to {last}")
         return points
-    clipped = points.clip(space.low, space.high)
+    clipped = space.snap(points)
     return points if (clipped == points).all() else clipped
 
 
@@ -57,7 +58,9 @@ def require_feasible(problem: Problem, points: Array) -> None:
         return  # A call for each of many lanes would slow every step.
     for point in points:
         if not problem.allows(point.copy()):
-            numbers = ", ".join(f"{name} {n:g}" for name, n in problem.space.label(point).items())
+            numbers = ", ".join(
+                f"{name} {_shown(value)}" for name, value in problem.space.label(point).items()
+            )
             raise Failure(f"the learner's choice is not feasible: {numbers}", TrialStatus.REFUSED)
 
 
@@ -65,4 +68,12 @@ def opinion_of(learner: Learner, decision: Array) -> Opinion:
     """What the viewer shows of one decision."""
     if isinstance(space := learner.problem.space, Choice):
         return Opinion(space.options, learner.opinion(), int(decision[0]))
-    return Opinion(space.names, {"Chosen": decision, **learner.opinion()})
+    columns = {"Chosen": decision, **learner.opinion()}
+    for heading, numbers in columns.items() if space.kinds else ():
+        if np.shape(numbers) == space.low.shape and space.contains(np.asarray(numbers)):
+            columns[heading] = space.values(np.asarray(numbers))
+    return Opinion(space.names, columns)
+
+
+def _shown(value: Value) -> str:
+    return value if isinstance(value, str) else f"{value:g}"

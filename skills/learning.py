@@ -22,8 +22,8 @@ class DrawContext(Skill):
     OUTPUT_PORTS = {"context": port(np.ndarray, "a point in the task's context")}
 
     def run(self) -> None:
-        [given] = self.context.learner.problem.context.sample(self.context.rng, 1)
-        self.set_output("context", given)
+        box = self.context.learner.problem.context
+        self.set_output("context", box.values(box.sample(self.context.rng, 1)[0]))
 
 
 class Propose(Skill):
@@ -32,7 +32,7 @@ class Propose(Skill):
     LEARNER = Proposer
     STAGE = Stage.PROPOSE
     INPUT_PORTS = {"context": port(np.ndarray, "from DrawContext, if any", default=np.empty(0))}
-    OUTPUT_PORTS = {"parameters": port(np.ndarray, "a point in the task's space")}
+    OUTPUT_PORTS = {"parameters": port(np.ndarray, "their values, in the order of the space")}
 
     def run(self) -> None:
         learner = self.context.learner
@@ -40,11 +40,14 @@ class Propose(Skill):
         problem, given = learner.problem, self.get_input("context")
         if len(given) != len(problem.context):
             raise TreeError(f"its context must have {len(problem.context)} numbers for this task")
+        space = problem.space
+        given = problem.context.point(dict(zip(problem.context.names, given, strict=True)))
         asked = learner.propose(given.copy(), explore=self.context.learning)
-        parameters, asked = bounded(learner, asked), np.array(asked)
+        parameters = bounded(learner, asked)
+        asked = np.where(space.discrete, parameters, asked)
         # Clipping keeps a policy within narrowed bounds. It must not turn a choice that the robot
         # cannot make into another that nobody chose.
-        if (parameters != asked).any() and not problem.feasible(asked.copy()):
+        if (parameters != asked).any() and not problem.feasible(space.values(asked)):
             parameters = asked
         self.trial.parameters = problem.space.label(parameters) | problem.context.label(given)
         self.context.ledger.proposed_at = self.location
@@ -53,7 +56,7 @@ class Propose(Skill):
         self.trial.message = (
             f"the proposal was clipped to the bounds of {clipped}" if clipped else ""
         )
-        self.set_output("parameters", parameters.copy())
+        self.set_output("parameters", space.values(parameters))
         self.show(partial(opinion_of, learner, parameters))
 
 
@@ -61,10 +64,11 @@ class Score(Skill):
     """Work out the trial's reward from its measurements."""
 
     STAGE = Stage.SCORE
-    INPUT_PORTS = {"objective": port(Objective, "a target for each measurement")}
+    INPUT_PORTS = {"objective": port(Objective, "a term for each measurement")}
 
     def run(self) -> None:
-        self.trial.reward = self.get_input("objective").reward(self.trial.measurements)
+        trial = self.trial
+        trial.reward = self.get_input("objective").reward(trial.measurements, trial.parameters)
 
 
 class Reward(Skill):

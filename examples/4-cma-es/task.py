@@ -1,4 +1,4 @@
-"""The bottle flip with a learner of your own. It needs `pip install cma`."""
+"""The bottle flip with a learner of your own."""
 
 from dataclasses import replace
 

@@ -62,7 +62,8 @@ def run(
     assignments: Set = None,
     tree: Tree = None,
     from_run: Annotated[
-        Path | None, Option("--from", metavar="RUN", help="Start with this run's learner.")
+        Path | None,
+        Option("--from", metavar="RUN|CSV", help="Start from a run, or a table of trials."),
     ] = None,
     out: Out = None,
     view: View = False,

@@ -41,6 +41,7 @@ class Plan:
     seed: int = 0
     learning: bool = True
     parent: File | None = None
+    """The run, or the CSV file of trials, that it starts from."""
     stored: bool = False
     """Whether its learner and its tree are those of a stored run."""
     rig_source: RigSource = field(default_factory=RigSource)
@@ -74,15 +75,11 @@ def new_plan(
             raise InputError(unknown("preset", preset, task.presets))
         trials, learner = task.presets[preset].trials, learner or task.presets[preset].learner
         layers.append(Layer(f"the preset {preset}", task.presets[preset].settings))
-    if parent is not None:
+    if parent is not None and not Path(parent).is_file():
         with RunFolder.read(Path(parent)) as folder:
             spec = folder.spec
-        learner = learner or spec.learner
-        if (spec.task, spec.learner) != (task.name, learner):
-            raise InputError(
-                f"{parent}: holds {spec.learner} on {spec.task}, not {learner} on {task.name}"
-            )
-        layers.append(Layer(str(Path(parent, SPEC)), {"learner": spec.settings["learner"]}))
+        if spec.task == task.name and (learner := learner or spec.learner) == spec.learner:
+            layers.append(Layer(str(Path(parent, SPEC)), {"learner": spec.settings["learner"]}))
     learner = learner or next(iter(task.learners))
     layers.insert(0, Layer(task.name, task.learners.get(learner, {})))
     layers += rig_layers(rig or task.folder / task.rig)

@@ -89,15 +89,21 @@ def set_up(
         yield Setup(task, catalogue, settings, built, learner, tree)
 
 
-def _check_suitability(
-    name: str, learner: type[Learner], task: Task, problem: Problem, tree: Node
-) -> None:
+def reward_sources(task: Task, problem: Problem, tree: Node) -> Takes:
+    """What says as much as the reward does: itself, and perhaps the success or the measurements."""
     tags = {node.tag for node in tree.walk()}
     reward_is = Takes.REWARD
     if task.reward_is_success:
         reward_is |= Takes.SUCCESS
     if problem.objective is not None and ("Score" in tags or "Reward" not in tags):
         reward_is |= Takes.MEASUREMENTS
+    return reward_is
+
+
+def _check_suitability(
+    name: str, learner: type[Learner], task: Task, problem: Problem, tree: Node
+) -> None:
+    reward_is = reward_sources(task, problem, tree)
     if found := [f"{name} {text}" for text in mismatches(learner.TAKES, problem, reward_is)]:
         if others := [other for other in task.learners if other != name]:
             found.append(f"The task's own learners: {', '.join(others)}")

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from trialtree.core.spaces import Array, Box
 from trialtree.core.trial import TrialStatus
+from trialtree.launcher.report.ticks import mark_values
 from trialtree.launcher.storage.store import Record
 from trialtree.learners.learner import Predictor
 from trialtree.trees.exhibit import png
@@ -19,13 +21,14 @@ COLOURS = "YlGn"
 
 def predicted_success(learner: Predictor, records: Sequence[Record]) -> bytes:
     """Contours over the two parameters that matter most, through its choice for a middle goal."""
-    space, context = learner.problem.space, learner.problem.context.middle
+    space, goals = learner.problem.space, learner.problem.context
+    context = goals.snap(goals.middle)
     choice = learner.propose(context, explore=False)
     ranges = np.linspace(space.low, space.high, GRID).T
 
     def chances(axes: dict[int, Array]) -> Array:
         columns = np.broadcast_arrays(*(axes.get(i, value) for i, value in enumerate(choice)))
-        points = np.stack(columns, axis=-1)
+        points = space.snap(np.stack(columns, axis=-1))
         return learner.chances(points.reshape(-1, len(space)), context).reshape(points.shape[:-1])
 
     # The narrower the band of success along a parameter, the more that parameter matters.
@@ -42,6 +45,7 @@ def predicted_success(learner: Predictor, records: Sequence[Record]) -> bytes:
     axes.plot(
         choice[across], choice[up], "*", ms=13, mfc="w", mec="k", clip_on=False, label="its choice"
     )
+    _mark_values(axes, space, across, up)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return png(figure)
 
@@ -56,6 +60,7 @@ def success_by_place(places: Box, records: Sequence[Record]) -> bytes:
     figure = Figure(figsize=(5.4, 4.2), layout="constrained")
     axes = figure.add_subplot(xlabel=_words(places, 0), ylabel=_words(places, 1))
     cells = axes.pcolormesh(across, up, rates.T, cmap=COLOURS, vmin=0, vmax=1, edgecolors="w")
+    _mark_values(axes, places, 0, 1)
     figure.colorbar(cells, label="Success", format=PercentFormatter(1))
     for column, row in np.argwhere(trials):
         middle = across[column : column + 2].mean(), up[row : row + 2].mean()
@@ -69,6 +74,12 @@ def _tried(box: Box, records: Sequence[Record]) -> tuple[Array, np.typing.NDArra
     made = [r for r in records if r.trial.status is TrialStatus.COMPLETED and r.trial.parameters]
     points = np.reshape([box.point(record.trial.parameters) for record in made], (-1, len(box)))
     return points, np.array([record.success for record in made], dtype=bool)
+
+
+def _mark_values(axes: Axes, box: Box, across: int, up: int) -> None:
+    """Label the ticks with values, where these are not the coordinates."""
+    mark_values(axes.xaxis, box.parameters[across])
+    mark_values(axes.yaxis, box.parameters[up])
 
 
 def _words(box: Box, index: int) -> str:

@@ -131,7 +131,8 @@ def _settle(trial: Trial) -> None:
     """A trial is completed only if it has a reward, and all that would teach is a number."""
     if trial.status not in (None, TrialStatus.COMPLETED):
         return
-    values = {"reward": trial.reward, **trial.parameters, **trial.measurements}
+    numbers = {name: v for name, v in trial.parameters.items() if not isinstance(v, str)}
+    values = {"reward": trial.reward, **numbers, **trial.measurements}
     bad = [name for name, value in values.items() if value is None or not math.isfinite(value)]
     trial.status = TrialStatus.UNOBSERVED if bad else TrialStatus.COMPLETED
     if bad:

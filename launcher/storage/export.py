@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from trialtree.core.parameters import Value
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.store import Record
 
 Row = dict[str, Any]
 FIRST_COLUMNS = ("trial", "status", "reward", "success", "true_success")
 ORIGINAL_COLUMNS = ("original_status", "original_reward", "original_success")
+RESERVED_COLUMNS = (*FIRST_COLUMNS, *ORIGINAL_COLUMNS, "message")
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -60,11 +62,11 @@ def write_csv(table: Iterable[Row], out: TextIO) -> None:
     writer.writerows((_cell(row.get(name)) for name in columns) for row in table)
 
 
-def _values(record: Record) -> list[dict[str, float | None]]:
+def _values(record: Record) -> list[dict[str, Value | None]]:
     """Parameters, measurements and the referee's. A name that is taken gets an underscore."""
     truth = record.verdict.measurements if record.verdict else {}
     true_values = {f"true_{name}": value for name, value in truth.items()}
-    taken = {*FIRST_COLUMNS, *ORIGINAL_COLUMNS, "message"}
+    taken = set(RESERVED_COLUMNS)
     groups = []
     for values in (record.trial.parameters, record.trial.measurements, true_values):
         groups.append({name + "_" * (name in taken): _finite(v) for name, v in values.items()})
@@ -72,8 +74,8 @@ def _values(record: Record) -> list[dict[str, float | None]]:
     return groups
 
 
-def _finite(value: float | None) -> float | None:
-    return value if value is not None and math.isfinite(value) else None
+def _finite(value: Value | None) -> Value | None:
+    return value if value is None or isinstance(value, str) or math.isfinite(value) else None
 
 
 def _cell(value: object) -> object:

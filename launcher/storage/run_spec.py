@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from trialtree.core.parameters import Integer, Real
 from trialtree.core.spaces import Box
 from trialtree.learners.problem import Problem
 from trialtree.trees.engine.node import Node
@@ -92,7 +93,7 @@ class RunSpec(BaseModel, frozen=True):
     learning: bool
     simulated: bool
     parent: str | None
-    """The run that its learner came from."""
+    """The run, or the CSV file of trials, that its learner came from."""
     versions: dict[str, str]
     code: dict[str, str] = {OWN_CODE: UNRECORDED}
     """Digests of source code, by whose it is."""
@@ -127,5 +128,11 @@ def show(value: Any) -> str:
 
 
 def _bounds(box: Box) -> dict[str, list[float | None]]:
-    ends = zip(box.low.tolist(), box.high.tolist(), strict=True)
-    return dict(zip(box.names, map(list, ends), strict=True))
+    """A name also says the kind, unless that is plain: a learner's numbers depend on both."""
+    bounds: dict[str, list[float | None]] = {}
+    for name, kind in zip(box.names, box.parameters, strict=True):
+        if isinstance(kind, Real):
+            bounds[f"{name} (log)" if kind.log else name] = [kind.low, kind.high]
+        else:
+            bounds[f"{name} ({'integer' if isinstance(kind, Integer) else kind})"] = [*kind.bounds]
+    return bounds

@@ -48,6 +48,10 @@ class GradientSearch(Proposer):
         """Trials lost since the last completed one."""
         self._last_seen = np.empty((0, len(problem.space)))
         """The point of the last completed trial in this world, as one row or none."""
+        self._reach = settings.probe_size * problem.unit
+        self._best_reward = -np.inf
+        self._starts = problem.starts
+        """Those that are still to be tried. The first of all is the policy."""
         self._points = np.empty((0, len(problem.space)))
         self._rewards = np.empty(0)
 
@@ -60,13 +64,15 @@ class GradientSearch(Proposer):
             return self._policy
         if not self.problem.allows(self._policy):  # A run may be resumed within narrower limits.
             self._policy = self.problem.near(self._policy, self.rng)
+        if len(self._starts) and self._policy_tried:
+            return self.problem.near(self._starts[0], self.rng)
         if self._lost >= MAX_LOST and not len(self._last_seen):
             return self.problem.widen(self._policy, self._lost, self.rng)
         # If the policy's own trial is lost, the first probe takes its place.
         if not self._policy_tried:
             self._policy_tried = True
             return self._policy
-        reach = self.settings.probe_size * self.problem.unit
+        reach = self._reach
         return self.problem.draw(lambda _: self._policy + self.rng.uniform(-reach, reach))
 
     def opinion(self) -> dict[str, Array]:
@@ -75,9 +81,16 @@ class GradientSearch(Proposer):
     def update(self, trial: Trial) -> None:
         assert trial.reward is not None
         point = self.problem.space.point(trial.parameters)
-        if self._lost >= MAX_LOST and not len(self._last_seen):
+        is_best = trial.reward > self._best_reward
+        self._best_reward = max(self._best_reward, trial.reward)
+        self._lost, self._starts = 0, self._starts[1:]
+        # Another start, an earlier trial, or one of a search that widened after lost trials.
+        near = self._reach + self.settings.step_size * self.problem.unit
+        if (np.abs(point - self._policy) > near).any():
+            if not is_best:
+                return
             self._begin_batch(point)
-        self._lost, self._last_seen = 0, point[None]
+        self._last_seen = point[None]
         self._points = np.vstack([self._points, point])
         self._rewards = np.append(self._rewards, trial.reward)
         self._policy_tried = True
@@ -91,6 +104,7 @@ class GradientSearch(Proposer):
 
     def update_lost(self, trial: Trial) -> None:
         self._lost, self._policy_tried = self._lost + 1, True
+        self._starts = self._starts[1:]
         if self._lost == MAX_LOST and len(self._last_seen):
             self._policy = self._last_seen[0]
 
@@ -102,6 +116,8 @@ class GradientSearch(Proposer):
             "rewards": self._rewards,
             "lost": np.array([self._lost]),
             "last_seen": self._last_seen,
+            "best_reward": np.array([self._best_reward]),
+            "starts": self._starts,
         }
 
     def restore(self, state: State) -> None:
@@ -109,13 +125,16 @@ class GradientSearch(Proposer):
             state[key] for key in ("policy", "points", "rewards")
         )
         self._policy_tried = bool(state["policy_tried"][0])
-        # Checkpoints of format 1 have neither.
+        # Checkpoints of format 1 have none of these.
         self._lost = int(state.get("lost", [0])[0])
         self._last_seen = state.get("last_seen", self._points[-1:])
+        self._best_reward = float(state.get("best_reward", [-np.inf])[0])
+        self._starts = state.get("starts", self._points[:0])
 
     def transfer(self, state: State) -> None:
         self._begin_batch(state["policy"])
         self._lost, self._last_seen = 0, self._last_seen[:0]
+        self._best_reward, self._starts = -np.inf, self._starts[:0]
 
     def _begin_batch(self, policy: Array) -> None:
         self._policy = self.problem.near(policy, self.rng)

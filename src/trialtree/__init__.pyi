@@ -2,6 +2,10 @@
 
 from .core.config import Config as Config
 from .core.frame import Frame as Frame
+from .core.parameters import Categorical as Categorical
+from .core.parameters import Fixed as Fixed
+from .core.parameters import Integer as Integer
+from .core.parameters import Real as Real
 from .core.sights import Mark as Mark
 from .core.sights import Scene as Scene
 from .core.spaces import Box as Box
@@ -15,14 +19,17 @@ from .launcher.api import check as check
 from .launcher.api import evaluate as evaluate
 from .launcher.api import resume as resume
 from .launcher.api import run as run
-from .launcher.storage.export import rows as rows
 from .launcher.report import write_report as write_report
 from .launcher.run.review import relabel as relabel
 from .launcher.run.review import void as void
+from .launcher.storage.export import rows as rows
 from .launcher.sweep.api import sweep as sweep
 from .launcher.viewer.server import Viewer as Viewer
 from .learners.learner import Actor as Actor
 from .learners.learner import Proposer as Proposer
+from .learners.objective import Limit as Limit
+from .learners.objective import Maximize as Maximize
+from .learners.objective import Minimize as Minimize
 from .learners.objective import Objective as Objective
 from .learners.objective import Target as Target
 from .learners.problem import Problem as Problem

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from pydantic import ValidationError
 
-from trialtree import Box, Problem
+from trialtree import Box, Limit, Maximize, Minimize, Objective, Problem, Target
 from trialtree.core.errors import InputError, TreeError
 
 SPACE = Box.between(angle=(0, 1), speed=(0.2, 3))
@@ -51,3 +52,34 @@ def test_a_point_beyond_the_bounds_is_clipped_to_them():
 def test_a_feasible_region_far_from_the_point_is_found():
     problem = Problem(SPACE, feasible=lambda point: point[0] > 0.9, scale=np.full(2, 1e-3))
     assert problem.allows(problem.near(SPACE.low, np.random.default_rng(0)))
+
+
+def test_starts_are_given_in_order_or_by_name_and_one_or_several():
+    for start in ([0.5, 1], np.array([0.5, 1]), {"speed": 1, "angle": 0.5}):
+        assert Problem(SPACE, start=start).starts.tolist() == [[0.5, 1]]
+        assert Problem(SPACE, start=[start, (0, 3)]).starts.tolist() == [[0.5, 1], [0, 3]]
+    with pytest.raises(InputError, match="start: unknown parameter 'sped'; did you mean 'speed'"):
+        Problem(SPACE, start={"angle": 0, "sped": 1})
+
+
+def test_the_reward_is_minus_the_sum_of_the_costs():
+    aim = Objective.of(
+        x=Target(value="goal", weight=2), time=Minimize(weight=0.5), height=Maximize(weight=3)
+    )
+    reward = aim.reward({"x": 4, "time": 6, "height": 10}, {"goal": 1})
+    assert reward == -2 * (4 - 1) ** 2 - 0.5 * 6 + 3 * 10
+
+
+def test_a_target_or_a_limit_must_name_something_that_the_problem_has():
+    aim, goals = Objective.of(x=Target(value="gaol")), Box.between(goal=(0, 1))
+    with pytest.raises(InputError, match=r"objective.x.value: .*did you mean 'goal'"):
+        Problem(SPACE, context=goals, objective=aim)
+    with pytest.raises(InputError, match=r"constraints: .*did you mean 'force'"):
+        Problem(SPACE, measurements=("force",), constraints={"forse": Limit(max=1)})
+
+
+def test_a_limits_excess_is_signed():
+    assert Limit(min=1, max=3).excess(np.array([0, 1.5, 5])).tolist() == [1, -0.5, 2]
+    for bounds in ({}, {"min": 2, "max": 1}):
+        with pytest.raises(ValidationError):
+            Limit(**bounds)

@@ -38,7 +38,7 @@ def plain(sight: Sight) -> dict[str, Any]:
 
 
 def _opinion(opinion: Opinion) -> dict[str, Any]:
-    columns = {name: _numbers(values) for name, values in opinion.columns.items()}
+    columns = {name: _cells(values) for name, values in opinion.columns.items()}
     names, chosen = list(opinion.names), opinion.chosen
     return {"title": opinion.title, "names": names, "columns": columns, "chosen": chosen}
 
@@ -59,6 +59,15 @@ def _mark(mark: Mark) -> dict[str, Any]:
     points = np.asarray(mark.points, "<f4")
     lanes = len(points) if points.ndim == 3 else 1
     return data | {"lanes": lanes, "points": b64encode(points.tobytes()).decode()}
+
+
+def _cells(values: Any) -> list[float | str]:
+    """Names as they are, and numbers to six figures, since a log-scale value may be tiny."""
+    cells = np.asarray(values, object).ravel()
+    return [
+        cell if isinstance(cell, str) else float(f"{cell:.6g}") if np.isfinite(cell) else 0.0
+        for cell in cells
+    ]
 
 
 def _numbers(values: Any) -> list[float]:

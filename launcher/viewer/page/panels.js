@@ -45,10 +45,11 @@ export const opinions = list => list.length ? list.map(opinion) : quiet("The lea
 function opinion({ names, columns, chosen }) {
   const series = Object.entries(columns);
   const cells = (values, row) => {
+    const text = typeof values[row] === "string" || Number.isInteger(values[row]) ? String(values[row]) : short(values[row]);
     const low = Math.min(0, ...values), high = Math.max(...values, low < 0 ? 0 : 1), bar = html("div");
     bar.style.width = `${100 * (values[row] - low) / (high - low || 1)}%`;
     // Only the options of one choice are in the same units, and can be set side by side.
-    return [html("td", { class: "number" }, short(values[row])), html("td", { class: "share" }, chosen !== null && bar)];
+    return [html("td", { class: "number" }, text), html("td", { class: "share" }, chosen !== null && bar)];
   };
   return html("table", {},
     html("tr", {}, html("th"), series.map(([heading]) => html("th", { colspan: 2 }, heading))),

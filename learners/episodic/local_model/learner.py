@@ -58,6 +58,14 @@ class LocalModel(Proposer):
         if problem.objective is None:
             raise InputError("local-model needs a task whose reward has targets for measurements")
         self._targets = problem.objective.targets
+        if problem.context.free.any() and any(
+            isinstance(target.value, str) for target in self._targets.values()
+        ):
+            raise InputError("local-model cannot follow a target that is a value of the context")
+        if others := [name for name in problem.objective.terms if name not in self._targets]:
+            raise InputError(
+                f"local-model can only meet targets, not make {', '.join(others)} small or large"
+            )
         self._free = problem.space.free
         self._policy = self._anchor = self._allowed(problem.origin)
         self._aim = np.zeros(len(self._targets))
@@ -69,6 +77,8 @@ class LocalModel(Proposer):
         """For each trial: 0 in this world, −1 in the one before, and so on."""
         self._lost = np.zeros(1, dtype=np.int64)
         """Trials lost since the last completed one."""
+        self._starts = problem.starts[1:]
+        """Those that are still to be tried after the first."""
 
     def needs(self) -> tuple[str, ...]:
         return tuple(self._targets)
@@ -79,6 +89,8 @@ class LocalModel(Proposer):
         if not self.problem.allows(self._policy):  # A run may be resumed within narrower limits.
             self._policy = self.problem.near(self._policy, self.rng)
         lost = self._lost.item()
+        if len(self._starts) and (lost or len(self._worlds)):
+            return self._allowed(self._starts[0])
         if 0 not in self._worlds:
             # Nothing is known of this world: try the policy, and look further if that is lost.
             return self.problem.widen(self._policy, lost, self.rng)
@@ -92,13 +104,14 @@ class LocalModel(Proposer):
     def update(self, trial: Trial) -> None:
         measured = [trial.measurements[name] for name in self._targets]
         point = self.problem.space.point(trial.parameters)
-        if self._lost and 0 not in self._worlds:
-            self._policy = self._anchor = point  # The search goes on from where it can see.
+        self._strike_off_start()
         self._points = np.vstack([self._points, point])
         self._measurements = np.vstack([self._measurements, measured])
         success = -1 if trial.success is None else trial.success
         self._successes = np.append(self._successes, success)
         self._worlds = np.append(self._worlds, 0)
+        if self._is_better_place(point):
+            self._policy = self._anchor = point
         self._lost = np.zeros_like(self._lost)
         fit = self._fit()
         if width := self.settings.aim_width * float(np.linalg.norm(fit.slopes)):
@@ -108,21 +121,39 @@ class LocalModel(Proposer):
         self._policy = self._improve(fit)
 
     def update_lost(self, trial: Trial) -> None:
+        self._strike_off_start()
         self._lost = self._lost + 1
 
     def state(self) -> State:
-        return {name: getattr(self, f"_{name}") for name in STATE}
+        return {name: getattr(self, f"_{name}") for name in STATE} | {"starts": self._starts}
 
     def restore(self, state: State) -> None:
         for name in STATE:
             setattr(self, f"_{name}", state[name])
+        self._starts = state.get("starts", self._points[:0])  # Format 1 has none.
 
     def transfer(self, state: State) -> None:
         self.restore(state)
         self._policy = self._anchor = self._allowed(self._policy)
         self._aim = np.zeros_like(self._aim)
-        self._worlds = self._worlds - 1
+        self._worlds, self._starts = self._worlds - 1, self._starts[:0]
         self._lost = np.zeros_like(self._lost)
+
+    def _strike_off_start(self) -> None:
+        if self._lost or len(self._worlds):  # Or this is the first trial.
+            self._starts = self._starts[1:]
+
+    def _is_better_place(self, point: Array) -> bool:
+        """Whether the latest trial is the best of this world, and was no probe of the policy.
+
+        So it goes on from the best start, the best earlier trial, or the first that was not lost.
+        """
+        costs = np.sum(self._misses()[self._worlds == 0] ** 2, axis=1)
+        reach = self.settings.max_step + self.settings.max_probe
+        far = np.linalg.norm(self._offsets(point)) > reach
+        return (
+            bool(self._lost or far) if len(costs) == 1 else bool(far and costs[-1] == costs.min())
+        )
 
     def _allowed(self, point: Array) -> Array:
         return self.problem.near(point, self.rng)
@@ -138,7 +169,8 @@ class LocalModel(Proposer):
 
     def _misses(self) -> Array:
         """For each trial, a row whose squares add up to minus its reward."""
-        values, weights = np.transpose([(t.value, t.weight) for t in self._targets.values()])
+        targets, given = self._targets.values(), self.problem.context.fixed
+        values, weights = np.transpose([(t.wanted(given), t.weight) for t in targets])
         return np.asarray((self._measurements - values) * np.sqrt(weights))
 
     def _fit(self) -> LocalFit:

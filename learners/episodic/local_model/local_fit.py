@@ -84,6 +84,6 @@ def fit_robustly(
         deviations = np.maximum(MAD_TO_DEVIATION * np.median(sizes, axis=0), floors)
         inflation = 1 + (np.max(sizes / deviations, axis=1) / cutoff) ** SHARPNESS
         if cutoff == CUTOFFS[-1]:
-            inflation[binary_opening(inflation > 2, np.ones(LASTING_TRIALS))] = 1
+            inflation[binary_opening(inflation > 2, np.ones(LASTING_TRIALS, dtype=bool))] = 1
         fit = fit_locally(offsets, outputs, variances * np.minimum(inflation, 1e18), worlds, drift)
     return fit

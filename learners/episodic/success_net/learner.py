@@ -58,6 +58,9 @@ class SuccessNet(Predictor):
         self._successes = np.empty(0)
 
     def propose(self, context: Array, explore: bool) -> Array:
+        starts = () if self.problem.start is None else self.problem.starts
+        if explore and len(self._successes) < len(starts):
+            return self.problem.near(starts[len(self._successes)], self.rng)
         if not len(self._successes):
             return self.problem.random_point(self.rng)
         low, high = np.array(self._scaling.bounds(self.problem.space), np.float32)

@@ -72,11 +72,21 @@ def test_bad_input_gets_one_message_and_leaves_nothing(arguments, message):
     assert not list(Path().iterdir())
 
 
-def test_a_run_is_never_overwritten_nor_given_to_another_learner(trained):
+def test_a_run_is_never_overwritten_nor_changed_by_one_that_starts_from_it(trained):
     before = {file: file.read_bytes() for file in trained.run.iterdir()}
     assert "not empty" in cli("run", "bottle-flip", "--out", trained.run).stderr
-    other = cli("run", "bottle-flip", "--from", trained.run, "--learner", "weighted-sum")
-    assert "holds local-model" in other.stderr
+    other = cli(
+        "run",
+        "bottle-flip",
+        "--from",
+        trained.run,
+        "--learner",
+        "weighted-sum",
+        "--trials",
+        1,
+        "--json",
+    )
+    assert "starting from" in other.stderr
     assert {file: file.read_bytes() for file in trained.run.iterdir()} == before
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from trialtree.core.parameters import Integer, Real
 from trialtree.core.spaces import Box
 from trialtree.core.trial import Trial
 from trialtree.launcher.catalogue import LEARNERS
@@ -12,8 +13,8 @@ from trialtree.learners.objective import Objective, Target
 from trialtree.learners.problem import Problem
 
 GRADIENT = ["finite-difference", "weighted-sum", "linear-regression"]
-LEARNING = [*GRADIENT, "local-model"]
-SCORES = [*((name, 260, 0.5) for name in GRADIENT), ("local-model", 20, 0.2)]
+LEARNING = [*GRADIENT, "local-model", "cma-es"]
+SCORES = [*((name, 260, 0.5) for name in GRADIENT), ("local-model", 20, 0.2), ("cma-es", 200, 0.3)]
 """How near each learner gets, in how many trials."""
 NO_CONTEXT = np.empty(0)
 SLOPES = np.array([[1.0, 0.3], [-0.5, 1.0], [0.4, 0.0], [0.0, -0.6]])
@@ -68,7 +69,7 @@ def test_it_gets_from_over_two_away_to_near_the_target(name, trials, worst):
     assert miss(learner) < worst
 
 
-@pytest.mark.parametrize("name", [*LEARNING, "random"])
+@pytest.mark.parametrize("name", [*LEARNING, "optuna", "random"])
 @pytest.mark.parametrize("saved_at", [0, 1, 7, 15])
 def test_a_restored_learner_carries_on_exactly(name, saved_at):
     original, copy = make(name), make(name)
@@ -232,3 +233,34 @@ def test_a_learner_restored_within_narrower_limits_goes_on_inside_them(name):
     new.restore(old.state())
     train(new, range(20, 25))
     assert new.problem.allows(new.propose(NO_CONTEXT, explore=False))
+
+
+@pytest.mark.parametrize("name", [*LEARNING, "optuna"])
+@pytest.mark.parametrize("lost", [None, 0, 1])
+def test_it_tries_every_start_in_order_and_goes_on_from_the_best(name, lost):
+    starts = np.array([[-4, 4, -4, -4], [-4, -4, 4, 4], [0.5, -1.5, 2, 0], [-3, 0, 0, 4]])
+    learner, numbers = make(name, replace(PROBLEM, start=list(starts))), itertools.count()
+    tried = train(learner, range(4), lambda point: None if next(numbers) == lost else land(point))
+    np.testing.assert_array_equal(tried, starts)
+    assert np.linalg.norm(learner.propose(NO_CONTEXT, explore=False) - starts[2]) < 1.5
+
+
+@pytest.mark.parametrize(("name", "trials", "worst"), SCORES)
+def test_it_learns_across_five_decades_on_a_log_scale(name, trials, worst):
+    space = Box.between(a=Real(1e-4, 10, log=True), b=Real(1e-4, 10, log=True))
+
+    def world(point):
+        return np.log10(space.values(point) / [1e-3, 1]) + np.array([2, -1])
+
+    learner = make(name, Problem(space, objective=Darts()))
+    train(learner, range(trials), world)
+    assert miss(learner, world) < worst
+
+
+def test_cma_es_finds_an_integer_in_one_dimension():
+    def world(point):
+        return np.array([point[0] - 15, -1])
+
+    learner = make("cma-es", Problem(Box.between(count=Integer(1, 20))))
+    train(learner, range(60), world)
+    assert learner.propose(NO_CONTEXT, explore=False) == [17]
