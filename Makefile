@@ -4,7 +4,7 @@ BIN := .venv/bin
 EXTRAS ?= dev
 JOBS ?= 2
 
-.PHONY: demo test test-realtime test-rest lint install catalogue manual reproduce bench
+.PHONY: demo test test-realtime test-rest lint install docs test-lowest manual reproduce bench
 
 demo: install
 	$(BIN)/trialtree run bottle-flip
@@ -43,13 +43,21 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-catalogue: install
-	(echo "# Catalogue"; echo; echo "Everything that can be named. \`make catalogue\` writes this page from the classes."; \
+# The quick tests, at the lowest versions that pyproject.toml allows.
+test-lowest: install
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra cluster --extra tensorboard --resolution lowest-direct --only-binary :all: > .venv/lowest.txt
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --constraint .venv/lowest.txt --editable ".[dev]"
+	$(MAKE) --no-print-directory test BIN=.venv/lowest/bin
+
+# The pages that are written from the code.
+docs: install
+	$(BIN)/python -m tools.api_reference > docs/api.md
+	(echo "# Catalogue"; echo; echo "Everything that a command, a rig file or a tree can name. \`make docs\` writes this page from the classes."; \
 	for kind in tasks skills learners drivers worlds; do echo; $(BIN)/trialtree list $$kind --format markdown; done) > docs/catalogue.md
 
 install: .venv/installed-$(EXTRAS)
 
 .venv/installed-%: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[$*]"
+	$(PYTHON) tools/install.py .venv $*
 	touch $@

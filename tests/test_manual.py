@@ -62,3 +62,13 @@ def test_commands_that_need_a_robot_or_a_person_parse_and_links_lead_somewhere(p
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_code_that_a_page_quotes_from_a_file_is_in_that_file():
+    """An excerpt's fence names its file. A line of three dots stands for lines left out."""
+    fence = r'^```\w+ title="(.*?)"\n(.*?)```'
+    excerpts = [e for page in PAGES for e in re.findall(fence, page.read_text(), re.S | re.M)]
+    assert excerpts
+    for file, excerpt in excerpts:
+        for part in re.split(r"^ *\.\.\.\n", excerpt, flags=re.M):
+            assert part.strip("\n") in (ROOT / file).read_text(), file
