@@ -10,11 +10,11 @@ from py_trees.common import Status
 from py_trees.ports import BehaviourWithPorts, PortInformation
 
 from trialtree.core.config import Config
-from trialtree.core.errors import DeviceError, TreeError, TrialtreeError
+from trialtree.core.errors import TreeError, TrialtreeError
 from trialtree.core.frame import Image
 from trialtree.core.sights import Sight
 from trialtree.core.trial import Trial, TrialStatus
-from trialtree.drivers.camera import Camera
+from trialtree.drivers.camera import Camera, wait_for_picture
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.device import Device
 from trialtree.learners.learner import Learner
@@ -24,8 +24,6 @@ from trialtree.skills.ledger import ATTEMPTS, Fact, Stage, Step
 D = TypeVar("D", bound=Device)
 RECHECK_SECONDS = 0.01
 """How often a condition is polled."""
-MAX_WAIT = 5.0
-"""Seconds for which `photograph` waits for a frame."""
 MAX_RESTARTS = 25
 Steps = Generator[Command, None, None]
 
@@ -150,12 +148,7 @@ class Skill(BehaviourWithPorts, register=False):
         Returns:
             Its BGR pixels, shape (rows, columns, 3).
         """
-        clock = self.context.rig.clock
-        since = clock.now() + after
-        yield from self.while_(lambda: not camera.frames(since) and clock.now() < since + MAX_WAIT)
-        if not (frames := camera.frames(since)):
-            raise DeviceError(f"the camera gave no picture in {MAX_WAIT:g} s")
-        return frames[-1].image()
+        return wait_for_picture(camera, self.context.rig.clock, after)
 
     def show(self, *makers: Callable[[], Sight]) -> None:
         """Offer the viewer functions that each return a `Scene`. They must change nothing.

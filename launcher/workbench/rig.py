@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.frame import Image
-from trialtree.drivers.camera import Camera
+from trialtree.drivers.camera import FRAME_POLL_SECONDS, Camera, wait_for_picture
 from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.config.layers import Layer, Layers
@@ -50,10 +50,11 @@ def only(rig: Rig, roles: Mapping[str, type]) -> Rig:
 
 
 def photograph(rig: Rig, role: str = "camera") -> Image:
-    """A picture taken after this call."""
-    camera, since = rig.device(role, Camera), rig.clock.now()
-    for _ in range(250):
-        rig.sleep(0.02)
-        if frames := camera.frames(since):
-            return frames[-1].image()
-    raise InputError(f"the {role} gave no picture in 5 s")
+    """`Skill.photograph` outside a tree: block until the camera has a new picture."""
+    # Some time must pass, or two calls to a simulated camera would get the same frame.
+    waits = wait_for_picture(rig.device(role, Camera), rig.clock, FRAME_POLL_SECONDS, role)
+    try:
+        while True:
+            rig.finish(next(waits))
+    except StopIteration as finished:
+        return cast(Image, finished.value)

@@ -8,10 +8,10 @@ from pydantic import PositiveFloat
 from trialtree.core.clock import Alarm
 from trialtree.core.config import Config, Share
 from trialtree.core.spaces import Array
-from trialtree.drivers.command import Command, timer
-from trialtree.drivers.gripper import Gripper
+from trialtree.drivers.command import Command
 from trialtree.drivers.robots.panda import MAX_SPEEDS, PandaArm
 from trialtree.sims.desk.world import DeskWorld
+from trialtree.sims.gripper import TimedGripper
 from trialtree.sims.world import SimulatedDevice
 
 CHECK_EVERY = 0.005
@@ -80,53 +80,26 @@ class DeskGripperSettings(Config):
     """The chance that a well-placed grasp fails all the same."""
 
 
-class DeskGripper(DeskDevice, Gripper):
+class DeskGripper(DeskDevice, TimedGripper):
     """A simulated gripper of the calibration's sizes. It holds only what is between its pads."""
 
     Settings = DeskGripperSettings
     settings: DeskGripperSettings
-    _command = Command.finished()
 
     @property
     def holding(self) -> bool:
         return self.world.interaction.held is not None
 
     @property
-    def opened_at(self) -> float:
-        return self._opened_at
+    def stroke_seconds(self) -> float:
+        return self.settings.stroke_seconds
 
-    def begin_trial(self, rng: np.random.Generator) -> None:
-        super().begin_trial(rng)
-        self._command, self._opened_at = Command.finished(), self.clock.now()
-        self._waiting: list[Command] = []
+    @property
+    def is_open(self) -> bool:
+        return self.world.interaction.gap == self.world.calibration.tool.stroke
 
-    def open(self) -> Command:
-        self.stop()
-        self._command = timer(self.clock, self._end_of_stroke(), self._opened)
-        return self._command
-
-    def close(self) -> Command:
-        self.stop()
-        self._command = timer(self.clock, self._end_of_stroke(), self._closed)
-        return self._command
-
-    def confirm_open(self) -> Command:
-        if self.world.interaction.gap == self.world.calibration.tool.stroke:
-            return Command.finished()
-        self._waiting.append(Command())
-        return self._waiting[-1]
-
-    def stop(self) -> None:
-        self._command.cancel()
-
-    def _end_of_stroke(self) -> float:
-        return self.clock.now() + self.settings.stroke_seconds
-
-    def _opened(self) -> None:
+    def on_opened(self, time: float) -> None:
         self.world.interaction.open()
-        self._opened_at = self.clock.now()
-        while self._waiting:
-            self._waiting.pop().finish()
 
-    def _closed(self) -> None:
+    def on_closed(self) -> None:
         self.world.interaction.close(slips=self.rng.random() < self.settings.slip_rate)

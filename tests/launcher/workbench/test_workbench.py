@@ -233,7 +233,7 @@ def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
             Pose(x, y, true.surface) for x, y in zip(true.mat.x[::-1], true.mat.y, strict=True)
         ]
         for thing, front in ((true.laptop, 1), (true.cabinet, 0), (true.box, 0.5)):
-            edge = thing.spot(true.surface + thing.height).moved(front * thing.depth)
+            edge = thing.pose(true.surface + thing.height).moved(front * thing.depth)
             corners = [(0, thing.width / 2), (0, -thing.width / 2), (-thing.depth, thing.width / 2)]
             touches += [edge.moved(*corner) for corner in corners]
         touches += [true.cabinet.pose(0.05).moved(0.03 + out) for out in (0, true.cabinet.travel)]
