@@ -34,7 +34,7 @@ def desk(rig: Rig, operator: Operator, tool_length: float) -> dict[str, Any]:
 
     def touch(place: str) -> Array:
         rig.finish(operator.choose(f"Guide the closed fingertips to {place}.", {ENTER: "there"}))
-        return tool.spot(arm.angles).point
+        return tool.pose(arm.angles).point
 
     mat = np.array([touch(f"{which} corner of the free area") for which in ("one", "the opposite")])
     surface = mat[:, 2].mean()
@@ -54,10 +54,10 @@ def desk(rig: Rig, operator: Operator, tool_length: float) -> dict[str, Any]:
 def goal(rig: Rig, operator: Operator, _: float) -> dict[str, Any]:
     arm, calibration = rig.device("arm", PandaArm), rig.calibration
     assert isinstance(calibration, DeskCalibration)
-    if calibration.tool.spot(arm.angles).z < calibration.travel_height:
+    if calibration.tool.pose(arm.angles).z < calibration.travel_height:
         raise InputError(f"guide the fingertips above {calibration.travel_height:.2f} m first")
     rig.finish(operator.choose("Tidy the desk, and stand clear.", {ENTER: "move the arm"}))
-    rig.finish(arm.move_to(calibration.tool.angles(calibration.look)))
+    rig.finish(arm.move_to(calibration.tool.inverse_kinematics(calibration.look)))
     rig.sleep(SETTLING_SECONDS)
     path = next(path for n in count(1) if not (path := Path(f"goal-{n}.png")).exists())
     write_picture(path, photograph(rig))

@@ -36,7 +36,7 @@ class CollisionChecker:
     def pose_robot(self, angles: Array, gap: float) -> None:
         for joint, angle in enumerate(angles.tolist()):
             self._bullet.resetJointState(self._panda, joint, angle)
-        pose, aside = self._tool.pose(angles), (gap + self._tool.finger_thickness) / 2
+        pose, aside = self._tool.transform(angles), (gap + self._tool.finger_thickness) / 2
         for part, left in zip(self._hand, (aside, -aside, 0), strict=True):
             place(self._bullet, [part], pose @ Pose(0, left).matrix)
 

@@ -43,7 +43,7 @@ class GripperInteraction:
         """On whatever is between the pads, which they centre and straighten."""
         if self.held:
             return
-        tips, layout = self._tool.spot(self.angles), self._layout
+        tips, layout = self._tool.pose(self.angles), self._layout
         spots = {label: layout.poses[label] for label in LOOSE if label in layout.poses}
         if layout.drawer is not None:
             spots[DeskClass.DRAWER] = layout.desk.cabinet.pose(layout.desk.surface).moved(
@@ -78,7 +78,7 @@ class GripperInteraction:
 
     def _is_pulling_free(self, angles: Array) -> bool:
         """Once a collision has failed the desk, the arm may always rise out of it."""
-        rising = self._tool.spot(angles).z > self._tool.spot(self.angles).z
+        rising = self._tool.pose(angles).z > self._tool.pose(self.angles).z
         return rising and bool(self._job.collision)
 
     def _touches(self, gap: float) -> bool:
@@ -97,7 +97,7 @@ class GripperInteraction:
         )
 
     def _carry(self, angles: Array) -> str | None:
-        layout, tips = self._layout, self._tool.spot(angles)
+        layout, tips = self._layout, self._tool.pose(angles)
         if self.held is DeskClass.DRAWER:
             cabinet = layout.desk.cabinet
             now = cabinet.pose(layout.desk.surface).offset(tips)

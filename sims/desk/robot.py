@@ -48,7 +48,7 @@ class DeskPanda(DeskDevice, PandaArm):
 
     def _move_to(self, angles: Array) -> Command:
         tool, turns = self.world.calibration.tool, np.abs(angles - self.angles)
-        way = np.linalg.norm(tool.spot(angles).point - tool.spot(self.angles).point)
+        way = np.linalg.norm(tool.pose(angles).point - tool.pose(self.angles).point)
         steps = math.ceil(max(way, TURNING_RADIUS * turns.max()) / CHECK_EVERY)
         if not steps:
             return Command.finished()

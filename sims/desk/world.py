@@ -44,7 +44,7 @@ class DeskWorld(World):
 
     @cached_property
     def look_pose(self) -> Array:
-        return self.calibration.tool.angles(self.calibration.look)
+        return self.calibration.tool.inverse_kinematics(self.calibration.look)
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         desk, tool = self.calibration.desk, self.calibration.tool

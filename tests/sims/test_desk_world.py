@@ -130,7 +130,7 @@ class Hand:
 
     def go(self, *spots):
         for spot in spots:
-            for pose in self.tool.line(self.tool.spot(self.arm.angles), spot):
+            for pose in self.tool.straight_line(self.tool.pose(self.arm.angles), spot):
                 self.rig.finish(self.arm.move_to(pose))
 
     def grasp(self, spot):
@@ -185,7 +185,7 @@ def test_fingers_that_opened_into_something_can_rise_and_the_desk_stays_failed(h
     hand.go(Pose(0.5, 0.04, 0.3), Pose(0.5, 0.04, 0.004))
     hand.rig.finish(hand.gripper.open())
     hand.go(Pose(0.5, 0.04, 0.2))
-    assert hand.tool.spot(hand.arm.angles).z == pytest.approx(0.2)
+    assert hand.tool.pose(hand.arm.angles).z == pytest.approx(0.2)
     assert hand.job.collision == "it ran into the cream"
 
 

@@ -133,7 +133,7 @@ def test_a_run_that_begins_with_the_handle_in_its_fingers_lets_go_before_it_rise
     def as_ctrl_c_left_it(world, rng):
         begin(world, rng)
         handle = world.calibration.desk.cabinet.pose(0.046).moved(0.024)
-        world.interaction.angles = world.calibration.tool.angles(handle)
+        world.interaction.angles = world.calibration.tool.inverse_kinematics(handle)
         world.interaction.close(slips=False)
         assert world.interaction.held is DeskClass.DRAWER
 

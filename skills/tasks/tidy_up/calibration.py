@@ -74,7 +74,7 @@ class DeskCalibration(WristCamera, ModelCalibration):
         }
         for key, spot in furthest.items():
             try:
-                self.tool.angles(spot)
+                self.tool.inverse_kinematics(spot)
             except LimitError as error:
                 raise ValueError(f"{key}: {error}") from None
         return self

@@ -82,7 +82,9 @@ class LookAtGoal(ViewSkill):
     ROLES = {"goal": Camera}
 
     def run(self) -> Steps:
-        return self.look("goal", lambda: self.calibration.tool.angles(self.calibration.look))
+        return self.look(
+            "goal", lambda: self.calibration.tool.inverse_kinematics(self.calibration.look)
+        )
 
 
 class FindRoute(DeskSkill):

@@ -35,7 +35,7 @@ class ToolSkill(DeskSkill):
     def here(self) -> Pose:
         if not np.isfinite(angles := self.arm.angles).all():
             raise DeviceError("the arm's angles are not numbers")
-        return self.calibration.tool.spot(angles)
+        return self.calibration.tool.pose(angles)
 
     def above(self, spot: Pose) -> Pose:
         return replace(spot, z=max(spot.z, self.calibration.travel_height))
@@ -44,15 +44,15 @@ class ToolSkill(DeskSkill):
         """The pose above a spot, and those on the way down to it."""
         tool = self.calibration.tool
         with _reachable():
-            top = tool.angles(self.above(spot))
-            return [top, *tool.line(tool.spot(top), spot)]
+            top = tool.inverse_kinematics(self.above(spot))
+            return [top, *tool.straight_line(tool.pose(top), spot)]
 
     def lines(self, start: Pose, spots: tuple[Pose, ...]) -> list[Array]:
         tool, poses = self.calibration.tool, []
         with _reachable():
             for spot in spots:
-                poses += tool.line(start, spot)
-                start = tool.spot(poses[-1])
+                poses += tool.straight_line(start, spot)
+                start = tool.pose(poses[-1])
         return poses
 
     def rise(self) -> Steps:
@@ -60,7 +60,7 @@ class ToolSkill(DeskSkill):
         if (here := self.here).z > self.calibration.travel_height - AT_HEIGHT:
             return
         with _reachable():
-            upright = self.calibration.tool.angles(here, near_yaw=here.yaw)
+            upright = self.calibration.tool.inverse_kinematics(here, near_yaw=here.yaw)
         if np.abs(upright - self.arm.angles).max() > MAX_STRAY:
             raise TreeError("the gripper is low and not pointing down. Guide it clear of the desk")
         yield from self.through(self.lines(here, (self.above(here),)))
@@ -86,7 +86,7 @@ class CheckReach(ToolSkill):
 
     def run(self) -> None:
         first, *rest = self.get_input("route").spots
-        self.lines(self.calibration.tool.spot(self.descent(first)[-1]), tuple(rest))
+        self.lines(self.calibration.tool.pose(self.descent(first)[-1]), tuple(rest))
 
 
 class Approach(ToolSkill):
@@ -115,7 +115,7 @@ class MoveToLookPose(ToolSkill):
 
     def run(self) -> Steps:
         yield from self.rise()
-        yield self.arm.move_to(self.calibration.tool.angles(self.calibration.look))
+        yield self.arm.move_to(self.calibration.tool.inverse_kinematics(self.calibration.look))
 
 
 class GripperSkill(Skill):

@@ -99,7 +99,7 @@ def unit_motions(server):
         close = Robotiq.close
 
         def note_where(gripper):
-            reached.append(calibration.tool.spot(arms[0].angles))
+            reached.append(calibration.tool.pose(arms[0].angles))
             return close(gripper)
 
         arms, connect = [], Panda.connect

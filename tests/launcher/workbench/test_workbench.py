@@ -239,7 +239,7 @@ def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
         touches += [true.cabinet.pose(0.05).moved(0.03 + out) for out in (0, true.cabinet.travel)]
 
         def guide(question):
-            built.world.interaction.angles = tool.angles(touches.pop(0))
+            built.world.interaction.angles = tool.inverse_kinematics(touches.pop(0))
 
         found = calibrate_desk.desk(built.rig, Script(guide), tool.length)
     rig = Path(shutil.copy(RIGS / "tidy-up.toml", "rig.toml"))
