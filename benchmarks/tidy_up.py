@@ -4,8 +4,8 @@ from pathlib import Path
 from time import perf_counter
 
 from benchmarks.common import main, time_default_runs
-from trialtree.launcher.workbench.segmenter_cli import TRAINING_STEPS
-from trialtree.launcher.workbench.segmenting import mean_iou, score, train_anew
+from trialtree.sims.desk.segmenter_commands import TRAINING_STEPS
+from trialtree.sims.desk.segmenter_training import mean_iou, score, train_anew
 
 
 def speed() -> None:

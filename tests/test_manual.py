@@ -12,6 +12,7 @@ import typer
 
 from tests.support import COMMAND, ROOT
 from trialtree.launcher.cli import app
+from trialtree.launcher.cli.task_commands import SHORTCUTS, task_app
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SHORTENED = {
@@ -51,6 +52,8 @@ def test_what_a_page_shows_runs(page):
 def test_commands_that_need_a_robot_or_a_person_parse_and_links_lead_somewhere(page):
     for line in commands(page, "console"):
         command, words = typer.main.get_command(app), shlex.split(line)[1:]
+        if words[0] in SHORTCUTS:
+            command = typer.main.get_command(task_app(SHORTCUTS[words[0]][0]))
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         assert command.make_context("trialtree", words).params

@@ -16,6 +16,7 @@ from trialtree.drivers.rig import Rig
 from trialtree.learners.problem import Problem
 from trialtree.trees.engine.reader import TreeSource
 from trialtree.trees.exhibit import Exhibit
+from trialtree.trees.procedures import Capture, Procedure
 
 RIGS = Path(__file__).parent / "rigs"
 """Rig files that any other can extend."""
@@ -71,6 +72,16 @@ class Task:
     """A file, from the folder, or a tree that `node` built."""
     rig: str | Path = "sim.toml"
     """The default rig file, from the folder."""
+    procedures: Mapping[str, Procedure] = field(default_factory=dict)
+    """Its calibration procedures, by the name that `trialtree calibrate` takes."""
+    captures: Mapping[str, Capture] = field(default_factory=dict)
+    """Its guided series of pictures, by the name that `trialtree capture --series` takes."""
+    commands: Mapping[str, Callable[..., Any] | str] = field(default_factory=dict)
+    """Its own commands, by the name that `trialtree tool TASK` takes.
+
+    Each is a function, whose parameters become arguments and options as in Typer, a `typer.Typer`,
+    or the "module:name" of either, which is imported only when it is used.
+    """
 
     @property
     def tree_source(self) -> TreeSource:

@@ -13,7 +13,7 @@ from typer import Argument, Option
 import trialtree
 from trialtree.core.errors import InputError, TrialtreeError
 from trialtree.launcher.cli import sweep as sweep_cli
-from trialtree.launcher.cli import workbench
+from trialtree.launcher.cli import task_commands, workbench
 from trialtree.launcher.cli.options import (
     Config,
     Json,
@@ -34,7 +34,6 @@ from trialtree.launcher.cli.options import (
     Trials,
     View,
 )
-from trialtree.launcher.workbench import faces_cli, segmenter_cli
 
 app = typer.Typer(
     help="Robots learn by trial and error, and a behaviour tree runs every trial.",
@@ -297,8 +296,7 @@ def new(name: Annotated[Path, Argument(metavar="NAME", help="A new folder.")]) -
 
 app.add_typer(sweep_cli.app)
 app.add_typer(workbench.app)
-app.add_typer(segmenter_cli.app, name="segmenter")
-app.add_typer(faces_cli.app, name="faces")
+app.add_typer(task_commands.app)
 
 
 def main() -> None:

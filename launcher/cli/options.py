@@ -1,9 +1,17 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+APP_STYLE: dict[str, Any] = {
+    "no_args_is_help": True,
+    "add_completion": False,
+    "pretty_exceptions_enable": False,
+    "rich_markup_mode": None,
+}
+"""Plain text, for the program and for a task's commands."""
 
 Task = Annotated[str, Argument(metavar="TASK", help="A task's name, or the folder of your own.")]
 Run = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]

@@ -1,7 +1,8 @@
 """The commands of the person at the rig."""
 
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -9,10 +10,11 @@ from typer import Argument, Option
 app = typer.Typer()
 
 Rig = Annotated[Path, Option(metavar="FILE", help="The rig file.")]
-Task = Annotated[str | None, Option(metavar="TASK", help="Yours, if the rig uses its drivers.")]
-What = Literal[
-    "joints", "ramp", "net", "bottle", "ball", "lens", "hand-eye", "desk", "goal", "face"
-]
+Task = Annotated[str | None, Option(metavar="TASK", help="Yours, to use its own code.")]
+PROCEDURE_HELP = (
+    "lens, hand-eye or a task's own. Without it, the only one that fits the rig is run, or else "
+    "those that fit are listed."
+)
 
 
 @app.command()
@@ -39,7 +41,7 @@ def doctor(
 @app.command()
 def calibrate(
     rig: Rig,
-    what: Annotated[What, Argument(help="What to measure.")] = "face",
+    what: Annotated[str | None, Argument(metavar="NAME", help=PROCEDURE_HELP)] = None,
     size: Annotated[
         float | None,
         Option(
@@ -50,7 +52,7 @@ def calibrate(
         ),
     ] = None,
     keep: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Store the pictures of your face here.")
+        Path | None, Option(metavar="FOLDER", help="Store the pictures here, as of your face.")
     ] = None,
     task: Task = None,
 ) -> None:
@@ -75,27 +77,29 @@ def capture(
     clip: Annotated[
         float | None, Option(metavar="S", min=0.1, max=600, help="Save clips this long instead.")
     ] = None,
-    tilts: Annotated[
-        bool, Option("--tilts", help="Of the table at each tilt. This moves the robot.")
-    ] = False,
+    series: Annotated[
+        str | None, Option(metavar="NAME", help="A task's guided series. This may move the robot.")
+    ] = None,
+    tilts: Annotated[bool, Option("--tilts", help="Short for --series tilts.")] = False,
     task: Task = None,
 ) -> None:
     """Save pictures or clips through a rig's own camera."""
     from trialtree.launcher.cli.terminal import signals_interrupt
     from trialtree.launcher.config.task_folders import load_task
-    from trialtree.launcher.workbench.capture import capture, capture_tilts
-    from trialtree.launcher.workbench.rig import open_built_rig
-    from trialtree.skills.tasks.table_balance import TableCalibration
+    from trialtree.launcher.workbench.capture import capture, capture_series
+    from trialtree.launcher.workbench.rig import open_rig
 
     if rig is None and task:
         rig = (loaded := load_task(task)).folder / loaded.rig
     if rig is None:
         raise typer.BadParameter("give --rig FILE or --task TASK")
-    calibration = TableCalibration if tilts else None
-    with signals_interrupt(), open_built_rig(rig, task, calibration=calibration) as built:
-        if tilts:
-            paths = capture_tilts(built, out, count, every)
+    series = "tilts" if tilts else series
+    with signals_interrupt(), ExitStack() as cleanup:
+        if series:
+            paths = capture_series(series, rig, task, out, count, every)
         else:
-            paths = capture(built.rig, role, out, count, every, clip)
-        for path in paths:
+            opened = cleanup.enter_context(open_rig(rig, task))
+            paths = capture(opened, role, out, count, every, clip)
+        # Closed here, so that an interruption between two pictures stops the devices at once.
+        for path in cleanup.enter_context(closing(paths)):
             print(path)

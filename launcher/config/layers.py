@@ -1,124 +1,13 @@
-"""Settings from several sources, of which the later win. Errors name the source at fault."""
+"""Parsing settings from the command line."""
 
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import reduce
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
-from trialtree.core.config import Config, Key, mistakes
 from trialtree.core.errors import InputError
-from trialtree.core.files import read_text
-from trialtree.core.registry import Registry
-
-C = TypeVar("C", bound=Config)
-T = TypeVar("T")
-Table = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Layer:
-    source: str
-    values: Table
-    under: Key = ()
-    """Where the source's own top level stands among all settings: a rig file's is ("rig",)."""
-    folder: Path = Path()
-    """Where the files that it names are."""
-
-    @classmethod
-    def from_file(cls, path: Path, under: Key = ()) -> "Layer":
-        try:
-            return cls(str(path), tomllib.loads(read_text(path)), under, path.parent)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"{path}: not valid TOML: {error}") from None
-
-    @classmethod
-    def from_keys(cls, source: str, values: Table) -> "Layer":
-        """From keys that may have dots, such as "rig.gripper.delay"."""
-        return cls.from_paths(source, {tuple(k.split(".")): value for k, value in values.items()})
-
-    @classmethod
-    def from_paths(
-        cls, source: str, values: Mapping[tuple[str, ...], Any], under: Key = ()
-    ) -> "Layer":
-        """From keys such as ("gripper", "delay")."""
-        nested = (_nest(key, value) for key, value in values.items())
-        return cls(source, reduce(_merge, nested, {}), under)
-
-    @property
-    def table(self) -> Table:
-        return dict(_nest(self.under, self.values))
-
-    def named_files(self) -> Iterator["Layer"]:
-        """A value such as "desk.toml" stands for the table in that file."""
-        for key, value in leaves(self.values):
-            if isinstance(value, str) and value.lower().endswith(".toml"):
-                yield Layer.from_file(self.folder / value, (*self.under, *key))
-
-    def without(self, key: Key) -> "Layer":
-        if key[: len(self.under)] != self.under:
-            return self
-        inside = key[len(self.under) :]
-        return replace(self, values=_without(self.values, inside) if inside else {})
-
-
-class Layers:
-    def __init__(self, layers: Iterable[Layer], read_named: bool = True) -> None:
-        self._layers: list[Layer] = []
-        for given in layers:
-            self._layers.append(given)
-            for file in given.named_files() if read_named else ():
-                # A key that the file forgets must not be filled in from another desk.
-                self._layers = [*(layer.without(file.under) for layer in self._layers), file]
-        self._merged: Table = reduce(_merge, (layer.table for layer in self._layers), {})
-
-    def table(self, key: Key) -> dict[str, Any]:
-        table = self._merged
-        for depth, part in enumerate(key, 1):
-            table = table.get(str(part), {})
-            if not isinstance(table, Mapping):
-                raise self.error(key[:depth], f"should be a table, not {table!r}")
-        return dict(table)
-
-    def validate(self, model: type[C], key: Key, without: Iterable[str] = ()) -> C:
-        given = {name: value for name, value in self.table(key).items() if name not in without}
-        # So that setting one key of a nested default keeps the rest of that default.
-        defaults = {
-            name: field.default.model_dump()
-            for name, field in model.model_fields.items()
-            if isinstance(field.default, BaseModel)
-        }
-        try:
-            return model.model_validate(_merge(defaults, given))
-        except ValidationError as error:
-            found = mistakes(model, error, beside=without)
-            lines = [str(self.error((*key, *at), text)) for at, text in found]
-            raise InputError("\n".join(lines)) from None
-
-    def choose(self, registry: Registry[T], key: Key) -> T:
-        """What the name at `key` stands for."""
-        name = self.table(key[:-1]).get(str(key[-1]))
-        if not isinstance(name, str):
-            raise self.error(key, f"must be one of {', '.join(registry)}")
-        try:
-            return registry[name]
-        except InputError as error:
-            raise self.error(key, str(error)) from None
-
-    def error(self, key: Key, problem: str) -> InputError:
-        """Blames the last source that sets the key, or else its table."""
-        depths = [_depth(layer.table, key) for layer in self._layers]
-        nearest = [
-            layer for layer, at in zip(self._layers, depths, strict=True) if at == max(depths)
-        ]
-        layer = nearest[-1]
-        inside = key[len(layer.under) :] if key[: len(layer.under)] == layer.under else key
-        return InputError(
-            ": ".join(filter(None, [layer.source, ".".join(map(str, inside)), problem]))
-        )
+from trialtree.core.layers import Layer as Layer
+from trialtree.core.layers import Layers as Layers
+from trialtree.core.layers import leaves as leaves
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -149,37 +38,3 @@ def _value(text: str) -> Any:
         return tomllib.loads(f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
         return text
-
-
-def _nest(key: Iterable[str | int], value: Any) -> Any:
-    return reduce(lambda inner, part: {part: inner}, reversed(list(key)), value)
-
-
-def _merge(base: Any, over: Any) -> Any:
-    if not (isinstance(base, Mapping) and isinstance(over, Mapping)):
-        return over
-    return {**base, **{key: _merge(base.get(key), value) for key, value in over.items()}}
-
-
-def leaves(table: Table) -> Iterator[tuple[tuple[str, ...], Any]]:
-    for name, value in table.items():
-        inner = leaves(value) if isinstance(value, Mapping) else [((), value)]
-        yield from (((name, *key), leaf) for key, leaf in inner)
-
-
-def _without(table: Any, key: Key) -> Any:
-    if not (isinstance(table, Mapping) and key[0] in table):
-        return table
-    rest = {name: value for name, value in table.items() if name != key[0]}
-    return rest if len(key) == 1 else {**table, key[0]: _without(table[key[0]], key[1:])}
-
-
-def _depth(table: Any, key: Key) -> int:
-    """How much of the key a table has. A value that is no table has all that lies inside it."""
-    for depth, part in enumerate(key):
-        if not isinstance(table, Mapping):
-            break
-        if part not in table:
-            return depth
-        table = table[part]
-    return len(key)

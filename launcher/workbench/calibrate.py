@@ -1,122 +1,85 @@
-"""`trialtree calibrate`: guided measurements, which are written into the rig file."""
+"""`trialtree calibrate`: run a guided measurement, and write its result into the rig file."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomlkit
 
-from trialtree.core.config import Config
-from trialtree.core.errors import InputError
-from trialtree.core.files import read_text, write_atomically
-from trialtree.drivers.camera import Camera
-from trialtree.drivers.gripper import Gripper
-from trialtree.drivers.operator import Operator
-from trialtree.drivers.rig import Rig
-from trialtree.drivers.robots.panda import PandaArm
-from trialtree.drivers.robots.tool import Tool
-from trialtree.drivers.tasks.goal import Goal
-from trialtree.drivers.tasks.throwing_arm import ThrowingArm
+from trialtree.core.errors import InputError, unknown
+from trialtree.core.files import free_path, read_text, write_atomically
 from trialtree.launcher.config.layers import Layers
 from trialtree.launcher.config.rig_files import rig_layers
-from trialtree.launcher.workbench.calibrate_cameras import ball, bottle, hand_eye, lens
-from trialtree.launcher.workbench.calibrate_desk import desk, goal
-from trialtree.launcher.workbench.calibrate_face import face
-from trialtree.launcher.workbench.calibrate_throwing import joints, net, ramp
-from trialtree.launcher.workbench.rig import only, open_rig, photograph
-from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
-
-Values = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Procedure:
-    measure: Callable[[Rig, Operator, float], Values]
-    """From the rig, its operator and `size`, to new values for the rig file's dotted keys."""
-    roles: Mapping[str, type]
-    moves: bool = False
-    size: float = 0.0
-    """The default of the one length that the person measures with a ruler."""
-    settings: Values = field(default_factory=dict)
-    calibration: type[Config] | None = None
-    """For one that needs the rest of the calibration to be finished."""
-
-
-PROCEDURES = {
-    "joints": Procedure(joints, {"arm": ThrowingArm}, moves=True),
-    "ramp": Procedure(
-        ramp, {"arm": ThrowingArm, "gripper": Gripper}, moves=True, settings={"rig.arm.pace": 1}
-    ),
-    "net": Procedure(net, {"goal": Goal}),
-    "bottle": Procedure(bottle, {"camera": Camera}, size=0.7),
-    "ball": Procedure(ball, {"camera": Camera}, size=1.0),
-    "lens": Procedure(lens, {"camera": Camera}, size=0.035),
-    "hand-eye": Procedure(hand_eye, {"arm": PandaArm, "camera": Camera}, True, size=0.035),
-    "desk": Procedure(desk, {"arm": PandaArm}, size=Tool().length),
-    "goal": Procedure(
-        goal, {"arm": PandaArm, "camera": Camera}, moves=True, calibration=DeskCalibration
-    ),
-}
+from trialtree.launcher.workbench.lookup import fills, known_tasks, rig_drivers
+from trialtree.launcher.workbench.rig import open_built_rig, open_workbench
+from trialtree.trees.procedures import NewFile, Procedure, RigValues
+from trialtree.trees.procedures.cameras import GENERAL_PROCEDURES
 
 
 def calibrate(
-    name: str,
+    name: str | None,
     file: Path,
     size: float | None = None,
     task: str | None = None,
     keep: Path | None = None,
-) -> Values:
-    """Run a procedure. Returns what the operator agreed to have written."""
-    values = face(file, task, keep) if name == "face" else _measure(name, file, size, task)
-    if values:
-        write_into(file, values)
+) -> RigValues:
+    """Run a calibration procedure, and write what it measured if the operator agrees.
+
+    Args:
+        name: The procedure, or None for the only one whose devices the rig has.
+        file: The rig file.
+        size: The length in metres that the person measured, or None for the procedure's default.
+        task: A user's task, which lends its drivers and its procedures.
+        keep: A folder in which the procedure may store its pictures.
+
+    Returns:
+        What was written, by dotted key. It is empty if the operator declined.
+    """
+    procedure = find_procedure(name, file, task)
+    with (
+        open_built_rig(file, task, procedure.settings, procedure.calibration) as built,
+        open_workbench(built.rig, procedure.roles, size or procedure.size, keep) as bench,
+    ):
+        if procedure.moves:
+            bench.rig.prepare()
+        values = dict(procedure.measure(bench))
+        if procedure.picture_size_key:
+            height, width, _ = bench.photograph().shape
+            _require_same_size(file, procedure.picture_size_key, [width, height])
+            values[procedure.picture_size_key] = [width, height]
+        lines = "".join(f"  {key} = {value}\n" for key, value in values.items())
+        if not (values and bench.agrees(f"Measured:\n{lines}Write this into {file}?")):
+            return {}
+    values = {key: _storable(value, file) for key, value in values.items()}
+    write_into(file, values)
     return values
 
 
-def _measure(name: str, file: Path, size: float | None, task: str | None) -> Values:
-    procedure = PROCEDURES[name]
-    with open_rig(file, task, procedure.settings, procedure.calibration) as whole:
-        rig = only(whole, {**procedure.roles, "operator": Operator})
-        operator = rig.device("operator", Operator)
-        with rig.connected():
-            if procedure.moves:
-                rig.prepare()
-            values = procedure.measure(rig, operator, size or procedure.size)
-            if name in ("lens", "bottle", "ball"):
-                values = {**values, **_picture_size(rig, name)}
-            # For the ball throw, the camera is a table of its own.
-            if name == "lens" and isinstance(whole.devices.get("goal"), Goal):
-                values = {k.replace(".", ".camera.", 1): value for k, value in values.items()}
-            if name != "hand-eye":  # That measures all of its camera anew.
-                _require_same_size(file, values)
-            lines = "".join(f"  {key} = {value}\n" for key, value in values.items())
-            question = f"Measured:\n{lines}Write this into {file}?"
-            if not values or rig.finish(operator.choose(question, {"y": "yes", "n": "no"})) != "y":
-                return {}
-    return values
+def find_procedure(name: str | None, file: Path, task: str | None) -> Procedure:
+    """Look a procedure up by name.
+
+    The given task comes first, then the registered tasks whose roles the rig fills, then the
+    general procedures, and then the other registered tasks.
+
+    Raises:
+        InputError: The name is unknown, or it is None and not exactly one procedure fits the rig.
+    """
+    drivers = rig_drivers(file, task)
+    fitting, others = known_tasks(drivers, task)
+    sources = [t.procedures for t in fitting] + [GENERAL_PROCEDURES]
+    sources += [t.procedures for t in others]
+    procedures = {key: value for source in reversed(sources) for key, value in source.items()}
+    if name is None:
+        usable = sorted(key for key, value in procedures.items() if fills(drivers, value.roles))
+        if len(usable) != 1:
+            raise InputError(f"say what to calibrate. {file} fits: {', '.join(usable) or 'none'}")
+        name = usable[0]
+    if name not in procedures:
+        raise InputError(unknown("calibration", name, procedures))
+    return procedures[name]
 
 
-def _picture_size(rig: Rig, procedure: str) -> Values:
-    height, width, _ = photograph(rig).shape
-    table = "calibration.camera" if procedure == "ball" else "calibration"
-    return {f"{table}.size_px": [width, height]}
-
-
-def _require_same_size(file: Path, values: Values) -> None:
-    """The lens and the table's marks must be in the pixels of one picture size."""
-    for key, size in values.items():
-        *tables, name = key.split(".")
-        if name == "size_px":
-            before = Layers(rig_layers(file)).table(("rig", *tables)).get(name)
-            if before is not None and before != size:
-                raise InputError(
-                    f"{file}: {key} is {before}, but the camera now gives {size}. Set the camera "
-                    "back, or delete that key and calibrate both the lens and the rest anew"
-                )
-
-
-def write_into(file: Path, values: Values) -> None:
+def write_into(file: Path, values: RigValues) -> None:
     """Change these keys of a TOML file, or of a file that it names. Comments and all else stay."""
     documents = {file: tomlkit.parse(read_text(file))}
     for key, value in values.items():
@@ -132,3 +95,24 @@ def write_into(file: Path, values: Values) -> None:
         table[name] = value
     for path, document in documents.items():
         write_atomically(path.resolve(), tomlkit.dumps(document).encode())
+
+
+def _storable(value: Any, rig_file: Path) -> Any:
+    """Return a value as TOML can hold it. A `NewFile` is saved, and its path is returned."""
+    if isinstance(value, NewFile):
+        name = Path(value.name)
+        path = free_path(rig_file.resolve().parent, name.stem, name.suffix)
+        value.save(path)
+        return str(path)
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _require_same_size(file: Path, key: str, size: list[int]) -> None:
+    """Refuse to mix pixel measurements, such as a lens and table marks, from two picture sizes."""
+    *tables, name = key.split(".")
+    before = Layers(rig_layers(file)).table(("rig", *tables)).get(name)
+    if before is not None and before != size:
+        raise InputError(
+            f"{file}: {key} is {before}, but the camera now gives {size}. Set the camera "
+            "back, or delete that key and calibrate both the lens and the rest anew"
+        )

@@ -1,31 +1,28 @@
 """`trialtree capture`: pictures and clips through the rig's own camera."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from itertools import product
 from pathlib import Path
 
-from trialtree.core.errors import DeviceError, InputError
+from trialtree.core.errors import DeviceError, InputError, unknown
 from trialtree.core.files import free_path
 from trialtree.core.frame import Frame
 from trialtree.core.images import write_picture
 from trialtree.drivers.camera import Camera
-from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.tasks.humanoid import Humanoid
-from trialtree.drivers.tasks.table import Tilt
 from trialtree.drivers.video_file import MAX_DECODED_BYTES, write_video
-from trialtree.launcher.config.rigs import BuiltRig
-from trialtree.launcher.workbench.rig import only, photograph
-from trialtree.skills.tasks.table_balance import TableCalibration
+from trialtree.launcher.workbench.lookup import known_tasks, rig_drivers
+from trialtree.launcher.workbench.rig import only, open_built_rig, open_workbench
+from trialtree.trees.procedures import photograph
 
 GATHERING_SECONDS = 0.05
 CAPTURE_STREAMS = 2**41
-"""So that no run meets the rooms of a rendered folder."""
+"""An offset of the trial number, so that no run draws the scenes that were captured."""
 
 
 def capture(
     rig: Rig, role: str, folder: Path, number: int, every: float, seconds: float | None
-) -> Iterator[Path]:
+) -> Generator[Path, None, None]:
     """Save pictures, or clips of so many `seconds`, beside whatever the folder already holds."""
     rig = only(rig, {role: Camera})
     with rig.connected():
@@ -41,23 +38,37 @@ def capture(
             yield path
 
 
-def capture_tilts(built: BuiltRig, folder: Path, number: int, every: float) -> Iterator[Path]:
-    """Pictures of the table at each tilt, in a subfolder for each. This moves the robot."""
-    rig = only(built.rig, {"robot": Humanoid, "table_camera": Camera, "operator": Operator})
-    robot, operator = rig.device("robot", Humanoid), rig.device("operator", Operator)
-    assert isinstance(rig.calibration, TableCalibration)
-    with rig.connected():
-        rig.prepare()
-        for trial, (tilt, taken) in enumerate(product(Tilt, range(number)), 1):
-            if built.world:  # Another room for each picture. A real partner has to vary it.
+def capture_series(
+    name: str, file: Path, task: str | None, folder: Path, number: int, every: float
+) -> Generator[Path, None, None]:
+    """Save a task's guided series of pictures, and yield each path. This may move the robot.
+
+    Args:
+        name: The series, among the `captures` of `task` or else of the registered tasks.
+        file: The rig file.
+        task: A user's task, which lends its drivers and its series.
+        folder: Gets a subfolder for each label.
+        number: How many pictures to take of each label.
+        every: The seconds to wait before each picture.
+    """
+    fitting, others = known_tasks(rig_drivers(file, task), task)
+    known = {key: each for t in reversed(fitting + others) for key, each in t.captures.items()}
+    if name not in known:
+        raise InputError(unknown("series", name, known))
+    series = known[name]
+    with (
+        open_built_rig(file, task, calibration=series.calibration) as built,
+        open_workbench(built.rig, series.roles) as bench,
+    ):
+        bench.rig.prepare()
+        for trial, (label, taken) in enumerate(product(series.labels, range(number)), 1):
+            if built.world:  # Another scene for each picture. A real person has to vary it.
                 built.begin_trial(seed=0, trial=trial + CAPTURE_STREAMS)
-            if built.world or not taken:
-                rig.finish(robot.crouch(max(Tilt) * rig.calibration.step))
-                rig.finish(robot.hold())
-                rig.finish(operator.confirm(tilt.request))
-            rig.sleep(every)
-            path = free_path(folder / tilt.name.lower(), "table", ".png")
-            write_picture(path, photograph(rig, "table_camera"))
+            if built.world or taken == 0:
+                series.arrange(bench, label)
+            bench.rig.sleep(every)
+            path = free_path(folder / label, series.stem, ".png")
+            write_picture(path, bench.photograph(series.camera))
             yield path
 
 

@@ -39,5 +39,9 @@ from .skills.skill import Failure as Failure
 from .skills.skill import Skill as Skill
 from .skills.skill import port as port
 from .trees.engine.builder import node as node
+from .trees.procedures import Capture as Capture
+from .trees.procedures import NewFile as NewFile
+from .trees.procedures import Procedure as Procedure
+from .trees.procedures import Workbench as Workbench
 from .trees.task import Task as Task
 from .trees.task import TaskSettings as TaskSettings

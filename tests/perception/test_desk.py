@@ -11,8 +11,6 @@ from tests.desks import OTHER_DESK, desk_rig, jobs, true_view, worst_job
 from tests.support import cli
 from trialtree.core.errors import InputError
 from trialtree.core.geometry import line_angle
-from trialtree.launcher.workbench import segmenting
-from trialtree.launcher.workbench.segmenting import fine_tune, mean_iou, score, train_anew
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.comparing import out_of_place, stack_with_goal
 from trialtree.perception.desk.locating import Locator
@@ -20,6 +18,8 @@ from trialtree.perception.desk.muon import orthogonalised
 from trialtree.perception.desk.photographs import read_photographs, unlabelled_photographs
 from trialtree.perception.desk.segmenter import SHIPPED, Segmenter
 from trialtree.perception.desk.shapes import LOOSE, PALETTE, DeskClass
+from trialtree.sims.desk import segmenter_training
+from trialtree.sims.desk.segmenter_training import fine_tune, mean_iou, score, train_anew
 
 
 @pytest.mark.parametrize("settings", [{}, OTHER_DESK])
@@ -83,7 +83,7 @@ def test_intersection_over_union_by_hand(monkeypatch):
 def test_the_mean_leaves_out_the_background_and_what_no_mask_has(monkeypatch):
     monkeypatch.setattr(Segmenter, "mask", lambda self, picture: picture)
     seen, truth = np.array([[[0, 0, 1, 3, 2]], [[0, 0, 1, 1, 2]]])
-    monkeypatch.setattr(segmenting, "read_photographs", lambda _: [(seen, truth)])
+    monkeypatch.setattr(segmenter_training, "read_photographs", lambda _: [(seen, truth)])
     assert mean_iou(score(None, Path("any"))) == pytest.approx((1 / 2 + 1) / 2)
 
 

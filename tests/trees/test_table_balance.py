@@ -18,12 +18,12 @@ from trialtree.launcher.catalogue import DRIVERS
 from trialtree.launcher.config.plan import new_plan
 from trialtree.launcher.report import write_report
 from trialtree.launcher.storage.export import rows
-from trialtree.launcher.workbench import calibrate_face
 from trialtree.launcher.workbench.calibrate import calibrate
 from trialtree.perception.faces.emotions import Emotion
 from trialtree.sims.table import cameras, world
 from trialtree.sims.table.portrait import Person as Sitter
 from trialtree.sims.table.portrait import Sitting, act_out, portrait
+from trialtree.trees.table_balance import procedures
 
 TASK = "table-balance"
 HONEST = {f"rig.world.{name}": 0 for name in ("wrong", "absent", "late")}
@@ -173,7 +173,7 @@ def test_a_trainer_at_a_webcam_calibrates_and_then_rewards(monkeypatch):
     monkeypatch.setattr(TerminalOperator, "choose", obey)
     monkeypatch.setattr(world.TableWorld, "moved", react)
     for name, value in {"POSING_SECONDS": 0.05, "LOOKING_PERIOD": 0, "LOOKS": 3}.items():
-        monkeypatch.setattr(calibrate_face, name, value)
+        monkeypatch.setattr(procedures, name, value)
     calibrate("face", rig := Path(shutil.copy(RIGS / "table-webcam.toml", ".")))
     table = table_of(2, BRISK, rig=rig)
     assert [row["reward"] for row in table] == list(map(papers_reward, table))

@@ -15,6 +15,7 @@ from trialtree.drivers.rig import Rig
 from trialtree.drivers.tasks.goal import Goal
 from trialtree.learners.problem import Problem
 from trialtree.perception.throwing.ball import BallCalibration, measure_miss
+from trialtree.trees.ball_throw.procedures import PROCEDURES
 from trialtree.trees.task import Preset, Task, TaskSettings
 from trialtree.trees.throwing import NAMES, ROLES, Throw, pace_advice, throwing_problem
 
@@ -70,4 +71,5 @@ task = Task(
     presets={"paper": Preset("success-net", trials=PAPER_THROWS)},
     trials=PAPER_THROWS,
     eval_trials=200,
+    procedures=PROCEDURES,
 )

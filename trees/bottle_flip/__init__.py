@@ -20,6 +20,7 @@ from trialtree.learners.problem import Problem
 from trialtree.perception.bottle_finder import BottleView
 from trialtree.perception.flip import measure_flip
 from trialtree.skills.tasks.bottle_flip import MEASUREMENTS
+from trialtree.trees.bottle_flip.procedures import PROCEDURES
 from trialtree.trees.task import Preset, Task, TaskSettings
 from trialtree.trees.throwing import ROLES, Throw, require_safe, throwing_problem
 
@@ -93,4 +94,5 @@ task = Task(
     presets={"paper": Preset("linear-regression", trials=130, settings=PAPER_REWARD)},
     trials=60,
     eval_trials=200,
+    procedures=PROCEDURES,
 )

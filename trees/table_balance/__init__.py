@@ -20,6 +20,7 @@ from trialtree.learners.problem import Problem
 from trialtree.skills.faces import face_model
 from trialtree.skills.tasks.table_balance import PICTURE, TableCalibration
 from trialtree.trees.table_balance.exhibits import exhibits
+from trialtree.trees.table_balance.procedures import CAPTURES, PROCEDURES
 from trialtree.trees.task import Preset, Task, TaskSettings
 
 PAPER = {"feedback_trials": 100, "rig": {"calibration": {"drawn_estimator": "eigenfaces"}}}
@@ -59,4 +60,7 @@ task = Task(
     trials=500,
     eval_trials=250,
     exhibits=exhibits,
+    procedures=PROCEDURES,
+    captures=CAPTURES,
+    commands={"faces": "trialtree.sims.table.face_commands:app"},
 )

@@ -21,6 +21,7 @@ from trialtree.perception.desk.view import TOP_VIEW
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 from trialtree.trees.task import Preset, Task, TaskSettings
 from trialtree.trees.tidy_up.exhibits import exhibits
+from trialtree.trees.tidy_up.procedures import PROCEDURES
 
 # The paper gives no settings, so these are Rainbow's own, apart from the span of the atoms.
 PAPER = {
@@ -77,4 +78,6 @@ task = Task(
     presets={"paper": Preset("rainbow", trials=100_000, settings={"learner": PAPER})},
     trials=3200,
     exhibits=exhibits,
+    procedures=PROCEDURES,
+    commands={"segmenter": "trialtree.sims.desk.segmenter_commands:app"},
 )

@@ -15,7 +15,7 @@ from trialtree.core.errors import DeviceError, InputError
 from trialtree.core.frame import Frame
 from trialtree.drivers.video_file import read_video, write_video
 from trialtree.launcher.workbench import doctor
-from trialtree.launcher.workbench.rig import photograph
+from trialtree.trees.procedures import photograph
 
 pytestmark = pytest.mark.realtime
 

@@ -12,8 +12,8 @@ from trialtree.core.errors import DeviceError, LimitError
 from trialtree.drivers.hardware.nao import HEAD
 from trialtree.drivers.tasks.humanoid import drop_at, leg_pitches
 from trialtree.launcher.workbench.doctor import try_devices
-from trialtree.launcher.workbench.rig import photograph
 from trialtree.sims.table.stage import EYE_PITCH_DEG
+from trialtree.trees.procedures import photograph
 
 pytestmark = pytest.mark.realtime
 

@@ -23,11 +23,15 @@ from trialtree.drivers.operator import Operator
 from trialtree.drivers.robots.panda import START_POSE, flange_pose
 from trialtree.drivers.video_file import read_video
 from trialtree.launcher.catalogue import TASKS
-from trialtree.launcher.workbench import calibrate_cameras, calibrate_desk, calibrate_throwing
 from trialtree.launcher.workbench.calibrate import write_into
 from trialtree.launcher.workbench.rig import open_rig
 from trialtree.perception.boards import SQUARES, board_picture
 from trialtree.perception.flip import measure_flip
+from trialtree.trees.ball_throw import procedures as ball_throw
+from trialtree.trees.bottle_flip import procedures as bottle_flip
+from trialtree.trees.procedures import Workbench, cameras
+from trialtree.trees.throwing import procedures as throwing
+from trialtree.trees.tidy_up import procedures as tidy_up
 
 FLIP = TASKS["bottle-flip"].folder / "sim.toml"
 
@@ -104,7 +108,7 @@ def test_the_ramp_keeps_the_last_pace_that_ran_smoothly(flip, monkeypatch):
     monkeypatch.setattr(flip.arm, "_play", lambda t: tops.append(t.speeds[:, 2].max()) or follow(t))
     flip.load()
     person = Script(lambda question: next(answers) if "smoothly" in question else None)
-    assert calibrate_throwing.ramp(flip.rig, person, 0) == {"arm.pace": 0.4}
+    assert throwing.ramp(Workbench(flip.rig, person)) == {"arm.pace": 0.4}
     assert np.degrees(max(tops)) == pytest.approx(0.6 * 1100)
 
 
@@ -120,7 +124,7 @@ def test_nudging_the_links_true_corrects_the_home_angles(flip):
         off = (np.degrees(flip.arm.angles) + true - believed - (0, 90, 0))[joint]
         return None if abs(off) < 0.05 else "jk"[int(off < 0)]
 
-    found = calibrate_throwing.joints(flip.rig, Script(with_a_spirit_level), 0)
+    found = throwing.joints(Workbench(flip.rig, Script(with_a_spirit_level)))
     assert found["arm.home_deg"] == pytest.approx(true)
 
 
@@ -139,9 +143,9 @@ def test_the_nets_threshold_parts_hits_from_near_misses():
                 ball.finish(ball.arm.follow(ball.swing(SCORING_THROW)))
                 ball.wait_out_flight()
 
-        assert 10 < calibrate_throwing.net(ball.rig, Script(toss), 0)["goal.hit_threshold"] < 45
+        assert 10 < ball_throw.net(Workbench(ball.rig, Script(toss)))["goal.hit_threshold"] < 45
         with pytest.raises(DeviceError, match="cannot be told"):
-            calibrate_throwing.net(ball.rig, Script(lambda q: toss(q, (1.1, 0.25))), 0)
+            ball_throw.net(Workbench(ball.rig, Script(lambda q: toss(q, (1.1, 0.25)))))
 
 
 def stand_at(world, monkeypatch, method, height):
@@ -156,7 +160,7 @@ def test_a_calibrated_view_measures_a_flip_as_well_as_the_true_one(flip, monkeyp
     flip.load()
     with monkeypatch.context() as patch:
         person = stand_at(flip.world, patch, "bottle_pose", (0.195 / 2, 0))
-        values = calibrate_cameras.bottle(flip.rig, person, 0.7)
+        values = bottle_flip.bottle(Workbench(flip.rig, person, 0.7))
     shutil.copy(FLIP, "rig.toml")
     write_into(Path("rig.toml"), values)
     view = type(flip.rig.calibration)(**tomllib.loads(Path("rig.toml").read_text())["calibration"])
@@ -169,7 +173,7 @@ def test_the_balls_colour_and_table_marks_are_found(monkeypatch):
     with bench("ball-throw", config=ROOT / "examples/ball-camera.toml") as ball:
         ball.load()
         person = stand_at(ball.world, monkeypatch, "ball_place", (0.025,))
-        hue, marks, _ = calibrate_cameras.ball(ball.rig, person, 0.7).values()
+        hue, marks, _ = ball_throw.ball(Workbench(ball.rig, person, 0.7)).values()
     assert hue == pytest.approx(124, abs=2)
     np.testing.assert_allclose(marks, [[148, 337.5], [323, 337.5]], atol=1)
 
@@ -208,7 +212,7 @@ def test_the_lens_is_found_from_a_board_held_at_many_slants(panda):
         panda.clock, lambda: pose(rng.normal(0, 0.3, 3), rng.normal((-0.1, -0.1, 0.4), 0.06))
     )
     rig = replace(panda, devices={"camera": held})
-    focal, centre, _ = calibrate_cameras.lens(rig, Script(lambda _: None), 0.035).values()
+    focal, centre, _ = cameras.lens(Workbench(rig, Script(lambda _: None), 0.035)).values()
     assert focal == pytest.approx(600, rel=0.01)
     assert centre == pytest.approx((630, 365), abs=4)
     assert Path("calibration-board.png").exists()
@@ -221,7 +225,7 @@ def test_the_cameras_place_on_the_flange_is_found(panda):
         panda.clock, lambda: np.linalg.inv(flange_pose(arm.angles) @ mount) @ board
     )
     rig = replace(panda, devices={"arm": arm, "camera": camera})
-    found = calibrate_cameras.hand_eye(rig, Script(lambda _: None), 0.035)
+    found = cameras.hand_eye(Workbench(rig, Script(lambda _: None), 0.035))
     np.testing.assert_allclose(found["calibration.camera_on_flange"], mount, atol=0.006)
     np.testing.assert_allclose(arm.angles, START_POSE)
 
@@ -241,7 +245,7 @@ def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
         def guide(question):
             built.world.interaction.angles = tool.inverse_kinematics(touches.pop(0))
 
-        found = calibrate_desk.desk(built.rig, Script(guide), tool.length)
+        found = tidy_up.desk(Workbench(built.rig, Script(guide), tool.length))
     rig = Path(shutil.copy(RIGS / "tidy-up.toml", "rig.toml"))
     with pytest.raises(InputError, match=r"desk\.toml: No such file"):
         write_into(rig, found)  # The simulator's desk must never stand in for a real one.
@@ -260,7 +264,7 @@ def test_the_goal_is_captured_from_the_look_pose_beside_older_captures():
     Path("goal-1.png").write_text("precious")
     with desk_rig() as built:
         built.world.interaction.angles = START_POSE
-        found = calibrate_desk.goal(built.rig, Script(lambda _: None), 0)
+        found = tidy_up.goal(Workbench(built.rig, Script(lambda _: None)))
         np.testing.assert_allclose(built.rig.devices["arm"].angles, built.world.look_pose)
     assert cv2.imread(found["goal"]["path"]).shape == (180, 320, 3)
     assert Path("goal-1.png").read_text() == "precious"

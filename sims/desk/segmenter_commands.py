@@ -24,7 +24,7 @@ PHOTOGRAPHS = Argument(metavar="FOLDER", help="Photographs with masks, from CVAT
 @app.command()
 def train(out: Out, steps: Steps = TRAINING_STEPS, desk: Desk = None, seed: Seed = 0) -> None:
     """Train a new model on randomised renders."""
-    from trialtree.launcher.workbench.segmenting import train_anew
+    from trialtree.sims.desk.segmenter_training import train_anew
 
     with _progress(steps) as on_step:
         train_anew(out, steps, desk, seed, on_step)
@@ -40,7 +40,7 @@ def fine_tune(
     seed: Seed = 0,
 ) -> None:
     """Teach a model your own desk."""
-    from trialtree.launcher.workbench.segmenting import fine_tune
+    from trialtree.sims.desk.segmenter_training import fine_tune
 
     with _progress(steps) as on_step:
         fine_tune(folder, out, steps, model, seed, on_step)
@@ -53,7 +53,7 @@ def score(
     folder: Annotated[Path | None, PHOTOGRAPHS] = None, model: Model = None, desk: Desk = None
 ) -> None:
     """Print each class's intersection over union, on photographs or else on unseen renders."""
-    from trialtree.launcher.workbench.segmenting import mean_iou, score
+    from trialtree.sims.desk.segmenter_training import mean_iou, score
 
     overlaps = score(model, folder, desk)
     if folder:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import closing
+from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -11,8 +12,8 @@ import numpy as np
 
 from trialtree.core.files import require_free
 from trialtree.core.frame import Image
+from trialtree.core.layers import Layer, Layers
 from trialtree.core.seeding import stream
-from trialtree.launcher.config.layers import Layer, Layers
 from trialtree.learners.networks import seeded_torch
 from trialtree.perception.desk.dimensions import Desk
 from trialtree.perception.desk.photographs import read_photographs
@@ -21,8 +22,8 @@ from trialtree.perception.desk.shapes import DeskClass
 from trialtree.perception.desk.training import Draw, Window, train
 from trialtree.sims.desk.renderer import Render
 from trialtree.sims.desk.synthetic_data import paint_example, renders
-from trialtree.trees.task import RIGS
 
+DEFAULT_DESK = Path(str(files("trialtree") / "trees/rigs/desk.toml"))
 STEPS_PER_RENDER = 3
 """A render is slow to make, and quick to paint in new colours."""
 MAX_RENDERS = 5000
@@ -86,7 +87,7 @@ def mean_iou(overlaps: dict[str, float]) -> float:
 
 
 def _desk(file: Path | None) -> Desk:
-    return Layers([Layer.from_file(file or RIGS / "desk.toml")]).validate(Desk, ())
+    return Layers([Layer.from_file(file or DEFAULT_DESK)]).validate(Desk, ())
 
 
 def _painter(desk: Desk, steps: int, rng: np.random.Generator) -> Draw:

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from trialtree.launcher.cli.options import Json
-
 if TYPE_CHECKING:
     from trialtree.perception.faces.training import Score
 
 app = typer.Typer(help="Train or score a model that reads faces.", no_args_is_help=True)
 
+Json = Annotated[bool, Option("--json", help="Print one JSON object, and do no more.")]
 Folder = Annotated[
     Path,
     Argument(metavar="FOLDER", help="A subfolder for each emotion, a CSV file, JAFFE or CK+."),

@@ -10,13 +10,13 @@ import numpy as np
 from trialtree.core.errors import InputError
 from trialtree.core.images import write_picture
 from trialtree.core.spaces import Array
-from trialtree.drivers.operator import ENTER, Operator
-from trialtree.drivers.rig import Rig
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.operator import ENTER
 from trialtree.drivers.robots.panda import PandaArm
 from trialtree.drivers.robots.tool import Tool
-from trialtree.launcher.workbench.calibrate_cameras import SETTLING_SECONDS
-from trialtree.launcher.workbench.rig import photograph
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
+from trialtree.trees.procedures import Procedure, RigValues, Workbench
+from trialtree.trees.procedures.cameras import SETTLING_SECONDS
 
 CORNERS = ("one front corner", "the other front corner", "a back corner")
 THINGS = {
@@ -28,12 +28,12 @@ THINGS = {
 MIN_SIZE = 0.02
 
 
-def desk(rig: Rig, operator: Operator, tool_length: float) -> dict[str, Any]:
+def desk(bench: Workbench) -> RigValues:
     """The person guides the arm by hand. Nothing is commanded."""
-    arm, tool = rig.device("arm", PandaArm), Tool(length=tool_length)
+    arm, tool = bench.rig.device("arm", PandaArm), Tool(length=bench.size)
 
     def touch(place: str) -> Array:
-        rig.finish(operator.choose(f"Guide the closed fingertips to {place}.", {ENTER: "there"}))
+        bench.choose(f"Guide the closed fingertips to {place}.", {ENTER: "there"})
         return tool.pose(arm.angles).point
 
     mat = np.array([touch(f"{which} corner of the free area") for which in ("one", "the opposite")])
@@ -51,16 +51,16 @@ def desk(rig: Rig, operator: Operator, tool_length: float) -> dict[str, Any]:
     return {f"calibration.desk.{key}": np.round(v, 4).tolist() for key, v in values.items()}
 
 
-def goal(rig: Rig, operator: Operator, _: float) -> dict[str, Any]:
-    arm, calibration = rig.device("arm", PandaArm), rig.calibration
+def goal(bench: Workbench) -> RigValues:
+    arm, calibration = bench.rig.device("arm", PandaArm), bench.rig.calibration
     assert isinstance(calibration, DeskCalibration)
     if calibration.tool.pose(arm.angles).z < calibration.travel_height:
         raise InputError(f"guide the fingertips above {calibration.travel_height:.2f} m first")
-    rig.finish(operator.choose("Tidy the desk, and stand clear.", {ENTER: "move the arm"}))
-    rig.finish(arm.move_to(calibration.tool.inverse_kinematics(calibration.look)))
-    rig.sleep(SETTLING_SECONDS)
+    bench.choose("Tidy the desk, and stand clear.", {ENTER: "move the arm"})
+    bench.rig.finish(arm.move_to(calibration.tool.inverse_kinematics(calibration.look)))
+    bench.rig.sleep(SETTLING_SECONDS)
     path = next(path for n in count(1) if not (path := Path(f"goal-{n}.png")).exists())
-    write_picture(path, photograph(rig))
+    write_picture(path, bench.photograph())
     return {"goal": {"driver": "picture-file", "path": str(path.resolve())}}
 
 
@@ -74,3 +74,9 @@ def _rectangle(name: str, corners: Array, share: float) -> dict[str, Any]:
     at = (first + second) / 2 + share * backward
     facing = math.degrees(np.angle(-backward))
     return {"at": [at.real, at.imag], "facing_deg": facing, "width": width, "depth": abs(backward)}
+
+
+PROCEDURES = {
+    "desk": Procedure(desk, {"arm": PandaArm}, moves=False, size=Tool().length),
+    "goal": Procedure(goal, {"arm": PandaArm, "camera": Camera}, calibration=DeskCalibration),
+}

@@ -1,0 +1,37 @@
+"""Which tasks a rig file could serve, for commands that are given a rig but maybe no task."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from trialtree.drivers.device import Device
+from trialtree.launcher.catalogue import TASKS, Catalogue
+from trialtree.launcher.config.layers import Layers
+from trialtree.launcher.config.rig_files import rig_layers
+from trialtree.launcher.config.rigs import named_drivers
+from trialtree.launcher.config.task_folders import load_task
+from trialtree.trees.task import Task
+
+Roles = Mapping[str, type[Device]]
+
+
+def rig_drivers(file: Path, task: str | None) -> Roles:
+    """Return the driver class of each role in a rig file. `task` lends its own drivers."""
+    catalogue = Catalogue.of(load_task(task).provides if task else {})
+    return named_drivers(catalogue, Layers(rig_layers(file)))
+
+
+def fills(drivers: Roles, roles: Roles) -> bool:
+    """Return whether there is a driver of the right interface for each of `roles`."""
+    return all(role in drivers and issubclass(drivers[role], kind) for role, kind in roles.items())
+
+
+def known_tasks(drivers: Roles, task: str | None) -> tuple[list[Task], list[Task]]:
+    """Return the tasks that fit a rig, with the given one first, and the other registered ones."""
+    fitting = [load_task(task)] if task else []
+    others = []
+    for name in TASKS:
+        if fills(drivers, TASKS[name].roles):
+            fitting.append(TASKS[name])
+        else:
+            others.append(TASKS[name])
+    return fitting, others
