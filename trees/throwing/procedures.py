@@ -71,7 +71,7 @@ def find_at_two_marks(bench: Workbench, item: str) -> list[Standing]:
 
 
 def _move(rig: Rig, arm: ThrowingArm, angles: Array) -> None:
-    bench.rig.finish(arm.follow(plan_move(arm.settings, arm.angles, angles)))
+    rig.finish(arm.follow(plan_move(arm.settings, arm.angles, angles)))
 
 
 def _swing_of(model: ArmModel, joint: int) -> Trajectory:
