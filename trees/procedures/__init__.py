@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, cast
 
 from trialtree.core.config import Config
-from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
 from trialtree.drivers.camera import FRAME_POLL_SECONDS, Camera, wait_for_picture
 from trialtree.drivers.device import Device
