@@ -1,4 +1,4 @@
-"""Where a learner may look."""
+"""Spaces of parameters, actions and observations."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Box:
     low: Array
     high: Array
     kinds: tuple[Parameter, ...] = field(default=(), kw_only=True)
-    """As `between` was given them. Without them, every parameter is a plain real number."""
+    """Set by `between`. It is empty if every parameter is a real number on a linear scale."""
 
     @staticmethod
     def between(**parameters: tuple[float, float] | Parameter) -> "Box":
@@ -173,12 +173,13 @@ def _check(name: str, parameter: Parameter) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Choice(Box):
-    """One number, which says which of several options is taken."""
+    """A discrete action space: one number, which is the index of an option."""
 
     options: tuple[str, ...]
 
     @classmethod
     def of(cls, name: str, options: tuple[str, ...]) -> "Choice":
+        """The choice `name` among these options."""
         return cls((name,), np.zeros(1), np.full(1, len(options) - 1.0), options)
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
@@ -187,14 +188,17 @@ class Choice(Box):
 
 @dataclass(frozen=True)
 class Masks:
-    """A stack of pictures whose pixels are classes, with 0 for the background."""
+    """An observation space of segmentation masks: each pixel is a class, and 0 is background."""
 
     shape: tuple[int, int, int]
+    """Masks, height and width."""
     classes: int
+    """How many there are, with the background."""
 
 
 @dataclass(frozen=True)
 class Pictures:
-    """Rows, columns and colours, each a byte."""
+    """An observation space of uint8 images."""
 
     shape: tuple[int, int, int]
+    """Height, width and channels."""

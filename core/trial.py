@@ -1,4 +1,4 @@
-"""The record of one throw, desk, ride or tilt."""
+"""The record of one trial."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -13,14 +13,20 @@ Trace = dict[str, NDArray[Any]]
 
 
 class TrialStatus(StrEnum):
-    """How a trial ended. Only a completed trial teaches."""
+    """How a trial ended. A learner gets the outcome of a completed trial alone."""
 
     COMPLETED = "completed"
+    """It was made and has a reward, whether or not it succeeded."""
     UNOBSERVED = "unobserved"
+    """Its outcome was not measured."""
     REFUSED = "refused"
+    """The robot's limits forbade it."""
     INTERRUPTED = "interrupted"
+    """The run stopped during it."""
     INTERFERED = "interfered"
+    """Somebody changed its course from the debugger."""
     VOID = "void"
+    """The operator struck it out."""
 
 
 @dataclass
@@ -33,7 +39,9 @@ class Trial:
     """None while the trial is under way."""
     reward: float | None = None
     success: bool | None = None
+    """None where nothing has judged it."""
     parameters: dict[str, Value] = field(default_factory=dict)
+    """The values that were proposed, and those of the context, by name."""
     measurements: dict[str, float] = field(default_factory=dict)
     message: str = ""
     """Why the trial was not completed, or why it did not succeed."""

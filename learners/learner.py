@@ -1,4 +1,4 @@
-"""The two ways in which a tree calls a learner."""
+"""The learner interfaces: `Proposer` for one decision a trial, and `Actor` for many."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ from trialtree.core.trial import Trial, TrialStatus
 from trialtree.learners.problem import Problem
 
 State = dict[str, NDArray[Any]]
+"""A checkpoint: arrays by name, with no NaN and no positive infinity."""
 Flags = NDArray[np.bool_]
 
 
@@ -39,11 +40,21 @@ class Takes(Flag):
 
 
 class Learner(ABC):
-    """A service that the tree calls. The tree owns the loop."""
+    """The base of every learner. It has no loop of its own: the tree calls it.
+
+    Subclass `Proposer` or `Actor`, and write that class's two methods, `state` and `restore`. Draw
+    random numbers from `self.rng` alone, so that a resumed run equals an unbroken one.
+
+    Args:
+        problem: What it may choose, and what it is told of each trial.
+        settings: An instance of its `Settings`.
+        rng: For its initial state, such as a network's weights.
+    """
 
     Settings: ClassVar[type[Config]] = Config
+    """What users can set under `learner`."""
     TAKES: ClassVar[Takes] = Takes.ANYTHING
-    """`check` refuses a task of which this leaves a part unused. By default none is refused."""
+    """`check` refuses a task that needs more than this. By default none is refused."""
 
     def __init__(self, problem: Problem, settings: Config, rng: np.random.Generator) -> None:
         self.problem = problem
@@ -52,7 +63,7 @@ class Learner(ABC):
         """Replaced before each trial from the seed and the trial's number, so it is not state."""
 
     def begin_trial(self, rng: np.random.Generator) -> None:
-        """Start a trial in every lane. What it held of trials that were lost must go."""
+        """Start a trial in every lane. An override drops what it kept of unfinished trials."""
         self.rng = rng
 
     def needs(self) -> tuple[str, ...]:
@@ -60,31 +71,46 @@ class Learner(ABC):
         return ()
 
     def opinion(self) -> Mapping[str, Array]:
-        """For the viewer, on its last decision: a number for each parameter, or for each option."""
+        """Columns that the viewer shows beside its last decision, by heading.
+
+        Each has a number for each parameter, such as its best point, or for each option.
+        """
         return {}
 
     @abstractmethod
     def state(self) -> State:
-        """All that it needs to carry on exactly as if it had never stopped."""
+        """Its checkpoint: all that it needs to carry on exactly as if it had never stopped."""
 
     @abstractmethod
-    def restore(self, state: State) -> None: ...
+    def restore(self, state: State) -> None:
+        """Load a checkpoint that `state` returned."""
 
     def transfer(self, state: State) -> None:
-        """Start from what was learned in a world that may differ from this one."""
+        """Load a checkpoint as prior knowledge, from a world that may differ from this one."""
         self.restore(state)
 
 
 class Proposer(Learner):
-    """Makes one decision a trial."""
+    """An episodic learner: it makes one decision a trial. Write `propose` and `update`."""
 
     @abstractmethod
     def propose(self, context: Array, explore: bool) -> Array:
-        """The next parameters, or without `explore` its best."""
+        """Choose the parameters of a trial.
+
+        Args:
+            context: A point of `problem.context`, of shape (C,). It is empty if the task has none.
+            explore: True while learning. False asks for its best guess.
+
+        Returns:
+            A point of `problem.space`, of shape (D,), that `problem.allows`.
+        """
 
     @abstractmethod
     def update(self, trial: Trial) -> None:
-        """Learn from a completed trial, which need not be the last one proposed."""
+        """Learn from a completed trial, which need not be one that it proposed.
+
+        `problem.space.point(trial.parameters)` is its point, and likewise for the context.
+        """
 
     def update_lost(self, trial: Trial) -> None:
         """Learn from a trial that was unobserved or refused. It has parameters, but no outcome."""
@@ -101,11 +127,11 @@ def teach(learner: Learner, trial: Trial) -> None:
 
 
 class Predictor(Proposer):
-    """A proposer that can say how likely any parameters are to succeed. Reports draw this."""
+    """A proposer that predicts the probability of success, which reports draw."""
 
     @abstractmethod
     def chances(self, points: Array, context: Array) -> Array:
-        """For each row of parameters, the chance of success in this context."""
+        """The probability of success, of shape (N,), for points (N, D) in one context (C,)."""
 
 
 @dataclass(frozen=True)
@@ -113,39 +139,60 @@ class Transitions:
     """One step, with a row for each lane that took it."""
 
     lanes: NDArray[np.intp]
+    """(N,): the lane of each row."""
     observations: NDArray[Any]
     actions: Array
+    """(N, D): as they were commanded, so within the bounds."""
     rewards: Array
+    """(N,)."""
     next_observations: NDArray[Any]
     terminated: Flags
-    """The trial reached an end, beyond which nothing has value."""
+    """(N,): a terminal state was reached, so no value is bootstrapped from it."""
     truncated: Flags
-    """The trial was only cut short, by a time limit say."""
+    """(N,): the trial was cut short in a state that is not terminal, as by a time limit."""
     labels: Flags | None = None
     """Which actions were unnecessary before the step, where a teacher says so."""
     next_labels: Flags | None = None
+    """The same after the step."""
 
 
 class Actor(Learner):
-    """Makes many decisions a trial, for all lanes at once."""
+    """A reinforcement learner: it decides at every step, for all lanes at once.
+
+    Write `act` and `observe`.
+    """
 
     @abstractmethod
     def act(self, observations: NDArray[Any], explore: bool) -> Array:
-        """A row of actions for each row of observations."""
+        """Choose an action in each lane.
+
+        Args:
+            observations: One of `problem.observations` for each lane, along the first axis.
+            explore: True while learning. False asks for its best policy.
+
+        Returns:
+            Points of `problem.space`, of shape (lanes, D).
+        """
 
     @abstractmethod
-    def observe(self, transitions: Transitions) -> None: ...
+    def observe(self, transitions: Transitions) -> None:
+        """Learn from one step."""
 
 
 class Appraiser(Actor):
-    """An actor that chooses among a few actions, and can say what it makes of each."""
+    """An actor for discrete actions that estimates the value of each."""
 
     thoughts: Mapping[str, Array] = {}
-    """Of the first row that it last acted on."""
+    """What `opinion` returns: its estimates for the first lane of the last step."""
 
     def opinion(self) -> Mapping[str, Array]:
         return self.thoughts
 
     @abstractmethod
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, Array | None]:
-        """Each action's value and, if it learns that, how unnecessary it is from 0 to 1."""
+        """Estimate every action in each of N observations.
+
+        Returns:
+            The action values, of shape (N, actions). Then, in the same shape, the probability that
+            each action is unnecessary, or None if it does not learn action elimination.
+        """

@@ -13,7 +13,7 @@ from trialtree.core.parameters import Value
 from trialtree.core.spaces import Array
 
 Measured = TypeVar("Measured", float, Array)
-NO_CONTEXT: Mapping[str, Value] = MappingProxyType({})
+NO_VALUES: Mapping[str, Value] = MappingProxyType({})
 
 
 def _number_or_name(given: Any) -> float | str:
@@ -33,11 +33,11 @@ class Target(Config):
     """A number, or the name of a value of the context."""
     weight: NonNegativeFloat = 1
 
-    def wanted(self, context: Mapping[str, Value] = NO_CONTEXT) -> float:
+    def wanted(self, context: Mapping[str, Value] = NO_VALUES) -> float:
         """The number to be met, given the context's values by name."""
         return float(context[self.value] if isinstance(self.value, str) else self.value)
 
-    def cost(self, measured: Measured, context: Mapping[str, Value] = NO_CONTEXT) -> Measured:
+    def cost(self, measured: Measured, context: Mapping[str, Value] = NO_VALUES) -> Measured:
         """What this measurement, or each of an array of them, takes from the reward."""
         return self.weight * (measured - self.wanted(context)) ** 2
 
@@ -50,7 +50,7 @@ class _Linear(Config):
         """The cost of each unit of the measurement."""
         return self.weight
 
-    def cost(self, measured: Measured, context: Mapping[str, Value] = NO_CONTEXT) -> Measured:
+    def cost(self, measured: Measured, context: Mapping[str, Value] = NO_VALUES) -> Measured:
         """What this measurement, or each of an array of them, takes from the reward."""
         return self.slope * measured
 
@@ -90,7 +90,7 @@ class Objective(Config):
         return {name: term for name, term in self if isinstance(term, Target)}
 
     def reward(
-        self, measurements: Mapping[str, float], context: Mapping[str, Value] = NO_CONTEXT
+        self, measurements: Mapping[str, float], context: Mapping[str, Value] = NO_VALUES
     ) -> float:
         """Minus the sum of the terms' costs, given the context's values by name."""
         return -sum(term.cost(measurements[name], context) for name, term in self.terms.items())

@@ -14,10 +14,17 @@ from trialtree.core.spaces import Array, Box, Masks, Pictures
 from trialtree.learners.objective import Limit, Objective
 
 MAX_DRAWS = 10_000
-RANKS_TRIED = 1000
-FIRST_SPREAD, SPREAD_GROWTH = 0.05, 1.7
-"""In units, how far a search strays after one lost trial, and the factor for each further one."""
-NOTHING = Box((), np.empty(0), np.empty(0))
+"""Rejection sampling gives up after so many points."""
+MAX_CANDIDATES_TESTED = 1000
+NEAR_SPREAD = 0.02
+"""In units, the standard deviation of `near`'s first move. Its variance grows with each draw."""
+FIRST_SPREAD = 0.05
+"""In units, the standard deviation of a search after one lost trial."""
+SPREAD_GROWTH = 1.7
+"""The factor by which that grows with each further lost trial."""
+MAX_GROWTHS = 100
+"""More could overflow, and so many cover any space."""
+NO_CONTEXT = Box((), np.empty(0), np.empty(0))
 Start = NDArray[Any] | Sequence[Value] | Mapping[str, Value]
 
 
@@ -37,10 +44,10 @@ class Problem:
     """The names that every completed trial has a value for."""
     objective: Objective | None = None
     """How the reward follows from the measurements, where it does."""
-    context: Box = NOTHING
+    context: Box = NO_CONTEXT
     """What is given before a trial and not chosen, such as where the goal is."""
     observations: Box | Masks | Pictures | None = None
-    """What an act / observe learner sees before each step."""
+    """What an `Actor` sees before each step."""
     constraints: Mapping[str, Limit] = field(default_factory=dict)
     """A limit for each of some measurements. The first start is taken to keep them all."""
 
@@ -50,11 +57,18 @@ class Problem:
         if shared := set(self.space.names) & set(self.context.names):
             raise InputError(f"{min(shared)}: is both a parameter and a value of the context")
         self.starts  # noqa: B018 (reading them checks them)
+        self._check_scale()
+        self._check_names()
+
+    def _check_scale(self) -> None:
         if self.scale is not None and np.shape(self.scale) != (len(self.space),):
             raise InputError(f"scale: needs one number for each of {', '.join(self.space.names)}")
         for name, unit in zip(self.space.names, self.unit, strict=True):
             if not 0 < unit < np.inf:
                 raise InputError(f"scale: {name} needs a finite number above 0, not {unit:g}")
+
+    def _check_names(self) -> None:
+        """Raise InputError if a constraint or a target names something that is not there."""
         for name in self.constraints:
             if name not in self.measurements:
                 raise InputError(f"constraints: {unknown('measurement', name, self.measurements)}")
@@ -126,7 +140,14 @@ class Problem:
     def best(
         self, candidates: NDArray[Any], scale: Box, scores: Array, rng: np.random.Generator
     ) -> Array:
-        """Of candidates normalised by `scale`, the best that is allowed, or else any point."""
+        """The allowed candidate with the highest score, or a random point if none is found.
+
+        Args:
+            candidates: Of shape (N, D), normalised.
+            scale: The box by which they were normalised.
+            scores: Of shape (N,).
+            rng: Draws the random point.
+        """
 
         def point(index: np.intp) -> Array:
             return self._snapped(scale.denormalise(candidates[index]))
@@ -134,7 +155,7 @@ class Problem:
         if self.allows(best := point(scores.argmax())):
             return best
         # In ever longer strides, since a learner's favourite region may be refused as a whole.
-        ranks = np.unique(np.geomspace(1, len(scores), RANKS_TRIED).astype(int)) - 1
+        ranks = np.unique(np.geomspace(1, len(scores), MAX_CANDIDATES_TESTED).astype(int)) - 1
         found = next(filter(self.allows, map(point, np.argsort(-scores)[ranks])), None)
         return self.random_point(rng) if found is None else found
 
@@ -142,7 +163,7 @@ class Problem:
         """The point itself if it is allowed, or else an allowed one as close as chance finds."""
         centre = self._snapped(point)
         for attempt in range(MAX_DRAWS):
-            moved = self.space.snap(rng.normal(centre, self.unit * 0.02 * attempt**0.5))
+            moved = self.space.snap(rng.normal(centre, self.unit * NEAR_SPREAD * attempt**0.5))
             if self.allows(moved):
                 return moved
         return self.random_point(rng)
@@ -152,7 +173,9 @@ class Problem:
 
         It is `point` itself at first, then ever further from it, and at last anywhere in the space.
         """
-        spread = FIRST_SPREAD * SPREAD_GROWTH ** min(lost - 1, 100) * self.unit if lost else 0.0
+        spread = (
+            FIRST_SPREAD * SPREAD_GROWTH ** min(lost - 1, MAX_GROWTHS) * self.unit if lost else 0.0
+        )
         if lost and np.all(2 * spread >= self.space.high - self.space.low):
             return self.random_point(rng)
         spread = np.minimum(spread, (self.space.high - self.space.low) / 2)
@@ -164,8 +187,8 @@ class Problem:
             if len(start) != len(space):
                 raise InputError(f"needs one value for each of {', '.join(space.names)}")
             start = dict(zip(space.names, start, strict=True))
-        for name in start.keys() - space.names:
-            raise InputError(unknown("parameter", name, space.names))
+        if strangers := start.keys() - space.names:
+            raise InputError(unknown("parameter", min(strangers), space.names))
         space.require(point := space.point(space.fixed | dict(start)))
         return point
 

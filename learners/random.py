@@ -1,4 +1,4 @@
-"""The floor that every other learner must beat."""
+"""Random search, the baseline that every other learner must beat."""
 
 import numpy as np
 

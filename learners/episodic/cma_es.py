@@ -20,6 +20,8 @@ MIN_INTEGER_DEVIATION = 0.3
 
 
 class CmaEsSettings(Config):
+    """The two settings of CMA-ES that depend on the task."""
+
     sigma: PositiveFloat | None = None
     """The first standard deviation, in units: 2, or 0.3 where the task sets its own `scale`."""
     population: Annotated[int, Field(ge=4, le=1000)] | None = None

@@ -16,6 +16,8 @@ from trialtree.learners.problem import Problem
 
 
 class OptunaSettings(Config):
+    """Which sampler is used, and how it is made."""
+
     sampler: Literal["TPESampler", "GPSampler", "RandomSampler"] = "TPESampler"
     """A class of `optuna.samplers`. These are the ones that need nothing but the past trials."""
     options: dict[str, bool | int | float | str] = {}

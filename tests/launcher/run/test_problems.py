@@ -51,6 +51,7 @@ class Sloppy(Proposer):
         pass
 
 
+@pytest.mark.slow
 def test_optuna_finds_the_recipe_and_rows_show_it_as_named():
     result = trialtree.run(MIXER, trials=70)
     assert repr(chosen(result)[0]) == "{'gain': 3.0, 'window': 2, 'mode': 'none', 'height': 0.5}"
@@ -141,6 +142,7 @@ def test_a_run_from_a_table_is_resumed_and_corrected_without_it():
     assert trialtree.evaluate(broken, task=MIXER, trials=1).success_rate == 1
 
 
+@pytest.mark.slow
 def test_the_flip_starts_from_another_learners_throws(trained):
     task = "bottle-flip"
     result = trialtree.run(task, learner="cma-es", from_run=trained.run, trials=1)

@@ -1,7 +1,10 @@
+import pytest
+
 import trialtree
 from benchmarks import bottle_flip
 
 
+@pytest.mark.slow
 def test_the_flip_is_learned_though_landing_angles_are_misread(monkeypatch):
     monkeypatch.setattr(bottle_flip, "MISREAD_SHARE", 0.1)
     run = trialtree.run(bottle_flip.MISREAD_TASK, trials=40).run

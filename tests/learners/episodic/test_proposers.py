@@ -120,6 +120,7 @@ def test_the_directions_are_the_papers_equations():
         np.testing.assert_allclose(make(name).direction(offsets, gains), direction)
 
 
+@pytest.mark.slow
 def test_five_hundred_trials_in_an_old_world_do_not_outvote_five_in_a_new_one():
     def moved(point):
         return 1.2 * land(point) + (-1.2, 0.8)
