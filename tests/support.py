@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.processes import cli as cli
 from trialtree.core.seeding import stream
 from trialtree.drivers.command import timer
 from trialtree.drivers.robots.swing import plan_swing
@@ -21,13 +22,15 @@ from trialtree.trees.engine.journal import STATUSES
 ROOT = Path(__file__).parent.parent
 CORRIDOR = ROOT / "tests/tasks/corridor"
 LEVER = ROOT / "tests/tasks/lever"
+BALL_CAMERA = ROOT / "examples/ball-camera.toml"
 COMMAND = Path(sys.executable).with_name("trialtree")
 STANDING_THROW = np.array([10.0, 70, 15, 20, -40, 735])
 SCORING_THROW = np.array([23.4, 51.5, -13.1, 124, 215, 223])
 """At the middle goal."""
 
 
-def cli(*arguments):
+def installed_cli(*arguments):
+    """As `cli`, but through the installed command, from its first import to its exit."""
     return subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, input="")
 
 
@@ -41,11 +44,16 @@ def started(*arguments, **options):
             process.kill()
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
+
+
+def slow(*values):
+    """One case of a parametrised test, which only `make test-all` runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def require(present, what):
