@@ -1,23 +1,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# To test the Panda and NAO drivers too: make test EXTRAS=dev,stand-ins
+# To test the Panda and NAO drivers too: make test-all EXTRAS=dev,stand-ins
 EXTRAS ?= dev
 JOBS ?= 2
 
-.PHONY: demo test test-realtime test-rest lint install docs test-lowest manual reproduce bench
+.PHONY: demo test test-all test-slow test-realtime test-long lint install docs test-lowest manual reproduce bench
 
 demo: install
 	$(BIN)/trialtree run bottle-flip
 
-# The tests that keep real time mostly wait, so the rest run beside them at the lowest priority.
 test: install
-	$(MAKE) --no-print-directory --jobs $(JOBS) --keep-going --output-sync test-realtime test-rest
+	$(BIN)/pytest -m "not slow and not realtime and not manual" --numprocesses auto --dist worksteal
+
+test-all: test
+	$(MAKE) --no-print-directory test-slow
+
+# What `test` leaves out. The real-time tests mostly wait, so the long ones run beside them at a
+# low priority, or with JOBS=1 after them.
+test-slow: install
+	$(MAKE) --no-print-directory --jobs $(JOBS) --keep-going --output-sync test-realtime test-long
 
 test-realtime:
 	$(BIN)/pytest -m realtime -p no:cacheprovider
 
-test-rest:
-	nice -n 19 $(BIN)/pytest -m "not realtime and not manual" --numprocesses auto
+test-long:
+	nice -n 15 $(BIN)/pytest -m "slow and not realtime" --numprocesses auto --dist worksteal
 
 # The commands that the docs show.
 manual: install

@@ -1,3 +1,5 @@
+import gc
+import signal
 from functools import cache
 
 import pytest
@@ -5,6 +7,22 @@ import pytest
 import trialtree
 from tests.drivers.hardware.board import Board, build
 from tests.support import bench
+
+
+def pytest_configure():
+    # A shell's background job starts with Ctrl-C ignored, and so would each process of ours.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What has been imported stays, so no collection need go through it again.
+
+
+@pytest.fixture(autouse=True)
+def _leaks_fail_their_own_test():
+    """A file or socket left open warns when it is collected, which could be in any later test."""
+    yield
+    gc.collect()
 
 
 @pytest.fixture(autouse=True)

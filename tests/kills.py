@@ -1,10 +1,10 @@
 """Killing runs at random moments. The benchmark does this far more often than the tests."""
 
-import multiprocessing
 import time
 from pathlib import Path
 
 import trialtree
+from tests.processes import PROCESSES
 from trialtree.launcher.storage.run_folder import RunFolder
 
 SHORT_RUNS = {
@@ -14,10 +14,6 @@ SHORT_RUNS = {
     "bicycle": {"trials": 1536},
     "table-balance": {"trials": 40},
 }
-PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(
-    ["trialtree.launcher.api", "trialtree.learners.rl.rainbow.learner"]
-)
 
 
 def go_on(task, options, out, told, limit):

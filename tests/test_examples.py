@@ -48,12 +48,14 @@ def test_2_the_ball_comes_to_land_on_the_mark():
     assert np.median(misses[-15:]) < 0.04
 
 
+@pytest.mark.slow
 def test_3_a_face_teaches_the_flip():
     table = table_of(EXAMPLES / "3-face-reward")
     assert all((row["reward"] > 0) == row["true_success"] for row in table if row["reward"])
     assert mean(table[-26:], "true_success") > mean(table[:26], "true_success") + 0.3
 
 
+@pytest.mark.slow
 def test_4_cma_es_learns_and_resumes_to_the_same_rows():
     whole = table_of(EXAMPLES / "4-cma-es", trials=100)
     assert mean(whole[-30:], "true_success") > 0.5
@@ -115,6 +117,7 @@ def test_6_the_puck_is_pushed_onto_its_target_by_sight():
     assert max(abs(row[axis] - row[f"true_{axis}"]) for row in table for axis in "xy") < 0.01
 
 
+@pytest.mark.slow
 def test_7_the_pendulum_swings_up():
     config = EXAMPLES / "7-pendulum/config.toml"
     run = trialtree.run("gymnasium", learner="ddpg", config=config, trials=50).run

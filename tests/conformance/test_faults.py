@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections import namedtuple
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import pytest
 import trialtree
 from tests.desks import SCRIPTED
 from tests.kills import SHORT_RUNS, kill_and_resume
-from tests.support import COMMAND, LEVER, ROOT, cli
+from tests.support import COMMAND, LEVER, ROOT, cli, slow
 from trialtree.core.errors import InputError, StorageError, TreeError, TrialtreeError
 from trialtree.launcher.catalogue import DRIVERS, LEARNERS, SKILLS
 from trialtree.launcher.storage.run_folder import RunFolder
@@ -38,6 +39,7 @@ CASES = {
     "bicycle": ("bicycle", {}, {"rig.lanes": 2}),
     "table-balance": ("table-balance", {}, {}),
 }
+QUICK = {("bottle-flip", "disconnect"), ("bicycle", "nonsense"), ("table-balance", "timeout")}
 
 
 @pytest.fixture
@@ -61,8 +63,10 @@ def watched(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    ("case", "kind"),
+    [pair if pair in QUICK else slow(*pair) for pair in product(CASES, KINDS)],
+)
 def test_a_fault_at_each_leaf_ends_in_recovery_or_a_clean_stop(case, kind, watched):
     task, options, settings = CASES[case]
     options = options | {"trials": 1, "seed": 1}
@@ -173,20 +177,24 @@ def test_a_diverged_learner_moves_nothing_and_keeps_its_checkpoint(
     assert all(np.isfinite(numbers).all() for numbers in watched["numbers"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", SHORT_RUNS)
 def test_kills_at_random_moments_lose_nothing(task):
     landed, lost, same = kill_and_resume(task, 0, kills=2, rng=np.random.default_rng(0))
     assert (landed, lost, same) == (2, 0, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.2, 1.02], ids=["at once", "as the learner grows"])
-def test_a_disk_that_fills_gives_a_message_and_harms_nothing(share):
+def test_a_disk_that_fills_gives_a_message_and_harms_nothing(share, monkeypatch):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (int(share * size),) * 2)
 
     trialtree.run("ball-throw", trials=2, out="run")
     size = Path("run/learner.safetensors").stat().st_size
     command = [COMMAND, "resume", "run", "--trials", "40"]
+    # Python would leave truncated .pyc files, which break every later import.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     done = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
     assert done.returncode in (1, 2)
     assert ("Is the disk full?" in done.stderr, "Traceback" in done.stderr) == (True, False)

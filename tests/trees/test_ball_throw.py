@@ -20,6 +20,7 @@ home_deg = [0, 90, 0]
 """
 
 
+@pytest.mark.slow
 def test_the_default_learns_from_the_net_alone_and_relearns_in_another_world():
     result = trialtree.run("ball-throw", trials=150)
     table = list(rows(result.run))
@@ -31,6 +32,7 @@ def test_the_default_learns_from_the_net_alone_and_relearns_in_another_world():
     assert moved.recent_success_rate >= 0.7
 
 
+@pytest.mark.slow
 def test_with_the_miss_it_needs_only_thirty_throws():
     result = trialtree.run("ball-throw", config=CAMERA, learner="ballistic-miss", trials=30)
     assert trialtree.evaluate(result.run, trials=50).success_rate >= 0.8
@@ -38,6 +40,7 @@ def test_with_the_miss_it_needs_only_thirty_throws():
     assert trialtree.evaluate(result.run, trials=50, settings=other_ranges).success_rate >= 0.8
 
 
+@pytest.mark.slow
 def test_the_papers_preset_is_its_network_with_a_million_candidates():
     result = trialtree.run("ball-throw", preset="paper", trials=2)
     assert (result.learner, result.statuses) == ("success-net", {"completed": 2})

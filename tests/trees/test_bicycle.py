@@ -19,6 +19,7 @@ def rider(tmp_path_factory):
     return trialtree.run("bicycle", out=tmp_path_factory.mktemp("rider")).run
 
 
+@pytest.mark.slow
 def test_the_default_reaches_the_goal_from_any_heading_and_reports_it(rider):
     table = list(rows(trialtree.evaluate(rider, trials=256).run))
     assert np.mean([row["true_success"] for row in table]) >= 0.99
@@ -27,6 +28,7 @@ def test_the_default_reaches_the_goal_from_any_heading_and_reports_it(rider):
     assert all(words in page for words in ("Paths", "its speed", "image/webp"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "world",
     [
@@ -40,6 +42,7 @@ def test_what_it_learned_takes_it_anywhere(rider, world):
     assert trialtree.evaluate(rider, trials=64, settings=settings).success_rate >= 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "trials"), [("rough", 4096), ("pedals", 7680)])
 def test_it_learns_the_harder_rides(name, trials):
     run = trialtree.run("bicycle", config=example(name), trials=trials).run
@@ -74,6 +77,7 @@ def test_a_resumed_run_gives_the_same_rows(options):
     assert list(rows(broken)) == list(rows(whole))
 
 
+@pytest.mark.slow
 def test_every_pass_keeps_all_its_events(rider):
     for first in range(1025, 4096, 256):
         longest = max(row["steps"] for row in list(rows(rider))[first - 1 :][:256])

@@ -47,6 +47,7 @@ def assert_read_rightly(table):
     assert {row["face"] for row in table} >= {0.5, -0.3, -0.5}
 
 
+@pytest.mark.slow
 def test_it_learns_from_an_unreliable_face_alone():
     noisy = {"face_alone": True, "rig.world.wrong": 0.1, "rig.world.absent": 0.1}
     result = trialtree.run(TASK, trials=200, settings=noisy)

@@ -35,6 +35,7 @@ def only_row(run):
     return row
 
 
+@pytest.mark.slow
 def test_it_learns_to_plan_and_then_tidies_from_colour_pictures(planner):
     table = list(rows(trialtree.evaluate(planner, trials=192, rig=MASK_RIG).run))
     assert sum(row["true_success"] for row in table) >= 0.95 * 192
@@ -48,6 +49,7 @@ def test_it_learns_to_plan_and_then_tidies_from_colour_pictures(planner):
     assert "Elimination and planning" in write_report([planner], "page.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("desk", [{}, OTHER_DESK])
 @pytest.mark.parametrize("order", [[1, 7, 2, 3, 0, 4, 5], [5, 4, 8, 3, 0]])
 def test_the_arm_does_every_motion_without_touching_anything_else(monkeypatch, order, desk):
@@ -100,6 +102,7 @@ def test_it_picks_nothing_up_that_it_has_nowhere_to_put(monkeypatch):
     assert "the drawer is not open" in row["message"]
 
 
+@pytest.mark.slow
 def test_a_crooked_lid_counts_as_closed_and_a_dead_end_is_named(planner, monkeypatch):
     def dead_end(desk):
         job = worst_job(desk)

@@ -17,8 +17,6 @@ from trialtree.drivers.video_file import read_video, write_video
 from trialtree.launcher.workbench import doctor
 from trialtree.trees.procedures import photograph
 
-pytestmark = pytest.mark.realtime
-
 
 @pytest.fixture
 def usb(monkeypatch):
@@ -30,6 +28,7 @@ def camera_rig(driver, rig=ready_rig, **settings):
     return rig("tidy-up", ["camera"], values)
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize("stamps", [True, False])
 def test_after_a_stall_no_queued_frame_passes_for_a_fresh_one(usb, monkeypatch, stamps):
     monkeypatch.setattr(QueueingCapture, "stamps", stamps)
@@ -49,6 +48,7 @@ def damaged_jpeg(capture):
     raise cv2.error("!buf.empty()")
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize(
     "bad_read",
     [lambda _: (False, None), damaged_jpeg, lambda _: (True, np.zeros((8, 8, 3), np.uint8))],
@@ -63,6 +63,7 @@ def test_one_bad_read_is_dropped(usb, monkeypatch, bad_read):
         assert photograph(rig).shape == (480, 640, 3)
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize(
     ("share", "verdict"),
     [(1, r"ok .*: [23]\d\.\d fps"), (1 / 3, r"FAIL .*sends (\d|1\d)\.\d fps, not 30")],
@@ -108,6 +109,7 @@ def test_doctor_lists_paths_that_survive_replugging(monkeypatch, tmp_path):
     ]
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize(
     ("driver", "asked", "shape"),
     [
@@ -124,6 +126,7 @@ def test_it_asks_for_format_size_and_rate_in_that_order(usb, driver, asked, shap
     assert not capture.plugged_in
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize(
     ("fault", "value", "cause"),
     [("plugged_in", False, "stopped sending"), ("stall", 3.0, "no fresh frames")],

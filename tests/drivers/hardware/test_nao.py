@@ -15,8 +15,6 @@ from trialtree.launcher.workbench.doctor import try_devices
 from trialtree.sims.table.stage import EYE_PITCH_DEG
 from trialtree.trees.procedures import photograph
 
-pytestmark = pytest.mark.realtime
-
 
 @pytest.fixture
 def robot():
@@ -32,6 +30,7 @@ def test_a_crouch_keeps_the_trunk_upright_and_the_hip_above_the_ankle(drop):
     assert (hip + knee + ankle, drop_at(knee)) == pytest.approx((0, drop))
 
 
+@pytest.mark.realtime
 def test_connecting_moves_nothing_and_a_crouch_moves_all_six_joints_at_once(robot):
     with unready_rig("nao", ["robot"], robot[1]) as rig, rig.connected():
         assert not Path("nao.log").exists()
@@ -42,6 +41,7 @@ def test_connecting_moves_nothing_and_a_crouch_moves_all_six_joints_at_once(robo
     assert len(move.split()[1:]) == 6
 
 
+@pytest.mark.realtime
 def test_a_holding_pose_beyond_the_robots_own_limits_is_refused(robot):
     settings = robot[1] | {"robot.left_arm_deg": [170, 0, 0, 0, 0]}
     with (
@@ -51,6 +51,7 @@ def test_a_holding_pose_beyond_the_robots_own_limits_is_refused(robot):
         rig.devices["robot"].hold()
 
 
+@pytest.mark.realtime
 def test_both_cameras_give_their_own_pixels_and_free_their_names(robot):
     roles = ["face", "table_camera"]
     settings = robot[1] | {f"{role}.fps": 30 for role in roles}
@@ -61,6 +62,7 @@ def test_both_cameras_give_their_own_pixels_and_free_their_names(robot):
     assert [picture[-1, -1].tolist() for picture in pictures] == [[200, 100, 0], [200, 100, 1]]
 
 
+@pytest.mark.realtime
 def test_taking_hold_aims_the_bottom_camera_as_the_simulator_does(robot):
     with ready_rig("nao", ["robot"], robot[1] | {"robot.move_seconds": 0.5}) as rig:
         rig.finish(rig.devices["robot"].hold())
@@ -69,6 +71,7 @@ def test_taking_hold_aims_the_bottom_camera_as_the_simulator_does(robot):
     assert "HeadYaw" in Path("nao.log").read_text()
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize(
     ("fault", "cause"), [("blocked", "LKneePitch rests 73° from"), ("fallen", "motors are off")]
 )
@@ -79,6 +82,7 @@ def test_the_end_of_a_call_does_not_pass_for_arrival(robot, fault, cause):
             rig.finish(rig.devices["robot"].crouch(0.04))
 
 
+@pytest.mark.realtime
 def test_a_fall_between_motions_is_noticed(robot):
     with ready_rig("nao", ["robot"], robot[1]) as rig:
         Path("fallen").touch()
@@ -86,6 +90,7 @@ def test_a_fall_between_motions_is_noticed(robot):
             rig.sleep(30)
 
 
+@pytest.mark.realtime
 def test_another_thread_stops_it_while_the_trees_thread_is_stuck(robot):
     settings = robot[1] | {"robot.move_seconds": 30}
     with ready_rig("nao", ["robot"], settings) as rig, ThreadPoolExecutor() as supervisor:
@@ -98,6 +103,7 @@ def test_another_thread_stops_it_while_the_trees_thread_is_stuck(robot):
         assert (command.error, humanoid.moving, humanoid.drop) == ("stopped", False, stopped_at)
 
 
+@pytest.mark.realtime
 def test_over_a_slow_network_no_picture_is_from_before_its_request(robot, monkeypatch):
     monkeypatch.setattr("trialtree.drivers.hardware.cameras.streaming.WARM_UP_FRAMES", 1)
     Path("slow-network").touch()
@@ -107,6 +113,7 @@ def test_over_a_slow_network_no_picture_is_from_before_its_request(robot, monkey
     assert QueueingCapture.taken_at(picture) > asked_at - 1 / 15  # It may be one period old.
 
 
+@pytest.mark.realtime
 def test_doctor_fails_a_camera_on_a_slow_network(robot, monkeypatch):
     monkeypatch.setattr("trialtree.drivers.hardware.cameras.streaming.WARM_UP_FRAMES", 1)
     Path("slow-network").touch()
@@ -115,6 +122,7 @@ def test_doctor_fails_a_camera_on_a_slow_network(robot, monkeypatch):
     assert re.search(r"the face: it sends [0-3]\.\d fps, not 15", lines[0])
 
 
+@pytest.mark.realtime
 def test_one_garbled_picture_is_dropped(robot):
     with ready_rig("nao", ["face"], robot[1]) as rig:
         Path("bad-picture").touch()
@@ -122,6 +130,7 @@ def test_one_garbled_picture_is_dropped(robot):
         assert photograph(rig, "face").shape == (240, 320, 3)
 
 
+@pytest.mark.realtime
 def test_a_lost_link_is_named_and_so_is_the_stop_that_could_not_be_sent(robot):
     def lose_it_while_crouching():
         with ready_rig("nao", ["robot"], robot[1]) as rig:

@@ -9,7 +9,6 @@ from tests.support import wait_until
 from trialtree.core.errors import DeviceError
 from trialtree.drivers.hardware.robotiq import RobotiqStatus
 
-pytestmark = pytest.mark.realtime
 # As the manual prints them.
 CLEAR = bytes.fromhex("09 10 03 E8 00 03 06 00 00 00 00 00 00 73 30")
 ACTIVATE = bytes.fromhex("09 10 03 E8 00 03 06 01 00 00 00 00 00 72 E1")
@@ -29,6 +28,7 @@ def rig_of(fingers):
     return ready_rig("tidy-up", ["gripper"], {"gripper.port": fingers.port} | full)
 
 
+@pytest.mark.realtime
 def test_it_sends_the_manuals_frames_and_activates_only_once(fingers):
     for _ in range(2):
         with rig_of(fingers) as rig:
@@ -50,6 +50,7 @@ def test_it_reads_the_manuals_replies():
     assert not RobotiqStatus.unpack([0x1100, 0, 0]).ready
 
 
+@pytest.mark.realtime
 def test_it_waits_for_this_move_and_keeps_its_grip_when_stopped(fingers):
     fingers.item_inside = True
     with rig_of(fingers) as rig:
@@ -60,6 +61,7 @@ def test_it_waits_for_this_move_and_keeps_its_grip_when_stopped(fingers):
     assert fingers.command[0] == 0x0900
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize("thin_item", [True, False])
 def test_it_holds_a_thin_item_that_the_contact_flag_misses(fingers, thin_item):
     fingers.thin_item_inside = thin_item
@@ -68,6 +70,7 @@ def test_it_holds_a_thin_item_that_the_contact_flag_misses(fingers, thin_item):
         assert (fingers.contact, rig.devices["gripper"].holding) == (3, thin_item)
 
 
+@pytest.mark.realtime
 def test_another_thread_stops_it_while_the_trees_thread_is_stuck(fingers):
     with rig_of(fingers) as rig, ThreadPoolExecutor() as supervisor:
         command = rig.devices["gripper"].close()
@@ -76,18 +79,21 @@ def test_another_thread_stops_it_while_the_trees_thread_is_stuck(fingers):
         assert (command.error, fingers.command[0]) == ("stopped", 0x0100)
 
 
+@pytest.mark.realtime
 def test_a_halt_clears_go_to_but_stays_active(fingers):
     with rig_of(fingers) as rig:
         rig.devices["gripper"].close()
     assert fingers.command[0] == 0x0100
 
 
+@pytest.mark.realtime
 def test_it_keeps_talking_while_the_tree_does_nothing(fingers):
     with rig_of(fingers):
         before = fingers.requests.count(READ)
         wait_until(lambda: fingers.requests.count(READ) > before + 5)
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize(
     ("fault", "value", "cause"),
     [

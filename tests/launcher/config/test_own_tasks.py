@@ -128,6 +128,7 @@ def test_groots_model_has_every_port_and_none_of_its_own_nodes():
     assert model.find(".//*[@ID='Sleep']") is None
 
 
+@pytest.mark.slow
 def test_cartpoles_discrete_actions_are_learned():
     assert trialtree.evaluate(trialtree.run("gymnasium").run).success_rate >= 0.9
 

@@ -41,6 +41,7 @@ def test_one_seed_gives_one_result_and_another_seed_another():
     assert list(rows(first)) != list(rows(other))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 @pytest.mark.parametrize(("task", "trials"), [("bottle-flip", 70), (CORRIDOR, 1600)])
 def test_a_run_that_is_killed_twice_and_resumed_equals_an_unbroken_one(task, trials, ending):

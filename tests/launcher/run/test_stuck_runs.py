@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 import trialtree
-from tests.support import cli, wait_until
+from tests.support import installed_cli, wait_until
 from tests.wheels import THINK, WHEELS, log, logged, seconds_to_stop, spinning, tree_of, unstick
 from trialtree.core.clock import WallClock
 from trialtree.core.config import Config
@@ -51,6 +51,7 @@ def ctrl_c_after(words):
     os.kill(os.getpid(), signal.SIGINT)
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize(
     ("method", "message"),
     [("cancel", B_IS_NAMED), ("stop", B_IS_NAMED), ("disconnect", "the b did not disconnect")],
@@ -84,6 +85,7 @@ def test_ctrl_c_in_a_program_is_heard_during_a_native_call(helper):
     assert signal.set_wakeup_fd(-1) == -1
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize(
     ("branches", "b"),
     [
@@ -197,6 +199,7 @@ def test_ctrl_z_stops_a_real_run_instead_of_suspending_it():
     assert statuses() == ["interrupted"]
 
 
+@pytest.mark.realtime
 def test_a_command_that_stays_stuck_ends_with_its_row_and_names_the_driver():
     with spinning("--set", "rig.b.hangs_in=poll") as process:
         logged("stuck")
@@ -208,13 +211,15 @@ def test_a_command_that_stays_stuck_ends_with_its_row_and_names_the_driver():
     assert "a disconnect" in log()
 
 
+@pytest.mark.realtime
 def test_a_workbench_command_ends_though_a_stop_hangs():
     rig = (WHEELS / "sim.toml").read_text().replace('"b" }', '"b", hangs_in = "stop" }')
     Path("rig.toml").write_text(rig)
-    process = cli("doctor", "--rig", "rig.toml", "--task", WHEELS)
+    process = installed_cli("doctor", "--rig", "rig.toml", "--task", WHEELS)
     assert (process.returncode, B_IS_NAMED in process.stdout + process.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_sigterm_stops_the_rig_of_a_program_that_has_no_handler_and_still_ends_it():
     call = f"trialtree.run({str(WHEELS)!r}, tree={str(tree_of(THINK))!r}, out='run')"
     with subprocess.Popen([sys.executable, "-c", f"import trialtree; {call}"]) as process:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import LEVER, cli, started, wait_until
+from tests.support import LEVER, cli, installed_cli, started, wait_until
 from trialtree.launcher.storage.export import rows
 
 RUN = ("run", LEVER, "--out", "run", "--json")
@@ -31,7 +31,7 @@ def assert_halted_and_stopped():
 
 
 def test_the_end():
-    assert cli(*RUN).returncode == 0
+    assert installed_cli(*RUN).returncode == 0
     assert log("lever") == log("spare") == ["connect", "stop", "disconnect"]
 
 
@@ -51,6 +51,7 @@ def test_a_device_that_will_not_stop():
     assert "stop" in log("lever")
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT])
 def test_a_signal_sent_twice(ending):
     def hear_it():

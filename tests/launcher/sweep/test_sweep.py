@@ -6,12 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import mkdtemp
 
-import dask
 import numpy as np
 import pytest
-from distributed import LocalCluster
 from scipy import stats
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import trialtree
 from tests.launcher.run.test_resume import stop_after
@@ -28,6 +25,8 @@ class Fragile(Table):
     def begin_trial(self, rng):
         super().begin_trial(rng)
         time.sleep(0.005)
+        while Path("hold").exists() and len(list(Path().glob("*/runs/*/*/done.json"))) > 1:
+            time.sleep(0.05)
         if self.settings.friction == 0.3 and not Path("mended").exists():
             raise RuntimeError("=a bug")
         if self.settings.friction == 0.4 and not Path("mended").exists():
@@ -54,6 +53,7 @@ def table(folder, name):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_one_command_compares_learners_and_its_runs_are_ordinary_runs(puck):
     options = ["--learner", "local-model,random", "--seeds", "0-7", "--trials", 25]
     done = cli("sweep", puck, *options, "--grid", "rig.world.friction=0.2,0.25", "--out", "s")
@@ -75,6 +75,7 @@ def test_one_command_compares_learners_and_its_runs_are_ordinary_runs(puck):
     assert cli("report", "s").stdout.strip() == str(Path("s/report.html").resolve())
 
 
+@pytest.mark.slow
 def test_runs_that_fail_or_crash_are_listed_and_tried_again(puck):
     command = ["sweep", puck, "--seeds", "0,1", "--trials", 5, "--out", "s"]
     command += ["--grid", "rig.world.friction=0.3,0.4,0.25"]
@@ -89,12 +90,15 @@ def test_runs_that_fail_or_crash_are_listed_and_tried_again(puck):
     assert (cli(*command).returncode, len(table("s", "runs"))) == (0, 6)
 
 
+@pytest.mark.slow
 def test_an_interrupted_sweep_resumes_and_may_grow_but_not_change(puck):
     command = ["sweep", puck, "--seeds", "0-5", "--eval-trials", 5, "--json", "--out"]
-    with started(*command, "broken") as process:
+    Path("hold").touch()  # Or it could finish before a late signal.
+    with started(*command, "broken", "--workers", 2) as process:
         wait_until(lambda: list(Path().glob("broken/runs/*/*/done.json")))
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
+    Path("hold").unlink()
     assert len(list(Path().glob("broken/runs/*/*/done.json"))) < 6
     for out in ("broken", "whole"):
         assert json.loads(cli(*command, out).stdout)["failures"] == {}
@@ -107,6 +111,7 @@ def test_an_interrupted_sweep_resumes_and_may_grow_but_not_change(puck):
         trialtree.sweep(puck, trials=45, settings={"learner.max_step": 2}, out="whole")
 
 
+@pytest.mark.slow
 def test_a_run_made_longer_keeps_the_processor_time_that_it_had_taken(puck):
     def seconds(trials):
         trialtree.sweep(puck, seeds="0", trials=trials, workers=1, out="grown")
@@ -118,6 +123,7 @@ def test_a_run_made_longer_keeps_the_processor_time_that_it_had_taken(puck):
     assert 1000 < seconds(3) < 2000
 
 
+@pytest.mark.slow
 def test_a_file_says_the_same_as_the_options(puck):
     Path("lab").mkdir()
     Path("lab/s.toml").write_text(
@@ -157,6 +163,7 @@ def test_a_real_rig_runs_one_at_a_time_and_stops_at_a_failure():
     assert Path("lever.log").read_text().count("disconnect") == 4
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_rows(puck):
     program, local = COMMAND.with_name("dask"), ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", Path("at.json").resolve()]
@@ -191,7 +198,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_rows(puck):
     assert trialtree.resume("far/runs/local-model/seed-0/run", trials=41).trials == 41
 
 
+@pytest.mark.slow
 def test_a_job_that_kills_its_worker_does_not_fail_those_that_waited_there(puck):
+    import dask  # Here, since it would slow the collecting of every test.
+    from distributed import LocalCluster
+
     options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 0}),
@@ -205,6 +216,8 @@ def test_a_job_that_kills_its_worker_does_not_fail_those_that_waited_there(puck)
 
 
 def test_a_resumed_run_logs_each_trial_once_to_tensorboard(puck):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
     with pytest.raises(KeyboardInterrupt):
         trialtree.run(puck, settings={"tensorboard": True}, out="run", on_progress=stop_after(9))
     trialtree.resume("run")

@@ -36,6 +36,7 @@ def go_on(page):
     page.get_by_role("button", name="Continue").click()
 
 
+@pytest.mark.slow
 def test_stepping_and_breakpoints_change_no_result(page, live):
     options = {"trials": 6, "settings": {"rig.gripper.miss_rate": 0.5}}
     running = live("bottle-flip", **options)
@@ -62,6 +63,7 @@ def test_stepping_and_breakpoints_change_no_result(page, live):
     expect(page.locator("#state")).to_have_text("Replay of 6 trials")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("label", "result"),
     [("Swing", "FAILURE"), ("WatchFlip", "SUCCESS"), ("Throw/Steps/Timeout/Release", "SUCCESS")],
@@ -80,12 +82,13 @@ def test_a_forced_trial_is_marked_and_teaches_nothing(page, live, label, result)
         assert len(folder.load_checkpoint()[1]["points"]) == 1
 
 
+@pytest.mark.realtime
 def test_a_simulator_is_slowed_paused_and_stopped(page, live):
     running = live("bottle-flip", trials=1000)
     held_at(page, "Propose")
     page.select_option("#speed", "1")
-    go_on(page)
     began = time.monotonic()
+    go_on(page)
     expect(node(page, "WatchFlip")).to_have_attribute("data-status", "r")
     expect(page.locator("#state")).to_contain_text("at trial 2 of 1000")
     assert time.monotonic() - began > 2.5
@@ -97,6 +100,7 @@ def test_a_simulator_is_slowed_paused_and_stopped(page, live):
     assert [row["status"] for row in trialtree.rows("run")][-1] == "interrupted"
 
 
+@pytest.mark.realtime
 def test_a_real_rig_asks_its_operator_on_the_page_and_cannot_be_forced(page, live):
     running = live(LEVER, trials=3, settings={"rig.operator.driver": "viewer"})
     expect(page.locator("#questions")).to_contain_text("The robot is about to move")
@@ -117,6 +121,7 @@ def test_a_real_rig_asks_its_operator_on_the_page_and_cannot_be_forced(page, liv
     assert Path("lever.log").read_text().split()[-2:] == ["stop", "disconnect"]
 
 
+@pytest.mark.realtime
 def test_a_double_click_or_a_held_key_on_the_page_does_not_move_a_real_rig(page, live):
     live(LEVER, trials=3, settings={"rig.operator.driver": "viewer"})
     page.get_by_role("button", name="start").dblclick()
@@ -166,6 +171,7 @@ def test_on_a_real_rig_a_pause_waits_until_nothing_is_held_or_in_flight(page, li
         running.result(60)
 
 
+@pytest.mark.slow
 def test_a_real_face_is_shown_live_and_never_stored(monkeypatch):
     class Looker:
         def watching(self, run):
@@ -213,6 +219,7 @@ def test_only_its_own_token_host_and_origin_are_answered(trained):
     assert (taken.returncode, "already in use" in taken.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_browser_that_stops_reading_does_not_stall_the_run():
     with started("run", "bottle-flip", "--paused", "--trials", 30, "--json") as process:
         url = process.stderr.readline().split()[-1]
@@ -226,10 +233,13 @@ def test_a_browser_that_stops_reading_does_not_stall_the_run():
             assert json.loads(process.communicate(timeout=60)[0])["trials"] == 30
 
 
+@pytest.mark.slow
 def test_the_terminal_draws_the_running_tree():
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "LINES": "40", "COLUMNS": "80"}
-    with started("run", "bottle-flip", "--live", "--json", stderr=theirs, env=environment):
+    # It draws only now and then, so the run must last until a drawing catches this leaf.
+    command = ("run", "bottle-flip", "--live", "--json", "--trials", 2000)
+    with started(*command, stderr=theirs, env=environment):
         os.close(theirs)
         shown = b""
         while "▶ WatchFlip".encode() not in shown:

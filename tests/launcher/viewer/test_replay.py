@@ -31,6 +31,7 @@ def transform(page):
     return [float(n) for n in re.findall(r"[-\d.]+", page.get_attribute("#tree > g", "transform"))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "options", "caption", "opinion"),
     [
@@ -62,6 +63,7 @@ def test_a_node_shows_its_status_ports_counts_and_source(page, replay, trained):
     assert page.locator("#scenes path").get_attribute("d").count("M") > 10
 
 
+@pytest.mark.slow
 def test_the_tree_pans_zooms_folds_and_is_searched(page, replay):
     replay(trialtree.run("tidy-up", trials=16, learner="random").run)
     x, y, scale = transform(page)
@@ -71,8 +73,7 @@ def test_the_tree_pans_zooms_folds_and_is_searched(page, replay):
     page.mouse.up()
     assert transform(page) == pytest.approx([x + 40, y + 30, scale])
     page.mouse.wheel(0, -200)
-    page.wait_for_timeout(200)
-    assert transform(page)[2] > 1.3 * scale
+    wait_until(lambda: transform(page)[2] > 1.3 * scale)
     expect(grip := node(page, "OpenDrawer/Steps/Grip")).to_be_hidden()
     page.fill("#search", "drawer_opening")
     expect(page.locator("#found")).to_have_text("1 of 1")
@@ -83,6 +84,7 @@ def test_the_tree_pans_zooms_folds_and_is_searched(page, replay):
     expect(grip).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_the_curve_the_ticks_the_next_failure_and_its_cause(page, replay):
     slippery = {"rig.gripper.miss_rate": 0.8}
     run = trialtree.run("bottle-flip", tree=RECOVERY, settings=slippery, trials=20).run
@@ -111,6 +113,7 @@ def test_the_curve_the_ticks_the_next_failure_and_its_cause(page, replay):
     assert places[4] == places[2]
 
 
+@pytest.mark.slow
 def test_a_throw_that_fell_leads_to_the_leaf_that_saw_it(page, replay, trained):
     replay(trained.run)
     go_to(page, 1)
@@ -118,6 +121,7 @@ def test_a_throw_that_fell_leads_to_the_leaf_that_saw_it(page, replay, trained):
     expect(page.locator("#outcome")).to_contain_text("WatchFlip decided it")
 
 
+@pytest.mark.slow
 def test_a_run_is_followed_while_it_runs_and_replayed_once_it_is_killed(page, replay):
     with started("run", CORRIDOR, "--trials", 10**6, "--out", "run") as process:
         wait_until(lambda: recorded("run") > 40)
@@ -131,6 +135,7 @@ def test_a_run_is_followed_while_it_runs_and_replayed_once_it_is_killed(page, re
     expect(node(page, "Observe")).to_have_attribute("data-status", "s")
 
 
+@pytest.mark.slow
 def test_names_stay_text_and_no_code_of_the_run_is_loaded(page, replay):
     new_task(Path("mine"))
     name = "&lt;img src=x onerror=alert(1)&gt;"
@@ -159,6 +164,7 @@ def test_each_ride_of_a_pass_has_its_own_track():
     assert tracks[0][:2] == pytest.approx(tracks[1][:2], abs=0.2)
 
 
+@pytest.mark.slow
 def test_a_full_recording_forgets_its_oldest_passes_and_costs_no_row():
     run = trialtree.run("bottle-flip", trials=150, settings={"recording_mb": 1}).run
     view = RunView(run)
@@ -176,6 +182,7 @@ def test_a_disk_that_is_nearly_full_is_left_to_the_trials(monkeypatch):
         assert (result.trials, file.execute("SELECT * FROM passes").fetchall()) == (8, [])
 
 
+@pytest.mark.slow
 def test_a_damaged_recording_stops_neither_the_viewer_nor_the_run(page, replay, trained):
     shutil.copytree(trained.run, "run")
     Path("run/recording.sqlite").write_bytes(b"junk" * 999)
