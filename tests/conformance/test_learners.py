@@ -30,13 +30,6 @@ SMALL = {
 OWN_TASKS = {"ballistic": "ball-throw", "ballistic-miss": "ball-throw"}
 """For those that can take no toy, since they hold a model of one task."""
 TRIALS = {"rainbow": 4, "dqn": 3, "kernel": 4, "success-net": 6} | dict.fromkeys(OWN_TASKS, 6)
-    "rainbow": 4,
-    "dqn": 3,
-    "kernel": 4,
-    "success-net": 6,
-    "ballistic": 6,
-    "ballistic-miss": 6,
-}
 
 
 def checks_of(name):
