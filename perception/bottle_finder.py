@@ -1,4 +1,4 @@
-"""Finding the bottle in one frame."""
+"""Detecting the bottle's pose in one frame."""
 
 import math
 from dataclasses import dataclass
@@ -13,25 +13,36 @@ from trialtree.perception.blobs import BlobFinder
 from trialtree.perception.colour import Colour
 from trialtree.perception.throwing.side_view import SideView
 
-# How far a blob may be from the body's size. Blur and perspective add to it, and a body_length
-# that was measured with the cap takes from it.
 LENGTH_RATIOS = (0.8, 1.35)
+"""The min and max of a blob's length over the body's.
+
+Blur and perspective add to it, and a `body_length` that was measured with the cap takes from it.
+"""
 WIDTH_RATIOS = (0.65, 1.6)
+"""The same for its width."""
 WINDOW_LENGTHS = 0.8
+"""The search window's radius around the expected pixel, in body lengths."""
 
 
 class BottleView(SideView):
-    """How this rig's camera sees this bottle. The sizes are in metres."""
+    """The calibration of the side camera, and the bottle's colours and its sizes in metres."""
 
     body_colour: Colour
     cap_colour: Colour
     body_length: PositiveFloat
+    """The length of the bottle without its cap."""
     radius: PositiveFloat
+    """The radius of its body."""
     cap_length: PositiveFloat
     cap_radius: PositiveFloat
 
     def clearance(self, z: Array, tilt: Array) -> Array:
-        """The height of the bottle's lowest point, given that of its body's middle."""
+        """Return the height of the bottle's lowest point, in metres.
+
+        Args:
+            z: The height of the middle of its body, in metres.
+            tilt: Its angle from upright, in radians.
+        """
         up, across = np.cos(tilt), np.abs(np.sin(tilt))
         body = self.body_length / 2 * np.abs(up) + self.radius * across
         cap = -(self.body_length / 2 + self.cap_length) * up + self.cap_radius * across
@@ -39,17 +50,20 @@ class BottleView(SideView):
 
 
 @dataclass(frozen=True)
-class Sighting:
+class BottleDetection:
+    """The bottle's pose in one frame. `x` and `z` are those of the body's middle, in metres."""
+
     time: float
     pixel: Array
+    """The (u, v) of the body's middle."""
     x: float
     z: float
     axis: float
-    """The body's tilt from upright, which its outline gives only to within half a turn."""
+    """The body's tilt from upright in radians, which its contour gives only modulo π."""
     length: float
-    """The body's, as seen, in metres."""
+    """The body's apparent length, in metres."""
     cap_side: float
-    """Above zero if the cap is where `axis` points, and below zero if at the other end."""
+    """Positive if the cap is where `axis` points, negative if at the other end, 0 if unseen."""
 
 
 class BottleFinder(BlobFinder):
@@ -59,23 +73,28 @@ class BottleFinder(BlobFinder):
         super().__init__(view.body_colour, view.body_length * view.pixels_per_metre, first, last)
         self._view = view
 
-    def find(self, frame: Frame, near: Array | None = None) -> Sighting | None:
-        for blob in self.blobs(frame, near, reach=WINDOW_LENGTHS * self._size):
-            if pose := self._body_pose(blob.outline):
+    def find(self, frame: Frame, near: Array | None = None) -> BottleDetection | None:
+        """Return the bottle's pose in a frame, or None. The search begins at the pixel `near`."""
+        for blob in self.blobs(frame, near, radius=WINDOW_LENGTHS * self._size):
+            if pose := self._body_pose(blob.contour):
                 cap_side = self._cap_side(blob.pixels_of(self._view.cap_colour), *pose)
-                return Sighting(frame.time, blob.outline.mean(axis=0), *pose, cap_side)
+                return BottleDetection(frame.time, blob.contour.mean(axis=0), *pose, cap_side)
         return None
 
-    def _body_pose(self, outline: Array) -> tuple[float, float, float, float] | None:
-        """The middle, the axis and the length of an outline that has the body's size."""
-        millimetres = 1000 * self._view.to_plane(outline)
+    def _body_pose(self, contour: Array) -> tuple[float, float, float, float] | None:
+        """Return a contour's x, z, axis and length from its moments, if it has the body's size."""
+        millimetres = 1000 * self._view.to_plane(contour)
         moments = cv2.moments(millimetres.astype(np.float32))
-        if (area := moments["m00"]) <= 0:
+        area = moments["m00"]
+        if area <= 0:
             return None
         xx, xz, zz = (moments[name] / area for name in ("mu20", "mu11", "mu02"))
-        mean, spread = (xx + zz) / 2, math.hypot((zz - xx) / 2, xz)
+        # The covariance's eigenvalues are mean ± spread.
+        mean = (xx + zz) / 2
+        spread = math.hypot((zz - xx) / 2, xz)
         # The variance along a rectangle's side is a twelfth of that side squared.
-        length, width = (math.sqrt(12 * max(mean + sign * spread, 0)) / 1000 for sign in (1, -1))
+        length = math.sqrt(12 * max(mean + spread, 0)) / 1000
+        width = math.sqrt(12 * max(mean - spread, 0)) / 1000
         if not (
             LENGTH_RATIOS[0] < length / self._view.body_length < LENGTH_RATIOS[1]
             and WIDTH_RATIOS[0] < width / (2 * self._view.radius) < WIDTH_RATIOS[1]
@@ -85,6 +104,7 @@ class BottleFinder(BlobFinder):
         return moments["m10"] / area / 1000, moments["m01"] / area / 1000, axis, length
 
     def _cap_side(self, cap_pixels: Array, x: float, z: float, axis: float, length: float) -> float:
+        """Count the cap's pixels at the end where `axis` points, less those at the other end."""
         if not len(cap_pixels):
             return 0.0
         view = self._view

@@ -11,40 +11,53 @@ from trialtree.core.constants import GRAVITY
 from trialtree.core.frame import Frame
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
-from trialtree.perception.bottle_finder import BottleFinder, BottleView, Sighting
+from trialtree.perception.bottle_finder import BottleDetection, BottleFinder, BottleView
 from trialtree.perception.throwing.bottle_rest import TABLE_TOLERANCE, find_rest
-from trialtree.perception.throwing.free_fall import Fall
+from trialtree.perception.throwing.free_fall import FreeFallFit
 
 UPRIGHT_LANDING_DEG = 90
+"""The landing angle of a bottle that is cap up after one flip."""
 NEAR_TABLE = 0.012
-"""Closer than this, the bottle may have touched already."""
-LONGEST_GAP = 0.7
-LARGEST_UNSEEN_TURN = math.radians(380)
-"""Out of sight for longer than either, the bottle's turns can no longer be counted."""
-SURE_TURN = math.radians(60)
-"""Up to this the outline alone says how far it turned. Beyond it the cap must be seen too."""
-SPIN_KEPT = 0.7
-"""Out of sight, the water leaves between some 35% and all of the spin. This lies between."""
-LONGEST_REACH = 0.042
-"""The last sighting must be at most this many seconds before the touchdown."""
-GLANCE_SECONDS = 0.025
-"""High in the air only the turns are counted, and a frame this often is enough."""
+"""Metres. Closer to the table than this, the bottle may have touched already."""
+MAX_GAP = 0.7
+"""Seconds. Out of sight for longer, the bottle's turns can no longer be counted."""
+MAX_UNSEEN_TURN = math.radians(380)
+"""Nor can they if it may have turned further than this while out of sight."""
+UNAMBIGUOUS_TURN = math.radians(60)
+"""Up to this the contour alone says how far it turned. Beyond it the cap must be seen too."""
+SPIN_RETAINED = 0.7
+"""The fraction of its spin that the bottle is taken to keep while out of sight.
+
+The water leaves it between about 35% and all.
+"""
+MAX_EXTRAPOLATION = 0.042
+"""The last detection must be at most this many seconds before the touchdown."""
+SAMPLE_PERIOD = 0.025
+"""Seconds between the frames that are searched high in the air, where only turns are counted."""
 FIT_SECONDS = 0.12
-FIT_SIGHTINGS = 5
-STRAY_TILT = math.radians(1.5)
+"""The landing is fitted to the detections in these last seconds of the flight."""
+FIT_DETECTIONS = 5
+"""The fewest detections that it is fitted to."""
+OUTLIER_TILT = math.radians(1.5)
+"""A detection whose tilt is further than this from the fit is left out."""
 CAP_DOWN_MARGIN = math.radians(2)
+"""A release this near to cap-down makes the number of turns ambiguous."""
 SETTLING_SECONDS = 0.4
+"""The clip must run for this long after the touchdown."""
 MAX_GRAVITY_RATIO = 1.2
+"""The factor by which the measured acceleration may differ from gravity."""
 CENTRE_OF_MASS_RIDGE = 0.04
-"""A sighting's noise over the centre of mass's usual distance from the body's middle."""
+"""Ridge weight: a detection's noise over the centre of mass's usual offset from the middle."""
 MIN_FALL = 0.15
 """Metres. Over less, the water's shifting hides the fall's acceleration."""
 
 
 @dataclass(frozen=True)
 class Flip:
+    """The measurements of one bottle flip."""
+
     touchdown: float
-    """Seconds, on the frames' clock."""
+    """When the bottle first touched the table, in seconds on the frames' clock."""
     landing_angle: float
     """Degrees to the table: 90 is cap up after one flip, −90 cap down, 450 up after two."""
     spin: float
@@ -54,25 +67,31 @@ class Flip:
     upright: bool
     """Whether it came to rest on its base."""
     pixels: Array = field(compare=False, repr=False)
-    """Where its middle was seen, while it flew."""
+    """The (u, v) at which the body's middle was detected in flight, (n, 2)."""
 
     @property
     def success(self) -> bool:
+        """Whether the bottle stands after exactly one flip."""
         return self.upright and abs(self.landing_angle - UPRIGHT_LANDING_DEG) < 180
 
 
 def measure_flip(frames: Sequence[Frame], view: BottleView) -> Flip:
-    """Measure a clip that runs from the release, or before it, until the bottle is at rest.
+    """Measure a bottle flip from its video.
+
+    Args:
+        frames: A clip from the release, or before it, until the bottle is at rest.
+        view: The calibration of the camera and the bottle.
 
     Raises:
         NotSeenError: The clip does not show a whole throw, or its times disagree with gravity.
         InputError: The frames do not fit the calibration's picture size.
     """
-    if len(frames) < FIT_SIGHTINGS:
+    if len(frames) < FIT_DETECTIONS:
         raise NotSeenError(f"the camera gave only {len(frames)} frames")
     view = view.fitted_to(frames[0].image())
     finder = BottleFinder(view, frames[0], frames[-1])
-    rest, track = find_rest(frames, finder, view), _Track()
+    rest = find_rest(frames, finder, view)
+    track = _BottleTrack()
     try:
         _track_to_table(track, frames, finder, view, rest.table_height)
     finally:
@@ -80,6 +99,7 @@ def measure_flip(frames: Sequence[Frame], view: BottleView) -> Flip:
     times, poses = track.poses()
     path = _fit_path(times - times[-1], poses)
     ahead = _time_to_table(path, view, rest.table_height)
+    # The parabolas' values at the touchdown, and their derivatives.
     _, _, tilt = (1, ahead, ahead**2) @ path
     speed, _, spin = (0, 1, 2 * ahead) @ path
     touchdown = float(times[-1] + ahead)
@@ -97,81 +117,94 @@ def measure_flip(frames: Sequence[Frame], view: BottleView) -> Flip:
     )
 
 
-class _Track:
-    """Sightings in a row, with the axis followed through its half turns."""
+class _BottleTrack:
+    """The bottle's detections in order, with its axis unwrapped through the half turns."""
 
     def __init__(self) -> None:
         self.times: list[float] = []
         self._rows: list[Array] = []
+        """For each detection: x, z, the unwrapped axis, u and v."""
         self._cap_votes = 0.0
+        """Above zero if most detections put the cap where the unwrapped axis points."""
 
-    def add(self, sighting: Sighting) -> None:
-        last = self._rows[-1][2] if self.times else sighting.axis
-        turn = self.predict(sighting.time)[2] - last if self.times else 0.0
-        if abs(turn) < SURE_TURN:
-            half_turns = round((last + turn - sighting.axis) / math.pi)
-        elif agreement := sighting.cap_side * self._cap_votes:
-            odd = int(agreement < 0)
-            halves = (last + SPIN_KEPT * turn - sighting.axis) / math.pi
+    def add(self, detection: BottleDetection) -> None:
+        """Append a detection, unless the number of half turns since the last one is ambiguous."""
+        last = self._rows[-1][2] if self.times else detection.axis
+        turn = self.predict(detection.time)[2] - last if self.times else 0.0
+        if abs(turn) < UNAMBIGUOUS_TURN:
+            half_turns = round((last + turn - detection.axis) / math.pi)
+        elif detection.cap_side and self._cap_votes:
+            # The cap says whether the number of half turns is odd, and the spin which such number.
+            odd = 1 if detection.cap_side * self._cap_votes < 0 else 0
+            halves = (last + SPIN_RETAINED * turn - detection.axis) / math.pi
             half_turns = odd + 2 * round((halves - odd) / 2)
         else:
             return
-        self._cap_votes += np.sign(sighting.cap_side) * (-1) ** half_turns
-        axis = sighting.axis + half_turns * math.pi
-        self.times.append(sighting.time)
-        self._rows.append(np.array([sighting.x, sighting.z, axis, *sighting.pixel]))
+        self._cap_votes += np.sign(detection.cap_side) * (-1) ** half_turns
+        axis = detection.axis + half_turns * math.pi
+        self.times.append(detection.time)
+        self._rows.append(np.array([detection.x, detection.z, axis, *detection.pixel]))
 
     @property
     def pixels(self) -> Array:
+        """Each detection's (u, v)."""
         return np.array(self._rows)[:, 3:]
 
+    @property
+    def _axis_to_tilt(self) -> float:
+        """What to add to the unwrapped axis, in radians, so that it points at the cap."""
+        return math.pi if self._cap_votes < 0 else 0.0
+
     def predict(self, time: float) -> Array:
-        """x, z, the axis and the pixel, carried on in a straight line."""
+        """Extrapolate x, z, the axis, u and v at constant velocity."""
         back = -min(3, len(self.times))
         span = self.times[-1] - self.times[back]
-        share = (time - self.times[-1]) / span if span > 0 else 0.0
-        return self._rows[-1] + share * (self._rows[-1] - self._rows[back])
+        fraction = (time - self.times[-1]) / span if span > 0 else 0.0
+        return self._rows[-1] + fraction * (self._rows[-1] - self._rows[back])
 
     def is_high(self, view: BottleView) -> bool:
-        """Whether the frames that the landing is fitted to are surely still to come."""
-        if len(self.times) < FIT_SIGHTINGS:
+        """Return whether the frames that the landing is fitted to are surely still to come."""
+        if len(self.times) < FIT_DETECTIONS:
             return False
-        ahead = FIT_SECONDS + 2 * GLANCE_SECONDS
+        ahead = FIT_SECONDS + 2 * SAMPLE_PERIOD
         z = self.predict(self.times[-1] + ahead)[1] - GRAVITY / 2 * ahead**2
         return bool(z > view.body_length)
 
     def is_lost(self, time: float) -> bool:
+        """Return whether the bottle has been out of sight for too long to count its turns."""
         unseen_turn = abs(self.predict(time)[2] - self._rows[-1][2])
-        return time - self.times[-1] > LONGEST_GAP or unseen_turn > LARGEST_UNSEEN_TURN
+        return time - self.times[-1] > MAX_GAP or unseen_turn > MAX_UNSEEN_TURN
 
     def clearance(self, time: float, view: BottleView) -> float:
+        """Predict the height of the bottle's lowest point."""
         _, z, axis = self.predict(time)[:3]
-        return float(view.clearance(z, axis + math.pi * (self._cap_votes < 0)))
+        return float(view.clearance(z, axis + self._axis_to_tilt))
 
     def check_times(self) -> None:
         """Raise NotSeenError if the last descent is not at the acceleration of gravity."""
         if not self.times:
             return
-        times, (_, z, axis, *_) = np.array(self.times), np.transpose(self._rows)
+        times = np.array(self.times)
+        _, z, axis, *_ = np.transpose(self._rows)
         # From just below the top, since the bottle may have been held there.
         first = np.flatnonzero(z > z.max() - NEAR_TABLE)[-1]
-        if z[first] - z[-1] < MIN_FALL or len(z) - first < FIT_SIGHTINGS:
+        if z[first] - z[-1] < MIN_FALL or len(z) - first < FIT_DETECTIONS:
             return
         since = times[first:] - times[first]
         # The centre of mass, which is what falls freely, lies somewhere along the axis.
         terms = [-(since**2) / 2, since, np.ones_like(since), np.cos(axis[first:])]
         design = np.vstack([np.transpose(terms), (0, 0, 0, CENTRE_OF_MASS_RIDGE)])
-        fall, _ = Fall.fit(design, np.append(z[first:], 0))
+        fall, _ = FreeFallFit.fit(design, np.append(z[first:], 0))
         fall.require_gravity("bottle", MAX_GRAVITY_RATIO)
 
     def poses(self) -> tuple[Array, Array]:
-        """The times, and a row of x, z and tilt for each. Turns count from the first."""
-        if len(self.times) < FIT_SIGHTINGS:
+        """Return the times and the poses (x, z, tilt). Turns count from the first detection."""
+        if len(self.times) < FIT_DETECTIONS:
             raise NotSeenError("the bottle was in too few frames before it landed")
         if not self._cap_votes:
             raise NotSeenError("the bottle's cap was not seen")
         poses = np.array(self._rows)[:, :3]
-        poses[:, 2] += math.pi * (self._cap_votes < 0)
+        poses[:, 2] += self._axis_to_tilt
         poses[:, 2] -= math.tau * round(poses[0, 2] / math.tau)
         # The release came up to a frame earlier, and past cap-down it counts as a turn less.
         first, second = poses[:2, 2]
@@ -181,17 +214,21 @@ class _Track:
 
 
 def _track_to_table(
-    track: _Track, frames: Sequence[Frame], finder: BottleFinder, view: BottleView, table: float
+    track: _BottleTrack,
+    frames: Sequence[Frame],
+    finder: BottleFinder,
+    view: BottleView,
+    table: float,
 ) -> None:
-    """Add the sightings up to the last one that was surely above the height `table`."""
+    """Add the detections up to the last one that was surely above the height `table`."""
     for frame in frames:
         if not track.times:
-            sighting = finder.find(frame)
+            detection = finder.find(frame)
             # A clip may open with the bottle still on the table.
-            if sighting and sighting.z > table + view.body_length / 2 + TABLE_TOLERANCE:
-                track.add(sighting)
+            if detection and detection.z > table + view.body_length / 2 + TABLE_TOLERANCE:
+                track.add(detection)
             continue
-        if frame.time - track.times[-1] < GLANCE_SECONDS and track.is_high(view):
+        if frame.time - track.times[-1] < SAMPLE_PERIOD and track.is_high(view):
             continue
         if track.is_lost(frame.time):
             raise NotSeenError("the bottle went out of sight before it landed")
@@ -200,26 +237,32 @@ def _track_to_table(
             if not finder.in_view(pixel):
                 raise NotSeenError("the bottle landed outside the picture")
             return
-        if sighting := finder.find(frame, near=pixel):
-            track.add(sighting)
+        if detection := finder.find(frame, near=pixel):
+            track.add(detection)
     raise NotSeenError("the bottle did not land" if track.times else "no bottle was seen")
 
 
 def _fit_path(times: Array, poses: Array) -> Array:
-    """Parabolas through the last sightings, since the water may still be slowing the spin."""
-    recent = times > min(-FIT_SECONDS, times[-FIT_SIGHTINGS]) - 1e-6
+    """Fit parabolas to the last poses, since the water may still be slowing the spin.
+
+    Returns:
+        Coefficients, (3, 3): a row for each power of time, and columns for x, z and the tilt.
+    """
+    recent = times > min(-FIT_SECONDS, times[-FIT_DETECTIONS]) - 1e-6
     times, poses = times[recent], poses[recent]
     while True:
         path = polynomial.polyfit(times, poses, deg=2)
-        misses = np.abs(polynomial.polyval(times, path[:, 2]) - poses[:, 2])
-        if misses.max() < STRAY_TILT or len(times) <= FIT_SIGHTINGS + 2:
+        residuals = np.abs(polynomial.polyval(times, path[:, 2]) - poses[:, 2])
+        if residuals.max() < OUTLIER_TILT or len(times) <= FIT_DETECTIONS + 2:
             return np.asarray(path, dtype=float)
-        # The outline ran into something of its own colour in that frame.
-        times, poses = np.delete(times, misses.argmax()), np.delete(poses, misses.argmax(), axis=0)
+        # The contour ran into something of its own colour in that frame.
+        worst = residuals.argmax()
+        times, poses = np.delete(times, worst), np.delete(poses, worst, axis=0)
 
 
 def _time_to_table(path: Array, view: BottleView, table: float) -> float:
-    ahead = np.linspace(-0.01, LONGEST_REACH, 1000)
+    """Return the seconds from the last detection until the path meets the height `table`."""
+    ahead = np.linspace(-0.01, MAX_EXTRAPOLATION, 1000)
     _, z, tilt = polynomial.polyval(ahead, path)
     touching = view.clearance(z, tilt) <= table
     if not touching.any():

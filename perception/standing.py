@@ -1,4 +1,4 @@
-"""Learning an object's colours, and where it stands, from pictures with and without it."""
+"""Measuring an object's colours and where it stands, by background subtraction."""
 
 from dataclasses import dataclass
 
@@ -7,33 +7,49 @@ import numpy as np
 from scipy.stats import circmean
 
 from trialtree.core.frame import Image
-from trialtree.perception.blobs import CHANGED_PIXEL, NotSeenError
+from trialtree.perception.blobs import CHANGE_THRESHOLD, NotSeenError
 from trialtree.perception.colour import Colour, to_hsv
 
-MIN_PIXELS = 40
+MIN_AREA_PX = 40
 BODY_ROWS = (0.3, 0.9)
+"""The part in which the body's hue is measured, as fractions of the height from the top."""
 CAP_ROWS = (0.0, 0.08)
-"""Shares of its height, from the top."""
+"""The same for the top's hue."""
 
 
 @dataclass(frozen=True)
 class Standing:
+    """How an object that stands on the table appears."""
+
     base_px: tuple[float, float]
+    """The pixel (u, v) at the middle of its base."""
     body_hue_deg: float
     top_hue_deg: float
 
 
 def find_standing(empty: Image, with_object: Image) -> Standing:
-    """The largest coloured thing that is in only the second picture. Grey shadows do not count."""
-    hsv, least = to_hsv(with_object), Colour(hue_deg=0)
-    changed = cv2.absdiff(empty, with_object).max(axis=2) > CHANGED_PIXEL
-    coloured = (hsv[..., 1:] >= 255 * np.array([least.min_saturation, least.min_value])).all(axis=2)
+    """Measure the largest coloured object that is in only the second image.
+
+    Grey shadows do not count.
+
+    Args:
+        empty: A BGR image of the scene.
+        with_object: The same scene, with the object standing in it.
+
+    Raises:
+        NotSeenError: Nothing brightly coloured has appeared.
+    """
+    hsv = to_hsv(with_object)
+    default = Colour(hue_deg=0)
+    thresholds = 255 * np.array([default.min_saturation, default.min_value])
+    changed = cv2.absdiff(empty, with_object).max(axis=2) > CHANGE_THRESHOLD
+    coloured = (hsv[..., 1:] >= thresholds).all(axis=2)
     mask = changed & coloured
     # Where two colours meet they may mix to grey, which must not part the cap from the body.
     joined = cv2.dilate(mask.astype(np.uint8), np.ones((5, 5), np.uint8))
     count, labels = cv2.connectedComponents(joined)
     areas = np.bincount(labels[mask], minlength=count)
-    if areas.max() < MIN_PIXELS:
+    if areas.max() < MIN_AREA_PX:
         raise NotSeenError("nothing brightly coloured came into view. Wrap it in coloured tape")
     rows, columns = np.nonzero(mask & (labels == areas.argmax()))
     down = (rows - rows.min()) / max(np.ptp(rows), 1)

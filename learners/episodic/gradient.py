@@ -1,6 +1,7 @@
-"""The bottle-flip paper's three policy searches, which differ only in how they find a direction.
+"""The bottle-flip paper's three policy gradient methods, which differ only in their estimator.
 
-Each makes one trial at its policy and a batch of probes around it, then takes a step of fixed size.
+Each makes one trial at its policy and a batch of random probes around it. It estimates the
+reward's gradient from those, and takes a step of fixed size along it.
 """
 
 from abc import abstractmethod
@@ -15,13 +16,15 @@ from trialtree.core.trial import Trial
 from trialtree.learners.learner import Proposer, State, Takes
 from trialtree.learners.problem import Problem
 
-Probes = Annotated[int, Field(ge=1, le=1000)]
+ProbeCount = Annotated[int, Field(ge=1, le=1000)]
 MAX_LOST = 3
 """After so many lost trials in a row, the policy is taken to lie where none can be completed."""
 
 
 class GradientSettings(Config):
-    probes: Probes = 12
+    """The settings of `weighted-sum` and `linear-regression`. A unit is each parameter's own."""
+
+    probes: ProbeCount = 12
     """Trials around the policy before each step."""
     probe_size: PositiveFloat = 0.15
     """A probe moves each parameter by up to this many units. The paper gives no value."""
@@ -30,10 +33,14 @@ class GradientSettings(Config):
 
 
 class FiniteDifferenceSettings(GradientSettings):
-    probes: Probes = 6
+    """The settings of `finite-difference`, for which the paper uses fewer probes."""
+
+    probes: ProbeCount = 6
 
 
 class GradientSearch(Proposer):
+    """Gradient ascent on the reward, with steps of fixed size. A subclass writes `direction`."""
+
     TAKES = Takes.REWARD
     Settings = GradientSettings
     settings: GradientSettings
@@ -48,16 +55,22 @@ class GradientSearch(Proposer):
         """Trials lost since the last completed one."""
         self._last_seen = np.empty((0, len(problem.space)))
         """The point of the last completed trial in this world, as one row or none."""
-        self._reach = settings.probe_size * problem.unit
+        self._probe_radius = settings.probe_size * problem.unit
         self._best_reward = -np.inf
         self._starts = problem.starts
-        """Those that are still to be tried. The first of all is the policy."""
+        """The starting points that are still to be tried. The first of all is the policy."""
         self._points = np.empty((0, len(problem.space)))
+        """The batch so far: the policy's own trial, and then the probes."""
         self._rewards = np.empty(0)
 
     @abstractmethod
     def direction(self, offsets: Array, gains: Array) -> Array:
-        """Where reward rises, from the probes' offsets and their gains over the batch's first."""
+        """Estimate the reward's gradient, (parameters,). Only its direction is used.
+
+        Args:
+            offsets: Each probe less the batch's first trial, in units, (probes, parameters).
+            gains: Each probe's reward less that trial's, (probes,).
+        """
 
     def propose(self, context: Array, explore: bool) -> Array:
         if not explore:
@@ -72,8 +85,8 @@ class GradientSearch(Proposer):
         if not self._policy_tried:
             self._policy_tried = True
             return self._policy
-        reach = self._reach
-        return self.problem.draw(lambda _: self._policy + self.rng.uniform(-reach, reach))
+        radius = self._probe_radius
+        return self.problem.draw(lambda _: self._policy + self.rng.uniform(-radius, radius))
 
     def opinion(self) -> dict[str, Array]:
         return {"Policy": self._policy}
@@ -83,10 +96,11 @@ class GradientSearch(Proposer):
         point = self.problem.space.point(trial.parameters)
         is_best = trial.reward > self._best_reward
         self._best_reward = max(self._best_reward, trial.reward)
-        self._lost, self._starts = 0, self._starts[1:]
+        self._lost = 0
+        self._starts = self._starts[1:]
         # Another start, an earlier trial, or one of a search that widened after lost trials.
-        near = self._reach + self.settings.step_size * self.problem.unit
-        if (np.abs(point - self._policy) > near).any():
+        max_offset = self._probe_radius + self.settings.step_size * self.problem.unit
+        if (np.abs(point - self._policy) > max_offset).any():
             if not is_best:
                 return
             self._begin_batch(point)
@@ -95,15 +109,11 @@ class GradientSearch(Proposer):
         self._rewards = np.append(self._rewards, trial.reward)
         self._policy_tried = True
         if len(self._rewards) > self.settings.probes:
-            offsets = (self._points[1:] - self._points[0]) / self.problem.unit
-            direction = self.direction(offsets, self._rewards[1:] - self._rewards[0])
-            length = np.linalg.norm(direction)
-            step = self.settings.step_size * direction / length if length else direction
-            # From where the batch was tried: stored trials need not lie around the policy.
-            self._begin_batch(self._points[0] + step * self.problem.unit)
+            self._step()
 
     def update_lost(self, trial: Trial) -> None:
-        self._lost, self._policy_tried = self._lost + 1, True
+        self._lost += 1
+        self._policy_tried = True
         self._starts = self._starts[1:]
         if self._lost == MAX_LOST and len(self._last_seen):
             self._policy = self._last_seen[0]
@@ -121,9 +131,9 @@ class GradientSearch(Proposer):
         }
 
     def restore(self, state: State) -> None:
-        self._policy, self._points, self._rewards = (
-            state[key] for key in ("policy", "points", "rewards")
-        )
+        self._policy = state["policy"]
+        self._points = state["points"]
+        self._rewards = state["rewards"]
         self._policy_tried = bool(state["policy_tried"][0])
         # Checkpoints of format 1 have none of these.
         self._lost = int(state.get("lost", [0])[0])
@@ -133,8 +143,19 @@ class GradientSearch(Proposer):
 
     def transfer(self, state: State) -> None:
         self._begin_batch(state["policy"])
-        self._lost, self._last_seen = 0, self._last_seen[:0]
-        self._best_reward, self._starts = -np.inf, self._starts[:0]
+        self._lost = 0
+        self._last_seen = self._last_seen[:0]
+        self._best_reward = -np.inf
+        self._starts = self._starts[:0]
+
+    def _step(self) -> None:
+        """Move the policy by `step_size` along the gradient that the full batch estimates."""
+        offsets = (self._points[1:] - self._points[0]) / self.problem.unit
+        direction = self.direction(offsets, self._rewards[1:] - self._rewards[0])
+        length = np.linalg.norm(direction)
+        step = self.settings.step_size * direction / length if length else direction
+        # From where the batch was tried: stored trials need not lie around the policy.
+        self._begin_batch(self._points[0] + step * self.problem.unit)
 
     def _begin_batch(self, policy: Array) -> None:
         self._policy = self.problem.near(policy, self.rng)

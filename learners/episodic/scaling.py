@@ -1,4 +1,4 @@
-"""Parameters and contexts as numbers from about −1 to 1."""
+"""Normalising parameters and contexts to the range from −1 to 1."""
 
 from dataclasses import dataclass, replace
 
@@ -11,27 +11,39 @@ from trialtree.learners.learner import State
 
 @dataclass(frozen=True)
 class Scaling:
-    """It is part of a learner's state, so that what was learned holds on a rig of other ranges."""
+    """The boxes by which a model's inputs are normalised.
+
+    They are part of a learner's checkpoint, so that its model holds on a rig of other ranges.
+    """
 
     space: Box
     context: Box
 
     def inputs(self, points: Array, context: Array) -> Array:
-        """Rows of parameters, with the context after each."""
+        """Return each of the points followed by the one context, normalised: (points, inputs)."""
         given = np.tile(self.context.normalise(context), (len(points), 1))
         return np.hstack([self.space.normalise(points), given])
 
     def of(self, trial: Trial) -> Array:
-        """The row of `inputs` that a trial was made with."""
+        """Return the normalised parameters and context of a trial, (inputs,)."""
         point, context = self.space.point(trial.parameters), self.context.point(trial.parameters)
         return np.asarray(self.inputs(point[None], context)[0])
 
     def bounds(self, space: Box) -> tuple[Array, Array]:
+        """Return the normalised lower and upper corners of another box of the same parameters."""
         return self.space.normalise(space.low), self.space.normalise(space.high)
 
     def state(self) -> State:
-        return {name: np.array([box.low, box.high]) for name, box in vars(self).items()}
+        """Return the boxes' corners, as arrays for a checkpoint."""
+        return {
+            "space": np.array([self.space.low, self.space.high]),
+            "context": np.array([self.context.low, self.context.high]),
+        }
 
     def restored(self, state: State) -> "Scaling":
-        boxes = vars(self).items()
-        return Scaling(*(replace(box, low=state[n][0], high=state[n][1]) for n, box in boxes))
+        """Return this scaling with the corners that a checkpoint holds."""
+        space, context = state["space"], state["context"]
+        return Scaling(
+            replace(self.space, low=space[0], high=space[1]),
+            replace(self.context, low=context[0], high=context[1]),
+        )

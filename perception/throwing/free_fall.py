@@ -10,19 +10,20 @@ from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
 
 MIN_POSITION_NOISE = 0.001
-"""Metres. A few sightings can fit better than the camera sees."""
+"""A floor on the noise, in metres: a few detections can fit better than the camera sees."""
 STANDARD_ERRORS = 3
+"""A difference of this many standard errors is significant."""
 
 
 @dataclass(frozen=True)
-class Fall:
+class FreeFallFit:
     """The downward acceleration of a flying object by its clip's times, in m/s²."""
 
     acceleration: float
     standard_error: float
 
     @classmethod
-    def fit(cls, design: Array, positions: Array) -> tuple["Fall", Array]:
+    def fit(cls, design: Array, positions: Array) -> tuple["FreeFallFit", Array]:
         """Fit positions by least squares.
 
         Args:
@@ -41,16 +42,18 @@ class Fall:
 
     @property
     def is_significant(self) -> bool:
-        """Whether it surely accelerates downwards."""
+        """Whether the downward acceleration is significantly above zero."""
         return self.acceleration > STANDARD_ERRORS * self.standard_error
 
     def is_gravity(self, max_ratio: float = 1) -> bool:
-        """Whether it may be within a factor of `max_ratio` of gravity."""
-        doubt = STANDARD_ERRORS * self.standard_error
-        return GRAVITY / max_ratio - doubt <= self.acceleration <= GRAVITY * max_ratio + doubt
+        """Return whether the acceleration may be within a factor of `max_ratio` of gravity."""
+        tolerance = STANDARD_ERRORS * self.standard_error
+        return (
+            GRAVITY / max_ratio - tolerance <= self.acceleration <= GRAVITY * max_ratio + tolerance
+        )
 
     def require_gravity(self, item: str, max_ratio: float) -> None:
-        """Raise NotSeenError, which names the likely causes, unless `is_gravity`."""
+        """Raise NotSeenError, naming `item` and the likely causes, unless `is_gravity`."""
         if self.is_gravity(max_ratio):
             return
         if not self.is_significant:

@@ -1,8 +1,11 @@
-"""The form of a throw by any planar arm at any basket, with every size left unknown.
+"""A model of a throw by any planar arm at any basket, with every size left unknown.
 
-A guess is a row of standard normal numbers, which `Ballistics` turns into link lengths, a
-shoulder's place, drag, a basket's width and so on. Their only scale is the distance to the goal.
-The form is rough on purpose: a linear term takes up joint zeros, delays and all else that it lacks.
+A particle is a row of numbers whose prior is standard normal. `BallisticModel` turns them into
+link lengths, the shoulder's position, drag, the basket's width and so on. Their only scale is the
+distance to the goal. The model is rough on purpose: a linear term takes up joint offsets, delays
+and all else that it lacks.
+
+Inputs are rows of a throw's angles and speeds followed by the goal's x and z, all normalised.
 """
 
 from dataclasses import dataclass
@@ -13,80 +16,127 @@ from numpy.typing import NDArray
 from trialtree.core.constants import GRAVITY
 from trialtree.core.spaces import Array, Box
 
-FLUKE = 0.004
-"""The chance of an outcome that nothing explains: a lucky bounce, or a wrong reading."""
-NUDGE = 0.01
-Single = NDArray[np.float32]
+Float32s = NDArray[np.float32]
+
+OUTLIER_PROBABILITY = 0.004
+"""The probability of an outcome that nothing explains: a lucky bounce, or a wrong reading."""
+DIFFERENCE_STEP = 0.01
+"""The step of the finite differences, in normalised parameters."""
+
+# A particle's first columns. One for each link follows, then one for each input's linear term.
+NOISE, BASKET_WIDTH, BALL_SIZE, BASKET_CENTRE, SHOULDER_X, SHOULDER_Z, DRAG, FIRST_LINK = range(8)
 
 
 @dataclass(frozen=True)
 class Landings:
-    """A row for each guess and a column for each throw."""
+    """How throws come down through the goal's height. Each array is (particles, throws)."""
 
-    miss: Single
-    """How far beyond the goal the ball comes down through its height."""
-    slant: Single
-    """One over the sine of the angle at which it does."""
+    miss: Float32s
+    """The metres beyond the goal."""
+    slant: Float32s
+    """One over the sine of the angle of descent."""
 
 
-class Throws:
-    """Rows of normalised angles, speeds and goal, as the terms that all guesses share."""
+class ThrowFeatures:
+    """The terms of some throws that do not depend on the particle, worked out once.
+
+    Args:
+        inputs: Shape (throws, inputs).
+        space: The box by which the throws were normalised, in degrees and degrees a second.
+        goals: The box by which the goals were, in metres.
+    """
 
     def __init__(self, inputs: Array, space: Box, goals: Box) -> None:
         throws = np.radians(space.denormalise(inputs[:, : len(space)]))
-        headings, turning = (np.cumsum(half, axis=1).T for half in np.split(throws, 2, axis=1))
+        angles, speeds = np.split(throws, 2, axis=1)
+        headings = np.cumsum(angles, axis=1).T
+        rates = np.cumsum(speeds, axis=1).T
         sin, cos = np.sin(headings), np.cos(headings)
-        self.per_link = np.array([sin, -cos, turning * cos, turning * sin], np.float32)
-        """What a metre of each link adds to the ball's x and z, and to their speeds."""
+        self.per_link = np.array([sin, -cos, rates * cos, rates * sin], np.float32)
+        """What a metre of each link adds to the ball's x, z and velocity: (4, links, throws)."""
         self.goal = goals.denormalise(inputs[:, len(space) :]).T.astype(np.float32)
         self.inputs = inputs.T.astype(np.float32)
 
 
-class Ballistics:
+class BallisticModel:
+    """Predicts a throw's miss and its probability of a hit, for each particle.
+
+    Each unknown is written where it is used, as `median * exp(spread * column)` for a log-normal
+    prior or `mean + spread * column` for a normal one. Lengths are fractions of the distance to
+    the middle of the goal's range.
+
+    Args:
+        space: The throws' box: each joint's angle and then each one's speed, in degrees.
+        goals: The box of the goal's x and z, in metres.
+    """
+
     def __init__(self, space: Box, goals: Box) -> None:
-        self._space, self._goals = space, goals
+        self._space = space
+        self._goals = goals
         self._joints = len(space) // 2
         self._scale = float(np.linalg.norm(goals.middle))
-        self.unknowns = 7 + self._joints + len(space) + len(goals)
+        self.dimensions = FIRST_LINK + self._joints + len(space) + len(goals)
+        """The length of a particle."""
 
-    def throws(self, inputs: Array) -> Throws:
-        return Throws(inputs, self._space, self._goals)
+    def features(self, inputs: Array) -> ThrowFeatures:
+        """Prepare rows of inputs for `landings`."""
+        return ThrowFeatures(inputs, self._space, self._goals)
 
-    def landings(self, guesses: Array, throws: Throws) -> Landings:
-        scale, single = self._scale, guesses.astype(np.float32)
-        shoulder_x, shoulder_z, drag = single.T[4:7, :, None]
-        links, linear = np.split(single[:, 7:], [self._joints], axis=1)
-        x, z, forward, up = 0.17 * scale * np.exp(0.6 * links) @ throws.per_link
-        drop = z + scale * (0.5 + 0.3 * shoulder_z) - throws.goal[1]
-        falling_squared = up**2 + 2 * GRAVITY * drop
-        falling = np.sqrt(np.maximum(falling_squared, 1e-4))
-        time = np.maximum(up + falling, 0) / GRAVITY
-        slowing = 1 + 0.05 / scale * np.exp(drag) * np.sqrt(forward**2 + up**2) * time
-        too_low = np.minimum(falling_squared, 0) / (2 * GRAVITY)
-        miss = x + forward * time / slowing + too_low - throws.goal[0]
+    def landings(self, particles: Array, throws: ThrowFeatures) -> Landings:
+        """Predict how each throw comes down, without noise."""
+        scale = self._scale
+        particles32 = particles.astype(np.float32)
+        shoulder_x, shoulder_z, drag = particles32.T[[SHOULDER_X, SHOULDER_Z, DRAG], :, None]
+        links, linear = np.split(particles32[:, FIRST_LINK:], [self._joints], axis=1)
+        goal_x, goal_z = throws.goal
+
+        # The ball's state at the release, from the shoulder.
+        link_lengths = 0.17 * scale * np.exp(0.6 * links)
+        x, z, vx, vz = link_lengths @ throws.per_link
+
+        # A parabola down to the goal's height, shortened by drag.
+        drop = z + scale * (0.5 + 0.3 * shoulder_z) - goal_z
+        descent_squared = vz**2 + 2 * GRAVITY * drop
+        descent_speed = np.sqrt(np.maximum(descent_squared, 1e-4))
+        flight_time = np.maximum(vz + descent_speed, 0) / GRAVITY
+        drag_factor = 1 + 0.05 / scale * np.exp(drag) * np.sqrt(vx**2 + vz**2) * flight_time
+
+        # A ball that stays below the goal counts as short by the height that it lacks.
+        shortfall = np.minimum(descent_squared, 0) / (2 * GRAVITY)
+        miss = x + vx * flight_time / drag_factor + shortfall - goal_x
         miss += scale * (0.05 * shoulder_x + 0.01 * linear @ throws.inputs)
-        return Landings(miss, np.sqrt(1 + (forward / falling) ** 2))
+        return Landings(miss, np.sqrt(1 + (vx / descent_speed) ** 2))
 
-    def slopes(self, guess: Array, inputs: Array) -> Array:
-        """For each throw, how one guess's miss changes with each normalised parameter."""
-        nudges = NUDGE * np.eye(len(self._space) + 1, inputs.shape[1], -1)
-        nudged = (inputs + nudges[:, None]).reshape(-1, inputs.shape[1])
-        misses = self.landings(guess[None], self.throws(nudged)).miss
-        misses = misses.reshape(len(nudges), len(inputs))
-        return np.asarray((misses[1:] - misses[0]).T / NUDGE, dtype=float)
+    def miss_gradients(self, particle: Array, inputs: Array) -> Array:
+        """Return one particle's d(miss)/d(normalised parameter), (throws, parameters)."""
+        # No step at first, and then one along each parameter.
+        steps = DIFFERENCE_STEP * np.eye(len(self._space) + 1, inputs.shape[1], -1)
+        stepped = (inputs + steps[:, None]).reshape(-1, inputs.shape[1])
+        misses = self.landings(particle[None], self.features(stepped)).miss
+        misses = misses.reshape(len(steps), len(inputs))
+        return np.asarray((misses[1:] - misses[0]).T / DIFFERENCE_STEP, dtype=float)
 
-    def scatter(self, guesses: Array, slopes: Array) -> Single:
-        """How far repeats of a throw land apart, if each parameter jitters alike in its range."""
-        jitter = 0.02 * np.exp(0.7 * guesses[:, :1])
-        steepness = np.linalg.norm(slopes, axis=1) + 0.1 * self._scale
-        return np.outer(jitter.astype(np.float32), steepness.astype(np.float32))
+    def miss_deviations(self, particles: Array, gradients: Array) -> Float32s:
+        """Return the standard deviation of repeats of each throw in metres, (particles, throws).
 
-    def chances(self, guesses: Array, landings: Landings, scatter: Single) -> Single:
-        """Of a hit. A basket looks narrower to a ball that comes in flat."""
-        width, ball, centre = guesses.astype(np.float32).T[1:4, :, None]
+        Every normalised parameter is taken to have the same noise, which `gradients` propagate.
+        """
+        noise = 0.02 * np.exp(0.7 * particles[:, NOISE, None])
+        sensitivity = np.linalg.norm(gradients, axis=1) + 0.1 * self._scale
+        return np.outer(noise.astype(np.float32), sensitivity.astype(np.float32))
+
+    def hit_probabilities(
+        self, particles: Array, landings: Landings, deviations: Float32s
+    ) -> Float32s:
+        """Return the probability that each throw lands in the basket, (particles, throws)."""
+        columns = particles.astype(np.float32).T
+        width, ball, centre = columns[[BASKET_WIDTH, BALL_SIZE, BASKET_CENTRE], :, None]
         half_width = 0.05 * self._scale * np.exp(0.6 * width)
-        room = half_width * (1 - 0.25 * np.exp(0.5 * ball) * landings.slant)
-        off = np.abs(landings.miss - 0.2 * half_width * centre)
-        # A logistic curve of 1.7 deviations is within 1% of the normal one.
-        near, far = (np.tanh(0.85 * (room + side * off) / scatter) for side in (-1, 1))
-        return np.asarray(FLUKE + (0.5 - FLUKE) * np.maximum(near + far, 0))
+        # A basket looks narrower to a ball that comes in flat.
+        opening = half_width * (1 - 0.25 * np.exp(0.5 * ball) * landings.slant)
+        offset = np.abs(landings.miss - 0.2 * half_width * centre)
+        # tanh(0.85 x) stands in for 2 Φ(x) − 1: the probabilities differ by under 0.01.
+        near_edge = np.tanh(0.85 * (opening - offset) / deviations)
+        far_edge = np.tanh(0.85 * (opening + offset) / deviations)
+        twice_inside = np.maximum(near_edge + far_edge, 0)
+        return np.asarray(OUTLIER_PROBABILITY + (0.5 - OUTLIER_PROBABILITY) * twice_inside)

@@ -1,8 +1,8 @@
 """Throwing at a goal by Bayesian inference over the sizes of an unknown arm, ball and basket.
 
-A hit says that the ball came down at the goal, and a failure that it did not. Either rules out some
-guesses at the arm. Each throw is the one that most of the remaining guesses expect to score, which
-also makes it steep and forgiving.
+The posterior over the unknowns of `BallisticModel` is a set of particles, which sequential Monte
+Carlo updates after each hit or failure. The next throw is the one with the highest posterior
+probability of a hit, which also makes it steep and forgiving. It explores by Thompson sampling.
 """
 
 from collections.abc import Callable
@@ -16,32 +16,46 @@ from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
-from trialtree.learners.episodic.ballistic.ballistics import Ballistics
-from trialtree.learners.episodic.ballistic.particles import bearable_share, resample, shake
+from trialtree.learners.episodic.ballistic.ballistics import BallisticModel
+from trialtree.learners.episodic.ballistic.particles import rejuvenate, resample, tempering_step
 from trialtree.learners.episodic.scaling import Scaling
 from trialtree.learners.learner import Predictor, State, Takes
 from trialtree.learners.problem import Problem
 
-REMEMBERED_TRIALS = 1000
+MAX_HISTORY = 1000
+"""Only this many of the latest trials are kept."""
+FULL_MOVES_TRIALS = 100
+"""After this many trials, the number of Metropolis moves falls in inverse proportion."""
+MIN_MOVES = 3
 CANDIDATES = 96
-SEARCH_SPREADS = (0.7, 0.25, 0.06)
+"""The throws that are drawn in each round of the search."""
+SEARCH_DEVIATIONS = (0.7, 0.25, 0.06)
+"""Their standard deviation around the best so far in each round, in normalised parameters."""
+NEWTON_STEPS = 3
+MAX_NEWTON_STEP = 0.5
 MIN_GAIN = 0.1
+"""A sampled particle is followed only if it promises this much more probability of a hit."""
 MISS_ERROR = 0.05
-"""The share of a measured miss that the model's roughness may account for."""
-LOST_WIDTH = 0.5
-"""How far around it a lost trial speaks against other throws, in normalised inputs."""
+"""The fraction of a measured miss that the model's roughness may account for."""
+MISS_DEGREES_OF_FREEDOM = 4
+"""Those of the Student's t likelihood of a measured miss, whose tails forgive an outlier."""
+LOST_BANDWIDTH = 0.5
+"""How far around it a lost trial counts against other throws, in normalised inputs."""
 MAX_LOST = 3
-"""After so many lost trials in a row, it looks beyond the throws that it favours."""
+"""If this many trials are lost before any is completed, the search widens."""
 
 
 class BallisticSettings(Config):
+    """The settings of `ballistic` and `ballistic-miss`."""
+
     guesses: Annotated[int, Field(ge=64, le=10_000)] = 256
+    """The number of particles."""
     moves: Annotated[int, Field(ge=1, le=1000)] = 30
-    """Metropolis moves of each guess after a trial. Fewer are made as trials come to say less."""
+    """Metropolis moves of each particle after resampling. After 100 trials, ever fewer are made."""
     boldness: NonNegativeFloat = 2.5
-    """How readily it follows one hopeful guess instead of them all."""
+    """Exploration: the probability of following one sampled particle, per unit of its gain."""
     drift: PositiveFloat = 0.3
-    """How much a new world may differ, as a share of what was unknown at first."""
+    """How much a new world may differ, in standard deviations of the first prior."""
 
 
 class BallisticSearch(Predictor):
@@ -50,11 +64,11 @@ class BallisticSearch(Predictor):
     TAKES = Takes.CONTEXT | Takes.SUCCESS
     Settings = BallisticSettings
     settings: BallisticSettings
-    _guesses: Array
+    _particles: Array
     _trials: Array
-    """A row of normalised inputs, success and miss for each."""
+    """For each completed trial: its normalised inputs, its success and its miss."""
     _lost_inputs: Array
-    """A row of normalised inputs for each trial that was lost."""
+    """For each lost trial: its normalised inputs."""
     _lost: int
     """Trials lost since the last completed one."""
 
@@ -65,22 +79,22 @@ class BallisticSearch(Predictor):
         if problem.context.names != ("goal_x", "goal_z") or len(problem.space) % 2:
             raise InputError("this learner needs a task that throws at a goal, as ball-throw does")
         self._scaling = Scaling(problem.space, problem.context)
-        self._model = Ballistics(problem.space, problem.context)
-        self._begin(np.zeros(self._model.unknowns), np.eye(self._model.unknowns))
+        self._model = BallisticModel(problem.space, problem.context)
+        self._reset_to_prior(np.zeros(self._model.dimensions), np.eye(self._model.dimensions))
         self._last_hit = np.zeros(len(problem.space))
 
     def propose(self, context: Array, explore: bool) -> Array:
         goal = self._scaling.context.normalise(context)
-        points, chances = self._search(self._guesses, goal)
+        points, probabilities = self._search(self._particles, goal)
         if explore:
-            # The throw that all guesses agree on may be a poor one near an early hit. So the more
-            # that one guess expects to gain elsewhere, the more often it has its way.
-            one = self._guesses[self.rng.integers(len(self._guesses), size=1)]
-            bold_points, bold_chances = self._search(one, goal)
-            gain = bold_chances.max() - chances.max()
+            # The throw that all particles agree on may be a poor one near an early hit. So the
+            # more that a sampled particle expects to gain elsewhere, the more often it is followed.
+            sample = self._particles[self.rng.integers(len(self._particles), size=1)]
+            sample_points, sample_probabilities = self._search(sample, goal)
+            gain = sample_probabilities.max() - probabilities.max()
             if self.rng.random() < self.settings.boldness * (gain - MIN_GAIN):
-                points, chances = bold_points, bold_chances
-        best = self.problem.best(points, self._scaling.space, chances, self.rng)
+                points, probabilities = sample_points, sample_probabilities
+        best = self.problem.best(points, self._scaling.space, probabilities, self.rng)
         if explore and self._lost >= MAX_LOST and not len(self._trials):
             return self.problem.widen(best, self._lost, self.rng)
         return best
@@ -88,36 +102,41 @@ class BallisticSearch(Predictor):
     def update(self, trial: Trial) -> None:
         miss = trial.measurements["miss"] if "miss" in self.needs() else 0.0
         row = np.array([[*self._scaling.of(trial), bool(trial.success), miss]])
-        earlier, latest = self._evidence(self._trials), self._evidence(row)
-        moves = max(round(self.settings.moves * 100 / max(len(self._trials), 100)), 3)
-        # A surprise is taken in by parts, or it would leave too few guesses to recover from.
-        taken = 0.0
-        while taken < 1:
-            log_weights = latest(self._guesses)
-            share = min(bearable_share(log_weights), 1 - taken)
-            taken += share
+        earlier = self._log_likelihood(self._trials)
+        latest = self._log_likelihood(row)
+        moves = self.settings.moves * FULL_MOVES_TRIALS / max(len(self._trials), FULL_MOVES_TRIALS)
+        moves = max(round(moves), MIN_MOVES)
 
-            def log_density(guesses: Array, taken: float = taken) -> Array:
-                return self._log_prior(guesses) + earlier(guesses) + taken * latest(guesses)
+        # Tempering: an unlikely outcome, taken in at once, would leave too few distinct particles.
+        exponent = 0.0
+        while exponent < 1:
+            log_weights = latest(self._particles)
+            step = min(tempering_step(log_weights), 1 - exponent)
+            exponent += step
 
-            survivors = resample(self._guesses, share * log_weights, self.rng)
-            self._guesses = shake(survivors, log_density, moves, self.rng)
-        self._trials = np.vstack([self._trials, row])[-REMEMBERED_TRIALS:]
+            def log_posterior(particles: Array, exponent: float = exponent) -> Array:
+                before = self._log_prior(particles) + earlier(particles)
+                return before + exponent * latest(particles)
+
+            resampled = resample(self._particles, step * log_weights, self.rng)
+            self._particles = rejuvenate(resampled, log_posterior, moves, self.rng)
+
+        self._trials = np.vstack([self._trials, row])[-MAX_HISTORY:]
         self._lost = 0
         if trial.success:
             self._last_hit = row[0, : len(self._last_hit)]
 
     def update_lost(self, trial: Trial) -> None:
-        """It says nothing of the ballistics, but throws near it may be lost too."""
-        inputs = np.vstack([self._lost_inputs, self._scaling.of(trial)])
-        self._lost_inputs, self._lost = inputs[-REMEMBERED_TRIALS:], self._lost + 1
+        """Note a lost trial. It says nothing of the ballistics, but nearby ones may be lost too."""
+        self._lost_inputs = np.vstack([self._lost_inputs, self._scaling.of(trial)])[-MAX_HISTORY:]
+        self._lost += 1
 
     def chances(self, points: Array, context: Array) -> Array:
-        return self._chances(self._guesses, self._scaling.inputs(points, context))
+        return self._hit_probabilities(self._particles, self._scaling.inputs(points, context))
 
     def state(self) -> State:
         return self._scaling.state() | {
-            "guesses": self._guesses,
+            "guesses": self._particles,
             "prior_mean": self._prior_mean,
             "prior_precision": self._prior_precision,
             "trials": self._trials,
@@ -127,88 +146,112 @@ class BallisticSearch(Predictor):
         }
 
     def restore(self, state: State) -> None:
-        self._guesses, self._trials = state["guesses"], state["trials"]
-        self._prior_mean, self._prior_precision = state["prior_mean"], state["prior_precision"]
-        self._last_hit, self._scaling = state["last_hit"], self._scaling.restored(state)
-        self._model = Ballistics(self._scaling.space, self._scaling.context)
+        self._particles = state["guesses"]
+        self._prior_mean = state["prior_mean"]
+        self._prior_precision = state["prior_precision"]
+        self._trials = state["trials"]
+        self._last_hit = state["last_hit"]
+        self._scaling = self._scaling.restored(state)
+        self._model = BallisticModel(self._scaling.space, self._scaling.context)
         # Checkpoints of format 1 have neither.
         self._lost_inputs = state.get("lost_inputs", self._trials[:0, :-2])
         self._lost = int(state.get("lost", [0])[0])
 
     def transfer(self, state: State) -> None:
-        """The old trials go, and what they showed becomes a prior that new ones can overrule."""
+        """Drop the old trials, and keep their posterior, widened by `drift`, as the new prior."""
         self.restore(state)
-        blur = self.settings.drift**2 * np.eye(self._model.unknowns)
-        self._begin(self._guesses.mean(axis=0), np.cov(self._guesses.T) + blur)
+        drift = self.settings.drift**2 * np.eye(self._model.dimensions)
+        self._reset_to_prior(self._particles.mean(axis=0), np.cov(self._particles.T) + drift)
 
-    def _begin(self, mean: Array, covariance: Array) -> None:
-        self._prior_mean, self._prior_precision = mean, np.linalg.inv(covariance)
+    def _reset_to_prior(self, mean: Array, covariance: Array) -> None:
+        self._prior_mean = mean
+        self._prior_precision = np.linalg.inv(covariance)
         count = self.settings.guesses
-        self._guesses = self.rng.multivariate_normal(mean, covariance, count, method="cholesky")
-        self._trials = np.empty((0, len(self.problem.space) + len(self.problem.context) + 2))
-        self._lost_inputs, self._lost = self._trials[:, :-2], 0
+        self._particles = self.rng.multivariate_normal(mean, covariance, count, method="cholesky")
+        inputs = len(self.problem.space) + len(self.problem.context)
+        self._trials = np.empty((0, inputs + 2))
+        self._lost_inputs = np.empty((0, inputs))
+        self._lost = 0
 
-    def _log_prior(self, guesses: Array) -> Array:
-        offsets = guesses - self._prior_mean
+    def _log_prior(self, particles: Array) -> Array:
+        offsets = particles - self._prior_mean
         return np.asarray(-np.sum(offsets @ self._prior_precision * offsets, axis=1) / 2)
 
-    def _evidence(self, trials: Array) -> Callable[[Array], Array]:
-        """The log-likelihood of these trials, for each of any guesses."""
-        model, (inputs, (hit, miss)) = self._model, (trials[:, :-2], trials.T[-2:])
-        throws, slopes = model.throws(inputs), model.slopes(self._guesses.mean(axis=0), inputs)
-        failed, measured = (1 - hit).astype(np.float32), miss.astype(np.float32)
+    def _log_likelihood(self, trials: Array) -> Callable[[Array], Array]:
+        """Return the function from particles to the log-likelihood of these trials under each."""
+        model = self._model
+        inputs = trials[:, :-2]
+        failed = (1 - trials[:, -2]).astype(np.float32)
+        measured_miss = trials[:, -1].astype(np.float32)
+        features = model.features(inputs)
+        gradients = model.miss_gradients(self._particles.mean(axis=0), inputs)
 
-        def log_likelihood(guesses: Array) -> Array:
-            landings, scatter = model.landings(guesses, throws), model.scatter(guesses, slopes)
-            terms = np.log(np.abs(model.chances(guesses, landings, scatter) - failed))
-            if self.needs():  # Student's t with four degrees, which forgives a wild reading.
-                spread = scatter + MISS_ERROR * np.abs(measured)
-                errors = (landings.miss - measured) / spread
-                terms -= 2.5 * np.log1p(errors**2 / 4) + np.log(spread)
+        def log_likelihood(particles: Array) -> Array:
+            landings = model.landings(particles, features)
+            deviations = model.miss_deviations(particles, gradients)
+            hit = model.hit_probabilities(particles, landings, deviations)
+            terms = np.log(np.abs(hit - failed))  # Bernoulli: p for a hit, 1 − p for a failure.
+            if "miss" in self.needs():
+                scale = deviations + MISS_ERROR * np.abs(measured_miss)
+                errors = (landings.miss - measured_miss) / scale
+                degrees = MISS_DEGREES_OF_FREEDOM
+                terms -= (degrees + 1) / 2 * np.log1p(errors**2 / degrees) + np.log(scale)
             return np.asarray(terms.sum(axis=1), dtype=float)
 
         return log_likelihood
 
-    def _search(self, guesses: Array, goal: Array) -> tuple[Array, Array]:
-        """Normalised throws, drawn ever closer around the best, and their chances."""
-        best, tried, chances = self._within(self._last_hit), [], []
-        for spread in SEARCH_SPREADS:
-            points = self._within(self.rng.normal(best, spread, (CANDIDATES, len(best))))
+    def _search(self, particles: Array, goal: Array) -> tuple[Array, Array]:
+        """Draw throws ever closer around the best so far, starting from the last hit.
+
+        Returns:
+            The normalised throws, and the probability that each is completed and hits.
+        """
+        best = self._clip(self._last_hit)
+        tried, scores = [], []
+        for deviation in SEARCH_DEVIATIONS:
+            points = self._clip(self.rng.normal(best, deviation, (CANDIDATES, len(best))))
             inputs = np.hstack([points, np.tile(goal, (CANDIDATES, 1))])
-            aimed = self._aimed(guesses[self.rng.integers(len(guesses))], inputs)
+            aimed = self._aim(particles[self.rng.integers(len(particles))], inputs)
             inputs = np.vstack([aimed, np.append(best, goal)])
             tried.append(inputs[:, : len(best)])
-            chances.append(self._chances(guesses, inputs) * self._completion(inputs))
-            best = tried[-1][chances[-1].argmax()]
-        return np.vstack(tried), np.concatenate(chances)
+            scores.append(self._hit_probabilities(particles, inputs) * self._completion(inputs))
+            best = tried[-1][scores[-1].argmax()]
+        return np.vstack(tried), np.concatenate(scores)
 
-    def _chances(self, guesses: Array, inputs: Array) -> Array:
+    def _hit_probabilities(self, particles: Array, inputs: Array) -> Array:
+        """Return each throw's probability of a hit, averaged over the particles."""
         model = self._model
-        scatter = model.scatter(guesses, model.slopes(guesses.mean(axis=0), inputs))
-        chances = model.chances(guesses, model.landings(guesses, model.throws(inputs)), scatter)
-        return np.asarray(chances.mean(axis=0), dtype=float)
+        gradients = model.miss_gradients(particles.mean(axis=0), inputs)
+        deviations = model.miss_deviations(particles, gradients)
+        landings = model.landings(particles, model.features(inputs))
+        probabilities = model.hit_probabilities(particles, landings, deviations)
+        return np.asarray(probabilities.mean(axis=0), dtype=float)
 
     def _completion(self, inputs: Array) -> Array:
-        """For each throw, the share of trials near it that were completed, and 1 where none is."""
+        """Estimate each throw's probability of not being lost, by kernel smoothing."""
         if not len(self._lost_inputs):
             return np.ones(len(inputs))
-        completed, lost = (
-            np.exp(-cdist(inputs, rows, "sqeuclidean") / (2 * LOST_WIDTH**2)).sum(axis=1)
-            for rows in (self._trials[:, :-2], self._lost_inputs)
-        )
-        return np.asarray((1 + completed) / (1 + completed + lost))
 
-    def _aimed(self, guess: Array, inputs: Array) -> Array:
-        """The throws moved, by Newton's method, to where this guess expects no miss."""
-        model, size = self._model, len(self.problem.space)
-        for _ in range(3):
-            slopes = model.slopes(guess, inputs)
-            [misses] = model.landings(guess[None], model.throws(inputs)).miss
-            steps = slopes * (misses / (np.sum(slopes**2, axis=1) + 1e-9))[:, None]
-            inputs[:, :size] = self._within(inputs[:, :size] - np.clip(steps, -0.5, 0.5))
+        def count_near(rows: Array) -> Array:
+            weights = np.exp(-cdist(inputs, rows, "sqeuclidean") / (2 * LOST_BANDWIDTH**2))
+            return np.asarray(weights.sum(axis=1))
+
+        completed = count_near(self._trials[:, :-2])
+        return (1 + completed) / (1 + completed + count_near(self._lost_inputs))
+
+    def _aim(self, particle: Array, inputs: Array) -> Array:
+        """Move throws in place, by Newton's method, to where this particle predicts no miss."""
+        model = self._model
+        size = len(self.problem.space)
+        for _ in range(NEWTON_STEPS):
+            gradients = model.miss_gradients(particle, inputs)
+            [misses] = model.landings(particle[None], model.features(inputs)).miss
+            steps = gradients * (misses / (np.sum(gradients**2, axis=1) + 1e-9))[:, None]
+            steps = np.clip(steps, -MAX_NEWTON_STEP, MAX_NEWTON_STEP)
+            inputs[:, :size] = self._clip(inputs[:, :size] - steps)
         return inputs
 
-    def _within(self, points: Array) -> Array:
+    def _clip(self, points: Array) -> Array:
         return np.clip(points, *self._scaling.bounds(self.problem.space))
 
 

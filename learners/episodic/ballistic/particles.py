@@ -1,4 +1,7 @@
-"""A posterior kept as a population of guesses, a row each, and updated one trial at a time."""
+"""The steps of a sequential Monte Carlo sampler: tempering, resampling and rejuvenation.
+
+Particles are an array of shape (particles, dimensions), and log-weights need not be normalised.
+"""
 
 from collections.abc import Callable
 
@@ -6,45 +9,67 @@ import numpy as np
 
 from trialtree.core.spaces import Array
 
-MIN_STRIDE = 0.03
+MIN_ESS_FRACTION = 0.2
+"""The effective sample size that a tempering step must keep, as a fraction of the particles."""
+MAX_HALVINGS = 12
+MIN_STEP_SIZE = 0.03
+"""Metropolis step sizes are drawn log-uniformly between this and 1."""
+COVARIANCE_INFLATION = 1.2
+"""Makes the proposal a little wider than the particles."""
+JITTER = 1e-6
+"""Keeps the covariance positive definite when many particles are copies."""
 
 
-def resample(guesses: Array, log_weights: Array, rng: np.random.Generator) -> Array:
-    """Copy each guess as often as its weight deserves, to within one."""
-    weights = np.exp(log_weights - log_weights.max())
-    marks = (rng.random() + np.arange(len(guesses))) / len(guesses)
-    return guesses[np.searchsorted(np.cumsum(weights)[:-1] / weights.sum(), marks)]
-
-
-def bearable_share(log_weights: Array) -> float:
-    """How much of this evidence can be taken in at once while a fifth of the guesses survive."""
-    for share in 0.5 ** np.arange(12):
-        weights = np.exp(share * (log_weights - log_weights.max()))
-        if weights.sum() ** 2 > len(weights) / 5 * (weights @ weights):
+def tempering_step(log_likelihoods: Array) -> float:
+    """Return the largest exponent of 1, 1/2, 1/4... that keeps enough effective sample size."""
+    for exponent in 0.5 ** np.arange(MAX_HALVINGS):
+        weights = np.exp(exponent * (log_likelihoods - log_likelihoods.max()))
+        effective_sample_size = weights.sum() ** 2 / (weights @ weights)
+        if effective_sample_size > MIN_ESS_FRACTION * len(weights):
             break
-    return float(share)
+    return float(exponent)
 
 
-def shake(
-    guesses: Array, log_density: Callable[[Array], Array], steps: int, rng: np.random.Generator
+def resample(particles: Array, log_weights: Array, rng: np.random.Generator) -> Array:
+    """Return equally weighted particles, by systematic resampling."""
+    weights = np.exp(log_weights - log_weights.max())
+    quantiles = (rng.random() + np.arange(len(particles))) / len(particles)
+    return particles[np.searchsorted(np.cumsum(weights)[:-1] / weights.sum(), quantiles)]
+
+
+def rejuvenate(
+    particles: Array, log_density: Callable[[Array], Array], steps: int, rng: np.random.Generator
 ) -> Array:
-    """Metropolis moves that leave the density as it is, so that copies part again.
+    """Return the particles after Metropolis-Hastings moves, which separate resampled copies.
 
-    The moves are Crank-Nicolson steps around a Gaussian of the population's shape. They go far
-    when the posterior is near to that shape, and each has its own stride for when it is not.
+    The proposals are preconditioned Crank-Nicolson steps around a Gaussian fitted to the
+    particles. They go far when the target is near to that Gaussian, and each has its own step
+    size for when it is not.
+
+    Args:
+        particles: Shape (particles, dimensions).
+        log_density: The unnormalised log-density of the target, for each row of its argument.
+        steps: How many moves to propose for each particle.
+        rng: Draws the proposals.
     """
-    mean, size = guesses.mean(axis=0), guesses.shape[1]
-    shape = np.linalg.cholesky(1.2 * np.cov(guesses.T) + 1e-6 * np.eye(size))
+    mean = particles.mean(axis=0)
+    covariance = COVARIANCE_INFLATION * np.cov(particles.T) + JITTER * np.eye(len(mean))
+    cholesky = np.linalg.cholesky(covariance)
 
-    def excess(white: Array) -> Array:
-        return np.asarray(log_density(mean + white @ shape.T) + np.sum(white**2, axis=1) / 2)
+    def log_ratio(whitened: Array) -> Array:
+        """The target over the Gaussian, which the proposal leaves invariant."""
+        target = log_density(mean + whitened @ cholesky.T)
+        return np.asarray(target + np.sum(whitened**2, axis=1) / 2)
 
-    white = np.linalg.solve(shape, (guesses - mean).T).T
-    standing = excess(white)
+    whitened = np.linalg.solve(cholesky, (particles - mean).T).T
+    current = log_ratio(whitened)
     for _ in range(steps):
-        strides = MIN_STRIDE ** rng.random((len(white), 1))
-        moved = np.sqrt(1 - strides**2) * white + strides * rng.normal(size=white.shape)
-        offered = excess(moved)
-        taken = -rng.exponential(size=len(white)) < offered - standing
-        white[taken], standing[taken] = moved[taken], offered[taken]
-    return np.asarray(mean + white @ shape.T)
+        step_sizes = MIN_STEP_SIZE ** rng.random((len(whitened), 1))
+        noise = rng.normal(size=whitened.shape)
+        proposals = np.sqrt(1 - step_sizes**2) * whitened + step_sizes * noise
+        proposed = log_ratio(proposals)
+        log_uniform = -rng.exponential(size=len(whitened))
+        accepted = log_uniform < proposed - current
+        whitened[accepted] = proposals[accepted]
+        current[accepted] = proposed[accepted]
+    return np.asarray(mean + whitened @ cholesky.T)

@@ -5,25 +5,35 @@ import numpy as np
 from trialtree.core.spaces import Array
 
 CANDIDATES = 128
-REMEMBERED_TRIALS = 300
-HOPE = 0.9
-"""The chance of success that is assumed at the targets, before any trial has landed there."""
-HOPE_TRIALS = 4
-"""How many trials that assumption is worth."""
-HOPE_WIDTHS = 6
-"""How far from the targets it fades."""
+MAX_HISTORY = 300
+"""Only this many of the latest trials count."""
+PRIOR_SUCCESS = 0.9
+"""The prior probability of success at the targets."""
+PRIOR_TRIALS = 4
+"""The prior's weight, as a number of trials."""
+PRIOR_BANDWIDTHS = 6
+"""The distance from the targets over which the prior fades, in bandwidths."""
 
 
 def best_aim(
-    aim: Array, misses: Array, successes: Array, width: float, rng: np.random.Generator
+    aim: Array, residuals: Array, successes: Array, bandwidth: float, rng: np.random.Generator
 ) -> Array:
-    """The miss near `aim` around which trials succeed most, smoothed over `width`.
+    """Return the offset from the targets, near `aim`, at which success is most probable.
 
-    Untried places keep their hope, so an aim that fails moves on and one that succeeds stays.
+    The probability is a kernel regression of the successes on the residuals, with an optimistic
+    prior. So an aim that fails moves on to untried offsets, and one that succeeds stays.
+
+    Args:
+        aim: The present offset, (targets,).
+        residuals: Each trial's weighted measurements less their targets, (trials, targets).
+        successes: 1 or 0 for each trial.
+        bandwidth: The Gaussian kernel's standard deviation, in the residuals' units.
+        rng: Draws the candidates.
     """
-    misses, successes = misses[-REMEMBERED_TRIALS:], successes[-REMEMBERED_TRIALS:]
-    aims = np.vstack([aim, np.zeros_like(aim), rng.normal(aim, width, (CANDIDATES, len(aim)))])
-    nearness = np.exp(-np.sum((aims[:, None] - misses) ** 2, axis=2) / (2 * width**2))
-    hope = HOPE * np.exp(-np.sum(aims**2, axis=1) / (2 * (HOPE_WIDTHS * width) ** 2))
-    chances = (nearness @ successes + HOPE_TRIALS * hope) / (nearness.sum(axis=1) + HOPE_TRIALS)
-    return np.asarray(aims[chances.argmax()])
+    residuals, successes = residuals[-MAX_HISTORY:], successes[-MAX_HISTORY:]
+    aims = np.vstack([aim, np.zeros_like(aim), rng.normal(aim, bandwidth, (CANDIDATES, len(aim)))])
+    weights = np.exp(-np.sum((aims[:, None] - residuals) ** 2, axis=2) / (2 * bandwidth**2))
+    fading = np.exp(-np.sum(aims**2, axis=1) / (2 * (PRIOR_BANDWIDTHS * bandwidth) ** 2))
+    prior = PRIOR_SUCCESS * fading
+    estimates = (weights @ successes + PRIOR_TRIALS * prior) / (weights.sum(axis=1) + PRIOR_TRIALS)
+    return np.asarray(aims[estimates.argmax()])

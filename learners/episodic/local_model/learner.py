@@ -1,8 +1,13 @@
 """Model-based policy search: learn how the measurements follow the parameters, and solve for them.
 
 A reward is one number, but the measurements behind it say which way to go and how far. After each
-trial this refits a linear model to every trial so far, trusting near ones most, and moves to where
-that model meets the objective's targets. A reading that the other trials contradict is left out.
+trial, the learner
+
+1. refits a locally weighted, robust linear model of the measurements to every trial so far;
+2. shifts its aim from the objective's targets to where trials have succeeded;
+3. moves the policy by a damped Gauss-Newton step to where the model meets that aim.
+
+The next trial is the policy plus a probe along the directions in which the model is least sure.
 """
 
 import numpy as np
@@ -18,30 +23,41 @@ from trialtree.learners.episodic.local_model.local_fit import LocalFit, fit_robu
 from trialtree.learners.learner import Proposer, State, Takes
 from trialtree.learners.problem import Problem
 
-STATE = ("policy", "anchor", "aim", "points", "measurements", "successes", "worlds", "lost")
+UNKNOWN = -1
+"""Stored as the success of a trial that has none."""
+CHECKPOINT_ARRAYS = (
+    "policy",
+    "anchor",
+    "aim",
+    "points",
+    "measurements",
+    "successes",
+    "worlds",
+    "lost",
+)
 
 
 class LocalModelSettings(Config):
-    """Lengths are in the problem's units."""
+    """The settings of `local-model`. Lengths are multiples of each parameter's unit."""
 
     max_step: PositiveFloat = 1.0
-    """The furthest that the policy moves after one trial."""
+    """The trust region's radius: the furthest that the policy moves after one trial."""
     max_probe: PositiveFloat = 0.5
-    """How far a trial strays from the policy while the slopes are unknown."""
+    """Exploration: how far a trial is from the policy while that misses the targets."""
     min_probe: NonNegativeFloat = 0.05
-    """How far it still strays once they are known."""
+    """How far it still is once the policy meets them."""
     noise: PositiveFloat = 0.1
     """The change of parameters whose effect is as large as a trial's noise."""
     curvature: PositiveFloat = 0.2
-    """How quickly the linear model goes wrong with distance."""
+    """The linear model's error at a distance d is taken to be `curvature` × d²."""
     caution: PositiveFloat = 0.1
-    """How much the policy shuns moving along slopes that it is unsure of."""
+    """The weight of the penalty on steps along which the model's slopes are uncertain."""
     tether: PositiveFloat = 0.003
-    """The pull towards the starting point, which picks the nearest of many good policies."""
+    """Regularisation towards the starting point, which picks the nearest of many good policies."""
     aim_width: NonNegativeFloat = 0.03
-    """How finely successes and failures shift the aim from the targets. 0 keeps it there."""
+    """The bandwidth with which successes shift the aim from the targets. 0 keeps it there."""
     drift: PositiveFloat = 0.2
-    """How much slopes may differ in a new world, as a share of their size."""
+    """How much slopes may differ in a new world, as a fraction of their size."""
 
 
 class LocalModel(Proposer):
@@ -62,17 +78,21 @@ class LocalModel(Proposer):
             isinstance(target.value, str) for target in self._targets.values()
         ):
             raise InputError("local-model cannot follow a target that is a value of the context")
-        if others := [name for name in problem.objective.terms if name not in self._targets]:
+        others = [name for name in problem.objective.terms if name not in self._targets]
+        if others:
             raise InputError(
                 f"local-model can only meet targets, not make {', '.join(others)} small or large"
             )
         self._free = problem.space.free
-        self._policy = self._anchor = self._allowed(problem.origin)
+        self._policy = self._feasible(problem.origin)
+        self._anchor = self._policy
+        """The point that the policy is regularised towards."""
         self._aim = np.zeros(len(self._targets))
+        """The residuals that it steers for. Zero is the objective's targets."""
         self._points = np.empty((0, len(problem.space)))
         self._measurements = np.empty((0, len(self._targets)))
         self._successes = np.empty(0)
-        """1 or 0 for each trial, or −1 where that is unknown."""
+        """1 or 0 for each trial, or UNKNOWN."""
         self._worlds = np.empty(0, dtype=np.int64)
         """For each trial: 0 in this world, −1 in the one before, and so on."""
         self._lost = np.zeros(1, dtype=np.int64)
@@ -90,13 +110,13 @@ class LocalModel(Proposer):
             self._policy = self.problem.near(self._policy, self.rng)
         lost = self._lost.item()
         if len(self._starts) and (lost or len(self._worlds)):
-            return self._allowed(self._starts[0])
+            return self._feasible(self._starts[0])
         if 0 not in self._worlds:
             # Nothing is known of this world: try the policy, and look further if that is lost.
             return self.problem.widen(self._policy, lost, self.rng)
         # After lost trials, fall back towards the last one that was seen.
         centre = self._points[-1] + (self._policy - self._points[-1]) * 0.5**lost
-        return self._allowed(self._moved(centre, self._probe(self._fit())))
+        return self._feasible(self._moved(centre, self._probe(self._fit())))
 
     def opinion(self) -> dict[str, Array]:
         return {"Best so far": self._policy}
@@ -104,102 +124,112 @@ class LocalModel(Proposer):
     def update(self, trial: Trial) -> None:
         measured = [trial.measurements[name] for name in self._targets]
         point = self.problem.space.point(trial.parameters)
-        self._strike_off_start()
+        self._advance_starts()
         self._points = np.vstack([self._points, point])
         self._measurements = np.vstack([self._measurements, measured])
-        success = -1 if trial.success is None else trial.success
+        success = UNKNOWN if trial.success is None else trial.success
         self._successes = np.append(self._successes, success)
         self._worlds = np.append(self._worlds, 0)
-        if self._is_better_place(point):
+        if self._should_restart_at(point):
             self._policy = self._anchor = point
         self._lost = np.zeros_like(self._lost)
         fit = self._fit()
-        if width := self.settings.aim_width * float(np.linalg.norm(fit.slopes)):
-            here = (self._worlds == 0) & (self._successes >= 0)
-            misses, successes = self._misses()[here], self._successes[here]
-            self._aim = best_aim(self._aim, misses, successes, width, self.rng)
-        self._policy = self._improve(fit)
+        bandwidth = self.settings.aim_width * float(np.linalg.norm(fit.slopes))
+        if bandwidth:
+            here = (self._worlds == 0) & (self._successes != UNKNOWN)
+            residuals, successes = self._residuals()[here], self._successes[here]
+            self._aim = best_aim(self._aim, residuals, successes, bandwidth, self.rng)
+        self._policy = self._gauss_newton_step(fit)
 
     def update_lost(self, trial: Trial) -> None:
-        self._strike_off_start()
+        self._advance_starts()
         self._lost = self._lost + 1
 
     def state(self) -> State:
-        return {name: getattr(self, f"_{name}") for name in STATE} | {"starts": self._starts}
+        return {name: getattr(self, f"_{name}") for name in CHECKPOINT_ARRAYS} | {
+            "starts": self._starts
+        }
 
     def restore(self, state: State) -> None:
-        for name in STATE:
+        for name in CHECKPOINT_ARRAYS:
             setattr(self, f"_{name}", state[name])
         self._starts = state.get("starts", self._points[:0])  # Format 1 has none.
 
     def transfer(self, state: State) -> None:
         self.restore(state)
-        self._policy = self._anchor = self._allowed(self._policy)
+        self._policy = self._anchor = self._feasible(self._policy)
         self._aim = np.zeros_like(self._aim)
-        self._worlds, self._starts = self._worlds - 1, self._starts[:0]
+        self._worlds = self._worlds - 1
+        self._starts = self._starts[:0]
         self._lost = np.zeros_like(self._lost)
 
-    def _strike_off_start(self) -> None:
+    def _advance_starts(self) -> None:
         if self._lost or len(self._worlds):  # Or this is the first trial.
             self._starts = self._starts[1:]
 
-    def _is_better_place(self, point: Array) -> bool:
-        """Whether the latest trial is the best of this world, and was no probe of the policy.
+    def _should_restart_at(self, point: Array) -> bool:
+        """Return whether the latest trial is the best of this world, and no probe of the policy.
 
         So it goes on from the best start, the best earlier trial, or the first that was not lost.
         """
-        costs = np.sum(self._misses()[self._worlds == 0] ** 2, axis=1)
+        costs = np.sum(self._residuals()[self._worlds == 0] ** 2, axis=1)
         reach = self.settings.max_step + self.settings.max_probe
         far = np.linalg.norm(self._offsets(point)) > reach
-        return (
-            bool(self._lost or far) if len(costs) == 1 else bool(far and costs[-1] == costs.min())
-        )
+        if len(costs) == 1:
+            return bool(self._lost or far)
+        return bool(far and costs[-1] == costs.min())
 
-    def _allowed(self, point: Array) -> Array:
+    def _feasible(self, point: Array) -> Array:
         return self.problem.near(point, self.rng)
 
     def _offsets(self, points: Array) -> Array:
-        """From the policy to these points, in units, along the parameters that are free."""
+        """Return the offsets from the policy to these points, in units, along free parameters."""
         return np.asarray(((points - self._policy) / self.problem.unit)[..., self._free])
 
     def _moved(self, point: Array, offsets: Array) -> Array:
-        """The point plus each of these offsets, which are as `_offsets` gives them."""
+        """Return the point plus each of these offsets, which are as `_offsets` gives them."""
         steps = offsets @ np.diag(self.problem.unit)[self._free]
         return self.problem.space.snap(point + steps)
 
-    def _misses(self) -> Array:
-        """For each trial, a row whose squares add up to minus its reward."""
-        targets, given = self._targets.values(), self.problem.context.fixed
-        values, weights = np.transpose([(t.wanted(given), t.weight) for t in targets])
+    def _residuals(self) -> Array:
+        """Return the weighted misses, (trials, targets). A row's squares sum to −reward."""
+        targets = self._targets.values()
+        values = [target.wanted(self.problem.context.fixed) for target in targets]
+        weights = [target.weight for target in targets]
         return np.asarray((self._measurements - values) * np.sqrt(weights))
 
     def _fit(self) -> LocalFit:
+        """Fit the model around the policy. Far trials get a larger variance, so less weight."""
         offsets = self._offsets(self._points)
-        bends = self.settings.curvature * np.sum(offsets**2, axis=1)
-        variances = self.settings.noise**2 + bends**2
-        return fit_robustly(offsets, self._misses(), variances, self._worlds, self.settings.drift)
+        linearisation_errors = self.settings.curvature * np.sum(offsets**2, axis=1)
+        variances = self.settings.noise**2 + linearisation_errors**2
+        return fit_robustly(
+            offsets, self._residuals(), variances, self._worlds, self.settings.drift
+        )
 
-    def _improve(self, fit: LocalFit) -> Array:
-        """The allowed point within reach that has the least expected squared miss."""
-        size = np.sum(fit.slopes**2)
-        if not size:
+    def _gauss_newton_step(self, fit: LocalFit) -> Array:
+        """Return the feasible point in the trust region with the least expected squared miss."""
+        scale = np.sum(fit.slopes**2)  # It makes the weights independent of the reward's units.
+        if not scale:
             return self._policy
         identity = np.eye(len(fit.slopes))
-        tether, caution = size * self.settings.tether, size * self.settings.caution
-        stiffness = fit.slopes @ fit.slopes.T + tether * identity
-        hessian = stiffness + caution * fit.covariance
-        # Only the part of the way back that changes no measurement, so that the tether costs none.
-        strayed = -self._offsets(self._anchor)
-        slack = tether * np.linalg.solve(stiffness, strayed)
-        gradient = fit.slopes @ (fit.value - self._aim) + tether * slack
+        regularisation = scale * self.settings.tether
+        uncertainty_weight = scale * self.settings.caution
+        normal_matrix = fit.slopes @ fit.slopes.T + regularisation * identity
+        hessian = normal_matrix + uncertainty_weight * fit.covariance
+        # Regularised only in the null space of the slopes, where it changes no measurement.
+        from_anchor = -self._offsets(self._anchor)
+        in_null_space = regularisation * np.linalg.solve(normal_matrix, from_anchor)
+        gradient = fit.slopes @ (fit.value - self._aim) + regularisation * in_null_space
         bounds = self._offsets(self.problem.space.low), self._offsets(self.problem.space.high)
         steps = damped_steps(hessian, gradient, self.settings.max_step, bounds, self.rng)
-        return next(filter(self.problem.allows, self._moved(self._policy, steps)), self._policy)
+        candidates = self._moved(self._policy, steps)
+        return next(filter(self.problem.allows, candidates), self._policy)
 
     def _probe(self, fit: LocalFit) -> Array:
-        """An offset along slopes that are little known, as long as the policy still misses."""
+        """Draw an offset along uncertain slopes, about as long as the way that is left to go."""
         direction = fit.covariance @ self.rng.normal(size=len(fit.covariance))
         size = np.linalg.norm(fit.slopes)
-        to_go = np.linalg.norm(fit.value - self._aim) / size if size else np.inf
-        length = max(min(to_go, self.settings.max_probe), self.settings.min_probe)
+        distance = np.linalg.norm(fit.value - self._aim) / size if size else np.inf
+        length = max(min(distance, self.settings.max_probe), self.settings.min_probe)
         return length * direction / np.linalg.norm(direction)

@@ -16,39 +16,51 @@ The first rounds are harsh, so outliers cannot vouch for each other. The last is
 SHARPNESS = 6
 """How abruptly a trial loses its weight beyond the cutoff."""
 MIN_DEVIATION = 0.3
-"""The least that an output's errors are taken to scatter, as a share of what the model expects."""
+"""A floor on an output's standard deviation, as a fraction of what the model expects."""
 MIN_TRIALS = 4
-"""Fewer cannot outvote one of their number."""
-LASTING_TRIALS = 4
-"""So many outliers in a row are no fault of a sensor: the world has changed."""
+"""With fewer trials than this, none is taken for an outlier."""
+CHANGE_TRIALS = 4
+"""This many outliers in a row are no fault of a sensor: the world has changed."""
 MAD_TO_DEVIATION = 1.4826
+"""A normal distribution's standard deviation over its median absolute deviation."""
 
 
 @dataclass(frozen=True)
 class LocalFit:
-    """outputs ≈ value + offset @ slopes."""
+    """The posterior of a linear model: outputs ≈ value + offset @ slopes."""
 
     value: Array
+    """(outputs,): the outputs at no offset."""
     slopes: Array
+    """(parameters, outputs): the transposed Jacobian."""
     covariance: Array
-    """Of each output's slopes, as a share of their variance before any trial."""
+    """(parameters, parameters): that of each output's slopes, relative to their prior variance."""
     errors: Array
-    """(trials, outputs): each trial's outputs, less what a fit without that trial predicts."""
+    """(trials, outputs): the leave-one-out errors."""
     error_variances: Array
-    """(trials,): the relative variance of each such prediction."""
+    """(trials,): the relative variance of each leave-one-out prediction."""
 
 
 def fit_locally(
     offsets: Array, outputs: Array, variances: Array, worlds: NDArray[np.int64], drift: float
 ) -> LocalFit:
-    """Fit the latest of `worlds`. Variances are relative to that of an unknown slope.
+    """Fit a linear model of the latest world.
 
-    Each world has its own value, and hands on only its slopes, blurred by `drift`. So no number of
-    old trials can outvote a few new ones.
+    Each world has its own value, and hands on only its slopes, as a prior for the next. So no
+    number of old trials can outweigh a few new ones.
+
+    Args:
+        offsets: Each trial's parameters less the point of interest, (trials, parameters).
+        outputs: Shape (trials, outputs).
+        variances: Each trial's noise variance, relative to the prior variance of a slope.
+        worlds: The number of each trial's world. The highest is the latest.
+        drift: The standard deviation of a slope's change between worlds, relative to its prior's.
     """
     identity = np.eye(offsets.shape[1])
     slopes = np.zeros((offsets.shape[1], outputs.shape[1]))
-    covariance, errors, error_variances = identity, np.zeros_like(outputs), np.zeros(len(outputs))
+    covariance = identity
+    errors = np.zeros_like(outputs)
+    error_variances = np.zeros(len(outputs))
     for count, world in enumerate(np.unique(worlds)):
         rows = worlds == world
         weights = 1 / variances[rows]
@@ -56,20 +68,21 @@ def fit_locally(
         mean_output = np.average(outputs[rows], axis=0, weights=weights)
         centred = offsets[rows] - mean_offset
         weighted = centred.T * weights
-        prior = np.linalg.inv(covariance + drift**2 * identity if count else covariance)
-        covariance = np.linalg.inv(prior + weighted @ centred)
-        slopes = covariance @ (prior @ slopes + weighted @ (outputs[rows] - mean_output))
+        prior_precision = np.linalg.inv(covariance + drift**2 * identity if count else covariance)
+        covariance = np.linalg.inv(prior_precision + weighted @ centred)
+        slopes = covariance @ (prior_precision @ slopes + weighted @ (outputs[rows] - mean_output))
         fitted_variances = 1 / weights.sum() + np.sum(centred @ covariance * centred, axis=1)
-        gains = 1 / np.maximum(1 - weights * fitted_variances, 1e-9)  # 1 / (1 − leverage)
-        errors[rows] = (outputs[rows] - mean_output - centred @ slopes) * gains[:, None]
-        error_variances[rows] = fitted_variances * gains
+        leverages = weights * fitted_variances
+        leave_one_out = 1 / np.maximum(1 - leverages, 1e-9)
+        errors[rows] = (outputs[rows] - mean_output - centred @ slopes) * leave_one_out[:, None]
+        error_variances[rows] = fitted_variances * leave_one_out
     return LocalFit(mean_output - mean_offset @ slopes, slopes, covariance, errors, error_variances)
 
 
 def fit_robustly(
     offsets: Array, outputs: Array, variances: Array, worlds: NDArray[np.int64], drift: float
 ) -> LocalFit:
-    """As `fit_locally`, but discounting the trials that the others contradict.
+    """Fit as `fit_locally` does, but down-weight the trials that the others contradict.
 
     This is iteratively reweighted least squares on leave-one-out errors, so that an outlier cannot
     hide by bending the fit. A trial counts again as soon as later ones bear it out.
@@ -78,12 +91,14 @@ def fit_robustly(
     if len(outputs) < MIN_TRIALS:
         return fit
     for cutoff in CUTOFFS:
-        sizes = np.abs(fit.errors) / np.sqrt(variances + fit.error_variances)[:, None]
+        standardised = np.abs(fit.errors) / np.sqrt(variances + fit.error_variances)[:, None]
         # Noiseless readings would make an outlier of any trial, so the slopes set a floor.
         floors = MIN_DEVIATION * np.sqrt(np.mean(fit.slopes**2, axis=0)) + 1e-12
-        deviations = np.maximum(MAD_TO_DEVIATION * np.median(sizes, axis=0), floors)
-        inflation = 1 + (np.max(sizes / deviations, axis=1) / cutoff) ** SHARPNESS
+        deviations = np.maximum(MAD_TO_DEVIATION * np.median(standardised, axis=0), floors)
+        inflation = 1 + (np.max(standardised / deviations, axis=1) / cutoff) ** SHARPNESS
         if cutoff == CUTOFFS[-1]:
-            inflation[binary_opening(inflation > 2, np.ones(LASTING_TRIALS, dtype=bool))] = 1
+            outliers = inflation > 2
+            in_long_runs = binary_opening(outliers, np.ones(CHANGE_TRIALS, dtype=bool))
+            inflation[in_long_runs] = 1
         fit = fit_locally(offsets, outputs, variances * np.minimum(inflation, 1e18), worlds, drift)
     return fit

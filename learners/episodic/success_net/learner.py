@@ -1,4 +1,8 @@
-"""The ball-throw paper's learner: the best of a million choices, by a network's prediction."""
+"""The ball-throw paper's learner.
+
+A network is trained to predict a trial's success from its parameters and context. Each trial takes
+the best of a million random candidates by that prediction.
+"""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -22,15 +26,20 @@ Width = Annotated[int, Field(ge=1, le=4096)]
 
 
 class SuccessNetSettings(Config):
+    """The settings of `success-net`. Only `candidates` and `dropout` are given by the paper."""
+
     candidates: Annotated[int, Field(ge=1, le=10**7)] = 1_000_000
-    """Random choices that are scored before each trial."""
+    """Random candidates that are scored before each trial."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    """The probability with which a hidden unit is dropped in training."""
     hidden: tuple[Width, Width, Width] = (64, 128, 64)
-    """From here on the values are ours, since the paper's text gives none."""
+    """The widths of the three hidden layers."""
     steps: Annotated[int, Field(ge=1, le=10_000)] = 8
-    """Of Adam, after each trial."""
+    """Gradient steps after each trial."""
     batch: Annotated[int, Field(ge=2, le=65_536)] = 64
+    """The trials in each step's minibatch."""
     learning_rate: PositiveFloat = 0.003
+    """Adam's step size."""
 
 
 class SuccessNet(Predictor):
@@ -81,12 +90,13 @@ class SuccessNet(Predictor):
                 logits = self.network(_tensor(self._inputs[rows]))[:, 0]
                 targets = _tensor(self._successes[rows])
                 self._optimiser.zero_grad()
-                torch.autograd.backward(nn.BCEWithLogitsLoss()(logits, targets))
+                loss = nn.functional.binary_cross_entropy_with_logits(logits, targets)
+                torch.autograd.backward(loss)
                 self._optimiser.step()
         self.network.eval()
 
     def update_lost(self, trial: Trial) -> None:
-        """It counts as a failure, or the network would choose the same again."""
+        """Count a lost trial as a failure, or the network would choose the same again."""
         self.update(replace(trial, success=False))
 
     def chances(self, points: Array, context: Array) -> Array:
@@ -101,7 +111,8 @@ class SuccessNet(Predictor):
     def restore(self, state: State) -> None:
         restore_training(self.network, self._optimiser, state)
         self._scaling = self._scaling.restored(state)
-        self._inputs, self._successes = state["inputs"], state["successes"]
+        self._inputs = state["inputs"]
+        self._successes = state["successes"]
 
 
 def _tensor(array: Array) -> torch.Tensor:

@@ -9,14 +9,17 @@ from torch.nn.utils.fusion import fuse_linear_bn_eval
 from trialtree.core.spaces import Array
 
 CHUNK = 1024
-"""So few that every layer's output stays in the processor's cache."""
+"""Candidates in each pass: so few that every layer's output stays in the processor's cache."""
 
 
 @torch.inference_mode()
 def screen(network: nn.Sequential, candidates: NDArray[np.float32], context: Array) -> Array:
-    """What the network gives for each candidate followed by the context.
+    """Return the network's logit for each candidate, (candidates,).
 
-    The network is in eval mode. Each Linear but the last is followed by BatchNorm1d and ReLU.
+    Args:
+        network: In eval mode. Each Linear but the last is followed by BatchNorm1d and ReLU.
+        candidates: The first inputs, (candidates, parameters).
+        context: The remaining inputs, which all candidates share.
     """
     linears = [layer for layer in network if isinstance(layer, nn.Linear)]
     norms = [layer for layer in network if isinstance(layer, nn.BatchNorm1d)]
@@ -33,10 +36,8 @@ def screen(network: nn.Sequential, candidates: NDArray[np.float32], context: Arr
     floors = [torch.tensor(-bias) for bias in biases[:-1]]
     buffers = [torch.empty(CHUNK, len(floor)) for floor in floors]
     logits = torch.empty(len(candidates))
-    chunks = zip(
-        *(torch.split(t, CHUNK) for t in (torch.from_numpy(candidates), logits)), strict=True
-    )
-    for values, scores in chunks:
+    input_chunks = torch.split(torch.from_numpy(candidates), CHUNK)
+    for values, scores in zip(input_chunks, torch.split(logits, CHUNK), strict=True):
         for matrix, floor, buffer in zip(matrices, floors, buffers, strict=False):
             values = torch.mm(values, matrix, out=buffer[: len(values)]).clamp_min_(floor)
         torch.mv(values, matrices[-1][:, 0], out=scores)
