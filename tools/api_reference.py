@@ -9,8 +9,9 @@ import griffe
 SOURCE = Path(__file__).parent.parent / "src"
 INTRODUCTION = """# API reference
 
-What this page lists is public: a program that uses it keeps working in later releases, or the [changelog](../CHANGELOG.md) gives its upgrade
-step. Everything else may change. [Concepts](concepts.md) defines the terms, and `make docs` writes this page from the docstrings.
+What this page lists is public: a program that uses it keeps working in later releases, or the
+[changelog](../CHANGELOG.md) gives its upgrade step. Everything else may change.
+[Concepts](concepts.md) defines the terms, and `make docs` writes this page from the docstrings.
 """
 # Beside every name of `trialtree` itself.
 PUBLIC = {
