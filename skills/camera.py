@@ -11,13 +11,13 @@ from trialtree.skills.skill import Skill, port
 CLIP_BEFORE_RELEASE = 0.2
 
 
-class Watch(Skill):
+class WatchThrow(Skill):
     INPUT_PORTS = {
         "released_at": port(float, "when the gripper let go"),
         "seconds": port(float, "how long after that everything is at rest", default=2.0),
     }
 
-    def flight_over(self) -> Command:
+    def wait_out_flight(self) -> Command:
         end = self.get_input("released_at") + self.get_input("seconds")
         return self.sleep(end - self.context.rig.clock.now())
 
@@ -26,7 +26,7 @@ class Watch(Skill):
         if frames:
             self.show(lambda: Scene("Camera", frames[-1].image(), [Mark(pixels, "dots")], caption))
 
-    def flight(self) -> list[Frame]:
+    def flight_frames(self) -> list[Frame]:
         """The frames since the release. They go to the recorder too, even if they show nothing."""
         released_at = self.get_input("released_at")
         film = self.device("camera", Camera).frames(since=released_at - CLIP_BEFORE_RELEASE)

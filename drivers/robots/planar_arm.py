@@ -39,7 +39,7 @@ class Joint(Config):
         return self
 
 
-class ArmModel(Config):
+class PlanarArmModel(Config):
     """An arm's settings. Its measures have no defaults, since a guess could hit the table."""
 
     shoulder: Joint
@@ -61,7 +61,7 @@ class ArmModel(Config):
 
     @model_validator(mode="after")
     def _load_pose_clears_table(self) -> Self:
-        if self.lowest(self.load_pose) < self.clearance:
+        if self.min_height(self.load_pose) < self.clearance:
             raise ValueError("at the joints' load_deg the arm or its payload touches the table")
         return self
 
@@ -92,7 +92,7 @@ class ArmModel(Config):
     def load_pose(self) -> Array:
         return self._radians("load_deg")
 
-    def points(self, angles: Array) -> Array:
+    def joint_positions(self, angles: Array) -> Array:
         """The (x, z) of shoulder, elbow, wrist and fingers."""
         headings = np.cumsum(angles)
         links = self.lengths[:, None] * np.column_stack([np.sin(headings), -np.cos(headings)])
@@ -102,7 +102,7 @@ class ArmModel(Config):
         headings, rims = np.cumsum(angles), self.lengths * np.cumsum(speeds)
         return np.array([rims @ np.cos(headings), rims @ np.sin(headings)])
 
-    def lowest(self, angles: Array) -> float:
+    def min_height(self, angles: Array) -> float:
         """The least height of the arm and its payload, over one pose or many."""
         reach = self.lengths + np.array([0.0, 0.0, self.payload_length])
         drops = np.cumsum(reach * np.cos(np.cumsum(angles, axis=-1)), axis=-1)
@@ -121,7 +121,7 @@ class ArmModel(Config):
         times = trajectory.times[:-1, None] + trajectory.durations[:, None] * shares
         angles, _ = trajectory.at(times.ravel())
         _within("angle", "°", angles, self.min_angles, self.max_angles)
-        if (height := self.lowest(angles)) < self.clearance:
+        if (height := self.min_height(angles)) < self.clearance:
             raise LimitError(
                 f"the arm would hit the table: it gets down to {height:.3f} m, "
                 f"and its clearance is {self.clearance:g} m"

@@ -7,13 +7,13 @@ So an arm that brakes part of the way along stays on the path that was checked.
 import numpy as np
 
 from trialtree.core.spaces import Array
-from trialtree.drivers.robots.planar_arm import ArmModel
+from trialtree.drivers.robots.planar_arm import PlanarArmModel
 from trialtree.drivers.robots.trajectory import Trajectory
 
 SHORTEST_RAMP = 0.01
 
 
-def plan_move(model: ArmModel, start: Array, goal: Array) -> Trajectory:
+def plan_move(model: PlanarArmModel, start: Array, goal: Array) -> Trajectory:
     """From rest to rest, at the travel pace."""
     pace = model.travel_pace
     return plan_line(start, goal, pace * model.max_speeds, pace * model.max_accelerations)
@@ -30,7 +30,7 @@ def plan_line(start: Array, goal: Array, speeds: Array, accelerations: Array) ->
     return Trajectory(start, np.array([ramp, span - ramp, ramp]), _trapezium(turn / span, ramp))
 
 
-def plan_swing(model: ArmModel, angles: Array, speeds: Array) -> Trajectory:
+def plan_swing(model: PlanarArmModel, angles: Array, speeds: Array) -> Trajectory:
     """The throw that lets go at these angles and speeds, or LimitError if it is not safe.
 
     From the load pose the arm winds up, speeds up until the release, follows through and brakes.
@@ -48,13 +48,13 @@ def plan_swing(model: ArmModel, angles: Array, speeds: Array) -> Trajectory:
     return swing
 
 
-def plan_brake(model: ArmModel, angles: Array, speeds: Array) -> Trajectory:
+def plan_brake(model: PlanarArmModel, angles: Array, speeds: Array) -> Trajectory:
     """The quickest stop that keeps to the line along which the joints are moving."""
     ramp = max(float(np.max(np.abs(speeds) / model.max_accelerations)), np.finfo(float).tiny)
     return Trajectory(angles, np.array([ramp]), -speeds[None] / ramp, start_speeds=speeds)
 
 
-def _ramp_time(model: ArmModel, speeds: Array) -> float:
+def _ramp_time(model: PlanarArmModel, speeds: Array) -> float:
     """The joint that needs longest to reach its speed sets the time for all."""
     return max(float(np.max(np.abs(speeds) / model.max_accelerations)), SHORTEST_RAMP)
 

@@ -42,37 +42,37 @@ class Goal(Device):
     settings: GoalSettings
 
     @final
-    def move_to(self, place: Array) -> Command:
+    def move_to(self, position: Array) -> Command:
         if self.moving:
             raise LimitError("the goal is still moving")
-        self.settings.reach.require(place)
-        return self._move_to(place)
+        self.settings.reach.require(position)
+        return self._move_to(position)
 
     @final
     def hit(self, since: float) -> bool:
         """Whether the net has felt a ball from that time until now."""
-        return self.jolt(since) >= self.settings.hit_threshold
+        return self.peak_acceleration(since) >= self.settings.hit_threshold
 
     @property
     @abstractmethod
-    def place(self) -> Array: ...
+    def position(self) -> Array: ...
 
     @property
     @abstractmethod
     def moving(self) -> bool: ...
 
     @abstractmethod
-    def jolt(self, since: float) -> float:
+    def peak_acceleration(self, since: float) -> float:
         """The net's largest acceleration from that time until now, gravity apart, in m/s²."""
 
     @abstractmethod
-    def _move_to(self, place: Array) -> Command: ...
+    def _move_to(self, position: Array) -> Command: ...
 
 
 @ways(Goal)
 def _safe_motion(goal: Goal) -> Ways:
     reach = goal.settings.reach
-    return lambda: goal.place, goal.move_to, reach.middle, reach.denormalise(np.full(2, 0.5))
+    return lambda: goal.position, goal.move_to, reach.middle, reach.denormalise(np.full(2, 0.5))
 
 
 @clause(Goal)
@@ -80,4 +80,4 @@ def feels_no_hit_while_nothing_touches_it(rig: Rig, goal: Goal) -> None:
     rig.sleep(0.5)
     since = rig.clock.now()
     rig.sleep(0.3)
-    expect(not goal.hit(since), f"it felt {goal.jolt(since):.1f} m/s²")
+    expect(not goal.hit(since), f"it felt {goal.peak_acceleration(since):.1f} m/s²")

@@ -14,7 +14,7 @@ from trialtree.drivers.contract import MotionProbe, Ways, clause, expect, ways
 from trialtree.drivers.device import Device
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.robots.planar_arm import ArmModel
+from trialtree.drivers.robots.planar_arm import PlanarArmModel
 from trialtree.drivers.robots.swing import plan_move
 from trialtree.drivers.robots.trajectory import Trajectory
 
@@ -25,8 +25,8 @@ START_TOLERANCE = np.radians(0.5)
 class ThrowingArm(Device):
     """A planar three-joint arm that can also switch its gripper's valve on its own clock."""
 
-    Settings: ClassVar[type[Config]] = ArmModel
-    settings: ArmModel
+    Settings: ClassVar[type[Config]] = PlanarArmModel
+    settings: PlanarArmModel
 
     @property
     @abstractmethod

@@ -22,6 +22,6 @@ class SimBallCamera(DrawingCamera):
         self._bar(image, left - 2 * WIRE, left, floor, rim, LINK)
         self._bar(image, right, right + 2 * WIRE, floor, rim, LINK)
         self._bar(image, left, right, floor - 2 * WIRE, floor, LINK)
-        if (place := self.world.ball_place(time)) is not None:
-            self._disc(image, place, self.world.settings.ball.radius, BALL)
+        if (position := self.world.ball_position(time)) is not None:
+            self._disc(image, position, self.world.settings.ball.radius, BALL)
         return image

@@ -51,14 +51,14 @@ class SimGoal(SimulatedDevice, Goal):
         self._floor = rng.rayleigh(self.settings.noise)
 
     @property
-    def place(self) -> Array:
+    def position(self) -> Array:
         return self._slides.place
 
     @property
     def moving(self) -> bool:
         return self._slides.moving
 
-    def jolt(self, since: float) -> float:
+    def peak_acceleration(self, since: float) -> float:
         settings, world = self.settings, self.world
         felt = [
             knock.impulse * (1 if knock.on_net else settings.rim_coupling)
@@ -71,8 +71,10 @@ class SimGoal(SimulatedDevice, Goal):
     def stop(self) -> None:
         self._slides.stop()
 
-    def _move_to(self, place: Array) -> Command:
-        return self._slides.go(place, float(np.abs(place - self.place).max()) / self.settings.speed)
+    def _move_to(self, position: Array) -> Command:
+        return self._slides.go(
+            position, float(np.abs(position - self.position).max()) / self.settings.speed
+        )
 
     def _park(self) -> None:
         self._slides = Glide(self.clock, self.settings.reach.middle, on_rest=self.world.put_goal)

@@ -117,6 +117,8 @@ class BallPhysics:
         self._bullet.changeDynamics(body, -1, restitution=bounce)
         return body
 
-    def _put(self, body: int, place: Array, side: float, velocity: tuple[float, float]) -> None:
-        self._bullet.resetBasePositionAndOrientation(body, (place[0], side, place[1]), (0, 0, 0, 1))
+    def _put(self, body: int, position: Array, side: float, velocity: tuple[float, float]) -> None:
+        self._bullet.resetBasePositionAndOrientation(
+            body, (position[0], side, position[1]), (0, 0, 0, 1)
+        )
         self._bullet.resetBaseVelocity(body, (velocity[0], 0, velocity[1]), (0, 0, 0))

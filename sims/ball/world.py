@@ -37,10 +37,10 @@ class BallWorld(ThrowingWorld):
     def lacks(self) -> str | None:
         return super().lacks() if hasattr(self, "goal") else "goal"
 
-    def put_goal(self, place: Array) -> None:
-        self.goal = place
+    def put_goal(self, position: Array) -> None:
+        self.goal = position
 
-    def ball_place(self, time: float) -> Array | None:
+    def ball_position(self, time: float) -> Array | None:
         """Its x and z, or None while the operator has it."""
         if self.flight and time >= self.released_at:
             return between_steps(self.flight.path, time - self.released_at)

@@ -76,7 +76,7 @@ class RenderedBottleCamera(SideCamera):
 
     def _pose_bodies(self, time: float) -> None:
         angles, _ = self.world.joints(time)
-        points = self.world.arm.points(angles)
+        points = self.world.arm.joint_positions(angles)
         middles = (points[:-1] + points[1:]) / 2
         for link, (x, z), tilt in zip(self._links, middles, np.cumsum(angles), strict=True):
             self._place(link, (x, ARM_DEPTH, z), tilt)

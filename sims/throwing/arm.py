@@ -3,7 +3,7 @@
 from trialtree.core.clock import Alarm, Clock
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command
-from trialtree.drivers.robots.planar_arm import ArmModel
+from trialtree.drivers.robots.planar_arm import PlanarArmModel
 from trialtree.drivers.robots.swing import plan_brake
 from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.drivers.tasks.throwing_arm import ThrowingArm
@@ -17,7 +17,7 @@ class SimArm(SimulatedDevice, ThrowingArm):
     world_type = ThrowingWorld
     world: ThrowingWorld
 
-    def __init__(self, settings: ArmModel, clock: Clock, world: ThrowingWorld) -> None:
+    def __init__(self, settings: PlanarArmModel, clock: Clock, world: ThrowingWorld) -> None:
         super().__init__(settings, clock, world)
         world.arm = settings
         self._command: Command | None = None

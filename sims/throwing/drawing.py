@@ -29,7 +29,7 @@ class DrawingCamera(SideCamera):
 
     def _draw(self, time: float) -> Image:
         image = self._scenery.copy()
-        points = self.world.arm.points(self.world.joints(time)[0])
+        points = self.world.arm.joint_positions(self.world.joints(time)[0])
         joints = self._fixed_point(points).tolist()
         for start, end, width in zip(joints, joints[1:], LINK_WIDTHS, strict=False):
             cv2.line(image, start, end, LINK, self._pixels(width), cv2.LINE_AA, FRACTION_BITS)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
-from trialtree.drivers.robots.planar_arm import ArmModel
+from trialtree.drivers.robots.planar_arm import PlanarArmModel
 from trialtree.drivers.robots.swing import plan_move
 from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.sims.world import World
@@ -39,7 +39,7 @@ class ThrowingWorld(World):
 
     Settings = ThrowingSettings
     settings: ThrowingSettings
-    arm: ArmModel
+    arm: PlanarArmModel
     """Set by the arm's driver."""
 
     def __init__(
@@ -74,7 +74,7 @@ class ThrowingWorld(World):
 
     def hand(self, angles: Array, speeds: Array) -> Hand:
         velocity = self.arm.finger_velocity(angles, speeds)
-        return Hand(self.arm.points(angles)[-1], angles.sum(), velocity, speeds.sum())
+        return Hand(self.arm.joint_positions(angles)[-1], angles.sum(), velocity, speeds.sum())
 
     def load(self) -> None:
         self.loaded = True

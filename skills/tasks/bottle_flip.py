@@ -5,23 +5,23 @@ from trialtree.drivers.camera import Camera
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.bottle_finder import BottleView
 from trialtree.perception.flip import measure_flip
-from trialtree.skills.camera import Watch
+from trialtree.skills.camera import WatchThrow
 from trialtree.skills.skill import Failure, Steps, port
 
 MEASUREMENTS = ("landing_angle", "spin", "horizontal_speed")
 
 
-class WatchFlip(Watch):
+class WatchFlip(WatchThrow):
     """Film the bottle until it is at rest, and measure its landing."""
 
     ROLES = {"camera": Camera}
-    INPUT_PORTS = Watch.INPUT_PORTS | {
+    INPUT_PORTS = WatchThrow.INPUT_PORTS | {
         "view": port(BottleView, "how the camera sees the table and the bottle")
     }
 
     def run(self) -> Steps:
-        yield self.flight_over()
-        frames = self.flight()
+        yield self.wait_out_flight()
+        frames = self.flight_frames()
         try:
             flip = measure_flip(frames, self.get_input("view"))
         except NotSeenError as error:

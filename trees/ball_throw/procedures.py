@@ -23,7 +23,7 @@ def net(bench: Workbench) -> RigValues:
         bench.choose("Empty the net, and let it hang still.", {ENTER: "it is still"})
         since = bench.rig.clock.now()
         bench.confirm(f"{request} ({number + 1} of {KNOCKS}).")
-        return goal.jolt(since)
+        return goal.peak_acceleration(since)
 
     hit = min(felt("Toss the ball gently into the net", n) for n in range(KNOCKS))
     miss = max(felt("Bounce the ball off the rim, so that it stays out", n) for n in range(KNOCKS))

@@ -1,6 +1,5 @@
 """Calibration procedures for any camera: its lens, and its pose on a robot's wrist."""
 
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -78,7 +77,8 @@ def _print_board(bench: Workbench) -> BoardViews:
 
 
 def _lens_values(views: BoardViews, table: str) -> dict[str, Any]:
-    return {f"{table}.{name}": value for name, value in asdict(views.lens()).items()}
+    values = views.intrinsics().model_dump(mode="json", exclude={"size_px"})
+    return {f"{table}.{name}": value for name, value in values.items()}
 
 
 def lens_procedure(table: str = "calibration") -> Procedure:

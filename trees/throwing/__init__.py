@@ -9,7 +9,7 @@ from trialtree.core.spaces import Array, Box
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.robots.planar_arm import JOINTS, ArmModel
+from trialtree.drivers.robots.planar_arm import JOINTS, PlanarArmModel
 from trialtree.drivers.robots.swing import plan_swing
 from trialtree.drivers.tasks.throwing_arm import ThrowingArm
 from trialtree.learners.problem import Problem
@@ -29,7 +29,7 @@ def throwing_problem(rig: Rig) -> Problem:
     return Problem(Box(NAMES, low, high), feasible=partial(is_safe, model))
 
 
-def is_safe(model: ArmModel, throw: Array) -> bool:
+def is_safe(model: PlanarArmModel, throw: Array) -> bool:
     return _refusal(model, throw) is None
 
 
@@ -45,7 +45,7 @@ def pace_advice(rig: Rig) -> str:
     return f". The arm's pace is {pace:g}: `trialtree calibrate ramp` raises it" if pace < 1 else ""
 
 
-def _refusal(model: ArmModel, throw: Array) -> LimitError | None:
+def _refusal(model: PlanarArmModel, throw: Array) -> LimitError | None:
     try:
         plan_swing(model, *np.radians(throw).reshape(2, len(JOINTS)))
     except LimitError as error:

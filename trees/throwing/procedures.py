@@ -11,7 +11,7 @@ from trialtree.core.spaces import Array
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.operator import ENTER
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.robots.planar_arm import JOINTS, ArmModel
+from trialtree.drivers.robots.planar_arm import JOINTS, PlanarArmModel
 from trialtree.drivers.robots.swing import plan_move, plan_swing
 from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.drivers.tasks.throwing_arm import ThrowingArm
@@ -74,7 +74,7 @@ def _move(rig: Rig, arm: ThrowingArm, angles: Array) -> None:
     rig.finish(arm.follow(plan_move(arm.settings, arm.angles, angles)))
 
 
-def _swing_of(model: ArmModel, joint: int) -> Trajectory:
+def _swing_of(model: PlanarArmModel, joint: int) -> Trajectory:
     """A swing of one joint at its top speed, as near to the load pose as is safe."""
     axis = np.eye(len(JOINTS))[joint]
     for shift in sorted(np.radians(range(-180, 181, 5)), key=abs):

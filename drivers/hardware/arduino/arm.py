@@ -9,13 +9,13 @@ from pydantic import Field, model_validator
 
 from trialtree.core.spaces import Array
 from trialtree.drivers.hardware.arduino.axes import Axes, AxesDevice, AxesSettings
-from trialtree.drivers.robots.planar_arm import JOINTS, ArmModel
+from trialtree.drivers.robots.planar_arm import JOINTS, PlanarArmModel
 from trialtree.drivers.tasks.throwing_arm import ThrowingArm
 
 MIN_STEPS_PER_TURN = 2000
 
 
-class ArduinoArmSettings(ArmModel, AxesSettings):
+class ArduinoArmSettings(PlanarArmModel, AxesSettings):
     """The arm's model, and how its drives are geared and homed."""
 
     steps_per_turn: tuple[float, float, float]
@@ -43,7 +43,7 @@ class ArduinoArmSettings(ArmModel, AxesSettings):
         if min(map(abs, self.steps_per_turn)) < MIN_STEPS_PER_TURN:
             raise ValueError(f"steps_per_turn must be at least {MIN_STEPS_PER_TURN} in size")
         self.axes.check()
-        if self.lowest(self.axes.home) < self.clearance:
+        if self.min_height(self.axes.home) < self.clearance:
             raise ValueError("at home_deg the arm or its payload touches the table")
         return self
 

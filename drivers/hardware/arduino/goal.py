@@ -55,14 +55,14 @@ class ArduinoGoal(AxesDevice, Goal):
     settings: ArduinoGoalSettings
 
     @property
-    def place(self) -> Array:
+    def position(self) -> Array:
         return self._position()
 
     @property
     def _axes(self) -> Axes:
         return self.settings.axes
 
-    def jolt(self, since: float) -> float:
+    def peak_acceleration(self, since: float) -> float:
         self._check()
         return GRAVITY * max((g for time, g in self.link.jolts.copy() if time >= since), default=0)
 
@@ -76,5 +76,7 @@ class ArduinoGoal(AxesDevice, Goal):
         if not self._has(Flag.SENSOR_WORKS):  # Or every throw would be taught as a failure.
             raise DeviceError(f"{self.link.port}: the net's MPU6050 is silent: check its wires")
 
-    def _move_to(self, place: Array) -> Command:
-        return self._play(plan_line(self.place, place, self._axes.speeds, self._axes.accelerations))
+    def _move_to(self, position: Array) -> Command:
+        return self._play(
+            plan_line(self.position, position, self._axes.speeds, self._axes.accelerations)
+        )

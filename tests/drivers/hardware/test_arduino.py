@@ -51,7 +51,7 @@ def test_a_brief_hit_is_latched_even_through_lost_replies(mega):
         mega.tell("spoil-replies 1", "knock 5", "mark 0.05", "spoil-replies 0")
         wait_until(lambda: goal.hit(since))
         mega.run_for(0.1)
-        assert goal.jolt(since) == pytest.approx(5 * 9.81, rel=0.02)
+        assert goal.peak_acceleration(since) == pytest.approx(5 * 9.81, rel=0.02)
         later = rig.clock.now()
         mega.run_for(0.1)
         assert (goal.hit(since), goal.hit(later)) == (True, False)

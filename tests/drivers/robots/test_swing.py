@@ -90,7 +90,7 @@ def test_a_move_arrives_and_keeps_to_the_travel_pace(flip):
 def test_finger_position_and_velocity_match_a_chain_of_complex_numbers(flip):
     model, rng = flip.arm.settings, np.random.default_rng(0)
     for angles, speeds in rng.normal(size=(20, 2, 3)):
-        points = model.points(angles) @ (1, 1j)
+        points = model.joint_positions(angles) @ (1, 1j)
         np.testing.assert_allclose(points, chain(model, angles), atol=1e-12)
         velocity = (chain(model, angles + 1e-7 * speeds)[-1] - points[-1]) / 1e-7
         assert model.finger_velocity(angles, speeds) @ (1, 1j) == pytest.approx(velocity, abs=1e-5)

@@ -172,7 +172,7 @@ def test_a_calibrated_view_measures_a_flip_as_well_as_the_true_one(flip, monkeyp
 def test_the_balls_colour_and_table_marks_are_found(monkeypatch):
     with bench("ball-throw", config=ROOT / "examples/ball-camera.toml") as ball:
         ball.load()
-        person = stand_at(ball.world, monkeypatch, "ball_place", (0.025,))
+        person = stand_at(ball.world, monkeypatch, "ball_position", (0.025,))
         hue, marks, _ = ball_throw.ball(Workbench(ball.rig, person, 0.7)).values()
     assert hue == pytest.approx(124, abs=2)
     np.testing.assert_allclose(marks, [[148, 337.5], [323, 337.5]], atol=1)
