@@ -42,6 +42,7 @@ def test_1_a_recovery_branch_goes_on_where_the_flip_would_stop():
     }
 
 
+@pytest.mark.slow
 def test_2_the_ball_comes_to_land_on_the_mark():
     misses = np.abs([row["true_miss"] for row in table_of(EXAMPLES / "2-nearest-mark")])
     assert misses[0] > 0.2
@@ -110,6 +111,7 @@ def test_5_the_serial_driver_keeps_the_contract_and_runs_the_same_tree(monkeypat
     assert [row["reward"] for row in table] == pytest.approx([5 * r["place"] for r in table], 1e-3)
 
 
+@pytest.mark.slow
 def test_6_the_puck_is_pushed_onto_its_target_by_sight():
     table = table_of(EXAMPLES / "6-push", trials=25)
     assert not table[0]["true_success"]

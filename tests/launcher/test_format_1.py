@@ -9,7 +9,7 @@ import pytest
 import safetensors.numpy
 
 import trialtree
-from tests.support import ROOT
+from tests.support import ROOT, slow
 from trialtree.core.errors import InputError
 from trialtree.launcher.config.plan import stored_plan
 from trialtree.launcher.storage.run_folder import RunFolder
@@ -41,7 +41,7 @@ def stored_runs(tmp_path_factory):
     return folder / "runs"
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", [slow(name) if "tidy-up" in name else name for name in RUNS])
 def test_every_learner_s_run_exports_resumes_and_is_evaluated(stored_runs, name):
     run = Path(shutil.copytree(stored_runs / name, "run"))
     rows = [json.loads(line) for line in (stored_runs / f"{name}.jsonl").read_text().splitlines()]
@@ -79,6 +79,7 @@ def test_a_segmenter_model_gives_the_mask_that_it_gave():
     )
 
 
+@pytest.mark.slow
 def test_a_run_exports_reports_replays_resumes_and_is_evaluated():
     run = Path(shutil.copytree(STORED / "sweep/runs/local-model/seed-0/run", "옮긴 run"))
     rows = [json.loads(line) for line in (STORED / "rows.jsonl").read_text().splitlines()]
@@ -97,6 +98,7 @@ def test_a_sweep_is_compared():
     assert comparison.values("local-model", "final_rate") == pytest.approx([0])
 
 
+@pytest.mark.slow
 def test_a_sweep_is_extended_and_its_old_runs_are_not_pooled_with_new_ones():
     folder = Path(shutil.copytree(STORED / "sweep", "sweep"))
     old = folder / "runs/local-model/seed-0/run"

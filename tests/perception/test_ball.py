@@ -12,6 +12,7 @@ from trialtree.perception.throwing.ball import BallView, measure_miss
 from trialtree.perception.throwing.miss import miss_of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mass", [0.01, 0.003])
 def test_the_miss_is_within_1_cm_of_the_referees_even_off_the_rim_or_the_side(mass):
     camera, rng, errors = ROOT / "examples/ball-camera.toml", np.random.default_rng(0), []

@@ -67,6 +67,7 @@ def test_items_that_a_desk_lacks_are_left_out_of_its_goal():
     assert stack_with_goal(desk, goal).tolist() == [[[[1, 0, 8]], [[2, 0, 7]]]]
 
 
+@pytest.mark.slow
 def test_the_shipped_model_is_small_and_good_on_unseen_renders():
     assert SHIPPED.stat().st_size < 2e6
     overlaps = score(None, count=40)
@@ -118,6 +119,7 @@ def one_thread():
     torch.set_num_threads(before)
 
 
+@pytest.mark.slow
 def test_a_short_training_learns_much(one_thread):
     train_anew(Path("new.safetensors"), 150, None, 0, lambda _: None)
     assert np.mean(list(score(Path("new.safetensors"), count=20).values())) > 0.4
@@ -180,6 +182,7 @@ def test_each_tools_export_reads_back_the_same(examples, style):
         np.testing.assert_array_equal(read[1], mask)
 
 
+@pytest.mark.slow
 def test_what_labelme_marks_to_ignore_neither_scores_nor_teaches(examples, one_thread):
     folder = export(examples[:1], "labelme-voc")
     (mask := indexed(examples[0][1])).paste(255, (0, 0, 160, 180))
@@ -218,6 +221,7 @@ def test_a_faulty_export_is_named(examples, spoil, words):
         read_photographs(folder)
 
 
+@pytest.mark.slow
 def test_fine_tuning_learns_a_desk_that_the_shipped_model_gets_wrong(examples, one_thread):
     taught, unseen = export(examples[:3], "cvat"), export(examples[3:], "labelme-voc")
     fine_tune(taught, Path("mine.safetensors"), 80, None, 0, lambda _: None)

@@ -66,12 +66,14 @@ def test_eigenfaces_are_a_truncated_singular_value_decomposition():
     assert Eigenfaces().solve(x, y) == pytest.approx(vt[:10].T @ (u[:, :10].T @ y / s[:10, None]))
 
 
+@pytest.mark.slow
 def test_on_photographs_of_strangers_the_default_beats_eigenfaces(london):
     ours, papers = (train(name, london)[1].accuracy for name in ("gradients", "eigenfaces"))
     assert ours >= 0.88
     assert 0.7 < papers < ours
 
 
+@pytest.mark.slow
 def test_the_drawn_model_is_never_sure_of_a_photograph(london):
     assert score(FaceModel.load(drawn_model("gradients")), london).unsure == 1
 
@@ -95,6 +97,7 @@ def test_a_leaning_head_is_found_where_it_is(drawn):
     assert (leaning.x, leaning.y) == pytest.approx((upright.x, upright.y), abs=10)
 
 
+@pytest.mark.slow
 def test_the_commands_read_phone_photographs_and_list_those_without_a_face(drawn):
     shutil.copytree(drawn, "내 얼굴")
     for file in Path("내 얼굴/joy").iterdir():
@@ -259,6 +262,7 @@ def test_a_face_that_fills_its_picture_is_found(drawn):
     assert right >= 0.8 * len(files)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", ["gradients", "eigenfaces"])
 def test_a_model_knows_whether_it_has_seen_photographs(drawn, london, estimator):
     for samples, expected in ((read_faces(drawn)[0][::4], False), (london[::6], True)):

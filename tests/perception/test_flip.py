@@ -30,6 +30,7 @@ def edited(frames, edit):
     return [replace(frame, image=lambda frame=frame: edit(frame.image())) for frame in frames]
 
 
+@pytest.mark.slow
 def test_it_is_within_1_degree_and_15_a_second_and_agrees_on_99_in_100(flip):
     angle, spin, speed, disagreement = errors(flip, 200)
     assert angle < 1
@@ -38,6 +39,7 @@ def test_it_is_within_1_degree_and_15_a_second_and_agrees_on_99_in_100(flip):
     assert disagreement <= 0.01
 
 
+@pytest.mark.slow
 def test_it_is_within_twice_that_on_harsh_renders():
     with bench(config=ROOT / "examples/rendered-camera.toml") as flip:
         angle, spin, _, disagreement = errors(flip, 10)

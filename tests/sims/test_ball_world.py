@@ -32,6 +32,7 @@ def outcomes(ball, throws_and_goals):
     return np.transpose(words)
 
 
+@pytest.mark.slow
 def test_random_valid_throws_score_3_to_6_percent_and_the_net_agrees_in_99(ball):
     rng, problem = np.random.default_rng(0), ball.problem
     goals = problem.context.sample(rng, 2500)
@@ -40,6 +41,7 @@ def test_random_valid_throws_score_3_to_6_percent_and_the_net_agrees_in_99(ball)
     assert np.mean(scored == felt) >= 0.99
 
 
+@pytest.mark.slow
 def test_the_best_throws_score_about_95_percent_and_the_net_agrees_in_99(ball):
     scored, felt = outcomes(ball, [(throw, goal) for goal, throw in BEST_THROWS.items()] * 400)
     assert 0.93 <= scored.mean() <= 0.97

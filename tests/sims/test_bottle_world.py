@@ -12,6 +12,7 @@ def landing(verdict):
     return verdict.measurements["landing_angle"]
 
 
+@pytest.mark.slow
 def test_twenty_repeats_of_a_standing_throw_spread_over_8_to_10_degrees(flip):
     verdicts = [flip.throw(STANDING_THROW) for _ in range(20 * 40)]
     ranges = np.ptp(np.reshape([landing(verdict) for verdict in verdicts], (40, 20)), axis=1)
@@ -30,6 +31,7 @@ def test_the_starting_throw_varies_with_the_seed_and_falls_60_to_90_degrees_shor
     assert not any(verdict.success for verdict in verdicts)
 
 
+@pytest.mark.slow
 def test_random_valid_throws_stand_at_most_a_tenth_of_the_time(flip):
     rng, problem = np.random.default_rng(0), flip.problem
     throws = [problem.random_point(rng) for _ in range(600)]

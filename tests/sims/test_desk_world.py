@@ -42,6 +42,7 @@ def fewest_by_search(job):
     return math.inf
 
 
+@pytest.mark.slow
 def test_the_fewest_motions_agree_with_a_search_also_after_a_careless_one(desk):
     for number, job in enumerate(islice(jobs(desk, crooked_rate=0), 30)):
         assert job.min_motions == fewest_by_search(job) <= 6
@@ -85,6 +86,7 @@ def test_a_lid_counts_as_on_within_its_tolerance(desk):
         assert job.chores.box_open is not on
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "learner"), [("tidy-up", "random"), (SCRIPTED, "scripted")])
 def test_chance_and_a_blind_order_score_under_a_tenth(name, learner):
     small = {"rig.camera.width": 64, "rig.goal.width": 64, "rig.lanes": 128, "most_motions": 9}

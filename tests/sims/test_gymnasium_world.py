@@ -10,7 +10,7 @@ import pytest
 from gymnasium import spaces
 
 import trialtree
-from tests.support import cli
+from tests.support import installed_cli
 from trialtree.core.errors import InputError
 from trialtree.launcher.config.plan import new_plan
 
@@ -148,5 +148,7 @@ def test_the_advice_for_an_environment_in_the_working_folder_works(monkeypatch):
     [folder] = shlex.split(re.search("PYTHONPATH=(.*) before", str(raised.value))[1])
     monkeypatch.chdir("../elsewhere")
     monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
-    done = cli("check", "gymnasium", "--learner", "random", "--set", "rig.world.id=my_env:Mine-v0")
+    done = installed_cli(
+        "check", "gymnasium", "--learner", "random", "--set", "rig.world.id=my_env:Mine-v0"
+    )
     assert done.returncode == 0, done.stderr

@@ -62,6 +62,7 @@ def test_a_fall_and_the_time_limit_each_end_a_ride():
     assert not any(row["true_fell"] or row["success"] for row in table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

@@ -19,12 +19,14 @@ def test_the_default_learns_to_stand_the_bottle(trained):
     assert trialtree.evaluate(trained.run, trials=60).success_rate >= 0.85
 
 
+@pytest.mark.slow
 def test_it_relearns_quickly_in_another_world(trained):
     other = ROOT / "examples/other-world.toml"
     moved = trialtree.run("bottle-flip", config=other, from_run=trained.run, trials=6)
     assert trialtree.evaluate(moved.run, trials=40).success_rate >= 0.7
 
 
+@pytest.mark.slow
 def test_the_papers_preset_uses_its_reward_and_improves_on_it():
     result = trialtree.run("bottle-flip", preset="paper", trials=53)
     table = list(rows(result.run))

@@ -72,6 +72,7 @@ def test_the_states_are_eight_degrees_apart_and_only_the_matching_move_levels_ea
     assert (min(angles), max(angles)) == pytest.approx((-2.5, 2.5), abs=0.1)
 
 
+@pytest.mark.slow
 def test_rewards_are_the_papers_and_the_face_adds_its_share_in_the_first_trials():
     table = table_of(40, HONEST | {"k": 0.5, "feedback_trials": 25})
     assert {papers_reward(row) for row in table[:25]} == {0.5, -0.3, -0.5}
@@ -91,6 +92,7 @@ def test_no_face_means_no_feedback():
     }
 
 
+@pytest.mark.slow
 def test_a_late_face_is_no_verdict_on_the_move():
     late = HONEST | {"rig.world.late": 1}
     for row in table_of(12, late):
@@ -101,6 +103,7 @@ def test_a_late_face_is_no_verdict_on_the_move():
     assert_read_rightly(table_of(12, late | {"rig.calibration.reaction_seconds": 8}))
 
 
+@pytest.mark.slow
 def test_a_folder_of_pictures_teaches_and_an_evaluation_meets_only_those_held_back(monkeypatch):
     done = cli("capture", "--task", TASK, "--tilts", "--count", 20, "--out", "tables")
     assert len(done.stdout.split()) == 100
@@ -113,6 +116,7 @@ def test_a_folder_of_pictures_teaches_and_an_evaluation_meets_only_those_held_ba
     assert (len(set(read)), trained & set(read)) == (10, set())
 
 
+@pytest.mark.slow
 def test_the_papers_preset_resumes_to_the_same_rows():
     options = {"preset": "paper", "learner": None, "settings": {"learner.shrink": 4}}
     broken = trialtree.run(TASK, trials=4, **options).run
@@ -127,6 +131,7 @@ def test_a_real_camera_needs_a_calibration_first():
         trialtree.check(TASK, settings={"rig.face.driver": "webcam"})
 
 
+@pytest.mark.slow
 def test_calibrating_keeps_no_picture_unless_asked_and_its_model_then_rewards_rightly():
     rig = Path("rig.toml")
     rig.write_text('extends = "sim-table.toml"\nworld.partner = 3\nface.driver = "sim-face-camera"')

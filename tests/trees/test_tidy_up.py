@@ -58,6 +58,7 @@ def test_the_arm_does_every_motion_without_touching_anything_else(monkeypatch, o
     assert (row["true_success"], row["success"], row["failed_motions"]) == (True, True, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("desk", [{}, OTHER_DESK])
 def test_the_fingers_have_room_to_open_over_a_drawer_that_is_not_right_out(monkeypatch, desk):
     def drawer_ajar(measures):
@@ -69,6 +70,7 @@ def test_the_fingers_have_room_to_open_over_a_drawer_that_is_not_right_out(monke
     assert only_row(play([7, 2, 3, 0, 4, 5], SURE | desk))["true_success"]
 
 
+@pytest.mark.slow
 def test_the_cream_goes_where_a_capture_of_the_tidy_desk_has_it(monkeypatch):
     def cream_and_its_place(desk):
         job = worst_job(desk)
@@ -88,6 +90,7 @@ def test_the_cream_goes_where_a_capture_of_the_tidy_desk_has_it(monkeypatch):
     assert only_row(play([6], SURE, rig="rig.toml"))["true_success"]
 
 
+@pytest.mark.slow
 def test_after_failed_grasps_it_looks_again_and_at_last_gives_up_with_the_reason(monkeypatch):
     always_deal(monkeypatch, worst_job)
     row = only_row(play([8] * 8, {"rig.gripper.slip_rate": 1}))
@@ -120,6 +123,7 @@ def test_a_crooked_lid_counts_as_closed_and_a_dead_end_is_named(planner, monkeyp
     assert row["motions"] == 0
 
 
+@pytest.mark.slow
 def test_a_resumed_run_gives_the_same_rows():
     settings = {"learner.warm_up": 32, "rig.lanes": 8, "rig.camera.damage": 1}
     whole = trialtree.run("tidy-up", trials=32, settings=settings).run

@@ -21,6 +21,7 @@ from trialtree.launcher.config.task_folders import load_task
 from trialtree.launcher.template import new_task
 
 
+@pytest.mark.slow
 def test_a_new_task_learns_resumes_reports_and_passes_its_own_test():
     assert "trialtree run '나의 task'" in cli("new", "나의 task").stdout
     assert "report.html" in cli("run", "나의 task", "--trials", 10, "--out", "run").stdout

@@ -26,6 +26,7 @@ def test_it_is_self_contained_and_animates_the_first_and_the_best_throw(trained)
         assert Image.open(io.BytesIO(base64.b64decode(source.partition(",")[2]))).n_frames > 20
 
 
+@pytest.mark.slow
 def test_several_runs_share_a_page_and_their_names_stay_text(trained):
     shutil.copytree(trained.run, "<script>$x^{ 실험")
     report = page("<script>$x^{ 실험", trialtree.run(CORRIDOR).run)
@@ -43,6 +44,7 @@ def test_runs_with_nothing_to_show_still_get_a_page():
     assert "2 unobserved" in page("empty", blind.run).text_content()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["ballistic", "success-net", "random"])
 def test_a_ball_throw_has_a_map_of_goals_and_contours_where_its_learner_predicts(learner):
     settings = {"learner.candidates": 1000} if learner == "success-net" else {}

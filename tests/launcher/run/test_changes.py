@@ -222,6 +222,7 @@ def test_other_libraries_and_another_trialtree_are_noted(puck):
     assert note.startswith("From trial 13: the code of Trialtree differs; numpy is 2.")
 
 
+@pytest.mark.slow
 def test_a_sweep_does_not_pool_runs_of_different_code(puck):
     options = {"out": "s", "workers": 1}
     assert trialtree.sweep(puck, seeds="0-1", trials=4, **options).notes == []
@@ -261,6 +262,7 @@ def test_from_a_run_whose_bounds_have_moved_away_starts_inside_the_new_ones():
     assert result.notes == ["From trial 1: the range of force is [50.0, 51.0] (was [-1.0, 1.0])."]
 
 
+@pytest.mark.slow
 def test_a_library_is_found_whichever_build_provides_it(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     for module in ("forked", "bare"):

@@ -59,6 +59,7 @@ def test_a_run_that_is_killed_twice_and_resumed_equals_an_unbroken_one(task, tri
     assert contents("broken") == contents(trialtree.run(task, trials=trials).run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "learner", "settings"),
     [

@@ -94,6 +94,7 @@ def test_values_go_into_a_rig_file_beside_its_comments():
     assert after.count("#") == text.count("#")
 
 
+@pytest.mark.slow
 def test_the_ramp_takes_a_cautious_arm_up_to_throwing_speed():
     shutil.copy(FLIP, "rig.toml")
     write_into(Path("rig.toml"), {"arm.pace": 0.2})

@@ -175,6 +175,7 @@ def hidden_near_the_start(point):
     return land(point) if point[1] < -1.5 else None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "trials", "worst"), SCORES)
 def test_it_leaves_a_start_around_which_every_trial_is_lost(name, trials, worst):
     learner = make(name)
@@ -210,6 +211,7 @@ def test_a_parameter_with_equal_bounds_is_held_and_the_rest_are_learned(name, tr
     assert miss(learner) < worst
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "trials", "worst"), SCORES)
 def test_it_learns_from_a_start_in_a_corner_of_twenty_dimensions(name, trials, worst):
     def world(point):

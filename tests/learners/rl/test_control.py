@@ -52,6 +52,7 @@ def steer_home(learner, seed, learning=True):
     return np.linalg.norm(places, axis=1).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SMALL)
 def test_it_solves_a_toy_problem(name):
     learner = make(name)
@@ -76,6 +77,7 @@ def test_a_restored_learner_goes_on_exactly_alike(name):
         type(first)(other, first.settings, first.rng).restore(first.state())
 
 
+@pytest.mark.slow
 def test_evolution_keeps_its_best_when_the_search_goes_astray():
     learner = make("evolution")
     for seed in range(40):

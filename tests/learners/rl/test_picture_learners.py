@@ -46,6 +46,7 @@ def test_the_kernel_learns_although_a_fifth_of_its_rewards_are_wrong():
     assert len(learner.state()["edges"]) < 85
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimiser", ["sgd", "adam", "adagrad", "adadelta"])
 def test_the_dqn_learns_with_each_optimiser(optimiser):
     teach(learner := dqn(optimiser=optimiser), range(300))

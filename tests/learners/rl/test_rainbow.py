@@ -51,6 +51,7 @@ def pick_locks(learner, rounds):
                 break
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("off", [None, *SWITCHES])
 def test_it_learns_the_locks_values_with_any_one_part_off(off):
     learner = rainbow(elimination=False, epsilon=0.7, **{off: False} if off else {})
@@ -61,6 +62,7 @@ def test_it_learns_the_locks_values_with_any_one_part_off(off):
     assert eliminated is None
 
 
+@pytest.mark.slow
 def test_elimination_learns_the_labels_also_of_states_in_which_nothing_was_done():
     pick_locks(learner := rainbow(), 60)
     values, eliminated = learner.appraise(shown([0, 1, 2, 3]))

@@ -179,6 +179,7 @@ def assert_true(rows, log):
             assert taught == ["lost"] * lost
 
 
+@pytest.mark.slow
 def test_in_random_trees_that_pass_the_rows_are_what_the_device_was_told(task):
     rng, endings = np.random.default_rng(0), Counter()
     for number in range(200):
