@@ -1,4 +1,4 @@
-"""The bicycle interface. Its arrays have an entry for each lane."""
+"""The interface of a bicycle that steers, shifts its rider and pedals, in every lane at once."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -21,81 +21,116 @@ CONTROLS = ("torque", "shift", "pedal")
 
 
 class BicycleSettings(Config):
-    """A control whose limit is zero is not offered to the learner."""
+    """The bicycle's control limits and rate. A control whose limit is 0 is not an action."""
 
     max_torque: Annotated[float, Field(gt=0, le=100)] = 2.0
-    """On the handlebar, in N m."""
+    """The max torque on the handlebar, in N m."""
     max_shift: Annotated[float, Field(ge=0, le=1)] = 0.2
-    """Of the rider, sideways."""
+    """The max sideways displacement of the rider, in metres."""
     max_pedal: Annotated[float, Field(ge=0, le=2000)] = 0.0
-    """In N."""
+    """The max force on the pedals, in N. A negative force brakes."""
     period: Annotated[float, Field(ge=0.002, le=0.1)] = 0.025
+    """The control period, in seconds."""
 
     @cached_property
     def limits(self) -> Array:
+        """The limit of each of CONTROLS, of shape (3,)."""
         return np.array([self.max_torque, self.max_shift, self.max_pedal])
 
     @cached_property
     def controls(self) -> Box:
+        """The action space: the controls whose limit is not 0."""
         names = tuple(name for name, limit in zip(CONTROLS, self.limits, strict=True) if limit)
         return Box(names, -self.limits[self.limits > 0], self.limits[self.limits > 0])
 
     def within_limits(self, actions: Array) -> Array:
-        """From a row of the offered controls for each lane, a row for each of CONTROLS."""
+        """Clip actions to their limits, and fill in 0 for each control that is not an action.
+
+        Args:
+            actions: Shape (lanes, len(controls)).
+
+        Returns:
+            Shape (3, lanes), with a row for each of CONTROLS.
+
+        Raises:
+            LimitError: If the shape is wrong, or a value is not finite.
+        """
         if actions.shape[1:] != self.controls.low.shape or not np.isfinite(actions).all():
             raise LimitError(f"it needs a finite {', '.join(self.controls.names)} for each lane")
-        every, limits = np.zeros((len(CONTROLS), len(actions))), self.limits[:, None]
-        every[self.limits > 0] = actions.T
-        return np.asarray(every.clip(-limits, limits))
+        controls = np.zeros((len(CONTROLS), len(actions)))
+        controls[self.limits > 0] = actions.T
+        limits = self.limits[:, None]
+        return np.asarray(controls.clip(-limits, limits))
 
 
 @dataclass(frozen=True, eq=False)
 class Readings:
+    """One sample of a bicycle's sensors. Each field has shape (lanes,)."""
+
     lean: Array
+    """The roll angle from upright, in radians, positive to the left."""
     lean_rate: Array
+    """In rad/s."""
     lean_acceleration: Array
+    """In rad/s²."""
     steer: Array
+    """The handlebar's angle, in radians, positive to the left."""
     steer_rate: Array
+    """In rad/s."""
     speed: Array
+    """The forward speed, in m/s."""
     x: Array
     y: Array
-    """Of the rear wheel."""
+    """With `x`, the rear wheel's contact point, in metres."""
     heading: Array
-    """0 along y, and positive anticlockwise."""
+    """The yaw angle, in radians: 0 along y, and positive anticlockwise."""
 
 
 class Bicycle(Device):
+    """A bicycle that is controlled at a fixed rate, and knows its route.
+
+    A subclass writes `route`, `read`, `_drive`, `park` and `stop`.
+    """
+
     Settings: ClassVar[type[Config]] = BicycleSettings
     settings: BicycleSettings
 
     @property
     def busy(self) -> bool:
-        """It falls if it is left alone."""
+        """Always true: a bicycle needs control at every moment, or it falls."""
         return True
 
     @abstractmethod
     def route(self) -> Array:
-        """Where it is to go, by lane, waypoint and coordinate. The last waypoint is the goal."""
+        """The waypoints, of shape (lanes, waypoints, 2), in metres. The last is the goal."""
 
     @abstractmethod
-    def read(self) -> Readings: ...
+    def read(self) -> Readings:
+        """The latest sample of its sensors."""
 
     @final
     def drive(self, actions: Array) -> Command:
-        """Hold these controls for one period. What is beyond a limit is cut to it."""
+        """Hold actions of shape (lanes, len(settings.controls)) for one period, within limits.
+
+        Raises:
+            LimitError: If the shape is wrong, or a value is not finite.
+        """
         return self._drive(self.settings.within_limits(actions))
 
     @abstractmethod
-    def _drive(self, controls: Array) -> Command: ...
+    def _drive(self, controls: Array) -> Command:
+        """Hold clipped controls of shape (3, lanes). The command finishes when the period ends."""
 
     @abstractmethod
     def park(self, lanes: NDArray[np.bool_]) -> None:
-        """Stop these for the rest of the trial, whatever they are then told."""
+        """Stop the lanes in this mask for the rest of the trial. They ignore later controls."""
 
 
 @clause(Bicycle)
 def rides_for_one_period_unless_it_is_parked(rig: Rig, bicycle: Bicycle) -> None:
-    idle, before = np.zeros((rig.lanes, len(bicycle.settings.controls))), bicycle.read()
+    """`drive` does not block and changes the readings, and a parked bicycle stays within 1 m."""
+    idle = np.zeros((rig.lanes, len(bicycle.settings.controls)))
+    before = bicycle.read()
     command = bicycle.drive(idle)
     expect(command.pending, "the command blocked")
     rig.finish(command)

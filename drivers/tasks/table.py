@@ -7,7 +7,7 @@ from trialtree.drivers.device import Device
 
 
 class Tilt(IntEnum):
-    """Steps by which one end is raised: the partner's in a state, the robot's in an action."""
+    """How many steps one end of the table is raised: the partner's (a state) or the robot's."""
 
     DOWNDOWN = -2
     DOWN = -1
@@ -17,21 +17,21 @@ class Tilt(IntEnum):
 
     @property
     def request(self) -> str:
-        how = ("well below", "a little below", "level with", "a little above", "well above")
-        return f"Hold your end of the table {how[self + 2]} the robot's."
+        heights = ("well below", "a little below", "level with", "a little above", "well above")
+        return f"Hold your end of the table {heights[self - min(Tilt)]} the robot's."
 
 
 TILT_NAMES = tuple(tilt.name.lower() for tilt in Tilt)
 
 
 class Level(Device):
-    """An inclinometer on the table."""
+    """An inclinometer on the table. A subclass writes `angle`."""
 
     moves = False
 
     @abstractmethod
     def angle(self) -> float:
-        """In radians, positive where the partner's end is higher."""
+        """The table's pitch, in radians, positive where the partner's end is higher."""
 
     def stop(self) -> None:
-        """It moves nothing."""
+        """Do nothing, since a sensor does not move."""

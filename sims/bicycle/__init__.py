@@ -1,1 +1,1 @@
-"""Bicycles, many at once."""
+"""The simulated bicycle: its dynamics, its world, its driver and its Gymnasium environments."""

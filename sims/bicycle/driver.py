@@ -1,4 +1,4 @@
-"""The simulated bicycle."""
+"""The driver of the simulated bicycle."""
 
 import math
 
@@ -26,13 +26,14 @@ class SimBicycle(SimulatedDevice, Bicycle):
         return self.world.read()
 
     def park(self, lanes: NDArray[np.bool_]) -> None:
-        self.world.going &= ~lanes
+        self.world.active &= ~lanes
 
     def stop(self) -> None:
         self._command.cancel()
 
     def _drive(self, controls: Array) -> Command:
         period = self.settings.period
-        beat = (math.floor(self.clock.now() / period + 1e-6) + 1) * period
-        self._command = timer(self.clock, beat, lambda: self.world.step(controls, period))
+        # Steps end on multiples of the period. The 1e-6 absorbs rounding in the clock.
+        step_ends = (math.floor(self.clock.now() / period + 1e-6) + 1) * period
+        self._command = timer(self.clock, step_ends, lambda: self.world.step(controls, period))
         return self._command

@@ -1,4 +1,4 @@
-"""A field with a bicycle and a route in each lane, and its referee."""
+"""The bicycle's world: flat ground, with a bicycle and a route in each lane, and its referee."""
 
 import math
 from typing import Annotated, Literal
@@ -11,103 +11,111 @@ from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.drivers.tasks.bicycle import Readings
-from trialtree.sims.bicycle.model import FALLEN, RIDER_MASS, WHEELBASE, BicycleState, advance
+from trialtree.sims.bicycle.model import MAX_LEAN, RIDER_MASS, WHEELBASE, BicycleState, advance
 from trialtree.sims.world import World
 
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
-Place = tuple[Coordinate, Coordinate]
-Size = Annotated[float, Field(ge=0, le=1000)]
+Position = tuple[Coordinate, Coordinate]
+Magnitude = Annotated[float, Field(ge=0, le=1000)]
 MAX_WAYPOINTS = 100
-FIRST_ANGLES = math.radians(1)
-GUST_SECONDS = 1.0
+INITIAL_ANGLE_STD = math.radians(1)
+"""The standard deviation of the lean and of the steering angle at the start of a ride."""
+GUST_TIME_CONSTANT = 1.0
+"""The correlation time of the wind, an Ornstein-Uhlenbeck process, in seconds."""
 SENSOR_NOISE = np.array([0.017, 0.05, 0.5, 0.017, 0.05, 0.05, 0.05, 0.05, 0.035])[:, None]
-"""The deviation of each of the Readings: 1° of lean and of steering, 5 cm, and 2° of heading."""
+"""The standard deviation of each field of `Readings`: 1° of lean and steering, 5 cm, 2° of yaw."""
 
 
 class FieldSettings(Config):
-    start: Place = (50, 50)
-    waypoints: Annotated[list[Place], Field(min_length=1, max_length=MAX_WAYPOINTS)] = [(60, 65)]
+    """The route, the initial state and the disturbances. Positions are (x, y), in metres."""
+
+    start: Position = (50, 50)
+    """Where the rear wheel starts."""
+    waypoints: Annotated[list[Position], Field(min_length=1, max_length=MAX_WAYPOINTS)] = [(60, 65)]
+    """The positions to visit, in order. The last is the goal."""
     random_waypoints: Annotated[int, Field(ge=0, le=MAX_WAYPOINTS)] = 0
-    """If not 0, each ride has this many of its own instead, in any directions."""
-    legs: tuple[Size, Size] = (10, 25)
-    """The range of the distance to each random waypoint."""
+    """If not 0, each ride draws this many waypoints of its own, in random directions."""
+    legs: tuple[Magnitude, Magnitude] = (10, 25)
+    """The min and max distance to each random waypoint from the one before, in metres."""
     facing: Literal["any", "away"] = "any"
-    """From the first waypoint, at the start."""
+    """The initial heading: uniformly random, or straight away from the first waypoint."""
     speed: Annotated[float, Field(ge=0, le=30)] = 10 / 3.6
+    """The initial speed, in m/s."""
     reach: Annotated[float, Field(gt=0)] = 1.0
-    """How near the rear wheel must come to each waypoint."""
-    gusts: Size = 0.0
-    """The deviation of a side wind's force, in N."""
-    sensor_noise: Size = 0.0
-    """As a multiple of SENSOR_NOISE."""
+    """How near the rear wheel must come to each waypoint for the referee, in metres."""
+    gusts: Magnitude = 0.0
+    """The standard deviation of a side wind's force, in N."""
+    sensor_noise: Magnitude = 0.0
+    """The noise on the readings, as a multiple of SENSOR_NOISE."""
     rider_change: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    """Each rider is this share heavier, or lighter."""
+    """Each rider is heavier or lighter than 60 kg by this fraction."""
 
 
 class BicycleWorld(World):
-    """Bicycles on flat ground, one in each lane."""
+    """Bicycles on flat ground, one in each lane.
+
+    Attributes:
+        route: Each lane's waypoints, of shape (lanes, waypoints, 2), in metres.
+        state: The fields of `BicycleState`, as an array of shape (11, lanes).
+        active: Shape (lanes,). False where the bicycle has fallen or is parked.
+    """
 
     Settings = FieldSettings
     most_lanes = 4096
     settings: FieldSettings
 
     def begin_trial(self, rng: np.random.Generator) -> None:
-        lanes, self._rng = self.lanes, rng
-        self.route = np.zeros(
-            (lanes, self.settings.random_waypoints or len(self.settings.waypoints), 2)
-        )
+        lanes = self.lanes
+        waypoints = self.settings.random_waypoints or len(self.settings.waypoints)
+        self.route = np.zeros((lanes, waypoints, 2))
         self.state = np.zeros((len(BicycleState._fields), lanes))
-        self.going, self._wind, self._rider = (
-            np.zeros(lanes, bool),
-            np.zeros(lanes),
-            np.zeros(lanes),
-        )
-        self._reached = np.zeros(lanes, int)
+        self.active = np.zeros(lanes, bool)
+        self._rng = rng
+        self._wind = np.zeros(lanes)
+        self._rider_mass = np.zeros(lanes)
+        self._waypoints_reached = np.zeros(lanes, int)
         self._target = np.zeros((2, lanes))
-        self.restart(np.arange(lanes))
+        self.reset(np.arange(lanes))
 
-    def restart(self, lanes: NDArray[np.intp]) -> None:
-        settings, rng, count = self.settings, self._rng, len(lanes)
-        self.route[lanes] = (
-            self._random_routes(count) if settings.random_waypoints else settings.waypoints
-        )
-        to_x, to_y = (self.route[lanes, 0] - settings.start).T
-        heading = (
-            rng.uniform(-np.pi, np.pi, count)
-            if settings.facing == "any"
-            else np.arctan2(to_x, -to_y)
-        )
-        (lean, steer), still = rng.normal(0, FIRST_ANGLES, (2, count)), np.zeros(count)
-        x, y = still + settings.start[0], still + settings.start[1]
-        front = x - WHEELBASE * np.sin(heading), y + WHEELBASE * np.cos(heading)
-        speed = still + settings.speed
-        self.state[:, lanes] = BicycleState(
-            lean, still, still, steer, still, speed, x, y, heading, *front
-        )
-        self.going[lanes], self._reached[lanes] = True, 0
+    def reset(self, lanes: NDArray[np.intp]) -> None:
+        """Start a new ride in the lanes with these indices. The others ride on."""
+        settings, rng = self.settings, self._rng
+        count = len(lanes)
+        if settings.random_waypoints:
+            self.route[lanes] = self._random_routes(count)
+        else:
+            self.route[lanes] = settings.waypoints
+        self.state[:, lanes] = self._initial_state(self.route[lanes, 0])
+        self.active[lanes] = True
+        self._waypoints_reached[lanes] = 0
         self._target[:, lanes] = self.route[lanes, 0].T
         self._wind[lanes] = rng.normal(0, settings.gusts, count)
-        self._rider[lanes] = RIDER_MASS * (1 + settings.rider_change * rng.choice((-1, 1), count))
+        mass_change = settings.rider_change * rng.choice((-1, 1), count)
+        self._rider_mass[lanes] = RIDER_MASS * (1 + mass_change)
         self._readings: Readings | None = None
 
     def step(self, controls: Array, dt: float) -> None:
-        """A bicycle that has fallen, or is parked, stays as it is."""
-        settings, going = self.settings, self.going
+        """Advance the active bicycles by `dt` seconds, under controls of shape (3, lanes)."""
+        settings = self.settings
         if settings.gusts:
-            kept = math.exp(-dt / GUST_SECONDS)
-            fresh = self._rng.normal(0, settings.gusts * math.sqrt(1 - kept**2), self.lanes)
-            self._wind = kept * self._wind + fresh
-        moved = advance(BicycleState(*self.state), controls, dt, self._rider, self._wind)
-        self.state, self._readings = np.where(going, moved, self.state), None
-        going &= np.abs(moved.lean) <= FALLEN
-        apart = (moved.x - self._target[0]) ** 2 + (moved.y - self._target[1]) ** 2
-        if (there := going & (apart <= settings.reach**2)).any():
-            last = self.route.shape[1]
-            self._reached[there] = np.minimum(self._reached[there] + 1, last)
-            self._target[:, there] = self.route[there, np.minimum(self._reached[there], last - 1)].T
+            decay = math.exp(-dt / GUST_TIME_CONSTANT)
+            noise = self._rng.normal(0, settings.gusts * math.sqrt(1 - decay**2), self.lanes)
+            self._wind = decay * self._wind + noise
+        state = advance(BicycleState(*self.state), controls, dt, self._rider_mass, self._wind)
+        self.state = np.where(self.active, state, self.state)
+        self._readings = None
+        self.active &= np.abs(state.lean) <= MAX_LEAN
+        squared_distance = (state.x - self._target[0]) ** 2 + (state.y - self._target[1]) ** 2
+        at_waypoint = self.active & (squared_distance <= settings.reach**2)
+        if at_waypoint.any():
+            waypoints = self.route.shape[1]
+            reached = np.minimum(self._waypoints_reached[at_waypoint] + 1, waypoints)
+            self._waypoints_reached[at_waypoint] = reached
+            following = np.minimum(reached, waypoints - 1)
+            self._target[:, at_waypoint] = self.route[at_waypoint, following].T
 
     def read(self) -> Readings:
-        """The sensors take one sample a step."""
+        """The sensors' readings. Their noise is drawn once a step, however often they are read."""
         if self._readings is None:
             values = self.state[: len(SENSOR_NOISE)].copy()
             if scale := self.settings.sensor_noise:
@@ -117,18 +125,44 @@ class BicycleWorld(World):
 
     @property
     def fallen(self) -> NDArray[np.bool_]:
-        return np.asarray(np.abs(BicycleState(*self.state).lean) > FALLEN)
+        """For each lane, whether the true lean has passed 30°."""
+        return np.asarray(np.abs(BicycleState(*self.state).lean) > MAX_LEAN)
 
     @property
     def successes(self) -> NDArray[np.bool_]:
-        return np.asarray((self._reached == self.route.shape[1]) & ~self.fallen)
+        """For each lane, whether it has truly reached every waypoint in turn, and not fallen."""
+        return np.asarray((self._waypoints_reached == self.route.shape[1]) & ~self.fallen)
 
     def referee(self) -> list[Verdict]:
-        columns = (self.successes, self.fallen, self._reached)
+        columns = self.successes.tolist(), self.fallen.tolist(), self._waypoints_reached.tolist()
         return [
             Verdict(success, {"fell": float(fell), "waypoints": reached})
-            for success, fell, reached in zip(*(column.tolist() for column in columns), strict=True)
+            for success, fell, reached in zip(*columns, strict=True)
         ]
+
+    def _initial_state(self, first_waypoints: Array) -> BicycleState:
+        settings, rng = self.settings, self._rng
+        count = len(first_waypoints)
+        if settings.facing == "any":
+            heading = rng.uniform(-np.pi, np.pi, count)
+        else:
+            dx, dy = (first_waypoints - settings.start).T
+            heading = np.arctan2(dx, -dy)
+        lean, steer = rng.normal(0, INITIAL_ANGLE_STD, (2, count))
+        x, y = (np.full(count, coordinate, float) for coordinate in settings.start)
+        return BicycleState(
+            lean=lean,
+            lean_rate=np.zeros(count),
+            lean_acceleration=np.zeros(count),
+            steer=steer,
+            steer_rate=np.zeros(count),
+            speed=np.full(count, settings.speed),
+            x=x,
+            y=y,
+            heading=heading,
+            front_x=x - WHEELBASE * np.sin(heading),
+            front_y=y + WHEELBASE * np.cos(heading),
+        )
 
     def _random_routes(self, count: int) -> Array:
         shape = count, self.settings.random_waypoints, 1

@@ -40,13 +40,13 @@ def test_every_step_of_two_public_simulators_is_matched():
         goal = [float(row[name] or 1e3) for name in ("goal_x", "goal_y")]
         world = field(waypoints=[goal])
         world.state[:] = numbers(before, COLUMNS)
-        world.going &= ~world.fallen
+        world.active &= ~world.fallen
         ride = Ride(paper, BicycleSettings(), world.route, world.read())
         world.step(numbers(row, "TdF"), float(row["dt"]))
         np.testing.assert_allclose(world.state, numbers(row, COLUMNS), rtol=0, atol=1e-9)
         if row["reward"]:
             off_course = ride.observations(world.read())[0, 5]
-            result, _ = ride.judge(world.read(), world.fallen)
+            result, _ = ride.step(world.read(), world.fallen)
             assert off_course == pytest.approx(float(row["psi_g"]), rel=0, abs=1e-9)
             assert result.rewards[0] == pytest.approx(float(row["reward"]), rel=0, abs=1e-9)
             assert world.successes[0] == result.successes[0] == (row["at_goal"] == "1")
@@ -114,7 +114,7 @@ def test_falling_sooner_never_pays_even_when_riding_straight_away(reward, discou
             return Readings(*np.array([[lean, 0, 0, 0, 0, 2.8, 0, -0.07 * step, np.pi]]).T)
 
         ride = Ride(RideSettings(reward=reward), BicycleSettings(), np.array([[[0, 18.0]]]), at(0))
-        steps = [ride.judge(at(n), ride.has_fallen(at(n)))[0] for n in range(1, falls_at + 1)]
+        steps = [ride.step(at(n))[0] for n in range(1, falls_at + 1)]
         assert steps[-1].terminated
         return sum(discount**n * step.rewards[0] for n, step in enumerate(steps))
 

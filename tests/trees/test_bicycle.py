@@ -6,8 +6,13 @@ import pytest
 import trialtree
 from tests.support import ROOT, events
 from trialtree.core.errors import InputError
+from trialtree.drivers.tasks.bicycle import BicycleSettings
 from trialtree.launcher.report import write_report
 from trialtree.launcher.storage.export import rows
+from trialtree.sims.bicycle.environment import BicycleEnvironment
+from trialtree.sims.bicycle.world import BicycleWorld, FieldSettings
+from trialtree.skills.stepping import Observe
+from trialtree.skills.tasks.bicycle.ride import RideSettings
 
 
 def example(name):
@@ -89,3 +94,43 @@ def test_a_learner_of_another_kind_is_refused():
     for task, learner in (("bicycle", "rainbow"), ("tidy-up", "ddpg"), ("bicycle", "local-model")):
         with pytest.raises(InputError, match="needs"):
             trialtree.check(task, learner=learner)
+
+
+@pytest.mark.parametrize(
+    ("ending", "riding", "world"),
+    [
+        ("fall", {"most_lean_deg": 10}, {}),
+        ("fall", {"reward": "paper"}, {"gusts": 20, "sensor_noise": 1}),
+        ("time limit", {"most_steps": 12}, {"random_waypoints": 2}),
+        ("goal", {"arrive_within": 0.9}, {"waypoints": [[50, 50.5], [50.5, 50]], "speed": 1}),
+    ],
+)
+def test_gymnasiums_environment_agrees_with_the_tree_at_every_step(
+    ending, riding, world, monkeypatch
+):
+    steps, observe, begin_trial = [], Observe.run, BicycleWorld.begin_trial
+
+    def record(skill):
+        steps.append([skill.get_input(port) for port in ("observations", "actions", "result")])
+        observe(skill)
+
+    monkeypatch.setattr(Observe, "run", record)
+    monkeypatch.setattr(
+        BicycleWorld, "begin_trial", lambda self, rng: begin_trial(self, np.random.default_rng(1))
+    )
+    settings = {"riding": riding, "rig.world": world, "rig.lanes": 1, "rig.bicycle.max_pedal": 100}
+    [row] = rows(trialtree.run("bicycle", learner="random", trials=1, settings=settings).run)
+
+    bicycle, ride = BicycleSettings(max_pedal=100), RideSettings(**riding)
+    environment = BicycleEnvironment(FieldSettings(**world), bicycle, ride)
+    scaled = ride.observations(bicycle).normalise
+    observation, _ = environment.reset()
+    for observations, actions, result in steps:
+        assert observation == pytest.approx(scaled(observations)[0], abs=1e-5)
+        action = actions[0] / bicycle.controls.high
+        observation, reward, terminated, truncated, info = environment.step(action)
+        assert observation == pytest.approx(scaled(result.observations)[0], abs=1e-5)
+        assert reward == pytest.approx(result.rewards[0])
+        assert (terminated, truncated) == (result.terminated[0], result.truncated[0])
+    assert info == {"success": row["true_success"]}
+    assert ending == ("time limit" if truncated else "goal" if row["success"] else "fall")

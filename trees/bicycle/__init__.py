@@ -1,4 +1,4 @@
-"""Bicycle: keep upright and ride to a goal."""
+"""The bicycle task: keep upright and ride to a goal, after Choi, Le and Chung (2018)."""
 
 from pathlib import Path
 
@@ -12,14 +12,20 @@ from trialtree.trees.bicycle.exhibits import exhibits
 from trialtree.trees.task import Preset, Task, TaskSettings
 
 PAPER_RIDES = 5000
-PAPER = {"riding": {"reward": "paper", "most_steps": 400, "arrive_within": 1, "sense_speed": False}}
+PAPER_SETTINGS = {
+    "riding": {"reward": "paper", "most_steps": 400, "arrive_within": 1, "sense_speed": False}
+}
 
 
 class BicycleTaskSettings(TaskSettings):
+    """The bicycle task's own settings."""
+
     riding: RideSettings = RideSettings()
+    """How a ride is rewarded, and when it ends."""
 
 
 def problem(settings: BicycleTaskSettings, rig: Rig, rng: np.random.Generator) -> Problem:
+    """The action and observation spaces, which depend on the controls that the bicycle has."""
     bicycle = rig.device("bicycle", Bicycle).settings
     return Problem(bicycle.controls, observations=settings.riding.observations(bicycle))
 
@@ -38,7 +44,7 @@ task = Task(
         "naf": {"rig": {"lanes": 1}},
         "random": {"rig": {"lanes": 256}},
     },
-    presets={"paper": Preset("ddpg", PAPER_RIDES, PAPER)},
+    presets={"paper": Preset("ddpg", PAPER_RIDES, PAPER_SETTINGS)},
     trials=4096,
     eval_trials=1000,
     exhibits=exhibits,

@@ -1,4 +1,4 @@
-"""What the bicycle adds to a report."""
+"""The figures that the bicycle task adds to a report."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,44 +11,59 @@ from matplotlib.figure import Figure
 
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trace, Trial
-from trialtree.trees.bicycle.film import Track, film
+from trialtree.trees.bicycle.animation import Track, animate_ride
 from trialtree.trees.exhibit import Exhibit
 
 
 @dataclass(frozen=True)
-class _Ride:
+class _TracedRide:
     trial: Trial
     track: Track
-    parts: dict[str, Array]
+    reward_terms: dict[str, Array]
 
 
 def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[Exhibit]:
-    rides = [ride for first, trace in traces.items() for ride in _rides(trials[first - 1 :], trace)]
+    """The paths of the traced rides, then the reward, speed and animation of the last success.
+
+    Args:
+        trials: All of the run's trials, in order.
+        traces: What the skills recorded in some passes, by the number of each one's first trial.
+    """
+    rides: list[_TracedRide] = []
+    for first, trace in traces.items():
+        rides += _traced_rides(trials[first - 1 :], trace)
     if not rides:
         return
     caption = f"{len(rides)} rides from above. A cross is a fall or the time limit."
-    yield Exhibit.of("Paths", caption, _paths(rides, len(trials)))
+    yield Exhibit.of("Paths", caption, _plot_paths(rides, len(trials)))
     shown = max(rides, key=lambda ride: (bool(ride.trial.success), ride.trial.number))
     title = f"Ride {shown.trial.number}"
-    yield Exhibit.of(title, "Its reward's parts, summed as it goes, and its speed.", _course(shown))
-    yield Exhibit(title, "From above and from behind.", film(shown.track), "image/webp")
+    caption = "The running sum of each term of its reward, and its speed."
+    yield Exhibit.of(title, caption, _plot_reward_and_speed(shown))
+    yield Exhibit(title, "From above and from behind.", animate_ride(shown.track), "image/webp")
 
 
-def _rides(trials: Sequence[Trial], trace: Trace) -> Iterator[_Ride]:
-    for lane, route in enumerate(trace["route"][0] if "ride" in trace else ()):
+def _traced_rides(trials: Sequence[Trial], trace: Trace) -> Iterator[_TracedRide]:
+    """The ride in each traced lane of one pass. `trials` begin with that pass's first."""
+    if "ride" not in trace:
+        return
+    period = float(trace["period"][0])
+    names = trace["part_names"][0].tolist()
+    for lane, route in enumerate(trace["route"][0]):
         steps = int(trials[lane].measurements.get("steps", len(trace["ride"])))
-        track = Track(float(trace["period"][0]), route, *trace["ride"][:steps, :, lane].T)
-        parts = zip(trace["part_names"][0].tolist(), trace["parts"][:steps, :, lane].T, strict=True)
-        yield _Ride(trials[lane], track, dict(parts))
+        track = Track(period, route, *trace["ride"][:steps, :, lane].T)
+        terms = dict(zip(names, trace["parts"][:steps, :, lane].T, strict=True))
+        yield _TracedRide(trials[lane], track, terms)
 
 
-def _paths(rides: Sequence[_Ride], total: int) -> Figure:
+def _plot_paths(rides: Sequence[_TracedRide], trial_count: int) -> Figure:
     figure = Figure(figsize=(9, 6), layout="constrained")
-    axes = _tidied(figure.add_subplot(xlabel="x (m)", ylabel="y (m)"))
+    axes = _styled(figure.add_subplot(xlabel="x (m)", ylabel="y (m)"))
     axes.set_aspect("equal", adjustable="datalim")
-    colours = ScalarMappable(Normalize(1, max(total, 2)), "viridis_r")
+    colours = ScalarMappable(Normalize(1, max(trial_count, 2)), "viridis_r")
     for ride in rides:
-        x, y, [colour] = ride.track.x, ride.track.y, colours.to_rgba(np.array([ride.trial.number]))
+        x, y = ride.track.x, ride.track.y
+        [colour] = colours.to_rgba(np.array([ride.trial.number]))
         axes.plot(x, y, color=colour, linewidth=1.1, alpha=0.8)
         if not ride.trial.success:
             axes.plot(x[-1], y[-1], "x", color=colour, ms=5)
@@ -58,12 +73,12 @@ def _paths(rides: Sequence[_Ride], total: int) -> Figure:
     return figure
 
 
-def _course(ride: _Ride) -> Figure:
+def _plot_reward_and_speed(ride: _TracedRide) -> Figure:
     figure = Figure(figsize=(9, 4.5), layout="constrained")
-    rewards, speeds = map(_tidied, figure.subplots(2, sharex=True, height_ratios=[2, 1]))
+    rewards, speeds = map(_styled, figure.subplots(2, sharex=True, height_ratios=[2, 1]))
     seconds = ride.track.period * np.arange(1, len(ride.track.x) + 1)
-    for name, part in ride.parts.items():
-        rewards.plot(seconds, part.cumsum(), linewidth=2, label=name)
+    for name, term in ride.reward_terms.items():
+        rewards.plot(seconds, term.cumsum(), linewidth=2, label=name)
     rewards.set_ylabel("Reward so far")
     rewards.legend(frameon=False, ncols=2)
     speeds.plot(seconds, 3.6 * ride.track.speed, linewidth=2, color="#374151")
@@ -73,7 +88,7 @@ def _course(ride: _Ride) -> Figure:
     return figure
 
 
-def _tidied(axes: Axes) -> Axes:
+def _styled(axes: Axes) -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#eee")
     return axes

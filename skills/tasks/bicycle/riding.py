@@ -1,4 +1,4 @@
-"""The bicycle's skills. Their arrays have a row for each lane."""
+"""The bicycle's skills, which apply the rules of `Ride`. Their arrays have a row for each lane."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -12,24 +12,28 @@ from trialtree.drivers.device import Device
 from trialtree.drivers.environment import StepResult
 from trialtree.drivers.tasks.bicycle import Bicycle, Readings
 from trialtree.skills.skill import Failure, Skill, Steps, port
-from trialtree.skills.tasks.bicycle.ride import REWARD_PARTS, Ride, RideSettings
+from trialtree.skills.tasks.bicycle.ride import REWARD_TERMS, Ride, RideSettings
 
-RIDE = {"ride": port(Ride, "from SetOff")}
+RIDE_PORT = {"ride": port(Ride, "from SetOff")}
 TRACED_LANES = 8
-WHEELBASE = 1.5
-"""As the viewer draws it."""
+"""How many lanes' rides are recorded for the report."""
+DRAWN_LENGTH = 1.5
+"""The length of a bicycle in the viewer, in metres."""
 
 
 class BicycleSkill(Skill):
+    """Base of a skill that uses the rig's `bicycle`. A subclass writes `run`."""
+
     ROLES: ClassVar[Mapping[str, type[Device]]] = {"bicycle": Bicycle}
 
     @property
     def bicycle(self) -> Bicycle:
+        """The device in the role `bicycle`."""
         return self.device("bicycle", Bicycle)
 
 
 class SetOff(BicycleSkill):
-    """Take the bicycle's route, and begin to follow it."""
+    """Read the bicycle's route, and start tracking progress along it."""
 
     READS = ("bicycle",)
     INPUT_PORTS = {"settings": port(RideSettings, "its reward and its limits")}
@@ -43,16 +47,16 @@ class SetOff(BicycleSkill):
             {
                 "route": route[:TRACED_LANES],
                 "period": bicycle.settings.period,
-                "part_names": REWARD_PARTS[settings.reward],
+                "part_names": REWARD_TERMS[settings.reward],
             }
         )
 
 
 class Sense(BicycleSkill):
-    """Read the lean, the steering, and how far the heading is from the next waypoint."""
+    """Observe the lean, the steering angle, and the heading error to the next waypoint."""
 
     READS = ("bicycle",)
-    INPUT_PORTS = RIDE
+    INPUT_PORTS = RIDE_PORT
     OUTPUT_PORTS = {"observations": port(np.ndarray, "for Act")}
 
     def run(self) -> None:
@@ -60,7 +64,7 @@ class Sense(BicycleSkill):
 
 
 class Drive(BicycleSkill):
-    """Work the handlebar, the rider's shift and the pedals for one period."""
+    """Apply the handlebar torque, the rider's shift and the pedal force for one period."""
 
     INPUT_PORTS = {"actions": port(np.ndarray, "from Act")}
 
@@ -74,35 +78,38 @@ class Drive(BicycleSkill):
 class GuardAgainstFalls(BicycleSkill):
     """Park each bicycle that leans too far. The others ride on."""
 
-    INPUT_PORTS = RIDE
+    INPUT_PORTS = RIDE_PORT
     OUTPUT_PORTS = {"fallen": port(np.ndarray, "for JudgeRide")}
 
     def run(self) -> None:
-        bicycle = self.bicycle
-        bicycle.park(fallen := self.get_input("ride").has_fallen(bicycle.read()))
+        fallen = self.get_input("ride").has_fallen(self.bicycle.read())
+        self.bicycle.park(fallen)
         self.set_output("fallen", fallen)
 
 
 class JudgeRide(BicycleSkill):
     """Reward the step, and park each bicycle that has reached its goal or its time limit."""
 
-    INPUT_PORTS = RIDE | {"fallen": port(np.ndarray, "from GuardAgainstFalls")}
+    INPUT_PORTS = RIDE_PORT | {"fallen": port(np.ndarray, "from GuardAgainstFalls")}
     OUTPUT_PORTS = {"result": port(StepResult, "for Observe")}
 
     def run(self) -> None:
-        bicycle, few = self.bicycle, slice(TRACED_LANES)
-        now = bicycle.read()
-        result, parts = self.get_input("ride").judge(now, self.get_input("fallen"))
-        bicycle.park(result.terminated | result.truncated)
+        ride: Ride = self.get_input("ride")
+        now = self.bicycle.read()
+        result, terms = ride.step(now, self.get_input("fallen"))
+        self.bicycle.park(result.terminated | result.truncated)
         self.set_output("result", result)
-        self.show(partial(_from_above, self.get_input("ride"), now))
-        shown = now.x, now.y, now.heading, now.lean, now.steer, now.speed
-        self.context.recorder.trace({"ride": [row[few] for row in shown], "parts": parts[:, few]})
+        self.show(partial(_from_above, ride, now))
+        traced = now.x, now.y, now.heading, now.lean, now.steer, now.speed
+        self.context.recorder.trace(
+            {"ride": [row[:TRACED_LANES] for row in traced], "parts": terms[:, :TRACED_LANES]}
+        )
 
 
 def _from_above(ride: Ride, now: Readings) -> Scene:
     rear = np.column_stack([now.x, now.y])[:, None]
-    front = rear + WHEELBASE * np.column_stack([-np.sin(now.heading), np.cos(now.heading)])[:, None]
+    forward = np.column_stack([-np.sin(now.heading), np.cos(now.heading)])[:, None]
+    front = rear + DRAWN_LENGTH * forward
     marks = [
         Mark(rear, "trail", "its track", 1),
         Mark(ride.route, "dots", "its route", 2),
