@@ -34,9 +34,10 @@ def faces() -> None:
         samples, faceless = read_faces(folder)
         print(f"  {name}: {len(samples)} faces, and {len(faceless)} not found")
         for estimator in ESTIMATORS:
-            for one_out in (False, True)[: 1 + (folder is PHOTOGRAPHS)]:
+            for one_out in (False, True) if folder is PHOTOGRAPHS else (False,):
                 how = "leave-one-out" if one_out else "by person"
-                print(f"    {estimator}, {how}: {train(estimator, samples, one_out)[1]}")
+                _, score = train(estimator, samples, leave_one_out=one_out)
+                print(f"    {estimator}, {how}: {score}")
 
 
 def video() -> None:

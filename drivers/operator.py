@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
+from typing import Protocol
 
 from trialtree.core.errors import DeviceError
 from trialtree.drivers.command import Command
@@ -15,6 +16,18 @@ ENTER = "\n"
 """The key of a question's usual answer."""
 QUIET_SECONDS = 0.9
 """Longer than a keyboard waits before it repeats a key, and than a double click."""
+
+
+class OperatorRequest(Protocol):
+    """Something to ask of the operator that a simulated one must act out, such as a table's tilt.
+
+    A real operator is shown its `prompt`. A simulated one goes by the object itself, so the words
+    can change freely.
+    """
+
+    @property
+    def prompt(self) -> str:
+        """The words that ask a person for it."""
 
 
 class Operator(Device):
@@ -34,6 +47,10 @@ class Operator(Device):
     def confirm(self, request: str) -> Command:
         """Ask for something to be done. The command finishes when the operator says it is."""
         return self.choose(request, {ENTER: "done"})
+
+    def ask_for(self, request: OperatorRequest) -> Command:
+        """Like `confirm`, for a request that a simulated operator overrides this to act out."""
+        return self.confirm(request.prompt)
 
     def load(self, item: str) -> Command:
         """Ask for `item` to be put between the open fingers. It finishes when they may close."""

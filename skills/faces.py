@@ -1,4 +1,4 @@
-"""Feedback from a trainer's face."""
+"""Skills that take feedback from a trainer's facial expression, or from keys in its place."""
 
 from collections.abc import Generator, Iterator, Mapping
 from functools import cached_property, partial
@@ -19,23 +19,29 @@ from trialtree.drivers.table import DrawnFaceCamera, FaceSource
 from trialtree.perception.faces.detector import Face, FaceDetector
 from trialtree.perception.faces.emotions import Emotion, Reaction
 from trialtree.perception.faces.estimators import EstimatorName
-from trialtree.perception.faces.model import FaceModel, Reading, drawn_model
+from trialtree.perception.faces.model import FaceModel, FaceReading, drawn_model
 from trialtree.skills.models import ModelCalibration, SyntheticModel
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
-KEYS = {"y": Reaction.PLEASED, "n": Reaction.UNMOVED, "x": Reaction.DISPLEASED}
-MEANINGS = {"y": "good", "n": "a miss", "x": "far off"}
-REACTION_SECONDS, LOOKING_PERIOD = 0.5, 0.3
-"""Before the first, a face may still show what it felt about the last move."""
+KEY_REACTIONS = {"y": Reaction.PLEASED, "n": Reaction.UNMOVED, "x": Reaction.DISPLEASED}
+KEY_MEANINGS = {"y": "good", "n": "a miss", "x": "far off"}
+SETTLING_SECONDS = 0.5
+"""How long a face is ignored after a move, since it may still show the last reaction."""
+READING_PERIOD = 0.3
+"""Seconds between readings of a face."""
+KEY_TIME_FACTOR = 3
+"""A key may take this many times as long as a face."""
 
 
 class FaceCalibration(ModelCalibration):
+    """The calibration of a rig that reads a trainer's face."""
+
     faces: str | None = None
-    """A model file, from the working folder. `trialtree calibrate face` writes one."""
+    """A model file, relative to the working folder. `trialtree calibrate face` writes one."""
     drawn_estimator: EstimatorName = "gradients"
     """Which of the shipped models reads a simulator's drawn face, if there is no model file."""
     reaction_seconds: PositiveFloat = 3.0
-    """How long the trainer has to react. Keys get three times as long."""
+    """How long the trainer has to react. A key may take three times as long."""
 
     def load_face_model(self) -> FaceModel:
         """The model that `faces` names, or else a shipped one."""
@@ -53,14 +59,14 @@ class FaceCalibration(ModelCalibration):
 
 
 def face_model(rig: Rig) -> FaceModel | None:
-    """What reads the rig's face. None for keys."""
+    """The model that reads the rig's `face` camera, or None if the trainer answers with keys."""
     calibration, source = rig.calibration, rig.devices.get("face")
     assert isinstance(calibration, FaceCalibration)
     return calibration.load_face_model() if isinstance(source, Camera) else None
 
 
 class FeedbackIsDue(Skill):
-    """Succeed in the first trials of a run."""
+    """Succeed in the first trials of a run, which are those that get feedback."""
 
     INPUT_PORTS = {"trials": port(int, "how many get feedback")}
 
@@ -70,21 +76,26 @@ class FeedbackIsDue(Skill):
 
 
 class ReadFace(Skill):
-    """Wait for the trainer to react to what has just happened. A resting or unsure face fails."""
+    """Wait for the trainer to react to what has just happened. A neutral or unsure face fails."""
 
     ROLES = {"face": FaceSource}
     CALIBRATION = FaceCalibration
     OUTPUT_PORTS = {"value": port(float, "0.5 if pleased, -0.3 if unmoved, -0.5 if displeased")}
 
     @cached_property
-    def _eyes(self) -> tuple[FaceDetector, FaceModel | None]:
-        return FaceDetector(), face_model(self.context.rig)
+    def _detector(self) -> FaceDetector:
+        return FaceDetector()
+
+    @cached_property
+    def _model(self) -> FaceModel | None:
+        return face_model(self.context.rig)
 
     def run(self) -> Steps:
-        source, calibration = self.device("face", FaceSource), self.context.rig.calibration
+        source = self.device("face", FaceSource)
+        calibration = self.context.rig.calibration
         assert isinstance(calibration, FaceCalibration)
         if isinstance(source, Operator):
-            reaction = yield from self._ask(source, 3 * calibration.reaction_seconds)
+            reaction = yield from self._ask(source, KEY_TIME_FACTOR * calibration.reaction_seconds)
         else:
             reading = yield from self._watch(calibration.reaction_seconds)
             reaction = reading.emotion.reaction
@@ -93,50 +104,67 @@ class ReadFace(Skill):
         self.trial.measurements["face"] = reaction.value
         self.set_output("value", reaction.value)
 
-    def _watch(self, seconds: float) -> Generator[Command, None, Reading]:
-        """Two looks in a row must agree. A resting face is no verdict: the reaction may be late."""
-        camera, clock = self.device("face", Camera), self.context.rig.clock
-        detector, model = self._eyes
-        assert model
-        since, end = clock.now() + REACTION_SECONDS, clock.now() + seconds
-        last: Reading | None = None
+    def _watch(self, seconds: float) -> Generator[Command, None, FaceReading]:
+        """Wait until two confident readings in a row show the same reaction, and return the second.
+
+        A neutral face does not count, since the trainer may not have reacted yet.
+        """
+        camera = self.device("face", Camera)
+        clock = self.context.rig.clock
+        since = clock.now() + SETTLING_SECONDS
+        deadline = clock.now() + seconds
+        previous: FaceReading | None = None
         problem = "no face was seen"
-        yield self.sleep(REACTION_SECONDS)
-        while clock.now() < end:
-            yield self.sleep(LOOKING_PERIOD)
-            if not (frames := camera.frames(since)):
+        yield self.sleep(SETTLING_SECONDS)
+        while clock.now() < deadline:
+            yield self.sleep(READING_PERIOD)
+            frames = camera.frames(since)
+            if not frames:
                 continue
             since = frames[-1].time + 1e-6
-            face = detector.find(image := frames[-1].image())
-            reading = model.read(face.pixels) if face else None
-            self.show(
-                partial(_face_scene, image, face, reading, not isinstance(camera, DrawnFaceCamera))
+            reading = self._read(
+                frames[-1].image(), private=not isinstance(camera, DrawnFaceCamera)
             )
-            if reading and (reading.emotion is Emotion.NEUTRAL or not reading.sure):
-                problem = "the face did not react" if reading.sure else "the reading was unsure"
-                reading = None
-            if reading and last and reading.emotion.reaction is last.emotion.reaction:
+            if reading is None:
+                previous = None
+            elif not reading.confident:
+                previous, problem = None, "the reading was unsure"
+            elif reading.emotion is Emotion.NEUTRAL:
+                previous, problem = None, "the face did not react"
+            elif previous and previous.emotion.reaction is reading.emotion.reaction:
                 return reading
-            problem = "the reaction was too brief" if reading else problem
-            last = reading
+            else:
+                previous, problem = reading, "the reaction was too brief"
         raise Failure(problem, TrialStatus.UNOBSERVED)
 
-    def _ask(self, keys: Operator, seconds: float) -> Generator[Command, None, Reaction]:
-        clock, answer = self.context.rig.clock, keys.choose("How was that?", MEANINGS)
-        end = clock.now() + seconds
+    def _read(self, image: Image, *, private: bool) -> FaceReading | None:
+        """Read the largest face in the image, if there is one, and show it in the viewer."""
+        assert self._model
+        face = self._detector.find(image)
+        reading = self._model.read(face.pixels) if face else None
+        self.show(partial(_face_scene, image, face, reading, private=private))
+        return reading
+
+    def _ask(self, operator: Operator, seconds: float) -> Generator[Command, None, Reaction]:
+        clock = self.context.rig.clock
+        answer = operator.choose("How was that?", KEY_MEANINGS)
+        deadline = clock.now() + seconds
         try:
-            yield from self.while_(lambda: answer.pending and clock.now() < end)
+            yield from self.while_(lambda: answer.pending and clock.now() < deadline)
         finally:
             answer.cancel()
         if answer.result is None:
             raise Failure("no key was pressed", TrialStatus.UNOBSERVED)
-        return KEYS[answer.result]
+        return KEY_REACTIONS[answer.result]
 
 
-def _face_scene(image: Image, face: Face | None, reading: Reading | None, real: bool) -> Scene:
+def _face_scene(
+    image: Image, face: Face | None, reading: FaceReading | None, *, private: bool
+) -> Scene:
     if face is None or reading is None:
-        return Scene("Face", image, caption="none found", private=real)
+        return Scene("Face", image, caption="none found", private=private)
     box = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * face.size / 2 + (face.x, face.y)
-    name = reading.emotion if reading.sure else "unsure"
-    caption = "{}, valence {:.1f}, arousal {:.1f}".format(name, *reading.point)
-    return Scene("Face", image, [Mark(box, "outline")], caption, private=real)
+    name = reading.emotion if reading.confident else "unsure"
+    valence, arousal = reading.point
+    caption = f"{name}, valence {valence:.1f}, arousal {arousal:.1f}"
+    return Scene("Face", image, [Mark(box, "outline")], caption, private=private)

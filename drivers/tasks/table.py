@@ -16,7 +16,8 @@ class Tilt(IntEnum):
     UPUP = 2
 
     @property
-    def request(self) -> str:
+    def prompt(self) -> str:
+        """The words that ask a partner to hold the table at this tilt."""
         heights = ("well below", "a little below", "level with", "a little above", "well above")
         return f"Hold your end of the table {heights[self - min(Tilt)]} the robot's."
 

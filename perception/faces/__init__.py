@@ -1,1 +1,1 @@
-"""From a picture to a face, to valence and arousal, to one of nine emotions."""
+"""Facial expression recognition: find a face, estimate valence and arousal, name the emotion."""

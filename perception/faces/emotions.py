@@ -1,4 +1,7 @@
-"""Nine emotions on Russell's plane of valence and arousal, and what each tells a robot."""
+"""Nine emotions on Russell's circumplex, and the feedback that each gives a robot.
+
+A point on the circumplex is (valence, arousal): how pleasant and how excited, each from −1 to 1.
+"""
 
 from enum import Enum, StrEnum
 
@@ -7,12 +10,17 @@ from numpy.typing import NDArray
 
 from trialtree.core.spaces import Array
 
+SECTORS = 8
+SECTOR_ANGLE = 2 * np.pi / SECTORS
 NEUTRAL_RADIUS = 0.45
-"""Ours. The paper calls a point at 0.49 happiness."""
+"""Points nearer than this to the origin are neutral. The paper calls a point at 0.49 happiness."""
 
 
 class Reaction(Enum):
-    """The paper's three groups of emotions. It gives no values, so these copy its rewards."""
+    """The paper's three groups of emotions, with the feedback value of each.
+
+    The paper gives no values, so these copy its rewards.
+    """
 
     PLEASED = 0.5
     UNMOVED = -0.3
@@ -20,7 +28,7 @@ class Reaction(Enum):
 
 
 class Emotion(StrEnum):
-    """Anticlockwise from pure pleasure, 45° apart, and then the centre."""
+    """Eight emotions, 45° apart and anticlockwise from pure pleasure, and neutral at the centre."""
 
     JOY = "joy"
     HAPPINESS = "happiness"
@@ -34,20 +42,29 @@ class Emotion(StrEnum):
 
     @property
     def point(self) -> Array:
-        angle = EMOTIONS.index(self) * np.pi / 4
-        return np.zeros(2) if self is Emotion.NEUTRAL else np.array([np.cos(angle), np.sin(angle)])
+        """Its valence and arousal: on the unit circle, or the origin for neutral."""
+        if self is Emotion.NEUTRAL:
+            return np.zeros(2)
+        angle = EMOTIONS.index(self) * SECTOR_ANGLE
+        return np.array([np.cos(angle), np.sin(angle)])
 
     @property
     def reaction(self) -> Reaction:
-        return (Reaction.PLEASED, Reaction.DISPLEASED, Reaction.UNMOVED)[EMOTIONS.index(self) // 3]
+        """The group that it belongs to, which gives its value as feedback."""
+        if self in (Emotion.JOY, Emotion.HAPPINESS, Emotion.SURPRISE):
+            return Reaction.PLEASED
+        if self in (Emotion.ANGER, Emotion.DISPLEASURE, Emotion.SADNESS):
+            return Reaction.DISPLEASED
+        return Reaction.UNMOVED
 
     @property
-    def request(self) -> str:
-        return f"Face the camera and show {self}: {HOW[self]}."
+    def prompt(self) -> str:
+        """The words that ask a person to show it."""
+        return f"Face the camera and show {self}: {INSTRUCTIONS[self]}."
 
 
 EMOTIONS = list(Emotion)
-HOW = {
+INSTRUCTIONS = {
     Emotion.JOY: "a broad smile with closed lips",
     Emotion.HAPPINESS: "laugh",
     Emotion.SURPRISE: "eyes wide and mouth open",
@@ -60,12 +77,14 @@ HOW = {
 }
 
 
-def emotion_numbers(points: Array) -> NDArray[np.intp]:
-    """For each row of valence and arousal, its place in EMOTIONS."""
+def emotion_indices(points: Array) -> NDArray[np.intp]:
+    """The index in EMOTIONS of each point, for points of shape (..., 2)."""
     valence, arousal = np.moveaxis(points, -1, 0)
-    sector = np.rint(np.arctan2(arousal, valence) / (np.pi / 4)).astype(np.intp) % 8
-    return np.where(np.hypot(valence, arousal) < NEUTRAL_RADIUS, 8, sector)
+    sector = np.rint(np.arctan2(arousal, valence) / SECTOR_ANGLE).astype(np.intp) % SECTORS
+    neutral = np.hypot(valence, arousal) < NEUTRAL_RADIUS
+    return np.where(neutral, EMOTIONS.index(Emotion.NEUTRAL), sector)
 
 
 def emotion_at(point: Array) -> Emotion:
-    return EMOTIONS[int(emotion_numbers(point))]
+    """The emotion whose region holds this valence and arousal."""
+    return EMOTIONS[int(emotion_indices(point))]

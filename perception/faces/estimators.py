@@ -1,8 +1,8 @@
-"""Two ways from a cut-out face to valence and arousal. Both are linear in their features."""
+"""Two estimators of valence and arousal from a cropped face. Both are linear in their features."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,43 +10,69 @@ from scipy import linalg
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
-from trialtree.perception.faces.detector import MARGIN, SIDE
+from trialtree.perception.faces.detector import CROP_SCALE, CROP_SIDE
 
 EstimatorName = Literal["gradients", "eigenfaces"]
 WINDOW = 64
-Nudge = tuple[float, float, float, float, bool]
-"""Right and down as shares of the face, a zoom, a roll in degrees, and whether it is mirrored."""
-AS_IT_IS: Nudge = (0, 0, 1, 0, False)
+"""The side, in pixels, to which a face's box is scaled before its features are computed."""
+
+
+class Augmentation(NamedTuple):
+    """A small change to a face's pose. `right` and `down` are fractions of the face's width."""
+
+    right: float = 0
+    down: float = 0
+    zoom: float = 1
+    roll_deg: float = 0
+    mirrored: bool = False
+
+
+UNCHANGED = Augmentation()
 
 
 class Estimator(ABC):
-    views: ClassVar[Sequence[Nudge]] = (AS_IT_IS,)
-    """Those of each face that it trains on."""
-    usual_strangeness: ClassVar[float] = 0.0
-    """How strange a known face becomes in another seat and light, which one sitting cannot show."""
+    """Base of a feature extractor with its linear regression.
+
+    A subclass writes `describe` and `solve`, and is named in ESTIMATORS.
+    """
+
+    augmentations: ClassVar[Sequence[Augmentation]] = (UNCHANGED,)
+    """The copies of each face that it trains on. The first must be the unchanged face."""
+    min_residual_limit: ClassVar[float] = 0.0
+    """A floor for a model's `max_residual`: the residual of a known face in another seat and light,
+    which pictures from one sitting cannot show."""
 
     @abstractmethod
-    def describe(self, window: Image) -> Array: ...
+    def describe(self, window: Image) -> Array:
+        """The feature vector of a grey face of shape (WINDOW, WINDOW)."""
 
     @abstractmethod
     def solve(self, features: Array, points: Array) -> Array:
-        """Weights from centred features to centred points."""
+        """Fit the regression's weights, of shape (features, 2).
 
-    def features(self, face: Image, nudge: Nudge = AS_IT_IS) -> Array:
-        right, down, zoom, roll, mirrored = nudge
-        middle = (SIDE - 1) / 2
-        turn = cv2.getRotationMatrix2D((middle, middle), roll, zoom * WINDOW * MARGIN / SIDE)
-        turn[:, 2] += (WINDOW - 1) / 2 - middle + WINDOW * np.array([right, down])
-        window = np.asarray(cv2.warpAffine(face, turn, (WINDOW, WINDOW)), np.uint8)
+        Args:
+            features: Shape (samples, features), with a mean of zero.
+            points: Valence and arousal, of shape (samples, 2), with a mean of zero.
+        """
+
+    def features(self, face: Image, augmentation: Augmentation = UNCHANGED) -> Array:
+        """The feature vector of a crop from the detector, after `augmentation`."""
+        right, down, zoom, roll_deg, mirrored = augmentation
+        centre = (CROP_SIDE - 1) / 2
+        scale = zoom * WINDOW * CROP_SCALE / CROP_SIDE
+        transform = cv2.getRotationMatrix2D((centre, centre), roll_deg, scale)
+        transform[:, 2] += (WINDOW - 1) / 2 - centre + WINDOW * np.array([right, down])
+        window = np.asarray(cv2.warpAffine(face, transform, (WINDOW, WINDOW)), np.uint8)
         return self.describe(np.ascontiguousarray(window[:, ::-1]) if mirrored else window)
 
 
 class Eigenfaces(Estimator):
-    """The paper's: principal components of the pixels, then least squares."""
+    """The paper's estimator: principal component regression on histogram-equalised pixels."""
 
     COMPONENTS = 60
 
     def describe(self, window: Image) -> Array:
+        # The slice leaves out the hair and the background beside the cheeks.
         return np.asarray(cv2.equalizeHist(window)[4:, 8:-8].ravel() / 255, np.float32)
 
     def solve(self, features: Array, points: Array) -> Array:
@@ -55,29 +81,30 @@ class Eigenfaces(Estimator):
 
 
 class Gradients(Estimator):
-    """Ridge regression on histograms of gradients, trained on nudged and mirrored copies."""
+    """Ridge regression on histograms of oriented gradients (HOG), with data augmentation."""
 
-    views = (
-        AS_IT_IS,
-        (0, 0, 1, 0, True),
-        (0.02, 0.025, 1.05, 4, False),
-        (-0.02, -0.025, 1.05, 4, True),
-        (0.02, -0.025, 0.95, -4, False),
-        (-0.02, 0.025, 0.95, -4, True),
+    augmentations = (
+        UNCHANGED,
+        Augmentation(mirrored=True),
+        Augmentation(right=0.02, down=0.025, zoom=1.05, roll_deg=4),
+        Augmentation(right=-0.02, down=-0.025, zoom=1.05, roll_deg=4, mirrored=True),
+        Augmentation(right=0.02, down=-0.025, zoom=0.95, roll_deg=-4),
+        Augmentation(right=-0.02, down=0.025, zoom=0.95, roll_deg=-4, mirrored=True),
     )
-    usual_strangeness = 2.8
+    min_residual_limit = 2.8
     RIDGE = 10.0
 
     def __init__(self) -> None:
-        self._histograms = cv2.HOGDescriptor((48, 56), (16, 16), (8, 4), (8, 8), 9)
+        # The sizes of the window, a block, a block's stride and a cell, and the number of bins.
+        self._hog = cv2.HOGDescriptor((48, 56), (16, 16), (8, 4), (8, 8), 9)
 
     def describe(self, window: Image) -> Array:
-        return np.asarray(self._histograms.compute(window[8:, 8:-8].copy()))
+        return np.asarray(self._hog.compute(window[8:, 8:-8].copy()))
 
     def solve(self, features: Array, points: Array) -> Array:
-        count, size = features.shape
-        if count < size:  # The same weights, from the smaller of two systems.
-            gram = features @ features.T + self.RIDGE * np.eye(count)
+        samples, size = features.shape
+        if samples < size:  # The dual form gives the same weights from a smaller system.
+            gram = features @ features.T + self.RIDGE * np.eye(samples)
             return np.asarray(features.T @ linalg.solve(gram, points, assume_a="pos"))
         scatter = features.T @ features + self.RIDGE * np.eye(size)
         return np.asarray(linalg.solve(scatter, features.T @ points, assume_a="pos"))
@@ -87,8 +114,12 @@ ESTIMATORS: dict[str, type[Estimator]] = {"gradients": Gradients, "eigenfaces": 
 
 
 def principal_axes(centred: Array, count: int) -> Array:
-    """Rows of unit length, from the products of the samples (Turk and Pentland 1991)."""
+    """Up to `count` principal axes, as unit rows, of zero-mean data of shape (samples, features).
+
+    They come from the samples' Gram matrix, which is far smaller than the features' covariance
+    (Turk and Pentland 1991). Axes with next to no variance are left out.
+    """
     last = len(centred) - 1
-    values, mixes = linalg.eigh(centred @ centred.T, subset_by_index=(last - count + 1, last))
-    real = values > 1e-4 * values[-1]
-    return np.asarray((mixes[:, real] / np.sqrt(values[real])).T @ centred)
+    values, vectors = linalg.eigh(centred @ centred.T, subset_by_index=(last - count + 1, last))
+    kept = values > 1e-4 * values[-1]
+    return np.asarray((vectors[:, kept] / np.sqrt(values[kept])).T @ centred)

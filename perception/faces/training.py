@@ -1,113 +1,161 @@
-"""Fitting a face model, and measuring it on faces that it has not met."""
+"""Training a face model, and scoring it by cross-validation."""
 
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
+from trialtree.perception.faces.emotions import emotion_at
 from trialtree.perception.faces.estimators import ESTIMATORS, principal_axes
-from trialtree.perception.faces.model import FaceModel, Reading
+from trialtree.perception.faces.model import FaceModel, FaceReading
 
-FOLDS, AXES, MIN_FACES = 10, 24, 6
-STRANGENESS_ALLOWED = 1.1
-"""Times that of the strangest 1% of the faces that were held out."""
+MAX_FOLDS = 10
+MAX_AXES = 24
+"""The max dimension of the subspace from which a face's residual is measured."""
+MIN_FACES = 6
+RESIDUAL_MARGIN = 1.1
+"""A model's `max_residual` is this times the 99th percentile of the held-out faces' residuals."""
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class FaceSample:
+    """One labelled face."""
+
     face: Image
+    """A crop from the detector, which is `Face.pixels`."""
     point: Array
+    """Its true valence and arousal."""
     person: str
-    """Empty if unknown."""
+    """Whose face it is, or "" if that is unknown."""
 
 
 @dataclass(frozen=True)
-class Score:
+class FaceScore:
+    """How well a model reads some labelled faces. Fractions are of all the faces."""
+
     images: int
+    """The number of faces."""
     accuracy: float
-    """The share that get their own emotion, of the nine."""
+    """The fraction that are read as the right emotion, of the nine."""
     rmse_valence: float
     rmse_arousal: float
     right_reaction: float
+    """The fraction that are read confidently, and as the right reaction, of the three."""
     wrong_sign: float
-    """The share that it is sure of, and would reward when it should punish or the reverse."""
+    """The fraction that are read confidently, but as a reaction of the wrong sign."""
     unsure: float
+    """The fraction that are not read confidently."""
 
     @classmethod
-    def of(cls, readings: Sequence[Reading], samples: Sequence[Sample]) -> "Score":
-        truths = [Reading(sample.point, sure=True) for sample in samples]
-        pairs = list(zip(readings, truths, strict=True))
-        valence, arousal = _rmse([read.point - true.point for read, true in pairs]).tolist()
-        sure = np.array([read.sure for read in readings])
-        read, true = np.transpose([[r.emotion.reaction.value for r in pair] for pair in pairs])
+    def of(cls, readings: Sequence[FaceReading], samples: Sequence[FaceSample]) -> Self:
+        """Compare each reading with the sample at the same index."""
+        pairs = list(zip(readings, samples, strict=True))
+        errors = np.array([reading.point - sample.point for reading, sample in pairs])
+        rmse_valence, rmse_arousal = _rmse(errors).tolist()
+        right_emotion = [reading.emotion is emotion_at(sample.point) for reading, sample in pairs]
+        confident = np.array([reading.confident for reading in readings])
+        read_value = np.array([reading.emotion.reaction.value for reading in readings])
+        true_value = np.array([emotion_at(sample.point).reaction.value for sample in samples])
         return cls(
-            len(pairs),
-            float(np.mean([read.emotion is true.emotion for read, true in pairs])),
-            valence,
-            arousal,
-            float(np.mean(sure & (read == true))),
-            float(np.mean(sure & (read * true < 0))),
-            float(np.mean(~sure)),
+            images=len(pairs),
+            accuracy=float(np.mean(right_emotion)),
+            rmse_valence=rmse_valence,
+            rmse_arousal=rmse_arousal,
+            right_reaction=float(np.mean(confident & (read_value == true_value))),
+            wrong_sign=float(np.mean(confident & (read_value * true_value < 0))),
+            unsure=float(np.mean(~confident)),
         )
 
 
-def score(model: FaceModel, samples: Sequence[Sample]) -> Score:
-    return Score.of([model.read(sample.face) for sample in samples], samples)
+def score(model: FaceModel, samples: Sequence[FaceSample]) -> FaceScore:
+    """How well `model` reads `samples`."""
+    return FaceScore.of([model.read(sample.face) for sample in samples], samples)
 
 
-def train(name: str, samples: Sequence[Sample], one_out: bool = False) -> tuple[FaceModel, Score]:
-    """Fitted to all, and scored with each person held out, or with `one_out` each picture."""
-    names = [_comparable(sample.person) for sample in samples]
-    if "" in names and not one_out:
+def train(
+    name: str, samples: Sequence[FaceSample], *, leave_one_out: bool = False
+) -> tuple[FaceModel, FaceScore]:
+    """Fit a model to all the samples, and cross-validate it.
+
+    Args:
+        name: The estimator's key in ESTIMATORS.
+        samples: The labelled faces.
+        leave_one_out: Hold out one picture at a time, as the paper does, and not whole people.
+
+    Returns:
+        The model, and its score on held-out faces.
+
+    Raises:
+        InputError: If there are too few faces, or people cannot be held out.
+    """
+    folds = np.arange(len(samples)) if leave_one_out else _folds_by_person(samples)
+    if len(samples) < MIN_FACES or len(samples) - np.bincount(folds).max() < MIN_FACES / 2:
+        raise InputError(f"{len(samples)} faces are too few to train on and to test with")
+    estimator = ESTIMATORS[name]()
+    features = np.array(
+        [
+            [estimator.features(sample.face, change) for change in estimator.augmentations]
+            for sample in samples
+        ]
+    )
+    points = np.array([sample.point for sample in samples])
+    estimates = np.empty_like(points)
+    residuals = np.empty(len(points))
+    for fold in np.unique(folds):
+        held_out = folds == fold
+        model = _fit(name, features[~held_out], points[~held_out])
+        estimates[held_out], residuals[held_out] = model.estimate(features[held_out, 0])
+    max_residual = RESIDUAL_MARGIN * np.quantile(residuals, 0.99)
+    model = replace(
+        _fit(name, features, points),
+        rmse=_rmse(estimates - points),
+        max_residual=np.array(max(max_residual, estimator.min_residual_limit)),
+    )
+    return model, FaceScore.of(list(map(model.assess, estimates, residuals)), samples)
+
+
+def _folds_by_person(samples: Sequence[FaceSample]) -> NDArray[np.intp]:
+    """Each sample's fold, such that no person is in two."""
+    names = [_normalised(sample.person) for sample in samples]
+    if "" in names:
         raise InputError(
             f"the person in {names.count('')} of {len(names)} pictures is unknown, so none can be "
             "held out: a name such as 1.jpg or IMG_0001.jpg gives none. Begin each file's name "
             "with its person's, as in anna-1.jpg, or pass --leave-one-out"
         )
-    people = np.unique(names, return_inverse=True)[1]
-    folds = np.arange(len(samples)) if one_out else people % FOLDS
-    if not folds.any():
+    if len(set(names)) == 1:
         raise InputError(
             f"all the faces are of one person, {samples[0].person!r}, so none can be held out. "
             "Begin each file's name with its person's, or pass --leave-one-out"
         )
-    if len(samples) - np.bincount(folds).max() < MIN_FACES / 2 or len(samples) < MIN_FACES:
-        raise InputError(f"{len(samples)} faces are too few to train on and to test with")
-    estimator = ESTIMATORS[name]()
-    features = np.array([[estimator.features(s.face, v) for v in estimator.views] for s in samples])
-    points = np.array([sample.point for sample in samples])
-    estimates, strangeness = np.empty_like(points), np.empty(len(points))
-    for fold in np.unique(folds):
-        held = folds == fold
-        model = _fit(name, features[~held], points[~held])
-        estimates[held], strangeness[held] = model.estimate(features[held, 0])
-    strangest = STRANGENESS_ALLOWED * np.quantile(strangeness, 0.99)
-    model = replace(
-        _fit(name, features, points),
-        error=_rmse(estimates - points),
-        strangest=np.array(max(strangest, estimator.usual_strangeness)),
-    )
-    return model, Score.of(list(map(model.judge, estimates, strangeness)), samples)
+    _, people = np.unique(names, return_inverse=True)
+    return people % MAX_FOLDS
 
 
-def _comparable(name: str) -> str:
-    """The same however it is capitalised, spaced or, as on a Mac, decomposed."""
+def _normalised(name: str) -> str:
+    """A name that is the same however it is capitalised, spaced or, as on a Mac, decomposed."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def _fit(name: str, features: Array, points: Array) -> FaceModel:
-    """`features` has a row for each face and each view of it."""
-    faces, views, size = features.shape
-    mean, bias = features.mean(axis=(0, 1)), points.mean(axis=0)
+    """A model that is always confident, from features of shape (faces, augmentations, size)."""
+    faces, augmentations, size = features.shape
+    mean = features.mean(axis=(0, 1))
+    bias = points.mean(axis=0)
     centred = features - mean
-    weights = ESTIMATORS[name]().solve(centred.reshape(-1, size), (points - bias).repeat(views, 0))
-    axes = principal_axes(centred[:, 0], min(AXES, faces // 2))
-    return FaceModel(name, mean, weights, bias, axes, np.zeros(2), np.array(np.inf))
+    targets = (points - bias).repeat(augmentations, axis=0)
+    weights = ESTIMATORS[name]().solve(centred.reshape(-1, size), targets)
+    axes = principal_axes(centred[:, 0], min(MAX_AXES, faces // 2))
+    return FaceModel(
+        name, mean, weights, bias, axes, rmse=np.zeros(2), max_residual=np.array(np.inf)
+    )
 
 
-def _rmse(errors: Sequence[Array] | Array) -> Array:
+def _rmse(errors: Array) -> Array:
     return np.asarray(np.sqrt(np.mean(np.square(errors), axis=0)))

@@ -1,1 +1,1 @@
-"""A NAO and its partner, with a table between them."""
+"""The simulated table balance: a NAO and its partner, with a table between them."""

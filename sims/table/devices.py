@@ -2,13 +2,13 @@
 
 import math
 import sys
-from collections.abc import Mapping
 
 import numpy as np
 
 from trialtree.core.clock import Clock
 from trialtree.core.config import Config
 from trialtree.drivers.command import Command
+from trialtree.drivers.operator import OperatorRequest
 from trialtree.drivers.tasks.table import Level, Tilt
 from trialtree.perception.faces.emotions import Emotion
 from trialtree.sims.operator import SimOperator
@@ -16,12 +16,15 @@ from trialtree.sims.table.nao import SimNao
 from trialtree.sims.table.world import TableWorld
 from trialtree.sims.world import SimulatedDevice
 
-TILTS = {tilt.request: tilt for tilt in Tilt}
-EMOTIONS = {emotion.request: emotion for emotion in Emotion}
 LEVEL_NOISE = math.radians(0.1)
+"""The standard deviation of the inclinometer's noise."""
+BLOCKS = "▁▂▃▄▅▆▇█"
+"""The characters that draw the table in a terminal, from low to high."""
 
 
 class TableDevice(SimulatedDevice):
+    """Base of a simulated driver that needs the table's world."""
+
     world_type = TableWorld
     world: TableWorld
 
@@ -38,36 +41,42 @@ class TableNao(TableDevice, SimNao):
 
 
 class PartnerSettings(Config):
+    """What the simulated partner prints."""
+
     narrate: bool = False
-    """Draw the table in the terminal, for a real trainer of the simulated robot."""
+    """Draw the table in the terminal, for a real trainer who judges the simulated robot."""
 
 
 class Partner(TableDevice, SimOperator):
-    """A simulated person who tilts the table, or pulls a face, when asked to."""
+    """A simulated person who tilts the table, or shows an emotion, when asked to."""
 
     Settings = PartnerSettings
     settings: PartnerSettings
 
     def __init__(self, settings: PartnerSettings, clock: Clock, world: TableWorld) -> None:
         super().__init__(settings, clock, world)
-        world.has_partner, world.on_move = True, self._narrate_move
+        world.has_partner = True
+        world.on_move = self._narrate_move
 
-    def choose(self, question: str, choices: Mapping[str, str]) -> Command:
-        if question in TILTS:
-            self.world.hold(TILTS[question])
-            self._narrate("\nBefore", "")
-        elif question in EMOTIONS:
-            self.world.show(EMOTIONS[question], self.clock.now())
-        return super().choose(question, choices)
+    def ask_for(self, request: OperatorRequest) -> Command:
+        if isinstance(request, Tilt):
+            self.world.hold(request)
+            self._narrate("\nBefore")
+        elif isinstance(request, Emotion):
+            self.world.show(request, self.clock.now())
+        return super().ask_for(request)
 
     def _narrate_move(self) -> None:
-        off = abs(self.world.steps_off)
-        self._narrate("After ", "Level!" if not off else "Off." if off <= max(Tilt) else "Far off!")
+        steps = abs(self.world.steps_off)
+        if steps == 0:
+            self._narrate("After ", "Level!")
+        else:
+            self._narrate("After ", "Off." if steps <= max(Tilt) else "Far off!")
 
-    def _narrate(self, when: str, verdict: str) -> None:
+    def _narrate(self, when: str, verdict: str = "") -> None:
         if self.settings.narrate:
-            heights = 3.5 + np.linspace(-1, 1, 15) * np.clip(self.world.steps_off, -3.4, 3.4)
-            table = "".join("▁▂▃▄▅▆▇█"[int(height)] for height in heights)
+            slope = np.clip(self.world.steps_off, -3.4, 3.4)  # So that it stays within BLOCKS.
+            table = "".join(BLOCKS[int(3.5 + slope * x)] for x in np.linspace(-1, 1, 15))
             print(f"{when}  robot {table} you  {verdict}", file=sys.stderr, flush=True)
 
 

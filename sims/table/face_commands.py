@@ -10,11 +10,11 @@ import typer
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from trialtree.perception.faces.training import Score
+    from trialtree.perception.faces.training import FaceScore
 
 app = typer.Typer(help="Train or score a model that reads faces.", no_args_is_help=True)
 
-Json = Annotated[bool, Option("--json", help="Print one JSON object, and do no more.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Folder = Annotated[
     Path,
     Argument(metavar="FOLDER", help="A subfolder for each emotion, a CSV file, JAFFE or CK+."),
@@ -28,7 +28,7 @@ def train(
     estimator: Annotated[
         Literal["gradients", "eigenfaces"], Option(help="The second is the paper's.")
     ] = "gradients",
-    one_out: Annotated[
+    leave_one_out: Annotated[
         bool, Option("--leave-one-out", help="Hold out each picture, as the paper does.")
     ] = False,
     as_json: Json = False,
@@ -39,9 +39,9 @@ def train(
 
     require_free(out)
     samples, faceless = folders.read_faces(folder)
-    model, held_out = training.train(estimator, samples, one_out)
+    model, held_out = training.train(estimator, samples, leave_one_out=leave_one_out)
     model.save(out)
-    _print(held_out, faceless, folders.skipped_files(folder), as_json)
+    _print_score(held_out, faceless, folders.skipped_files(folder), as_json)
 
 
 @app.command()
@@ -56,7 +56,7 @@ def score(
 
     loaded = FaceModel.load(model)
     samples, faceless = folders.read_faces(folder)
-    _print(training.score(loaded, samples), faceless, folders.skipped_files(folder), as_json)
+    _print_score(training.score(loaded, samples), faceless, folders.skipped_files(folder), as_json)
 
 
 @app.command()
@@ -74,7 +74,9 @@ def draw(
     print(out)
 
 
-def _print(score: "Score", faceless: list[Path], skipped: dict[Path, str], as_json: bool) -> None:
+def _print_score(
+    score: "FaceScore", faceless: list[Path], skipped: dict[Path, str], as_json: bool
+) -> None:
     for file in faceless:
         print(f"no face in {file}", file=sys.stderr)
     for file, reason in skipped.items():

@@ -1,4 +1,4 @@
-"""The simulated NAO, which needs no particular world."""
+"""The simulated NAO, which works in any world."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from trialtree.sims.bare import GlidingDevice
 
 
 class SimNao(GlidingDevice, Humanoid):
-    """A simulated NAO's crouch, which touches nothing."""
+    """A simulated NAO that crouches at a steady speed, and touches nothing."""
 
     first_pose = np.zeros(1)
 

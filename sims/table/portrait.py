@@ -1,4 +1,4 @@
-"""The partner's face, drawn with OpenCV's shapes."""
+"""Synthetic faces with a given valence and arousal, drawn from OpenCV's polygons."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,113 +16,160 @@ from trialtree.core.spaces import Array
 from trialtree.perception.faces.emotions import Emotion
 
 WIDTH, HEIGHT = 320, 240
-SHIFT = 4
-"""Binary places in OpenCV's coordinates."""
+"""The size of a portrait, in pixels."""
+SUBPIXEL_BITS = 4
+"""The fractional bits in the coordinates that OpenCV draws with."""
 ACROSS = np.linspace(-1, 1, 13)
-AROUND = np.exp(1j * np.linspace(0, 2 * np.pi, 32))
+"""Sample points from one end of a brow or a mouth to the other."""
+UNIT_CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 32))
+Shape = tuple[Array, Array]
+"""A polygon's complex vertices, in half widths of the head, and its BGR colour."""
 
 
 @dataclass(frozen=True, eq=False)
 class Person:
-    """Lengths are in half widths of the head."""
+    """One synthetic person's looks. Colours are BGR, and lengths are in half widths of the head."""
 
     skin: Array
     hair: Array
     length: float
+    """Half of the head's height."""
     eyes_apart: float
+    """From the face's midline to the centre of each eye."""
     eye_size: float
+    """Half of an eye's width."""
     brow_thickness: float
     mouth_width: float
+    """Half of the mouth's width."""
     mouth_at: float
+    """How far the mouth is below the head's centre."""
     resting: Array
-    """Nobody's resting face is quite neutral."""
+    """The valence and arousal of their resting face, which are added to every expression."""
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
+        """Sample a person at random."""
         skin = rng.uniform(130, 240) * np.array([0.68, 0.8, 1]) + rng.uniform(-8, 8, 3)
-        low, high = (1.2, 0.39, 0.17, 0.06, 0.32, 0.62), (1.36, 0.46, 0.21, 0.1, 0.42, 0.72)
-        sizes = rng.uniform(low, high).tolist()
-        hair = rng.uniform(15, 70) * rng.uniform(0.7, 1.2, 3)
-        return cls(skin, hair, *sizes, resting=rng.normal(0, 0.07, 2))  # type: ignore[misc]
+        return cls(
+            skin=skin,
+            length=rng.uniform(1.2, 1.36),
+            eyes_apart=rng.uniform(0.39, 0.46),
+            eye_size=rng.uniform(0.17, 0.21),
+            brow_thickness=rng.uniform(0.06, 0.1),
+            mouth_width=rng.uniform(0.32, 0.42),
+            mouth_at=rng.uniform(0.62, 0.72),
+            hair=rng.uniform(15, 70) * rng.uniform(0.7, 1.2, 3),
+            resting=rng.normal(0, 0.07, 2),
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Sitting:
-    """Where the head is in the picture, as complex numbers, and how it is lit."""
+    """Where a person sits in front of the camera, with the background and the lighting."""
 
     middle: complex
+    """The head's centre in the image, as x + iy in pixels."""
     scale: complex
+    """Its modulus is half of the head's width in pixels, and its argument the head's roll."""
     wall: Image
+    """The background, a BGR image."""
     light: Array
+    """The gain of each column and channel, of shape (WIDTH, 3)."""
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
+        """Sample a sitting at random."""
         middle = complex(rng.uniform(110, 210), rng.uniform(100, 135))
         scale = rng.uniform(44, 60) * np.exp(1j * np.radians(rng.uniform(-7, 7)))
         wall = rng.uniform(70, 200, 3) + rng.normal(0, 18, (3, 4, 3))
-        sideways = 1 + rng.uniform(-0.2, 0.2) * np.linspace(-1, 1, WIDTH)[:, None]
-        light = rng.uniform(0.7, 1.1) * rng.uniform(0.93, 1.07, 3) * sideways
-        whole = cv2.resize(wall.clip(0, 255).astype(np.uint8), (WIDTH, HEIGHT))
-        return cls(middle, complex(scale), cast(Image, whole), light.astype(np.float32))
+        gradient = 1 + rng.uniform(-0.2, 0.2) * np.linspace(-1, 1, WIDTH)[:, None]
+        light = rng.uniform(0.7, 1.1) * rng.uniform(0.93, 1.07, 3) * gradient
+        background = cv2.resize(wall.clip(0, 255).astype(np.uint8), (WIDTH, HEIGHT))
+        return cls(middle, complex(scale), cast(Image, background), light.astype(np.float32))
 
 
 def act_out(emotion: Emotion, rng: np.random.Generator) -> Array:
-    """Valence and arousal as somebody might show them: weaker, and a little off."""
+    """The valence and arousal with which somebody might show `emotion`: weaker, and noisy."""
     return np.asarray(emotion.point * rng.uniform(0.8, 1.05) + rng.normal(0, 0.06, 2))
 
 
 def portrait(
     person: Person, point: Array | None, sitting: Sitting, rng: np.random.Generator
 ) -> Image:
-    """One frame of a video, which wobbles and has noise. With no point, nobody is there."""
-    image, middle = sitting.wall.copy(), sitting.middle + complex(*rng.normal(0, 1.5, 2))
-    for outline, colour in () if point is None else _shapes(person, *(point + person.resting)):
-        pixels = (middle + sitting.scale * outline) * 2**SHIFT
-        corners = np.column_stack([pixels.real, pixels.imag]).astype(np.int32)
-        cv2.fillPoly(image, [corners], colour.tolist(), cv2.LINE_AA, SHIFT)
+    """One video frame of a person: a BGR image of shape (HEIGHT, WIDTH, 3).
+
+    Args:
+        person: Whose face it is.
+        point: The expression's valence and arousal, or None for a frame with nobody in it.
+        sitting: The head's pose, the background and the lighting.
+        rng: For the head's jitter and the sensor's noise.
+    """
+    image = sitting.wall.copy()
+    centre = sitting.middle + complex(*rng.normal(0, 1.5, 2))
+    if point is not None:
+        for outline, colour in _shapes(person, *(point + person.resting)):
+            pixels = (centre + sitting.scale * outline) * 2**SUBPIXEL_BITS
+            vertices = np.column_stack([pixels.real, pixels.imag]).astype(np.int32)
+            cv2.fillPoly(image, [vertices], colour.tolist(), cv2.LINE_AA, SUBPIXEL_BITS)
     lit = cv2.GaussianBlur(image, (0, 0), 1.1) * sitting.light
     lit += rng.integers(-5, 6, (HEIGHT, WIDTH, 1), np.int8)
     return np.asarray(lit.clip(0, 255), np.uint8)
 
 
-def _shapes(person: Person, valence: float, arousal: float) -> Iterator[tuple[Array, Array]]:
-    """Outlines and their colours, from back to front. Imaginary is down."""
-    skin, white = person.skin, np.full(3, 225.0)
-
-    def oval(middle: complex, wide: float, high: float) -> Array:
-        return np.asarray(middle + wide * AROUND.real + 1j * high * AROUND.imag)
-
-    def band(x: Array, top: Array, bottom: Array) -> Array:
-        return np.concatenate([x + 1j * top, (x + 1j * bottom)[::-1]])
-
-    yield oval(2.5j, 2, 1.2), person.hair * 1.6
-    yield oval(-0.2j, 1.1, person.length), person.hair
-    yield oval(0.08j, 1, person.length - 0.1), skin
-    yield oval(0.14j, 0.1, 0.3), skin * 1.08
-    yield oval(0.37j, 0.19, 0.055), skin * 0.6
+def _shapes(person: Person, valence: float, arousal: float) -> Iterator[Shape]:
+    """The shapes of a portrait, from back to front. The imaginary axis points down."""
+    yield _ellipse(2.5j, 2, 1.2), person.hair * 1.6  # The shoulders.
+    yield _ellipse(-0.2j, 1.1, person.length), person.hair
+    yield _ellipse(0.08j, 1, person.length - 0.1), person.skin
+    yield _ellipse(0.14j, 0.1, 0.3), person.skin * 1.08  # The nose.
+    yield _ellipse(0.37j, 0.19, 0.055), person.skin * 0.6  # Its shadow.
     for side in (-1, 1):
-        eye, size = side * person.eyes_apart - 0.2j, person.eye_size
-        opening = max(0.085 + 0.06 * arousal, 0.015)
-        yield oval(eye - 0.03j, 1.5 * size, 0.19), skin * 0.72
-        yield oval(eye, size, opening), white * 0.85
-        yield oval(eye, 0.095, min(opening, 0.095) + 0.008), person.hair * 0.6
-        cross = max(-valence, 0)  # Its inner end sinks in anger, and rises in sadness.
-        slope = -cross * (0.06 + 0.13 * arousal) * ACROSS
-        brow = -0.46 - 0.09 * arousal * (1 - cross) + slope + 0.03 * ACROSS**2
-        x = side * (person.eyes_apart + 0.25 * ACROSS)
-        yield (
-            band(x, brow - person.brow_thickness / 2, brow + person.brow_thickness / 2),
-            person.hair,
-        )
-    bow, gape = 1 - ACROSS**2, max(arousal, 0)
-    line = person.mouth_at + 0.17 * valence * (bow - 0.6)
-    x = person.mouth_width * (1 + 0.18 * valence - 0.15 * gape) * ACROSS
-    half = 0.012 + 0.11 * gape * np.sqrt(bow)
-    yield band(x, line - half - 0.04 * bow, line + half + 0.05 * bow), skin * (0.6, 0.52, 0.75)
-    yield band(x, line - half, line + half), skin * 0.2
+        yield from _eye(person, side, arousal)
+        yield _brow(person, side, valence, arousal)
+    yield from _mouth(person, valence, arousal)
+
+
+def _eye(person: Person, side: int, arousal: float) -> Iterator[Shape]:
+    """The socket, the white and the iris. Arousal opens the eye."""
+    centre = side * person.eyes_apart - 0.2j
+    opening = max(0.085 + 0.06 * arousal, 0.015)
+    yield _ellipse(centre - 0.03j, 1.5 * person.eye_size, 0.19), person.skin * 0.72
+    yield _ellipse(centre, person.eye_size, opening), np.full(3, 225.0) * 0.85
+    yield _ellipse(centre, 0.095, min(opening, 0.095) + 0.008), person.hair * 0.6
+
+
+def _brow(person: Person, side: int, valence: float, arousal: float) -> Shape:
+    """An eyebrow, whose inner end sinks in anger and rises in sadness."""
+    displeasure = max(-valence, 0)
+    slope = -displeasure * (0.06 + 0.13 * arousal) * ACROSS
+    y = -0.46 - 0.09 * arousal * (1 - displeasure) + slope + 0.03 * ACROSS**2
+    x = side * (person.eyes_apart + 0.25 * ACROSS)
+    return _band(x, y - person.brow_thickness / 2, y + person.brow_thickness / 2), person.hair
+
+
+def _mouth(person: Person, valence: float, arousal: float) -> Iterator[Shape]:
+    """The lips and the gap between them. Valence curves the mouth, and arousal opens it."""
+    arch = 1 - ACROSS**2
+    opening = max(arousal, 0)
+    y = person.mouth_at + 0.17 * valence * (arch - 0.6)
+    x = person.mouth_width * (1 + 0.18 * valence - 0.15 * opening) * ACROSS
+    half_gap = 0.012 + 0.11 * opening * np.sqrt(arch)
+    top, bottom = y - half_gap, y + half_gap
+    yield _band(x, top - 0.04 * arch, bottom + 0.05 * arch), person.skin * (0.6, 0.52, 0.75)
+    yield _band(x, top, bottom), person.skin * 0.2
+
+
+def _ellipse(centre: complex, x_radius: float, y_radius: float) -> Array:
+    return np.asarray(centre + x_radius * UNIT_CIRCLE.real + 1j * y_radius * UNIT_CIRCLE.imag)
+
+
+def _band(x: Array, top: Array, bottom: Array) -> Array:
+    """The outline of the region between two curves."""
+    return np.concatenate([x + 1j * top, (x + 1j * bottom)[::-1]])
 
 
 def write_portraits(folder: Path, people: int, seed: int) -> None:
+    """Write a JPEG of each of `people` synthetic people into a subfolder for each emotion."""
     rng = stream(seed, 0, "portraits")
     for number in range(people):
         person = Person.draw(rng)

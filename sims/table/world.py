@@ -1,4 +1,4 @@
-"""Where each end of the table is, and what the partner makes of it."""
+"""The table balance's world: the height of each end of the table, and the partner's reactions."""
 
 import math
 from collections.abc import Callable
@@ -16,94 +16,124 @@ from trialtree.drivers.tasks.table import Tilt
 from trialtree.perception.faces.emotions import EMOTIONS, Emotion, Reaction
 from trialtree.sims.bullet import Bullet
 from trialtree.sims.table.portrait import Person, Sitting, act_out
-from trialtree.sims.table.stage import HANDS_APART, Room, Stage
+from trialtree.sims.table.renderer import HANDS_APART, Room, TableRenderer
 from trialtree.sims.world import World
 
-STEP, JITTER = math.radians(8), math.radians(2.5)
-PROMPT_DELAYS, LATE_DELAYS = (0.2, 1.2), (4, 6)
+TILT_STEP = math.radians(8)
+MAX_TILT_ERROR = math.radians(2.5)
+"""How far the partner may miss the tilt that they were asked for."""
+PROMPT_DELAYS = (0.2, 1.2)
+"""The min and max time from a move to the partner's reaction, in seconds."""
+LATE_DELAYS = (4, 6)
+"""The same for a late reaction."""
 
 
 class TableSettings(Config):
+    """Who the simulated partner is, and how unreliable."""
+
     wrong: Share = 0.05
-    """The share of reactions that belong to another outcome."""
+    """The probability that the partner shows the reaction to another outcome."""
     absent: Share = 0.05
+    """The probability that the partner is out of sight after a move."""
     late: Share = 0.05
-    """The share that come over 4 s after the move. Until then the face is at rest."""
+    """The probability that the face stays neutral for over 4 s after a move, before it reacts."""
     partner: NonNegativeInt | None = None
-    """One person's number. Without it, each trial has a stranger."""
+    """The seed of one person's face. Without it, each trial has a stranger."""
     frame_rate: Annotated[float, Field(ge=1, le=100)] = 15
+    """Of both cameras, in frames a second."""
 
 
 class TableWorld(World):
-    """The partner keeps their end where they were asked to, and reacts to each move."""
+    """A table between a NAO and a partner, who holds it as asked and reacts to each move."""
 
     Settings = TableSettings
     settings: TableSettings
     has_partner = False
     drop: Callable[[], float] = staticmethod(lambda: 0.0)
-    """The robot's, which its driver gives."""
+    """Returns the depth of the robot's crouch, in metres. The robot's driver sets it."""
 
     def __init__(self, settings: Config, lanes: int, calibration: Config | None = None) -> None:
         super().__init__(settings, lanes, calibration)
         self.on_move: Callable[[], None] = lambda: None
 
     @cached_property
-    def stage(self) -> Stage:
-        self.cleanup.callback((bullet := Bullet()).disconnect)
-        return Stage(bullet)
+    def renderer(self) -> TableRenderer:
+        """The scene's renderer, which is built when a picture is first needed."""
+        bullet = Bullet()
+        self.cleanup.callback(bullet.disconnect)
+        return TableRenderer(bullet)
 
     @property
     def tilt(self) -> float:
-        return 0.0 if self.asked is None else math.atan((self._raised + self.drop()) / HANDS_APART)
+        """The table's pitch, in radians, positive where the partner's end is higher."""
+        if not self._holding:
+            return 0.0
+        return math.atan((self._partner_height + self.drop()) / HANDS_APART)
 
     @property
     def steps_off(self) -> int:
-        return round(self.tilt / STEP)
+        """The tilt, rounded to whole steps of 8°."""
+        return round(self.tilt / TILT_STEP)
 
     def lacks(self) -> str | None:
         return None if self.has_partner else "partner"
 
     def begin_trial(self, rng: np.random.Generator) -> None:
-        self.rng, self.room, self.sitting = rng, Room.draw(rng), Sitting.draw(rng)
+        self.rng = rng
+        self.room = Room.draw(rng)
+        self.sitting = Sitting.draw(rng)
         number = self.settings.partner
         self.person = Person.draw(rng if number is None else stream(number, 0, "partner"))
-        self.asked: Tilt | None = None
-        self._moved = False
-        self._faces: list[tuple[float, Array | None]] = []
-        self.show(EMOTIONS[rng.integers(len(EMOTIONS))], -math.inf)  # Left from the last trial.
+        self._holding = False
+        self._robot_has_moved = False
+        self._expressions: list[tuple[float, Array | None]] = []
+        # As if it were left from the last trial, which must not count as feedback.
+        self.show(EMOTIONS[rng.integers(len(EMOTIONS))], since=-math.inf)
 
     def hold(self, tilt: Tilt) -> None:
-        angle = tilt * STEP + self.rng.uniform(-JITTER, JITTER)
-        self.asked, self._moved = tilt, False
-        self._raised = HANDS_APART * math.tan(angle) - self.drop()
+        """Have the partner move their end until the table has about this tilt."""
+        angle = tilt * TILT_STEP + self.rng.uniform(-MAX_TILT_ERROR, MAX_TILT_ERROR)
+        self._partner_height = HANDS_APART * math.tan(angle) - self.drop()
+        self._holding = True
+        self._robot_has_moved = False
 
     def moved(self, now: float) -> None:
-        """The robot has come to rest."""
-        if self.asked is None:
+        """Have the partner react to a move of the robot's that ended at the time `now`."""
+        if not self._holding:
             return
-        self._moved, settings, rng, off = True, self.settings, self.rng, abs(self.steps_off)
-        reaction = Reaction.DISPLEASED if off > max(Tilt) else Reaction.UNMOVED
-        reaction = reaction if off else Reaction.PLEASED
-        luck, delays = rng.random(), PROMPT_DELAYS
-        if luck < settings.wrong:
-            reaction = [other for other in Reaction if other is not reaction][rng.integers(2)]
-        elif luck < settings.wrong + settings.absent:
-            self._faces.append((now, None))
-            delays = math.inf, math.inf
-        elif luck < settings.wrong + settings.absent + settings.late:
-            delays = LATE_DELAYS
-        if math.isfinite(delays[0]):
-            self.show(Emotion.NEUTRAL, now)
-            fitting = [emotion for emotion in EMOTIONS if emotion.reaction is reaction]
-            self.show(fitting[rng.integers(len(fitting))], now + rng.uniform(*delays))
+        self._robot_has_moved = True
+        settings, reaction = self.settings, self._honest_reaction()
+        chance = self.rng.random()
+        if chance < settings.wrong:
+            others = [other for other in Reaction if other is not reaction]
+            self._react(others[self.rng.integers(len(others))], now, PROMPT_DELAYS)
+        elif chance < settings.wrong + settings.absent:
+            self._expressions.append((now, None))
+        elif chance < settings.wrong + settings.absent + settings.late:
+            self._react(reaction, now, LATE_DELAYS)
+        else:
+            self._react(reaction, now, PROMPT_DELAYS)
         self.on_move()
 
     def show(self, emotion: Emotion, since: float) -> None:
-        self._faces.append((since, act_out(emotion, self.rng)))
+        """Have the partner show `emotion` from the time `since` on."""
+        self._expressions.append((since, act_out(emotion, self.rng)))
 
     def face(self, time: float) -> Array | None:
-        """Its valence and arousal, or None while the partner is out of sight."""
-        return next(face for since, face in reversed(self._faces) if since <= time)
+        """The partner's valence and arousal at `time`, or None if they are out of sight."""
+        return next(point for since, point in reversed(self._expressions) if since <= time)
 
     def referee(self) -> list[Verdict]:
-        return [Verdict(self._moved and not self.steps_off, {"tilt": math.degrees(self.tilt)})]
+        success = self._robot_has_moved and self.steps_off == 0
+        return [Verdict(success, {"tilt": math.degrees(self.tilt)})]
+
+    def _honest_reaction(self) -> Reaction:
+        if self.steps_off == 0:
+            return Reaction.PLEASED
+        return Reaction.UNMOVED if abs(self.steps_off) <= max(Tilt) else Reaction.DISPLEASED
+
+    def _react(self, reaction: Reaction, now: float, delays: tuple[float, float]) -> None:
+        """Show a neutral face, and after a random delay one of the reaction's emotions."""
+        self.show(Emotion.NEUTRAL, now)
+        emotions = [emotion for emotion in EMOTIONS if emotion.reaction is reaction]
+        self.show(emotions[self.rng.integers(len(emotions))], now + self.rng.uniform(*delays))

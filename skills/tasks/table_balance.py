@@ -22,28 +22,45 @@ from trialtree.learners.learner import Appraiser
 from trialtree.skills.faces import FaceCalibration
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
-PICTURE = (128, 170, 3)
-LEVELLED, MISSED, UNDEFINED = 0.5, -0.3, -0.5
+PICTURE_SHAPE = (128, 170, 3)
+"""The learner's observation: rows, columns and RGB."""
+LEVEL_REWARD = 0.5
+MISS_REWARD = -0.3
+UNDEFINED_REWARD = -0.5
+"""For a tilt beyond the five states, which the paper calls undefined."""
 
 
 class TableCalibration(FaceCalibration):
+    """How the robot's crouch tilts the table, and how the trainer's face is read."""
+
     step: PositiveFloat = 0.02
-    """Metres of crouch for one step of tilt. The robot needs four of them."""
+    """Metres of crouch for one step of tilt. The robot's `max_drop` must allow four."""
     step_deg: Annotated[float, Field(gt=0, le=30)] = 8
+    """The angle of one step of tilt, in degrees."""
 
 
 class TableSkill(Skill):
+    """Base of a skill that needs the table balance's calibration. A subclass writes `run`."""
+
     CALIBRATION = TableCalibration
 
     @property
     def calibration(self) -> TableCalibration:
+        """The rig's calibration, as a `TableCalibration`."""
         return cast(TableCalibration, self.context.rig.calibration)
 
 
-class RobotSkill(TableSkill):
+class HumanoidSkill(TableSkill):
+    """Base of a skill that moves the humanoid in the role `robot`. A subclass writes `run`."""
+
     ROLES: ClassVar[Mapping[str, type[Device]]] = {"robot": Humanoid}
 
     def raise_end(self, steps: int) -> Steps:
+        """Move the robot's end of the table to `steps` above its middle height, from −2 to 2.
+
+        Raises:
+            Failure: If the robot refuses the crouch.
+        """
         robot = self.device("robot", Humanoid)
         yield from self.while_(lambda: robot.moving)
         try:
@@ -52,7 +69,7 @@ class RobotSkill(TableSkill):
             raise Failure(str(error), TrialStatus.REFUSED) from error
 
 
-class TakeHold(RobotSkill):
+class TakeHold(HumanoidSkill):
     """Hold the table in a half crouch, from which the robot can go either way."""
 
     def run(self) -> Steps:
@@ -61,14 +78,14 @@ class TakeHold(RobotSkill):
 
 
 class AskForTilt(Skill):
-    """Have the partner hold the table at one of the five tilts, chosen by chance."""
+    """Ask the partner to hold the table at one of the five tilts, chosen at random."""
 
     ROLES = {"operator": Operator}
 
     def run(self) -> Steps:
         tilt = list(Tilt)[self.context.rng.integers(len(Tilt))]
         self.trial.parameters["state"] = tilt.value
-        yield self.device("operator", Operator).confirm(tilt.request)
+        yield self.device("operator", Operator).ask_for(tilt)
 
 
 class LookAtTable(Skill):
@@ -79,12 +96,13 @@ class LookAtTable(Skill):
 
     def run(self) -> Steps:
         image = yield from self.photograph(self.device("table_camera", Camera))
-        small = cast(Image, cv2.resize(image, PICTURE[1::-1], interpolation=cv2.INTER_AREA))
+        rows, columns, _ = PICTURE_SHAPE
+        small = cast(Image, cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA))
         self.set_output("picture", small[None, ..., ::-1])
         self.show(lambda: Scene(self.name, small))
 
 
-class MoveTable(RobotSkill):
+class MoveTable(HumanoidSkill):
     """Raise or lower the robot's end by bending its knees."""
 
     INPUT_PORTS = {"action": port(np.ndarray, "from Act")}
@@ -96,7 +114,7 @@ class MoveTable(RobotSkill):
 
 
 class RewardTilt(TableSkill):
-    """Add the face's value, times k, to the paper's reward where the rig has a `level`."""
+    """Give k times the face's value as reward, plus the paper's reward if there is a `level`."""
 
     INPUT_PORTS = {
         "before": port(np.ndarray, "the picture that the move was chosen from"),
@@ -108,24 +126,38 @@ class RewardTilt(TableSkill):
     OUTPUT_PORTS = {"result": port(StepResult, "for Observe")}
 
     def run(self) -> None:
-        face, level = self.get_input("face"), self.context.rig.devices.get("level")
+        face = self.get_input("face")
+        level = self.context.rig.devices.get("level")
         reward = 0.0 if math.isnan(face) else self.get_input("k") * face
         if isinstance(level, Level) and not self.get_input("face_alone"):
-            if not math.isfinite(angle := math.degrees(level.angle())):
-                raise Failure("the level gave no number", TrialStatus.UNOBSERVED)
-            off = abs(round(angle / self.calibration.step_deg))
-            success, undefined = off == 0, off > max(Tilt)
-            reward += LEVELLED if success else UNDEFINED if undefined else MISSED
+            outcome = self._level_reward(level)
+            reward += outcome
         elif math.isnan(face):
             raise Failure(f"no feedback: {self.context.last_failure}", TrialStatus.UNOBSERVED)
         else:
-            success, undefined = face > 0, face <= UNDEFINED
+            outcome = face
         self._trace()
-        # A miss leaves the table in another state, which has a value of its own.
-        ended, won = np.array([success or undefined]), np.array([success])
-        self.set_output(
-            "result", StepResult(self.get_input("after"), np.array([reward]), ended, ~ended, won)
+        success = outcome > 0
+        # A near miss leaves the table in another state, which has a value: it only truncates.
+        terminated = np.array([success or outcome <= UNDEFINED_REWARD])
+        result = StepResult(
+            observations=self.get_input("after"),
+            rewards=np.array([reward]),
+            terminated=terminated,
+            truncated=~terminated,
+            successes=np.array([success]),
         )
+        self.set_output("result", result)
+
+    def _level_reward(self, level: Level) -> float:
+        """The paper's reward for the tilt that the inclinometer measures."""
+        angle_deg = math.degrees(level.angle())
+        if not math.isfinite(angle_deg):
+            raise Failure("the level gave no number", TrialStatus.UNOBSERVED)
+        steps_off = abs(round(angle_deg / self.calibration.step_deg))
+        if steps_off == 0:
+            return LEVEL_REWARD
+        return MISS_REWARD if steps_off <= max(Tilt) else UNDEFINED_REWARD
 
     def _trace(self) -> None:
         recorder, learner = self.context.recorder, self.context.learner

@@ -15,7 +15,7 @@ from trialtree.perception.faces.emotions import Emotion, Reaction, emotion_at
 from trialtree.perception.faces.estimators import Eigenfaces, Gradients
 from trialtree.perception.faces.folders import read_faces, read_labels, skipped_files
 from trialtree.perception.faces.model import FaceModel, drawn_model
-from trialtree.perception.faces.training import Sample, score, train
+from trialtree.perception.faces.training import FaceSample, score, train
 from trialtree.sims.table.portrait import write_portraits
 
 LONDON = ROOT.parent / "shared/data/faces"
@@ -120,7 +120,9 @@ def test_the_commands_read_phone_photographs_and_list_those_without_a_face(drawn
 def test_a_person_is_held_out_whole_but_leave_one_out_sees_their_other_pictures(drawn):
     samples = read_faces(drawn)[0][::3]
     twice = samples + samples
-    by_person, one_out = (train("gradients", twice, flag)[1] for flag in (False, True))
+    by_person, one_out = (
+        train("gradients", twice, leave_one_out=flag)[1] for flag in (False, True)
+    )
     assert one_out.rmse_valence < 0.7 * by_person.rmse_valence
     with pytest.raises(InputError, match="one person"):
         train("gradients", [sample for sample in twice if sample.person == "000"])
@@ -235,7 +237,7 @@ def test_bare_numbers_are_people_only_where_they_cannot_be_a_count(happy, sad, p
 )
 def test_no_score_is_by_person_unless_the_people_are_known_to_differ(drawn, names, words):
     face = FaceDetector().find(read_picture(next((drawn / "joy").iterdir()))).pixels
-    samples = [Sample(face, Emotion.JOY.point, name) for name in names * 3]
+    samples = [FaceSample(face, Emotion.JOY.point, name) for name in names * 3]
     with pytest.raises(InputError, match=words):
         train("gradients", samples)
 

@@ -10,16 +10,18 @@ from tests.drivers.hardware.rigs import RIGS
 from tests.drivers.hardware.stand_ins import QueueingCapture, nao
 from tests.support import ROOT, cli
 from tests.tasks.lever.task import Person
+from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.drivers.command import Command
 from trialtree.drivers.hardware.terminal import TerminalOperator
+from trialtree.drivers.operator import AskingOperator, Debounce
 from trialtree.drivers.tasks.table import Tilt
 from trialtree.launcher.catalogue import DRIVERS
 from trialtree.launcher.config.plan import new_plan
 from trialtree.launcher.report import write_report
 from trialtree.launcher.storage.export import rows
 from trialtree.launcher.workbench.calibrate import calibrate
-from trialtree.perception.faces.emotions import Emotion
+from trialtree.perception.faces.emotions import Emotion, emotion_at
 from trialtree.sims.table import cameras, world
 from trialtree.sims.table.portrait import Person as Sitter
 from trialtree.sims.table.portrait import Sitting, act_out, portrait
@@ -64,7 +66,7 @@ def test_the_states_are_eight_degrees_apart_and_only_the_matching_move_levels_ea
             state, action = list(Tilt)[trial % 5], list(Tilt)[trial // 5 % 5]
             built.begin_trial(0, trial)
             built.rig.finish(robot.crouch(0.04))
-            operator.confirm(state.request)
+            operator.ask_for(state)
             angles.append(np.degrees(built.world.tilt) - 8 * state)
             assert not built.world.referee()[0].success
             built.rig.finish(robot.crouch(0.04 - 0.02 * action))
@@ -81,6 +83,27 @@ def test_rewards_are_the_papers_and_the_face_adds_its_share_in_the_first_trials(
     assert [row["face"] for row in table[25:]] == [None] * 15
     for row in table:
         assert row["reward"] == pytest.approx(papers_reward(row) + 0.5 * (row["face"] or 0))
+
+
+def test_rewording_the_prompts_changes_nothing_that_the_simulated_partner_does(monkeypatch):
+    before = table_of(6, HONEST)
+    for kind in (Tilt, Emotion):
+        monkeypatch.setattr(kind, "prompt", property(lambda request: "Bitte."))
+    assert table_of(6, HONEST) == before
+    assert {row["true_success"] for row in before} == {True, False}
+    with new_plan(TASK).set_up() as setup:
+        built = setup.built
+        built.begin_trial(0, 1)
+        for emotion in Emotion:
+            built.rig.operator.ask_for(emotion)
+            assert emotion_at(built.world.face(built.rig.clock.now())) is emotion
+
+
+def test_a_real_operator_is_shown_the_words_of_a_request(monkeypatch):
+    monkeypatch.setattr(AskingOperator, "_presses", Debounce())
+    operator = AskingOperator(Config(), clock=None)
+    operator.ask_for(Tilt.UP)
+    assert operator.offered.text == "Hold your end of the table a little above the robot's."
 
 
 def test_no_face_means_no_feedback():
@@ -167,7 +190,7 @@ def test_a_trainer_at_a_webcam_calibrates_and_then_rewards(monkeypatch):
             return True, cv2.resize(image, (640, 480))
 
     def obey(self, question, choices):
-        shown.extend(emotion for emotion in Emotion if emotion.request == question)
+        shown.extend(emotion for emotion in Emotion if emotion.prompt == question)
         return Command.finished(next(iter(choices)))
 
     def react(self, now):
@@ -178,7 +201,11 @@ def test_a_trainer_at_a_webcam_calibrates_and_then_rewards(monkeypatch):
     monkeypatch.setattr(TerminalOperator, "connect", lambda self: None)
     monkeypatch.setattr(TerminalOperator, "choose", obey)
     monkeypatch.setattr(world.TableWorld, "moved", react)
-    for name, value in {"POSING_SECONDS": 0.05, "LOOKING_PERIOD": 0, "LOOKS": 3}.items():
+    for name, value in {
+        "POSING_SECONDS": 0.05,
+        "PICTURE_PERIOD": 0,
+        "PICTURES_PER_POSE": 3,
+    }.items():
         monkeypatch.setattr(procedures, name, value)
     calibrate("face", rig := Path(shutil.copy(RIGS / "table-webcam.toml", ".")))
     table = table_of(2, BRISK, rig=rig)

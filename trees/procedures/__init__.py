@@ -9,7 +9,7 @@ from trialtree.core.config import Config
 from trialtree.core.frame import Image
 from trialtree.drivers.camera import FRAME_POLL_SECONDS, Camera, wait_for_picture
 from trialtree.drivers.device import Device
-from trialtree.drivers.operator import Operator
+from trialtree.drivers.operator import Operator, OperatorRequest
 from trialtree.drivers.rig import Rig
 
 RigValues = Mapping[str, Any]
@@ -47,6 +47,10 @@ class Workbench:
     def confirm(self, request: str) -> None:
         """Ask the person to do something, and wait until it is done."""
         self.rig.finish(self.operator.confirm(request))
+
+    def ask_for(self, request: OperatorRequest) -> None:
+        """Like `confirm`, for a request that a simulated person acts out."""
+        self.rig.finish(self.operator.ask_for(request))
 
     def choose(self, question: str, choices: Mapping[str, str]) -> str:
         """Offer the person a meaning for each key, the usual one first. Return the key pressed."""

@@ -18,15 +18,17 @@ from trialtree.drivers.tasks.humanoid import Humanoid
 from trialtree.drivers.tasks.table import TILT_NAMES, Level
 from trialtree.learners.problem import Problem
 from trialtree.skills.faces import face_model
-from trialtree.skills.tasks.table_balance import PICTURE, TableCalibration
+from trialtree.skills.tasks.table_balance import PICTURE_SHAPE, TableCalibration
 from trialtree.trees.table_balance.exhibits import exhibits
 from trialtree.trees.table_balance.procedures import CAPTURES, PROCEDURES
 from trialtree.trees.task import Preset, Task, TaskSettings
 
-PAPER = {"feedback_trials": 100, "rig": {"calibration": {"drawn_estimator": "eigenfaces"}}}
+PAPER_SETTINGS = {"feedback_trials": 100, "rig": {"calibration": {"drawn_estimator": "eigenfaces"}}}
 
 
 class TableTaskSettings(TaskSettings):
+    """How the trainer's face enters the reward."""
+
     k: NonNegativeFloat = 1.0
     """The face's weight in the reward."""
     feedback_trials: NonNegativeInt = 10**9
@@ -36,15 +38,22 @@ class TableTaskSettings(TaskSettings):
 
 
 def problem(settings: TableTaskSettings, rig: Rig, rng: np.random.Generator) -> Problem:
+    """Choose one of five moves from a picture of the table.
+
+    Raises:
+        InputError: If the robot cannot crouch deeply enough, if the settings leave no reward,
+            or if the face model cannot be loaded.
+    """
     assert isinstance(rig.calibration, TableCalibration)
-    deepest = rig.device("robot", Humanoid).settings.max_drop
-    if (needed := (len(TILT_NAMES) - 1) * rig.calibration.step) > deepest:
-        raise InputError(f"calibration.step: it needs a max_drop of {needed:g}, not {deepest:g}")
-    alone = settings.face_alone or not isinstance(rig.devices.get("level"), Level)
-    if alone and not (settings.k and settings.feedback_trials):
+    max_drop = rig.device("robot", Humanoid).settings.max_drop
+    needed = (len(TILT_NAMES) - 1) * rig.calibration.step
+    if needed > max_drop:
+        raise InputError(f"calibration.step: it needs a max_drop of {needed:g}, not {max_drop:g}")
+    face_alone = settings.face_alone or not isinstance(rig.devices.get("level"), Level)
+    if face_alone and (settings.k == 0 or settings.feedback_trials == 0):
         raise InputError("k, feedback_trials: with the face alone, 0 leaves nothing to learn from")
     face_model(rig)  # So that a missing or bad model is refused before any motion.
-    return Problem(Choice.of("action", TILT_NAMES), observations=Pictures(PICTURE))
+    return Problem(Choice.of("action", TILT_NAMES), observations=Pictures(PICTURE_SHAPE))
 
 
 task = Task(
@@ -56,7 +65,7 @@ task = Task(
     calibration=TableCalibration,
     problem=problem,
     learners={"kernel": {}, "dqn": {}},
-    presets={"paper": Preset("dqn", trials=20_000, settings=PAPER)},
+    presets={"paper": Preset("dqn", trials=20_000, settings=PAPER_SETTINGS)},
     trials=500,
     eval_trials=250,
     exhibits=exhibits,

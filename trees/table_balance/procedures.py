@@ -8,55 +8,65 @@ from trialtree.core.files import free_path
 from trialtree.core.images import write_picture
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.tasks.humanoid import Humanoid
-from trialtree.drivers.tasks.table import Tilt
+from trialtree.drivers.tasks.table import TILT_NAMES, Tilt
 from trialtree.perception.faces.detector import FaceDetector
 from trialtree.perception.faces.emotions import Emotion
-from trialtree.perception.faces.training import Sample, Score, train
+from trialtree.perception.faces.training import FaceSample, train
 from trialtree.skills.tasks.table_balance import TableCalibration
 from trialtree.trees.procedures import Capture, NewFile, Procedure, RigValues, Workbench
 
-ROUNDS, LOOKS = 2, 6
-POSING_SECONDS, LOOKING_PERIOD = 0.8, 0.15
-MIN_RIGHT, MAX_WRONG_SIGN = 0.6, 0.1
+ROUNDS = 2
+"""How many times each emotion is asked for."""
+PICTURES_PER_POSE = 6
+POSING_SECONDS = 0.8
+"""The time that the person gets to take up an expression."""
+PICTURE_PERIOD = 0.15  # s
+MIN_RIGHT_REACTION = 0.6
+MAX_WRONG_SIGN = 0.1
 
 
-def face(bench: Workbench) -> RigValues:
+def calibrate_face(bench: Workbench) -> RigValues:
     """Train a model, which holds no picture, on the expressions that the person poses.
 
     Each round is scored by a model of the other, so that the score is on held-out pictures.
+
+    Raises:
+        DeviceError: If no face is found, or the model is too poor to teach with.
     """
-    detector, samples = FaceDetector(), []
-    for turn in range(ROUNDS):
+    detector = FaceDetector()
+    samples = []
+    for number in range(1, ROUNDS + 1):
         for emotion in Emotion:
-            bench.confirm(emotion.request)
-            bench.rig.sleep(POSING_SECONDS)
-            seen = []
-            for _ in range(LOOKS):
-                image = bench.photograph("face")
-                if found := detector.find(image):
-                    seen.append(Sample(found.pixels, emotion.point, f"round{turn + 1}"))
-                if bench.keep:
-                    write_picture(
-                        free_path(bench.keep / emotion, f"round{turn + 1}", ".png"), image
-                    )
-                bench.rig.sleep(LOOKING_PERIOD)
-            if len(seen) < LOOKS / 2:
-                raise DeviceError("no face was found. Sit nearer, face the camera, and add light")
-            samples += seen
+            samples += _photograph_pose(bench, detector, emotion, f"round{number}")
     model, score = train("gradients", samples)
-    print(_verdict(score), file=sys.stderr)
+    summary = (
+        f"It read {score.right_reaction:.0%} of your reactions rightly, was unsure of "
+        f"{score.unsure:.0%}, and gave the wrong sign to {score.wrong_sign:.0%}."
+    )
+    if score.right_reaction < MIN_RIGHT_REACTION or score.wrong_sign > MAX_WRONG_SIGN:
+        raise DeviceError(f"{summary} That is too poor to teach with. Exaggerate, and add light")
+    print(summary, file=sys.stderr)
     model = replace(model, from_camera="face" not in bench.simulated)
     return {"calibration.faces": NewFile("face.safetensors", model.save)}
 
 
-def _verdict(score: Score) -> str:
-    told = (
-        f"It read {score.right_reaction:.0%} of your reactions rightly, was unsure of "
-        f"{score.unsure:.0%}, and gave the wrong sign to {score.wrong_sign:.0%}."
-    )
-    if score.right_reaction < MIN_RIGHT or score.wrong_sign > MAX_WRONG_SIGN:
-        raise DeviceError(f"{told} That is too poor to teach with. Exaggerate, and add light")
-    return told
+def _photograph_pose(
+    bench: Workbench, detector: FaceDetector, emotion: Emotion, round_name: str
+) -> list[FaceSample]:
+    """Ask for an emotion and photograph it. Each round counts as a person, to be held out whole."""
+    bench.ask_for(emotion)
+    bench.rig.sleep(POSING_SECONDS)
+    samples = []
+    for _ in range(PICTURES_PER_POSE):
+        image = bench.photograph("face")
+        if face := detector.find(image):
+            samples.append(FaceSample(face.pixels, emotion.point, person=round_name))
+        if bench.keep:
+            write_picture(free_path(bench.keep / emotion, round_name, ".png"), image)
+        bench.rig.sleep(PICTURE_PERIOD)
+    if len(samples) < PICTURES_PER_POSE / 2:
+        raise DeviceError("no face was found. Sit nearer, face the camera, and add light")
+    return samples
 
 
 def tilt_table(bench: Workbench, label: str) -> None:
@@ -65,14 +75,14 @@ def tilt_table(bench: Workbench, label: str) -> None:
     assert isinstance(rig.calibration, TableCalibration)
     rig.finish(robot.crouch(max(Tilt) * rig.calibration.step))
     rig.finish(robot.hold())
-    bench.confirm(Tilt[label.upper()].request)
+    bench.ask_for(Tilt[label.upper()])
 
 
-PROCEDURES = {"face": Procedure(face, {"face": Camera}, moves=False)}
+PROCEDURES = {"face": Procedure(calibrate_face, {"face": Camera}, moves=False)}
 CAPTURES = {
     "tilts": Capture(
         tilt_table,
-        [tilt.name.lower() for tilt in Tilt],
+        TILT_NAMES,
         {"robot": Humanoid, "table_camera": Camera},
         camera="table_camera",
         stem="table",

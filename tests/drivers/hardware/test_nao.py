@@ -12,7 +12,7 @@ from trialtree.core.errors import DeviceError, LimitError
 from trialtree.drivers.hardware.nao import HEAD
 from trialtree.drivers.tasks.humanoid import drop_at, leg_pitches
 from trialtree.launcher.workbench.doctor import try_devices
-from trialtree.sims.table.stage import EYE_PITCH_DEG
+from trialtree.sims.table.renderer import CAMERA_PITCH_DEG
 from trialtree.trees.procedures import photograph
 
 
@@ -67,7 +67,7 @@ def test_taking_hold_aims_the_bottom_camera_as_the_simulator_does(robot):
     with ready_rig("nao", ["robot"], robot[1] | {"robot.move_seconds": 0.5}) as rig:
         rig.finish(rig.devices["robot"].hold())
         pitch, yaw = rig.devices["robot"]._session.call("ALMotion.getAngles", HEAD, True)
-    assert (39.7 + np.degrees(pitch), yaw) == pytest.approx((EYE_PITCH_DEG, 0), abs=1e-3)
+    assert (39.7 + np.degrees(pitch), yaw) == pytest.approx((CAMERA_PITCH_DEG, 0), abs=1e-3)
     assert "HeadYaw" in Path("nao.log").read_text()
 
 
