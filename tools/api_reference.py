@@ -20,7 +20,7 @@ PUBLIC = {
     "drivers.rig": "Rig",
     "drivers.contract": "ways clause",
     "drivers.gripper": "Gripper",
-    "drivers.operator": "Operator",
+    "drivers.operator": "Operator OperatorRequest",
     "drivers.polled": "PolledDevice",
     "drivers.serial_link": "SerialLink",
     "drivers.table": "FaceSource DrawnFaceCamera",
