@@ -5,7 +5,7 @@ from time import perf_counter
 
 from benchmarks.common import main, time_default_runs
 from trialtree.sims.desk.segmenter_commands import TRAINING_STEPS
-from trialtree.sims.desk.segmenter_training import mean_iou, score, train_anew
+from trialtree.sims.desk.segmenter_training import mean_iou, score, train_from_scratch
 
 
 def speed() -> None:
@@ -16,7 +16,7 @@ def speed() -> None:
 def segmenter() -> None:
     """a new model, and the shipped one, on 300 unseen renders"""
     began = perf_counter()
-    train_anew(new := Path("new.safetensors"), TRAINING_STEPS, None, 0, lambda _: None)
+    train_from_scratch(new := Path("new.safetensors"), TRAINING_STEPS, None, 0, lambda _: None)
     print(f"  training took {perf_counter() - began:.0f} s; {new.stat().st_size / 1e6:.2f} MB")
     for name, model in (("new", new), ("shipped", None)):
         overlaps = score(model)

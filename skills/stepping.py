@@ -1,15 +1,20 @@
-"""Skills for a learner that makes many decisions a trial. Their arrays have a row for each lane."""
+"""The act / observe loop, for a learner that makes many decisions in a trial.
+
+Arrays have a row for each lane. A task whose loop needs other ports extends `Act` and `Observe`,
+and calls `choose` and `teach` from its own `run`.
+"""
 
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trialtree.core.errors import TreeError
+from trialtree.core.spaces import Array
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.environment import StepResult
-from trialtree.learners.learner import Actor, Transitions
+from trialtree.learners.learner import Actor, Flags, Transitions
 from trialtree.skills.decisions import bounded, opinion_of, require_feasible
 from trialtree.skills.ledger import Stage
 from trialtree.skills.skill import Failure, Skill, port
@@ -24,16 +29,37 @@ class Act(Skill):
     OUTPUT_PORTS = {"actions": port(np.ndarray, "what each lane should do")}
 
     def run(self) -> None:
-        learner = self.context.learner
-        assert isinstance(learner, Actor)
-        _require_numbers(seen := self.get_input("observations"))
+        self.set_output("actions", self.choose(self.get_input("observations")))
+
+    def choose(self, observations: NDArray[Any], lanes: NDArray[np.intp] | None = None) -> Array:
+        """Ask the learner for actions, check them, and show the first lane's in the viewer.
+
+        Args:
+            observations: A row for each of the rig's lanes.
+            lanes: The lanes to ask about, in order. By default, all of them.
+
+        Returns:
+            An action for each of the rig's lanes, which is zeros in those not asked about.
+
+        Raises:
+            Failure: If an observation is not finite, or an action is not feasible.
+            TreeError: If every trial has ended, or the learner's answer is no action.
+        """
+        learner = cast(Actor, self.context.learner)
+        _require_finite(observations)
         if all(trial.status is not None for trial in self.context.recorder.trials):
             raise TreeError("the trial has ended, so another step would be in no row")
-        self.context.ledger.seen = seen
-        actions = bounded(learner, learner.act(seen, explore=self.context.learning), len(seen))
-        require_feasible(learner.problem, actions)
-        self.set_output("actions", actions)
-        self.show(partial(opinion_of, learner, actions[0]))
+        self.context.ledger.seen = observations
+        asked = observations if lanes is None else observations[lanes]
+        chosen = bounded(learner, learner.act(asked, explore=self.context.learning), len(asked))
+        require_feasible(learner.problem, chosen)
+        if lanes is None or lanes[0] == 0:
+            self.show(partial(opinion_of, learner, chosen[0]))
+        if lanes is None:
+            return chosen
+        actions = np.zeros((len(observations), chosen.shape[1]), chosen.dtype)
+        actions[lanes] = chosen
+        return actions
 
 
 class Observe(Skill):
@@ -48,36 +74,72 @@ class Observe(Skill):
     }
 
     def run(self) -> None:
-        learner, trials = self.context.learner, self.context.recorder.trials
-        assert isinstance(learner, Actor)
         result: StepResult = self.get_input("result")
-        _require_numbers(result.observations, result.rewards)
-        ledger, seen = self.context.ledger, self.get_input("observations")
+        observations = self.get_input("observations")
+        _require_finite(result.observations, result.rewards)
+        self._require_acted_on(observations)
+        lanes = self.lanes_going()
+        self._record(lanes, result)
+        self.teach(lanes, observations, self.get_input("actions"), result)
+
+    def teach(
+        self,
+        lanes: NDArray[np.intp],
+        observations: NDArray[Any],
+        actions: Array,
+        result: StepResult,
+        labels: Flags | None = None,
+        next_labels: Flags | None = None,
+    ) -> None:
+        """Give the learner one step's transitions, unless this is an evaluation.
+
+        Args:
+            lanes: The lanes that took the step. The other arguments have rows for all lanes.
+            observations: What the actions were chosen from.
+            actions: What was done.
+            result: What came of it.
+            labels: Which actions were unnecessary before the step, where a teacher says so.
+            next_labels: The same, after the step.
+        """
+        if not self.context.learning:
+            return
+        transitions = Transitions(
+            lanes=lanes,
+            observations=observations[lanes],
+            actions=actions[lanes],
+            rewards=result.rewards[lanes],
+            next_observations=result.observations[lanes],
+            terminated=result.terminated[lanes],
+            truncated=result.truncated[lanes],
+            labels=None if labels is None else labels[lanes],
+            next_labels=None if next_labels is None else next_labels[lanes],
+        )
+        cast(Actor, self.context.learner).observe(transitions)
+
+    def _require_acted_on(self, observations: NDArray[Any]) -> None:
+        """Refuse a step whose action reached no device, or was chosen from other observations."""
+        ledger = self.context.ledger
         if ledger.skipped:
             cause = self.context.last_failure or "the tree passed it by"
             raise Failure(f"the action was never taken: {cause}", TrialStatus.UNOBSERVED)
-        if not (ledger.seen is None or ledger.seen is seen or np.array_equal(ledger.seen, seen)):
+        if ledger.seen is None or ledger.seen is observations:
+            return
+        if not np.array_equal(ledger.seen, observations):
             raise TreeError("its observations are not those that the action was chosen from")
-        lanes = self.lanes_going()
-        ledger.returns = returns = ledger.returns + result.rewards.astype(float)
+
+    def _record(self, lanes: NDArray[np.intp], result: StepResult) -> None:
+        """Add the rewards to the returns, and complete the trials that the step ended."""
+        ledger = self.context.ledger
+        returns = ledger.returns + result.rewards.astype(float)
+        ledger.returns = returns
         ledger.steps += 1
-        for lane in lanes[(result.terminated | result.truncated)[lanes]].tolist():
-            trial = trials[lane]
+        ended = result.terminated | result.truncated
+        for lane in lanes[ended[lanes]].tolist():
+            trial = self.context.recorder.trials[lane]
             trial.status = TrialStatus.COMPLETED
             trial.success = None if result.successes is None else bool(result.successes[lane])
-            trial.reward, trial.measurements["steps"] = float(returns[lane]), ledger.steps
-        if self.context.learning:
-            learner.observe(
-                Transitions(
-                    lanes,
-                    seen[lanes],
-                    self.get_input("actions")[lanes],
-                    result.rewards[lanes],
-                    result.observations[lanes],
-                    result.terminated[lanes],
-                    result.truncated[lanes],
-                )
-            )
+            trial.reward = float(returns[lane])
+            trial.measurements["steps"] = ledger.steps
 
 
 class TrialsHaveEnded(Skill):
@@ -88,6 +150,7 @@ class TrialsHaveEnded(Skill):
             raise Failure("a trial is still going")
 
 
-def _require_numbers(*readings: NDArray[Any]) -> None:
-    if not all(array.dtype.kind != "f" or np.isfinite(array).all() for array in readings):
-        raise Failure("a sensor gave something that is not a number", TrialStatus.UNOBSERVED)
+def _require_finite(*readings: NDArray[Any]) -> None:
+    for array in readings:
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise Failure("a sensor gave something that is not a number", TrialStatus.UNOBSERVED)

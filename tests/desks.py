@@ -56,8 +56,8 @@ def always_deal(monkeypatch, make):
 
 
 def true_view(world, layout):
-    mask = world.renderer.mask(layout, world.eye(world.look_pose, WIDTH))
-    return View(mask[None], world.calibration.projection(flange_pose(world.look_pose), WIDTH))
+    mask = world.renderer.mask(layout, world.true_camera(world.look_angles, WIDTH))
+    return View(mask[None], world.calibration.camera_at(flange_pose(world.look_angles), WIDTH))
 
 
 def save_picture(built, role, path):

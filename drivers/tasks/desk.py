@@ -1,4 +1,4 @@
-"""What only a simulated desk can do for the tidy-up. Their arrays have a row for each lane."""
+"""Devices that only a simulated desk has, and that make learning the tidy-up quick."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -13,38 +13,42 @@ from trialtree.drivers.device import Device
 
 
 class MaskCamera(Camera):
-    """A camera that knows what it shows, so that no segmenter is needed."""
+    """A camera that gives true segmentation masks. A subclass writes `masks` and `frames`."""
 
     @abstractmethod
     def masks(self) -> Image:
-        """Now, with a class for each pixel."""
+        """Each pixel's class at this moment, shape (lanes, rows, columns)."""
 
 
 class Mover(Device):
-    """Makes a unit motion take effect at once, in place of the arm."""
+    """Makes unit motions take effect at once, in place of the arm. A subclass writes `perform`."""
 
     @abstractmethod
     def perform(self, motions: dict[int, int]) -> Command:
-        """A motion's number for each lane that is to move."""
+        """Carry out a motion in some lanes, given as {lane: the number of a `UnitMotion`}."""
 
     def stop(self) -> None:
-        """Its motions take no time."""
+        """Do nothing, since its motions take no time."""
 
 
 @dataclass(frozen=True)
 class Supervision:
+    """The ground truth about each lane's desk that a learner is trained on."""
+
     tidy: NDArray[np.bool_]
+    """Whether the desk is tidy, shape (lanes,)."""
     unnecessary: NDArray[np.bool_]
-    """A column for each unit motion."""
+    """The elimination labels: whether each motion is of no use now, shape (lanes, motions)."""
 
 
 class Teacher(Device):
-    """Gives the reward and the elimination labels. An evaluation never has one."""
+    """Gives rewards and labels, in training only. A subclass writes `supervision`."""
 
     moves = False
 
     @abstractmethod
-    def supervision(self) -> Supervision: ...
+    def supervision(self) -> Supervision:
+        """The truth about every lane's desk at this moment."""
 
     def stop(self) -> None:
-        """It moves nothing."""
+        """Do nothing, since it moves nothing."""

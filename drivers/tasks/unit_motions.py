@@ -4,6 +4,8 @@ from enum import IntEnum
 
 
 class UnitMotion(IntEnum):
+    """One whole manipulation, such as closing the laptop. Its number is the learner's action."""
+
     CLOSE_LAPTOP = 0
     OPEN_DRAWER = 1
     CLOSE_DRAWER = 2

@@ -1,1 +1,1 @@
-"""Seeing a desk: which pixel is what, and where each thing is."""
+"""Perception for the tidy-up: segmenting a picture of a desk, and locating its objects."""

@@ -1,4 +1,4 @@
-"""The desk file: what a person measures with a ruler, in metres in the robot's base frame."""
+"""The desk file: a desk's sizes and places, in metres in the robot's base frame."""
 
 import math
 from itertools import combinations
@@ -14,58 +14,70 @@ from trialtree.core.geometry import Pose
 Length = Annotated[float, Field(ge=0.002, le=1)]
 Coordinate = Annotated[float, Field(ge=-2, le=2)]
 WALL = 0.005
-"""The thickness that is allowed for the walls of the drawer, the box and the tumbler."""
+"""The assumed thickness of the walls of the drawer, the box and the tumbler, in metres."""
 CABINET_WALL = 0.01
-PUSHING_ROOM = 0.04
-"""For the fingers, beyond an open drawer's handle and behind an open laptop."""
+"""The same for the cabinet."""
+FINGER_CLEARANCE = 0.04
+"""The metres kept free beyond an open drawer's handle, and behind an open laptop."""
+MIN_OPEN_SHARE = 0.8
+"""The share of its travel from which the drawer counts as open."""
+MILLIMETRES = 1000
+"""In a metre."""
 
 
-class Fixed(Config):
-    """Something that is fixed to the desk."""
+class Fixture(Config):
+    """An object that stays in one place on the desk."""
 
     at: tuple[Coordinate, Coordinate]
+    """The x and y of its origin."""
     facing_deg: float
-    """From x toward y."""
+    """Its yaw, from x toward y."""
     width: Length
     depth: Length
-    """Along the way that it faces."""
+    """Along the direction in which it faces."""
     height: Length
 
     def pose(self, z: float) -> Pose:
+        """The pose of its origin, at height `z`."""
         return Pose(*self.at, z, math.radians(self.facing_deg))
 
     @property
     def extent(self) -> tuple[float, float]:
-        """How far it can reach behind and ahead of `at`."""
+        """Its back and front edges along the direction in which it faces, with what opens."""
         return -self.depth / 2, self.depth / 2
 
 
-class Laptop(Fixed):
-    """`at` is the middle of the hinge, it faces its user, and `height` is its base's."""
+class Laptop(Fixture):
+    """A laptop that faces its user. `at` is the middle of the hinge, and `height` is its base's."""
 
     lid_thickness: Length
     widest_deg: Annotated[float, Field(ge=90, le=135)]
-    """The furthest that its lid is ever left open."""
+    """The largest angle at which its lid is ever left open."""
 
     @property
     def extent(self) -> tuple[float, float]:
-        lean = self.depth * math.cos(math.radians(self.widest_deg))
-        return lean - self.lid_thickness - PUSHING_ROOM, self.depth
+        overhang = self.depth * math.cos(math.radians(self.widest_deg))
+        return overhang - self.lid_thickness - FINGER_CLEARANCE, self.depth
 
 
-class Cabinet(Fixed):
-    """`at` is the middle of the closed drawer's front, which faces the way that it opens."""
+class Cabinet(Fixture):
+    """A cabinet with one drawer, facing the way that it opens. `at` is the middle of its front."""
 
     travel: Length
+    """How far the drawer comes out."""
     handle_length: Length
     """The handle is a tab that stands out from the front, and is gripped by its sides."""
     handle_width: Length
     handle_height: Length
-    """From the desk to its middle."""
+    """From the desk to the handle's middle."""
 
     @property
     def extent(self) -> tuple[float, float]:
-        return -self.depth, self.travel + self.handle_length + PUSHING_ROOM
+        return -self.depth, self.travel + self.handle_length + FINGER_CLEARANCE
+
+    def is_open(self, opening: float) -> bool:
+        """Whether a drawer that is `opening` metres out has room to take the cream."""
+        return opening >= MIN_OPEN_SHARE * self.travel
 
     @model_validator(mode="after")
     def _holds_its_drawer(self) -> Self:
@@ -76,8 +88,8 @@ class Cabinet(Fixed):
         return self
 
 
-class Crate(Fixed):
-    """The box. `at` is its middle. Its lid is as wide as it is, with a round knob."""
+class LiddedBox(Fixture):
+    """A box whose middle is `at`. Its loose lid is as wide as the box, and has a round knob."""
 
     lid_thickness: Length
     knob_diameter: Length
@@ -85,13 +97,15 @@ class Crate(Fixed):
 
 
 class Tumbler(Config):
+    """An upright cylindrical cup, with a loose lid of the same diameter."""
+
     diameter: Length
     height: Length
     lid_thickness: Length
 
 
 class Cream(Config):
-    """It lies flat."""
+    """A tube of hand cream, modelled as a box that lies flat."""
 
     length: Length
     width: Length
@@ -99,7 +113,7 @@ class Cream(Config):
 
 
 class Mat(Config):
-    """The free rectangle in which loose things lie."""
+    """The free rectangle in which loose objects lie. `x` and `y` are each [min, max]."""
 
     x: tuple[Coordinate, Coordinate]
     y: tuple[Coordinate, Coordinate]
@@ -107,23 +121,25 @@ class Mat(Config):
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
         if self.x[0] >= self.x[1] or self.y[0] >= self.y[1]:
-            raise ValueError("x and y should each be [least, most]")
+            raise ValueError("x and y should each be [min, max]")
         return self
 
 
 class Desk(Config):
+    """A whole desk file. It is refused if objects overlap, or the cream fits no container."""
+
     surface: Coordinate
-    """Its height above the robot's base."""
+    """The height of the desk's top above the robot's base."""
     mat: Mat
     laptop: Laptop
     cabinet: Cabinet
-    box: Crate
+    box: LiddedBox
     tumbler: Tumbler
     cream: Cream
 
     @property
-    def tallest(self) -> float:
-        """The height of the highest point, above the robot's base."""
+    def max_height(self) -> float:
+        """The highest that any object reaches above the robot's base, with the laptop open."""
         laptop, box, tumbler = self.laptop, self.box, self.tumbler
         return self.surface + max(
             laptop.height + laptop.depth,
@@ -134,32 +150,32 @@ class Desk(Config):
 
     @property
     def footprints(self) -> dict[str, cv2.RotatedRect]:
-        """In millimetres, since OpenCV's tolerances are made for pixels."""
+        """The areas of the mat and each fixture, in millimetres: OpenCV's tolerances suit those."""
         (near, far), (right, left) = self.mat.x, self.mat.y
-        areas = {"mat": (Pose((near + far) / 2, (right + left) / 2), far - near, left - right)}
+        mat_centre = Pose((near + far) / 2, (right + left) / 2)
+        areas = {"mat": _rectangle(mat_centre, far - near, left - right)}
         for name in ("laptop", "cabinet", "box"):
-            fixed: Fixed = getattr(self, name)
-            back, front = fixed.extent
-            areas[name] = fixed.pose(0).moved((back + front) / 2), front - back, fixed.width
-        return {
-            name: cv2.RotatedRect(
-                (1000 * at.x, 1000 * at.y), (1000 * long, 1000 * wide), math.degrees(at.yaw)
-            )
-            for name, (at, long, wide) in areas.items()
-        }
+            fixture: Fixture = getattr(self, name)
+            back, front = fixture.extent
+            centre = fixture.pose(0).moved((back + front) / 2)
+            areas[name] = _rectangle(centre, front - back, fixture.width)
+        return areas
 
     @model_validator(mode="after")
-    def _fits_together(self) -> Self:
-        for (one, first), (other, second) in combinations(self.footprints.items(), 2):
-            if (
-                cv2.intersectConvexConvex(np.array(first.points()), np.array(second.points()))[0]
-                > 0
-            ):
+    def _nothing_overlaps(self) -> Self:
+        corners = {name: np.array(area.points()) for name, area in self.footprints.items()}
+        for one, other in combinations(corners, 2):
+            shared_area, _ = cv2.intersectConvexConvex(corners[one], corners[other])
+            if shared_area > 0:
                 raise ValueError(f"the {one} and the {other} overlap, counting what opens")
+        return self
+
+    @model_validator(mode="after")
+    def _cream_fits(self) -> Self:
         cream, cabinet, box = self.cream, self.cabinet, self.box
         if cream.width > cream.length:
             raise ValueError("the cream's length should be its longer side")
-        rooms = {
+        containers = {
             "box": (max(box.width, box.depth), min(box.width, box.depth), box.height),
             "drawer": (
                 cabinet.width - 2 * CABINET_WALL,
@@ -167,8 +183,16 @@ class Desk(Config):
                 cabinet.height - 2 * CABINET_WALL,
             ),
         }
-        for name, (long, wide, high) in rooms.items():
-            spare = min(long - cream.length, wide - cream.width, high + WALL - cream.height)
+        for name, (length, width, height) in containers.items():
+            spare = min(length - cream.length, width - cream.width, height + WALL - cream.height)
             if spare < 2 * WALL:
                 raise ValueError(f"the cream does not fit in the {name}")
         return self
+
+
+def _rectangle(centre: Pose, length: float, width: float) -> cv2.RotatedRect:
+    return cv2.RotatedRect(
+        (MILLIMETRES * centre.x, MILLIMETRES * centre.y),
+        (MILLIMETRES * length, MILLIMETRES * width),
+        math.degrees(centre.yaw),
+    )

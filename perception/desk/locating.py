@@ -1,8 +1,9 @@
-"""Where a thing is: its shape from the desk file is moved until its outline fits the mask."""
+"""Pose estimation: an object's known shape is moved until its silhouette fits the mask."""
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import product
+from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,152 +12,202 @@ from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.dimensions import Desk
-from trialtree.perception.desk.shapes import DeskClass, Part, box_top, shapes
+from trialtree.perception.desk.shapes import DeskClass, Primitive, box_top, shapes
 from trialtree.perception.desk.view import View
 
-MIN_OVERLAP = 0.55
-FINE = 4
-"""Outlines are drawn this many times finer than the mask."""
-MARGIN = 16
-FIRST_STEP, HALVINGS = 0.008, 5
-TURN_PER_METRE = 20
+MIN_IOU = 0.55
+"""The intersection over union of silhouette and blob below which an object is not recognised."""
+MIN_CAPPED_IOU = 0.8
+"""The same, for taking the tumbler's lid to be at the height of the tumbler's rim."""
+SUPERSAMPLING = 4
+"""Silhouettes are drawn this many times finer than the mask."""
+SUBPIXEL_BITS = 4
+WINDOW_MARGIN = 16
+"""The pixels around a blob that are compared too."""
+INITIAL_YAWS = 12
+"""How many yaws are tried, over half a turn, before the search."""
+INITIAL_STEP = 0.008
+"""Of the compass search, in metres."""
+STEP_SIZES = 5
+"""How many sizes of step it takes, each half of the last."""
+YAW_PER_METRE = 20
+"""The radians of a step in yaw, for each metre of a step in position."""
+OPENING_STEP = 0.002
+"""The resolution of the drawer's opening, in metres."""
+BOX_PATCH_RADIUS = 2
+"""The pixels around the box's middle that are checked for its class."""
+
+
+class _Fit(NamedTuple):
+    iou: float
+    pose: Pose
 
 
 class Locator:
+    """Finds objects' poses in the robot's base frame, from a view with one lane.
+
+    A pose is that of the middle of the object's underside. Each method raises `NotSeenError` if
+    the mask does not show its object, or shows it with another shape than the desk file's.
+    """
+
     def __init__(self, desk: Desk, view: View) -> None:
-        self._desk, self._view, self._shapes = desk, view, shapes(desk)
+        self._desk = desk
+        self._view = view
+        self._shapes = shapes(desk)
         [self._mask] = view.masks
 
     def cream(self) -> Pose:
-        return self._loose(DeskClass.CREAM, self._blob(DeskClass.CREAM), self._desk.surface)
+        """The hand cream's pose on the desk."""
+        return self._locate(DeskClass.CREAM, self._desk.surface)
 
     def box_lid(self) -> Pose:
-        """On the desk, or askew on the box."""
-        seen, top = self._blob(DeskClass.BOX_LID), box_top(self._desk)
-        on_box = self._middle(seen, top.z).distance(top) < self._desk.box.depth / 2
-        return self._loose(DeskClass.BOX_LID, seen, top.z if on_box else self._desk.surface)
+        """The pose of the box's lid, on the desk or askew on the box."""
+        top = box_top(self._desk)
+        centroid = self._centroid(self._largest_blob(DeskClass.BOX_LID), top.z)
+        on_box = centroid.distance(top) < self._desk.box.depth / 2
+        return self._locate(DeskClass.BOX_LID, top.z if on_box else self._desk.surface)
 
     def tumbler_lid(self) -> Pose:
-        """On the desk, or askew on the tumbler."""
-        seen, z = self._blob(DeskClass.TUMBLER_LID), self._desk.surface
-        return self._loose(
-            DeskClass.TUMBLER_LID, seen, z + self._desk.tumbler.height * self._capped()
-        )
+        """The pose of the tumbler's lid, on the desk or askew on the tumbler."""
+        z = self._desk.surface
+        if self._tumbler_is_capped():
+            z += self._desk.tumbler.height
+        return self._locate(DeskClass.TUMBLER_LID, z)
 
     def tumbler(self) -> Pose:
-        parts = self._shapes[DeskClass.TUMBLER]
-        if not self._capped():
-            return self._loose(DeskClass.TUMBLER, self._blob(DeskClass.TUMBLER), self._desk.surface)
+        """The tumbler's pose on the desk, with or without its lid on."""
+        if not self._tumbler_is_capped():
+            return self._locate(DeskClass.TUMBLER, self._desk.surface)
         [lid] = self._shapes[DeskClass.TUMBLER_LID]
-        parts = [
-            *parts,
-            Part(lid.middle + np.array([0, 0, self._desk.tumbler.height]), lid.half, True),
-        ]
-        seen = self._blob(DeskClass.TUMBLER, DeskClass.TUMBLER_LID)
-        return self._loose(DeskClass.TUMBLER, seen, self._desk.surface, parts)
+        raised_lid = replace(lid, centre=lid.centre + np.array([0, 0, self._desk.tumbler.height]))
+        blob = self._largest_blob(DeskClass.TUMBLER, DeskClass.TUMBLER_LID)
+        fit = self._fit([*self._shapes[DeskClass.TUMBLER], raised_lid], blob, self._desk.surface)
+        _require_recognised(fit.iou, DeskClass.TUMBLER)
+        return fit.pose
 
     def drawer_opening(self) -> float:
-        closed, travel = self._desk.cabinet.pose(self._desk.surface), self._desk.cabinet.travel
-        corners = [part.corners for part in self._shapes[DeskClass.DRAWER]]
-        overlap = self._overlap(self._blob(DeskClass.DRAWER))
-
-        def fit(opening: float) -> float:
-            return overlap(corners, closed.moved(opening))
-
-        opening = max(np.arange(0, travel + 1e-6, 0.002).tolist(), key=fit)
-        _require(fit(opening), DeskClass.DRAWER)
+        """How far the drawer is out, in metres."""
+        cabinet = self._desk.cabinet
+        closed = cabinet.pose(self._desk.surface)
+        iou = self._scorer(self._shapes[DeskClass.DRAWER], self._largest_blob(DeskClass.DRAWER))
+        candidates = np.arange(0, cabinet.travel + 1e-6, OPENING_STEP).tolist()
+        opening = max(candidates, key=lambda candidate: iou(closed.moved(candidate)))
+        _require_recognised(iou(closed.moved(opening)), DeskClass.DRAWER)
         return float(opening)
 
     def require_laptop(self) -> None:
-        self._blob(DeskClass.LAPTOP_LID)
+        """Raise `NotSeenError` unless the laptop's lid is in the picture."""
+        self._largest_blob(DeskClass.LAPTOP_LID)
 
-    def require_box(self, open: bool) -> None:
-        """A lid that lies on the box hides it, and so stands for it."""
-        top = box_top(self._desk)
-        u, v = np.rint(self._view.pixels(top.point)).astype(int).tolist()
-        there = self._mask[max(v - 2, 0) : max(v + 3, 0), max(u - 2, 0) : max(u + 3, 0)]
-        shows = [DeskClass.BOX, DeskClass.CREAM, *([] if open else [DeskClass.BOX_LID])]
-        if 2 * np.isin(there, shows).sum() <= there.size:
-            raise NotSeenError(f"there is no {'open ' * open}box where the desk file has it")
+    def require_box(self, *, lid_off: bool) -> None:
+        """Raise `NotSeenError` unless the box is where the desk file has it.
 
-    def _capped(self) -> bool:
-        """Whether the lid is on: then it hides the tumbler's mouth, which is half of it or more."""
-        body, lid = (
-            np.sum(self._mask == label) for label in (DeskClass.TUMBLER, DeskClass.TUMBLER_LID)
-        )
-        if not (body and lid):
-            return bool(lid)
-        both = self._blob(DeskClass.TUMBLER, DeskClass.TUMBLER_LID)
-        if np.sum(both & (self._mask == DeskClass.TUMBLER_LID)) < lid / 2:
+        Args:
+            lid_off: Whether it must be open. If not, a lid that hides the box counts as the box.
+        """
+        u, v = np.rint(self._view.camera.project(box_top(self._desk).point)).astype(int).tolist()
+        rows = slice(max(v - BOX_PATCH_RADIUS, 0), max(v + BOX_PATCH_RADIUS + 1, 0))
+        columns = slice(max(u - BOX_PATCH_RADIUS, 0), max(u + BOX_PATCH_RADIUS + 1, 0))
+        patch = self._mask[rows, columns]
+        expected = [DeskClass.BOX, DeskClass.CREAM]
+        if not lid_off:
+            expected.append(DeskClass.BOX_LID)
+        if np.isin(patch, expected).sum() <= patch.size / 2:
+            box = "open box" if lid_off else "box"
+            raise NotSeenError(f"there is no {box} where the desk file has it")
+
+    def _tumbler_is_capped(self) -> bool:
+        """Whether the lid is on: it then touches the tumbler or hides it, and is at its height."""
+        is_lid = self._mask == DeskClass.TUMBLER_LID
+        if not is_lid.any():
             return False
-        top = self._desk.surface + self._desk.tumbler.height
-        return (
-            self._fit(self._shapes[DeskClass.TUMBLER_LID], self._blob(DeskClass.TUMBLER_LID), top)[
-                0
-            ]
-            > 0.8
-        )
+        if not (self._mask == DeskClass.TUMBLER).any():
+            return True
+        both = self._largest_blob(DeskClass.TUMBLER, DeskClass.TUMBLER_LID)
+        if np.sum(both & is_lid) < is_lid.sum() / 2:
+            return False
+        rim = self._desk.surface + self._desk.tumbler.height
+        lid = self._largest_blob(DeskClass.TUMBLER_LID)
+        return self._fit(self._shapes[DeskClass.TUMBLER_LID], lid, rim).iou > MIN_CAPPED_IOU
 
-    def _blob(self, *labels: DeskClass) -> Array:
-        """The largest connected patch of these classes."""
-        count, patches = cv2.connectedComponents(np.isin(self._mask, labels).astype(np.uint8))
-        if count < 2:
+    def _largest_blob(self, *labels: DeskClass) -> Array:
+        """The largest connected component of these classes, as a boolean mask."""
+        count, components = cv2.connectedComponents(np.isin(self._mask, labels).astype(np.uint8))
+        if count < 2:  # The first is all the other pixels.
             raise NotSeenError(f"the {labels[0].display_name} is not in the picture")
-        return np.asarray(patches == 1 + np.bincount(patches.ravel())[1:].argmax())
+        return np.asarray(components == 1 + np.bincount(components.ravel())[1:].argmax())
 
-    def _middle(self, seen: Array, z: float) -> Pose:
-        x, y = self._view.points(np.argwhere(seen)[:, ::-1].astype(float), z).mean(axis=0).tolist()
+    def _centroid(self, blob: Array, z: float) -> Pose:
+        """The blob's middle, were it flat and at this height."""
+        pixels = np.argwhere(blob)[:, ::-1].astype(float)
+        x, y = self._view.camera.back_project(pixels, z).mean(axis=0).tolist()
         return Pose(x, y, z)
 
-    def _loose(self, label: DeskClass, seen: Array, z: float, parts: Sequence[Part] = ()) -> Pose:
-        overlap, spot = self._fit(parts or self._shapes[label], seen, z)
-        _require(overlap, label)
-        return spot
+    def _locate(self, label: DeskClass, z: float) -> Pose:
+        fit = self._fit(self._shapes[label], self._largest_blob(label), z)
+        _require_recognised(fit.iou, label)
+        return fit.pose
 
-    def _fit(self, parts: Sequence[Part], seen: Array, z: float) -> tuple[float, Pose]:
-        """A compass search, from the patch's middle and the best of a few directions."""
-        corners, turns = [part.corners for part in parts], not parts[0].round
-        height, overlap = float(parts[0].half[2]), self._overlap(seen)
+    def _fit(self, parts: Sequence[Primitive], blob: Array, z: float) -> _Fit:
+        """A compass search at height `z`, from the blob's centroid and the best of a few yaws."""
+        iou = self._scorer(parts, blob)
 
-        def scored(spot: Pose) -> tuple[float, Pose]:
-            return overlap(corners, spot), spot
+        def best_of(poses: Sequence[Pose]) -> _Fit:
+            return max((_Fit(iou(pose), pose) for pose in poses), key=lambda fit: fit.iou)
 
-        def best(spots: Sequence[Pose]) -> tuple[float, Pose]:
-            return max(map(scored, spots), key=lambda pair: pair[0])
+        body = parts[0]
+        half_height = float(body.half_extents[2])
+        start = self._centroid(blob, z + half_height).moved(up=-half_height)
+        yaws = [0.0] if body.cylinder else [math.pi * n / INITIAL_YAWS for n in range(INITIAL_YAWS)]
+        best = best_of([start.moved(turn=yaw) for yaw in yaws])
+        for step in INITIAL_STEP / 2.0 ** np.arange(STEP_SIZES):
+            while True:
+                neighbour = best_of(_neighbours(best.pose, step, turning=not body.cylinder))
+                if neighbour.iou <= best.iou:
+                    break
+                best = neighbour
+        return best
 
-        middle = self._middle(seen, z + height).moved(up=-height)
-        score, spot = best([middle.moved(turn=math.pi * n / 12) for n in range(12 if turns else 1)])
-        ways = [(1, 0, 0), (0, 1, 0), (0, 0, TURN_PER_METRE)][: 2 + turns]
-        for step in FIRST_STEP / 2.0 ** np.arange(HALVINGS):
-            moves = [np.multiply(way, sign * step) for way, sign in product(ways, (-1, 1))]
-            while (found := best([spot.moved(a, b, 0, c) for a, b, c in moves]))[0] > score:
-                score, spot = found
-        return score, spot
+    def _scorer(self, parts: Sequence[Primitive], blob: Array) -> Callable[[Pose], float]:
+        """A function from a pose to the intersection over union of its silhouette with the blob.
 
-    def _overlap(self, seen: Array) -> Callable[[Sequence[Array], Pose], float]:
-        """Intersection over union with the patch. Where other things show, it may be hidden."""
-        left, top, width, height = cv2.boundingRect(seen.astype(np.uint8))
-        corner = np.maximum([left - MARGIN, top - MARGIN], 0)
-        window = np.s_[corner[1] : top + height + MARGIN, corner[0] : left + width + MARGIN]
-        target, known = (
-            np.kron(pixels[window], np.ones((FINE, FINE))).astype(np.uint8)
-            for pixels in (seen, seen | (self._mask == DeskClass.BACKGROUND))
-        )
+        Pixels of other objects do not count, since those may hide this one.
+        """
+        left, top, width, height = cv2.boundingRect(blob.astype(np.uint8))
+        origin = np.maximum([left - WINDOW_MARGIN, top - WINDOW_MARGIN], 0)
+        rows = slice(origin[1], top + height + WINDOW_MARGIN)
+        columns = slice(origin[0], left + width + WINDOW_MARGIN)
+        observed = _supersampled(blob[rows, columns])
+        unoccluded = _supersampled((blob | (self._mask == DeskClass.BACKGROUND))[rows, columns])
+        hulls = [part.vertices for part in parts]
 
-        def overlap(corners: Sequence[Array], spot: Pose) -> float:
-            drawn, turn = np.zeros_like(target), spot.matrix[:3, :3]
-            for points in corners:
-                pixels = (self._view.pixels(points @ turn.T + spot.point) - corner + 0.5) * FINE
-                outline = cv2.convexHull(np.rint((pixels - 0.5) * 16).astype(np.int32))
-                cv2.fillConvexPoly(drawn, outline, 1, shift=4)
-            drawn &= known
-            return cv2.countNonZero(drawn & target) / cv2.countNonZero(drawn | target)
+        def iou(pose: Pose) -> float:
+            silhouette = np.zeros_like(observed)
+            rotation = pose.matrix[:3, :3]
+            for vertices in hulls:
+                pixels = self._view.camera.project(vertices @ rotation.T + pose.point)
+                fine = (pixels - origin + 0.5) * SUPERSAMPLING - 0.5
+                outline = cv2.convexHull(np.rint(fine * 2**SUBPIXEL_BITS).astype(np.int32))
+                cv2.fillConvexPoly(silhouette, outline, 1, shift=SUBPIXEL_BITS)
+            silhouette &= unoccluded
+            return cv2.countNonZero(silhouette & observed) / cv2.countNonZero(silhouette | observed)
 
-        return overlap
+        return iou
 
 
-def _require(overlap: float, label: DeskClass) -> None:
-    if overlap < MIN_OVERLAP:
+def _neighbours(pose: Pose, step: float, *, turning: bool) -> list[Pose]:
+    poses = [pose.moved(-step), pose.moved(step), pose.moved(left=-step), pose.moved(left=step)]
+    if turning:
+        poses += [pose.moved(turn=-YAW_PER_METRE * step), pose.moved(turn=YAW_PER_METRE * step)]
+    return poses
+
+
+def _supersampled(pixels: Array) -> Array:
+    return np.kron(pixels, np.ones((SUPERSAMPLING, SUPERSAMPLING))).astype(np.uint8)
+
+
+def _require_recognised(iou: float, label: DeskClass) -> None:
+    if iou < MIN_IOU:
         raise NotSeenError(
             f"what looks like the {label.display_name} has not the shape in the desk file"
         )

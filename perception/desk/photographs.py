@@ -1,4 +1,4 @@
-"""A user's own photographs, with PNG masks as CVAT and LabelMe export them."""
+"""Reading a user's labelled photographs, as CVAT and LabelMe export them."""
 
 import re
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from trialtree.perception.desk.training import CROP
 from trialtree.perception.desk.view import WIDTH
 
 MAX_PHOTOGRAPHS = 10_000
-NAMES = {label.name.lower(): label for label in DeskClass}
+CLASSES_BY_NAME = {label.name.lower(): label for label in DeskClass}
 Colour = tuple[int, int, int]
 
 
@@ -32,14 +32,22 @@ class _Legend:
     colours: list[Colour]
 
     def label(self, index: int) -> int:
+        """The `DeskClass` that the labelling tool's class of this index names."""
         name = re.sub(r"[\s_-]+", "_", self.names[index].lower()).strip("_")
-        if name not in NAMES:
-            raise InputError(f"{self.file}: {unknown('class', self.names[index], NAMES)}")
-        return NAMES[name]
+        if name not in CLASSES_BY_NAME:
+            raise InputError(f"{self.file}: {unknown('class', self.names[index], CLASSES_BY_NAME)}")
+        return CLASSES_BY_NAME[name]
 
 
 def read_photographs(folder: Path) -> list[Example]:
-    """Shrunk to the width that the segmenter sees."""
+    """Each labelled photograph in an export, with its mask, shrunk to the segmenter's width.
+
+    Args:
+        folder: A Pascal VOC export, or LabelMe's folders of one `img.png` and `label.png` each.
+
+    Raises:
+        InputError: Naming the file that is missing, faulty or has an unknown class.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder. If it is a zip file, unpack it")
     singles = sorted(file for glob in ("label.png", "*/label.png") for file in folder.glob(glob))
@@ -54,7 +62,7 @@ def read_photographs(folder: Path) -> list[Example]:
 
 
 def unlabelled_photographs(folder: Path) -> list[Path]:
-    """Those that `read_photographs` leaves out, since they have no mask."""
+    """The photographs that `read_photographs` leaves out, since they have no mask."""
     singles = [p for p in folder.glob("*/img.png") if not p.with_name("label.png").exists()]
     masks = _voc_masks(folder)
     pictures = _pictures(folder / "JPEGImages")
@@ -72,25 +80,30 @@ def _voc_pairs(folder: Path) -> list[tuple[Path, Path]]:
             f"{folder}: has neither SegmentationClass/ with masks, nor folders with a label.png"
         )
     pictures = _pictures(folder / "JPEGImages")
-    for name in sorted(masks.keys() - pictures.keys()):
-        raise InputError(f"{masks[name]}: JPEGImages/ lacks its photograph. Export with the images")
+    if orphans := masks.keys() - pictures.keys():
+        mask = masks[min(orphans)]
+        raise InputError(f"{mask}: JPEGImages/ lacks its photograph. Export with the images")
     return [(pictures[name], masks[name]) for name in sorted(masks)]
 
 
 def _pictures(folder: Path) -> dict[Path, Path]:
-    """By name without the suffix."""
+    """The picture files under a folder, by their relative paths without the suffix."""
     found: dict[Path, Path] = {}
     for file in files_under(folder) if folder.is_dir() else []:
+        if file.suffix.lower() not in PICTURE_SUFFIXES:
+            continue
         name = file.relative_to(folder).with_suffix("")
-        if file.suffix.lower() in PICTURE_SUFFIXES and found.setdefault(name, file) != file:
+        if name in found:
             raise InputError(f"{file}: {found[name].name} has the same name; keep one of them")
+        found[name] = file
     return found
 
 
 def _voc_legend(folder: Path) -> _Legend:
     if (listed := folder / "class_names.txt").exists():
         return _list_legend(listed)
-    file, names, colours = folder / "labelmap.txt", [], []
+    file = folder / "labelmap.txt"
+    names, colours = [], []
     for number, line in enumerate(read_text(file).splitlines(), 1):
         if line.strip() and not line.startswith("#"):
             if not (match := re.match(r"([^:]+): *(\d+), *(\d+), *(\d+)", line)):
@@ -118,12 +131,13 @@ def _example(picture_file: Path, mask_file: Path, legend: _Legend) -> Example:
 
 
 def _labels(mask: Picture.Image, file: Path, legend: _Legend) -> Image:
+    """Translate an exported mask's colours or indices into `DeskClass` values."""
     by_colour = bool(legend.colours) and mask.mode != "L"
     if not by_colour and mask.mode not in ("P", "L"):
         raise InputError(f"{file}: was saved again without its palette; export it anew")
     pixels = np.asarray(mask.convert("RGB") if by_colour else mask)
     rows = pixels.reshape(mask.width * mask.height, -1)
-    values, where = np.unique(rows, axis=0, return_inverse=True)
+    values, inverse = np.unique(rows, axis=0, return_inverse=True)
     keys = legend.colours if by_colour else [(index,) for index in range(len(legend.names))]
     labels = []
     for value in map(tuple, values.tolist()):
@@ -136,4 +150,4 @@ def _labels(mask: Picture.Image, file: Path, legend: _Legend) -> Image:
         labels.append(legend.label(keys.index(value)))
     if labels == [IGNORED]:
         raise InputError(f"{file}: all of it is marked to be ignored")
-    return np.array(labels, np.uint8)[where].reshape(mask.height, mask.width)
+    return np.array(labels, np.uint8)[inverse].reshape(mask.height, mask.width)

@@ -1,4 +1,4 @@
-"""Colour pictures in, masks out."""
+"""Semantic segmentation of a colour picture of a desk."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,34 +19,48 @@ from trialtree.perception.desk.deeplab import DeepLab
 from trialtree.perception.desk.shapes import DeskClass
 
 SHIPPED = Path(__file__).with_name("segmenter.safetensors")
-MIN_PATCH = 30
-"""Pixels. Anything smaller that lies by itself is a speck, not a thing."""
-LOGARITHMS = np.log((np.arange(256, dtype=np.float32) + 16) / 128)
-OPPONENTS = np.array([[1, 1, 1], [0, -2, 2], [2, -1, -1]], np.float32) / 2
-EDGE_SUMS = np.array([[4, 0, 0], [0, 16, 16]], np.float32)
-PLANES = 7
-MIN_KINSHIP = 0.2
-"""The cosine between a fine-tuned model's weights and its parent's. Unrelated ones have about 0."""
+MIN_BLOB_AREA = 30
+"""In pixels. A smaller connected component of the foreground is erased as noise."""
+LOG_INTENSITY = np.log((np.arange(256, dtype=np.float32) + 16) / 128)
+BGR_TO_OPPONENT = np.array([[1, 1, 1], [0, -2, 2], [2, -1, -1]], np.float32) / 2
+GRADIENT_WEIGHTS = np.array([[4, 0, 0], [0, 16, 16]], np.float32)
+"""Sums squared gradients into one channel for brightness and one for colour."""
+INPUT_CHANNELS = 7
+MIN_WEIGHT_SIMILARITY = 0.2
+"""The cosine similarity of a fine-tuned model to its parent. Unrelated models have about 0."""
 IGNORED = 255
-"""In a labelled mask, as LabelMe writes its __ignore__."""
+"""The value of a true mask's pixels that do not count, as LabelMe writes its __ignore__."""
 Example = tuple[Image, Image]
-"""A picture and its mask."""
+"""A BGR picture, shape (rows, columns, 3), and its true mask, shape (rows, columns)."""
 
 
 class Segmenter:
+    """A network that gives each pixel a `DeskClass`. A new one is untrained: see `load`.
+
+    Attributes:
+        has_seen_photographs: Whether it was fine-tuned on real pictures, as a real rig requires.
+    """
+
     def __init__(self) -> None:
         self.has_seen_photographs = False
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.network = DeepLab(PLANES, len(DeskClass)).eval()
+        self.network = DeepLab(INPUT_CHANNELS, len(DeskClass)).eval()
         self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @classmethod
     def load(cls, path: Path | str | None = None) -> Self:
-        file, segmenter = Path(path or SHIPPED), cls()
+        """Read a model file, by default the one that Trialtree ships.
+
+        Raises:
+            InputError: If the file is missing, or is not a segmenter's.
+        """
+        file = Path(path or SHIPPED)
+        segmenter = cls()
         if not file.is_file():
             raise InputError(f"{file}: no such file")
         try:
-            segmenter.network.load_state_dict(tensors := safetensors.torch.load_file(file))
+            tensors = safetensors.torch.load_file(file)
+            segmenter.network.load_state_dict(tensors)
             with safe_open(file, "np") as opened:
                 trained_on = (opened.metadata() or {}).get("trained_on")
         except (SafetensorError, RuntimeError, OSError):
@@ -57,7 +71,7 @@ class Segmenter:
         return segmenter
 
     def save(self, path: Path) -> None:
-        """In half precision, which halves the file."""
+        """Write a model file, with the weights in half precision."""
         tensors = {
             name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
             for name, tensor in self.network.state_dict().items()
@@ -66,15 +80,20 @@ class Segmenter:
         write_atomically(path, safetensors.torch.save(tensors, metadata))
 
     def inputs(self, pictures: Image) -> Tensor:
-        planes = np.array([_with_edges(np.ascontiguousarray(picture)) for picture in pictures])
-        return torch.as_tensor(planes, device=self.device).permute(0, 3, 1, 2)
+        """The network's input for BGR pictures of shape (batch, rows, columns, 3)."""
+        features = np.array(
+            [_colour_and_edge_features(np.ascontiguousarray(picture)) for picture in pictures]
+        )
+        return torch.as_tensor(features, device=self.device).permute(0, 3, 1, 2)
 
     @torch.inference_mode()
     def mask(self, picture: Image) -> Image:
-        scores = self.network(self.inputs(picture[None]))[0]
-        mask = scores.permute(1, 2, 0).argmax(dim=2).byte().cpu().numpy()
-        _, patches, stats, _ = cv2.connectedComponentsWithStats(mask)
-        return np.asarray(mask * (stats[:, cv2.CC_STAT_AREA] >= MIN_PATCH)[patches])
+        """The class of each pixel of a BGR picture, shape (rows, columns)."""
+        logits = self.network(self.inputs(picture[None]))[0]
+        mask = logits.permute(1, 2, 0).argmax(dim=2).byte().cpu().numpy()
+        _, components, stats, _ = cv2.connectedComponentsWithStats(mask)
+        is_large = stats[:, cv2.CC_STAT_AREA] >= MIN_BLOB_AREA
+        return np.where(is_large[components], mask, 0)
 
     def class_ious(self, examples: Iterable[Example]) -> Array:
         """Each class's intersection over union across all examples. NaN if no true mask has it."""
@@ -88,7 +107,7 @@ class Segmenter:
 
 
 def _is_fine_tuned(tensors: dict[str, Tensor]) -> bool:
-    """For a file of format 1, which does not say: whether it is the shipped model, trained on."""
+    """Whether these are the shipped weights, trained further. A file of format 1 does not say."""
     shipped = safetensors.torch.load_file(SHIPPED)
     batches = next(name for name in shipped if name.endswith("num_batches_tracked"))
     kernels = [name for name, tensor in shipped.items() if tensor.ndim > 1]
@@ -96,17 +115,17 @@ def _is_fine_tuned(tensors: dict[str, Tensor]) -> bool:
         torch.cat([model[name].flatten() for name in kernels]).float()
         for model in (tensors, shipped)
     )
-    related = torch.cosine_similarity(own, parent, dim=0) > MIN_KINSHIP
+    related = torch.cosine_similarity(own, parent, dim=0) > MIN_WEIGHT_SIMILARITY
     return bool(related and tensors[batches] > shipped[batches])
 
 
-def _with_edges(picture: Image) -> Any:
-    """Brightness and two opposed colours, and how fast each changes across and down.
+def _colour_and_edge_features(picture: Image) -> Any:
+    """Seven channels: three opponent colours, and their gradients' strength along x and y.
 
-    A thing may have any colour, so it is known by its edges. Logarithms make those the same in
-    shadow as in light.
+    An object may have any colour, so it is known by its edges. Log intensities make those the same
+    in shadow as in light.
     """
-    colours = cv2.transform(cv2.LUT(picture, LOGARITHMS), OPPONENTS)
-    slopes = [cv2.Sobel(colours, -1, *way, ksize=1) for way in ((1, 0), (0, 1))]
-    edges = [cv2.transform(slope * slope, EDGE_SUMS) for slope in slopes]
+    colours = cv2.transform(cv2.LUT(picture, LOG_INTENSITY), BGR_TO_OPPONENT)
+    gradients = [cv2.Sobel(colours, -1, dx, dy, ksize=1) for dx, dy in ((1, 0), (0, 1))]
+    edges = [cv2.transform(gradient * gradient, GRADIENT_WEIGHTS) for gradient in gradients]
     return cv2.merge([colours, cv2.sqrt(cv2.sqrt(cv2.merge(edges)))])

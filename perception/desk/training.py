@@ -1,4 +1,4 @@
-"""Training a segmenter on the examples that it is handed."""
+"""The segmenter's training loop."""
 
 from collections.abc import Callable
 
@@ -14,81 +14,105 @@ from trialtree.perception.desk.muon import Muon
 from trialtree.perception.desk.segmenter import IGNORED, Example, Segmenter
 from trialtree.perception.desk.shapes import DeskClass
 
-CROP, CROPS_IN_BATCH, WHOLES_IN_BATCH = 96, 16, 4
-ADAM_SHARE = 0.3
-"""Of the rate, for the biases and the batch norms."""
-WHOLE_SHARE = 0.15
-"""Crops about things waste no time on bare desk. The last steps see pictures whole."""
-EDGE_CHANCE, THING_CHANCE, DESK_CHANCE = np.array([128, 48, 16], np.uint8)
-"""In 256, that a pixel counts in a step."""
-WEIGHTS = {DeskClass.TUMBLER: 2.0, DeskClass.TUMBLER_LID: 2.0, DeskClass.CREAM: 2.0}
-"""The small things would otherwise count for little."""
+CROP = 96
+"""The side of a training crop, in pixels."""
+CROP_SEARCH_STRIDE = 4
+"""Only every so many pixels are considered as a crop's centre."""
+CROPS_PER_BATCH = 16
+PICTURES_PER_BATCH = 4
+WHOLE_PICTURE_SHARE = 0.15
+"""The last share of the steps sees whole pictures. Until then, crops waste no time on bare desk."""
+WARM_UP_SHARE = 0.02
+"""The share of the steps over which the learning rate rises from zero."""
+DECAY_SHARE = 0.7
+"""The share of the steps over which it falls back to zero."""
+ADAM_RATE_FACTOR = 0.3
+"""Scales the learning rate for the biases and batch norms, which Adam trains."""
+EDGE_ODDS, OBJECT_ODDS, BACKGROUND_ODDS = np.array([128, 48, 16], np.uint8)
+"""How many in 256 of such pixels count in the loss."""
+CLASS_WEIGHTS = {DeskClass.TUMBLER: 2.0, DeskClass.TUMBLER_LID: 2.0, DeskClass.CREAM: 2.0}
+"""In the loss, where the small objects would otherwise count for little."""
 Window = tuple[slice, slice]
+"""The rows and columns of a crop."""
 Draw = Callable[[Callable[[Image], Window]], Example]
-"""Gives an example, cut to the window that a function chooses from its mask."""
+"""Samples an example, cropped to the window that the given function chooses from its mask."""
 
 
 def train(
     segmenter: Segmenter,
     draw: Draw,
     steps: int,
-    rate: float,
+    learning_rate: float,
     rng: np.random.Generator,
     on_step: Callable[[int], None] = lambda _: None,
 ) -> None:
-    network, device = segmenter.network.train(), segmenter.device
-    weights = torch.tensor([WEIGHTS.get(label, 1.0) for label in DeskClass], device=device)
-    # Where a processor has no bfloat16 of its own, imitating it is slower than float32.
-    halved = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    """Train a segmenter in place, by cross-entropy.
+
+    Args:
+        segmenter: The model, new or trained already.
+        draw: The source of examples.
+        steps: How many gradient steps to take.
+        learning_rate: Muon's peak rate.
+        rng: For the crops, the flips and the pixels that count.
+        on_step: Called after each step, with the number taken so far.
+    """
+    network = segmenter.network.train()
+    device = segmenter.device
+    weights = torch.tensor([CLASS_WEIGHTS.get(label, 1.0) for label in DeskClass], device=device)
+    # Where a processor has no bfloat16 of its own, emulating it is slower than float32.
+    use_bfloat16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     muon = Muon(
-        (p for p in network.parameters() if p.ndim > 1), torch.bfloat16 if halved else torch.float32
+        (p for p in network.parameters() if p.ndim > 1),
+        torch.bfloat16 if use_bfloat16 else torch.float32,
     )
     adam = torch.optim.Adam([p for p in network.parameters() if p.ndim == 1], fused=True)
     for step in range(steps):
-        done = (step + 0.5) / steps
-        now = rate * min(done / 0.02, 1, (1 - done) / 0.7)
-        adam.param_groups[0]["lr"] = now * ADAM_SHARE
-        if done < 1 - WHOLE_SHARE:
-            batch = [draw(lambda mask: _crop(mask, rng)) for _ in range(CROPS_IN_BATCH)]
-        else:
-            batch = _same_size([draw(lambda _: np.s_[:, :]) for _ in range(WHOLES_IN_BATCH)])
-        pictures, masks = map(np.array, zip(*(_flipped(e, rng) for e in batch), strict=True))
-        with torch.autocast(device.type, torch.bfloat16, enabled=halved):
-            scores: Tensor = network(segmenter.inputs(pictures))
-        chosen = torch.tensor(_telling_pixels(masks, rng), device=device)
-        scores = scores.permute(0, 2, 3, 1).flatten(0, 2).index_select(0, chosen).float()
-        truth = torch.tensor(masks, device=device).flatten()[chosen].long()
+        progress = (step + 0.5) / steps
+        rate = learning_rate * min(progress / WARM_UP_SHARE, 1, (1 - progress) / DECAY_SHARE)
+        adam.param_groups[0]["lr"] = rate * ADAM_RATE_FACTOR
+        pictures, masks = _sample_batch(draw, rng, cropped=progress < 1 - WHOLE_PICTURE_SHARE)
+        with torch.autocast(device.type, torch.bfloat16, enabled=use_bfloat16):
+            logits: Tensor = network(segmenter.inputs(pictures))
+        pixels = torch.tensor(_sample_pixels(masks, rng), device=device)
+        logits = logits.permute(0, 2, 3, 1).flatten(0, 2).index_select(0, pixels).float()
+        truth = torch.tensor(masks, device=device).flatten()[pixels].long()
         network.zero_grad()
-        torch.autograd.backward(functional.cross_entropy(scores, truth, weights))
-        muon.step(now)
+        torch.autograd.backward(functional.cross_entropy(logits, truth, weights))
+        muon.step(rate)
         adam.step()
         on_step(step + 1)
     network.eval()
 
 
-def _telling_pixels(masks: Image, rng: np.random.Generator) -> NDArray[np.intp]:
-    """A sample, since the loss on every pixel would take longer than the network does."""
+def _sample_batch(draw: Draw, rng: np.random.Generator, *, cropped: bool) -> tuple[Image, Image]:
+    """Stacked pictures and their stacked masks, each flipped at random."""
+    if cropped:
+        examples = [draw(lambda mask: _random_crop(mask, rng)) for _ in range(CROPS_PER_BATCH)]
+    else:
+        examples = [draw(lambda _: np.s_[:, :]) for _ in range(PICTURES_PER_BATCH)]
+    height = min(len(mask) for _, mask in examples)
+    pictures, masks = [], []
+    for picture, mask in examples:
+        axes = tuple(np.flatnonzero(rng.random(2) < 0.5).tolist())
+        pictures.append(np.flip(picture[:height], axes))
+        masks.append(np.flip(mask[:height], axes))
+    return np.array(pictures), np.array(masks)
+
+
+def _sample_pixels(masks: Image, rng: np.random.Generator) -> NDArray[np.intp]:
+    """The flat indices of the pixels that count. A loss on all would be slower than the network."""
     stacked = masks.reshape(-1, masks.shape[2])
     edges = cv2.morphologyEx(stacked, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    chances = np.where(edges > 0, EDGE_CHANCE, np.where(stacked > 0, THING_CHANCE, DESK_CHANCE))
-    chances[stacked == IGNORED] = 0
-    return np.flatnonzero(rng.integers(256, size=stacked.shape, dtype=np.uint8) < chances)
+    odds = np.where(edges > 0, EDGE_ODDS, np.where(stacked > 0, OBJECT_ODDS, BACKGROUND_ODDS))
+    odds[stacked == IGNORED] = 0
+    return np.flatnonzero(rng.integers(256, size=stacked.shape, dtype=np.uint8) < odds)
 
 
-def _crop(mask: Image, rng: np.random.Generator) -> Window:
-    """About a class that is drawn evenly from those that show."""
-    coarse = mask[::4, ::4]
-    near = rng.choice(np.argwhere(coarse == rng.choice(np.unique(coarse)))) * 4
-    corner = near - rng.integers(CROP // 4, 3 * CROP // 4, 2)
+def _random_crop(mask: Image, rng: np.random.Generator) -> Window:
+    """A window around a pixel of one class, which is drawn evenly from those in the mask."""
+    coarse = mask[::CROP_SEARCH_STRIDE, ::CROP_SEARCH_STRIDE]
+    label = rng.choice(np.unique(coarse))
+    pixel = rng.choice(np.argwhere(coarse == label)) * CROP_SEARCH_STRIDE
+    corner = pixel - rng.integers(CROP // 4, 3 * CROP // 4, 2)
     top, left = np.clip(corner, 0, np.subtract(mask.shape, CROP))
     return np.s_[top : top + CROP, left : left + CROP]
-
-
-def _same_size(examples: list[Example]) -> list[Example]:
-    height = min(len(mask) for _, mask in examples)
-    return [(picture[:height], mask[:height]) for picture, mask in examples]
-
-
-def _flipped(example: Example, rng: np.random.Generator) -> Example:
-    axes = tuple(np.flatnonzero(rng.random(2) < 0.5).tolist())
-    return np.flip(example[0], axes), np.flip(example[1], axes)

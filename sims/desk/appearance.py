@@ -1,4 +1,4 @@
-"""Colours, lighting and a camera's faults. Those of an evaluation are kept out of training."""
+"""Domain randomisation of colours, lighting and noise, with a held-out share for evaluation."""
 
 import math
 from dataclasses import dataclass
@@ -14,66 +14,95 @@ from trialtree.perception.desk.shapes import DeskClass
 from trialtree.sims.desk.renderer import Light, Render
 
 BANDS = 12
+"""The circle of hues, and that of the light's azimuths, is divided into so many bands."""
 HELD_OUT_SHARE = 0.25
-"""Of each of the bands into which hues, and the light's bearings, are divided."""
+"""The share of each band that training never samples."""
+COLOUR_CANDIDATES = 4 * len(DeskClass)
 MIN_CONTRAST = 0.3
-DARK = 0.35
+"""The distance from the desk's colour, in the unit RGB cube, that an object's should have."""
+DARK_REFLECTANCE = 0.35
+"""Of an object's dark parts, against the rest of it."""
 NOISE = np.random.default_rng(0).standard_normal((1024, 1024, 3), np.float32)
+"""A picture's noise is a window of this, which is quicker than sampling it anew."""
+DAMAGE_ON_OBJECT = 0.7
+"""The probability that a wrong patch is centred on an object."""
+DAMAGE_RANDOM_CLASS = 0.7
+"""The probability that it has a random class. If not, it is background."""
+DAMAGE_RADII = (0.003, 0.02)
+"""The range of its semi-axes, as shares of the mask's width."""
 
 
-def around_circle(rng: np.random.Generator, held_out: bool, count: int = 1) -> Array:
-    """Shares of a full turn, from within the held-out strips or from between them."""
+def sample_turns(rng: np.random.Generator, *, held_out: bool, count: int = 1) -> Array:
+    """Angles as shares of a full turn, from the held-out strip of a band or from its rest."""
     low, high = (0, HELD_OUT_SHARE) if held_out else (HELD_OUT_SHARE, 1)
     return (rng.integers(BANDS, size=count) + rng.uniform(low, high, count)) / BANDS
 
 
-def draw_light(rng: np.random.Generator, held_out: bool) -> Light:
-    bearing, height = math.tau * around_circle(rng, held_out).item(), rng.uniform(1.2, 4)
-    return Light((math.cos(bearing), math.sin(bearing), height), rng.uniform(0.45, 0.75))
+def sample_light(rng: np.random.Generator, *, held_out: bool) -> Light:
+    """A light from above, at an azimuth that is held out or one that is not."""
+    azimuth = math.tau * sample_turns(rng, held_out=held_out).item()
+    height = rng.uniform(1.2, 4)
+    return Light((math.cos(azimuth), math.sin(azimuth), height), ambient=rng.uniform(0.45, 0.75))
 
 
 @dataclass(frozen=True, eq=False)
-class Paint:
+class Appearance:
+    """The colours of a desk and the flaws of a camera, which turn a `Render` into a picture."""
+
     colours: NDArray[np.float32]
-    """BGR for each class, from 0 to 1. No class has a colour of its own."""
-    grain: NDArray[np.float32]
-    """A small picture, which is stretched over the desk's top."""
+    """BGR from 0 to 1, shape (classes, 3). No class has a typical colour."""
+    texture: NDArray[np.float32]
+    """A small grid of brightness factors, which is stretched over the desk's top."""
     blur: float
+    """The standard deviation of a Gaussian blur, in pixels."""
     noise: float
+    """The standard deviation of each pixel's noise, in grey levels."""
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, held_out: bool) -> "Paint":
-        hues = 360 * around_circle(rng, held_out, 4 * len(DeskClass))
-        hsv = np.stack([hues, rng.uniform(0.1, 0.9, len(hues)), rng.uniform(0.3, 1, len(hues))], 1)
-        drawn = cv2.cvtColor(hsv[None].astype(np.float32), cv2.COLOR_HSV2BGR)[0]
-        # Things that match the desk are hard for a person too, so those come last.
-        faint = np.linalg.norm(drawn[1:] - drawn[0], axis=1) < MIN_CONTRAST
-        colours = drawn[np.append(0, 1 + np.argsort(faint, kind="stable"))[: len(DeskClass)]]
-        shape = rng.permutation([rng.integers(2, 8), rng.integers(4, 60)])
-        grain = rng.normal(1, rng.uniform(0, 0.08), shape).astype(np.float32)
-        return cls(colours, grain, rng.uniform(0.3, 0.7), rng.uniform(1, 5))
+    def sample(cls, rng: np.random.Generator, *, held_out: bool) -> "Appearance":
+        """A random appearance, with hues that are held out or ones that are not."""
+        hues = 360 * sample_turns(rng, held_out=held_out, count=COLOUR_CANDIDATES)
+        saturations = rng.uniform(0.1, 0.9, COLOUR_CANDIDATES)
+        values = rng.uniform(0.3, 1, COLOUR_CANDIDATES)
+        hsv = np.stack([hues, saturations, values], axis=1).astype(np.float32)
+        candidates = cv2.cvtColor(hsv[None], cv2.COLOR_HSV2BGR)[0]
+        desk, others = candidates[0], candidates[1:]
+        # Objects that match the desk are hard for a person too, so those colours come last.
+        faint = np.linalg.norm(others - desk, axis=1) < MIN_CONTRAST
+        colours = np.vstack([desk, others[np.argsort(faint, kind="stable")]])[: len(DeskClass)]
+        # Few cells one way and many the other, like the grain of wood.
+        cells = rng.permutation([rng.integers(2, 8), rng.integers(4, 60)])
+        texture = rng.normal(1, rng.uniform(0, 0.08), cells).astype(np.float32)
+        return cls(colours, texture, blur=rng.uniform(0.3, 0.7), noise=rng.uniform(1, 5))
 
-    def picture(self, render: Render, rng: np.random.Generator) -> Image:
+    def paint(self, render: Render, rng: np.random.Generator) -> Image:
+        """The BGR picture of a render, shape (rows, columns, 3). `rng` chooses its noise."""
         height, width = render.mask.shape
-        grain = cv2.resize(self.grain, (width, height), interpolation=cv2.INTER_CUBIC)
-        tone = np.where(render.mask == DeskClass.BACKGROUND, grain, np.float32(1))
-        tone[render.dark] = DARK
-        lit = np.take(self.colours, render.mask, axis=0) * (tone * render.shading)[..., None]
+        texture = cv2.resize(self.texture, (width, height), interpolation=cv2.INTER_CUBIC)
+        reflectance = np.where(render.mask == DeskClass.BACKGROUND, texture, np.float32(1))
+        reflectance[render.dark] = DARK_REFLECTANCE
+        lit = np.take(self.colours, render.mask, axis=0) * (reflectance * render.shading)[..., None]
         row, column = rng.integers(np.subtract(NOISE.shape[:2], (height, width)) + 1)
         noise = NOISE[row : row + height, column : column + width]
-        seen = cv2.scaleAdd(noise, self.noise, cv2.GaussianBlur(lit, (3, 3), self.blur))
-        return cast(Image, cv2.convertScaleAbs(seen))
+        noisy = cv2.scaleAdd(noise, self.noise, cv2.GaussianBlur(lit, (3, 3), self.blur))
+        return cast(Image, cv2.convertScaleAbs(noisy))
 
 
-def damage(mask: Image, amount: float, rng: np.random.Generator) -> Image:
-    """As a poor segmenter would: about `amount` patches of a wrong class, mostly on things."""
-    if not (count := rng.poisson(amount)):
+def damage(mask: Image, mean_patches: float, rng: np.random.Generator) -> Image:
+    """The mask as a poor segmenter would give it, with a Poisson number of wrong ellipses."""
+    count = rng.poisson(mean_patches)
+    if not count:
         return mask
-    damaged, things = mask.copy(), np.argwhere(mask)
+    damaged = mask.copy()
+    object_pixels = np.argwhere(mask)
     for _ in range(count):
-        on_thing = len(things) and rng.random() < 0.7
-        row, column = (rng.choice(things) if on_thing else rng.integers(mask.shape)).tolist()
-        axes = np.ceil(mask.shape[1] * rng.uniform(0.003, 0.02, 2)).astype(int).tolist()
-        label = int(rng.integers(len(DeskClass))) * (rng.random() < 0.7)
-        cv2.ellipse(damaged, (column, row), axes, rng.uniform(0, 180), 0, 360, label, -1)
+        if len(object_pixels) and rng.random() < DAMAGE_ON_OBJECT:
+            row, column = rng.choice(object_pixels).tolist()
+        else:
+            row, column = rng.integers(mask.shape).tolist()
+        axes = np.ceil(mask.shape[1] * rng.uniform(*DAMAGE_RADII, 2)).astype(int).tolist()
+        label = int(rng.integers(len(DeskClass)))
+        if rng.random() >= DAMAGE_RANDOM_CLASS:
+            label = DeskClass.BACKGROUND.value
+        cv2.ellipse(damaged, (column, row), axes, rng.uniform(0, 180), 0, 360, label, cv2.FILLED)
     return damaged

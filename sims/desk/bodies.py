@@ -1,61 +1,88 @@
-"""A desk's parts as PyBullet bodies, each by itself, since it is we who move them."""
+"""A desk's objects in PyBullet. Each primitive is a massless body, which we place ourselves."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import cv2
 import numpy as np
 
 from trialtree.core.spaces import Array
-from trialtree.perception.desk.shapes import DeskClass, Part
+from trialtree.perception.desk.shapes import DeskClass, Primitive
 from trialtree.sims.bullet import Bullet, pybullet
 
-AWAY = (0, 0, -50)
-UPRIGHT = (0, 0, 0, 1)
+HIDDEN_POSITION = (0, 0, -50)
+"""Where a body waits while its object is not on the desk."""
+IDENTITY_QUATERNION = (0, 0, 0, 1)
+NO_SHAPE = -1
 
 
-class Bodies:
-    def __init__(self, bullet: Bullet, shapes: Mapping[DeskClass, list[Part]], solid: bool) -> None:
-        """They are either `solid` or visible: PyBullet would draw a collision shape too."""
-        self._bullet = bullet
-        self.parts = {
-            label: [(add_body(bullet, part, solid), part) for part in parts]
-            for label, parts in shapes.items()
+class Body:
+    """One primitive in a PyBullet client. It starts hidden.
+
+    Args:
+        bullet: The client.
+        primitive: Its shape, and its place within its object.
+        collides: Whether it gets a collision shape, or else a white visual shape. It never has
+            both, since one client only checks collisions and another only renders.
+    """
+
+    def __init__(self, bullet: Bullet, primitive: Primitive, *, collides: bool) -> None:
+        self.bullet = bullet
+        self.primitive = primitive
+        half = primitive.half_extents.tolist()
+        if primitive.cylinder:
+            geometry = pybullet.GEOM_CYLINDER
+            size = {"radius": half[0], "height" if collides else "length": 2 * half[2]}
+        else:
+            geometry = pybullet.GEOM_BOX
+            size = {"halfExtents": half}
+        collision = visual = NO_SHAPE
+        if collides:
+            collision = bullet.createCollisionShape(geometry, **size)
+        else:
+            visual = bullet.createVisualShape(
+                geometry, rgbaColor=(1, 1, 1, 1), specularColor=(0, 0, 0), **size
+            )
+        self.id = int(bullet.createMultiBody(0, collision, visual, HIDDEN_POSITION))
+
+    def hide(self) -> None:
+        """Move it out of sight and out of reach."""
+        self.bullet.resetBasePositionAndOrientation(self.id, HIDDEN_POSITION, IDENTITY_QUATERNION)
+
+
+class DeskBodies:
+    """The bodies of all of a desk's objects. Iterating gives (class, body), in order of id."""
+
+    def __init__(
+        self, bullet: Bullet, shapes: Mapping[DeskClass, list[Primitive]], *, collides: bool
+    ) -> None:
+        self._bodies = {
+            label: [Body(bullet, primitive, collides=collides) for primitive in primitives]
+            for label, primitives in shapes.items()
         }
-        self.poses: dict[DeskClass, Array] = {}
+        self._placed: dict[DeskClass, Array] = {}
 
-    def __iter__(self) -> Iterator[tuple[DeskClass, int, Part]]:
-        return ((label, *pair) for label, pairs in self.parts.items() for pair in pairs)
+    def __iter__(self) -> Iterator[tuple[DeskClass, Body]]:
+        return ((label, body) for label, bodies in self._bodies.items() for body in bodies)
 
-    def arrange(self, poses: Mapping[DeskClass, Array]) -> None:
-        for label, parts in self.parts.items():
-            before, pose = self.poses.pop(label, None), poses.get(label)
-            if pose is not None:
-                self.poses[label] = pose
-                if before is None or not np.array_equal(before, pose):
-                    place(self._bullet, parts, pose)
-            elif before is not None:
-                for body, _ in parts:
-                    self._bullet.resetBasePositionAndOrientation(body, AWAY, UPRIGHT)
-
-
-def add_body(bullet: Bullet, part: Part, solid: bool) -> int:
-    half = part.half.tolist()
-    if part.round:
-        kind, size = pybullet.GEOM_CYLINDER, {"radius": half[0]}
-        size["height" if solid else "length"] = 2 * half[2]
-    else:
-        kind, size = pybullet.GEOM_BOX, {"halfExtents": half}
-    if solid:
-        return int(bullet.createMultiBody(0, bullet.createCollisionShape(kind, **size), -1, AWAY))
-    shape = bullet.createVisualShape(kind, rgbaColor=(1, 1, 1, 1), specularColor=(0, 0, 0), **size)
-    return int(bullet.createMultiBody(0, -1, shape, AWAY))
+    def arrange(self, transforms: Mapping[DeskClass, Array]) -> None:
+        """Give these objects these 4×4 poses, and hide the others. Only what changed is moved."""
+        for label, bodies in self._bodies.items():
+            before, now = self._placed.get(label), transforms.get(label)
+            if now is None and before is not None:
+                for body in bodies:
+                    body.hide()
+            elif now is not None and (before is None or not np.array_equal(before, now)):
+                place(bodies, now)
+        self._placed = dict(transforms)
 
 
-def place(bullet: Bullet, parts: list[tuple[int, Part]], pose: Array) -> None:
-    turn = pose[:3, :3]
-    axis = cv2.Rodrigues(turn)[0].ravel()
-    angle = float(np.linalg.norm(axis))
-    quaternion = [*(axis * 0.5 * np.sinc(angle / 2 / np.pi)).tolist(), np.cos(angle / 2)]
-    for body, part in parts:
-        middle = (turn @ part.middle + pose[:3, 3]).tolist()
-        bullet.resetBasePositionAndOrientation(body, middle, quaternion)
+def place(bodies: Iterable[Body], transform: Array) -> None:
+    """Move one object's bodies to where they are when it has this 4×4 pose."""
+    rotation = transform[:3, :3]
+    rotation_vector = cv2.Rodrigues(rotation)[0].ravel()
+    angle = float(np.linalg.norm(rotation_vector))
+    vector_part = rotation_vector * 0.5 * np.sinc(angle / 2 / np.pi)  # axis · sin(angle / 2)
+    quaternion = [*vector_part.tolist(), np.cos(angle / 2)]
+    for body in bodies:
+        position = (rotation @ body.primitive.centre + transform[:3, 3]).tolist()
+        body.bullet.resetBasePositionAndOrientation(body.id, position, quaternion)

@@ -1,9 +1,9 @@
-"""The wrist camera: one that gives colour pictures, and one that gives masks."""
+"""The simulated wrist cameras: one gives colour pictures, and one gives masks."""
 
 import math
 from abc import abstractmethod
 from functools import cache, partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -14,60 +14,76 @@ from trialtree.core.spaces import Array
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.tasks.desk import MaskCamera
 from trialtree.perception.desk.view import WIDTH
-from trialtree.sims.desk.appearance import Paint, damage, draw_light
+from trialtree.sims.desk.appearance import Appearance, damage, sample_light
 from trialtree.sims.desk.layout import Layout
-from trialtree.sims.desk.robot import DeskDevice
+from trialtree.sims.desk.world import DeskDevice
 
 FRAME_RATE = 30
+"""In frames a second."""
 
 
 class DeskCameraSettings(Config):
+    """The settings of the driver `sim-desk-camera`."""
+
     shows: Literal["desk", "goal"] = "desk"
-    """The goal is the same things when they are tidy, seen from the look pose."""
+    """The goal is the same objects when they are tidy, seen from the look pose."""
 
 
-class WristDevice(DeskDevice, Camera):
+class SimulatedWristCamera(DeskDevice, Camera):
+    """The base of the desk's cameras, whose frames show lane 0. A subclass writes `_picture`."""
+
     settings: DeskCameraSettings
 
     def frames(self, since: float) -> list[Frame]:
-        """Only the latest, since the desk keeps no history."""
+        """The latest frame alone, since the desk keeps no history."""
         time = math.floor(self.clock.now() * FRAME_RATE) / FRAME_RATE
         draw = partial(self._picture, self._layouts()[0].copy(), self._angles())
         return [Frame(time, cache(draw))] if time >= since else []
 
     def _layouts(self) -> list[Layout]:
-        return [
-            job.goal if self.settings.shows == "goal" else job.layout for job in self.world.episodes
-        ]
+        if self.settings.shows == "goal":
+            return [episode.goal for episode in self.world.episodes]
+        return [episode.layout for episode in self.world.episodes]
 
     def _angles(self) -> Array:
-        return (
-            self.world.look_pose if self.settings.shows == "goal" else self.world.interaction.angles
-        )
+        if self.settings.shows == "goal":
+            return self.world.look_angles
+        return self.world.interaction.angles
 
     @abstractmethod
-    def _picture(self, layout: Layout, angles: Array) -> Image: ...
+    def _picture(self, layout: Layout, angles: Array) -> Image:
+        """A layout as seen with the arm at these joint angles, shape (rows, columns, 3)."""
 
 
-class DeskCamera(WristDevice):
+class DeskCamera(SimulatedWristCamera):
     """A simulated wrist camera, with colours and lighting that no segmenter was trained on."""
 
     Settings = DeskCameraSettings
 
     def _picture(self, layout: Layout, angles: Array) -> Image:
-        looks = np.random.default_rng(self.world.looks_seed)
-        light, paint = draw_light(looks, held_out=True), Paint.draw(looks, held_out=True)
-        render = self.world.renderer.render(layout, self.world.eye(angles, WIDTH), light)
-        return paint.picture(render, self.rng)
+        trial_rng = np.random.default_rng(self.world.appearance_seed)
+        light = sample_light(trial_rng, held_out=True)
+        appearance = Appearance.sample(trial_rng, held_out=True)
+        render = self.world.renderer.render(layout, self.world.true_camera(angles, WIDTH), light)
+        return appearance.paint(render, self.rng)
 
 
 class DeskMasksSettings(DeskCameraSettings):
+    """The settings of the driver `sim-desk-masks`."""
+
     width: Annotated[int, Field(ge=64, le=1024)] = 128
+    """Of a mask, in pixels."""
     damage: Annotated[float, Field(ge=0, le=1000)] = 0.0
     """The mean number of wrong patches in a mask."""
 
 
-class DeskMasks(WristDevice, MaskCamera):
+class _CachedMask(NamedTuple):
+    layout: Layout
+    angles: Array
+    mask: Image
+
+
+class DeskMasks(SimulatedWristCamera, MaskCamera):
     """A simulated wrist camera that gives each pixel's class."""
 
     Settings = DeskMasksSettings
@@ -75,18 +91,20 @@ class DeskMasks(WristDevice, MaskCamera):
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
-        self._drawn: dict[int, tuple[tuple[Layout, bytes], Image]] = {}
+        self._cache: dict[int, _CachedMask] = {}
 
     def masks(self) -> Image:
-        angles, masks = self._angles(), []
-        eye = self.world.eye(angles, self.settings.width)
+        angles = self._angles()
+        camera = self.world.true_camera(angles, self.settings.width)
+        masks = []
         for lane, layout in enumerate(self._layouts()):
-            if lane not in self._drawn or self._drawn[lane][0] != (layout, angles.tobytes()):
-                mask = self.world.renderer.mask(layout, eye)
-                self._drawn[lane] = (layout.copy(), angles.tobytes()), mask
-            masks.append(damage(self._drawn[lane][1], self.settings.damage, self.rng))
+            last = self._cache.get(lane)
+            if last is None or last.layout != layout or not np.array_equal(last.angles, angles):
+                mask = self.world.renderer.mask(layout, camera)
+                self._cache[lane] = _CachedMask(layout.copy(), angles.copy(), mask)
+            masks.append(damage(self._cache[lane].mask, self.settings.damage, self.rng))
         return np.array(masks)
 
     def _picture(self, layout: Layout, angles: Array) -> Image:
-        mask = self.world.renderer.mask(layout, self.world.eye(angles, self.settings.width))
-        return np.dstack([mask] * 3)
+        camera = self.world.true_camera(angles, self.settings.width)
+        return np.dstack([self.world.renderer.mask(layout, camera)] * 3)

@@ -1,4 +1,4 @@
-"""What the Panda, its gripper and whatever it holds run into."""
+"""Collision checks between a desk and the Panda, its gripper and whatever that holds."""
 
 from collections.abc import Collection, Mapping
 
@@ -9,56 +9,79 @@ from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.tool import Tool
 from trialtree.perception.desk.dimensions import Desk
-from trialtree.perception.desk.shapes import DeskClass, Part, shapes
+from trialtree.perception.desk.shapes import DeskClass, Primitive, shapes
 from trialtree.sims.bullet import Bullet
-from trialtree.sims.desk.bodies import Bodies, add_body, place
+from trialtree.sims.desk.bodies import Body, DeskBodies, place
 
 PALM = (0.075, 0.125)
+"""The gripper's body along the tool's x and y, in metres."""
 ARM_LINKS = range(1, 7)
-"""Those of PyBullet's Panda that move, without its own hand."""
+"""The links of PyBullet's Panda that move, without its own hand."""
+BASE_LINK = -1
+CONTACT_DISTANCE = 8
+"""The index of the distance in a result of `getClosestPoints`. Negative is penetration."""
 
 
 class CollisionChecker:
+    """Measures how far the robot penetrates a desk's objects. It simulates no dynamics."""
+
     def __init__(self, desk: Desk, tool: Tool) -> None:
         self._bullet = bullet = Bullet()
-        self._surface, self._tool = desk.surface, tool
-        self._things = Bodies(bullet, shapes(desk), solid=True)
+        self._surface = desk.surface
+        self._tool = tool
+        self._objects = DeskBodies(bullet, shapes(desk), collides=True)
         self._panda = bullet.loadURDF(f"{pybullet_data.getDataPath()}/franka_panda/panda.urdf")
-        long, high = tool.finger_length, tool.length - tool.finger_length
-        finger = np.array([tool.finger_width, tool.finger_thickness, long]) / 2
-        parts = [Part(np.array([0, 0, long / 2]), finger)] * 2
-        parts.append(Part(np.array([0, 0, long + high / 2]), np.array([*PALM, high]) / 2))
-        self._hand = [(add_body(bullet, part, solid=True), part) for part in parts]
+        length = tool.finger_length
+        finger = Primitive.standing("finger", (tool.finger_width, tool.finger_thickness, length))
+        palm = Primitive.standing("palm", (*PALM, tool.length - length), bottom=length)
+        self._hand = [Body(bullet, part, collides=True) for part in (finger, finger, palm)]
 
     def close(self) -> None:
+        """Free the PyBullet client."""
         self._bullet.disconnect()
 
-    def pose_robot(self, angles: Array, gap: float) -> None:
+    def set_robot(self, angles: Array, gap: float) -> None:
+        """Pose the robot at these joint angles, with `gap` metres between its fingers."""
         for joint, angle in enumerate(angles.tolist()):
             self._bullet.resetJointState(self._panda, joint, angle)
-        pose, aside = self._tool.transform(angles), (gap + self._tool.finger_thickness) / 2
-        for part, left in zip(self._hand, (aside, -aside, 0), strict=True):
-            place(self._bullet, [part], pose @ Pose(0, left).matrix)
+        tcp = self._tool.transform(angles)
+        finger_y = (gap + self._tool.finger_thickness) / 2
+        for body, y in zip(self._hand, (finger_y, -finger_y, 0), strict=True):
+            place([body], tcp @ Pose(0, y).matrix)
 
-    def depths(
-        self, poses: Mapping[DeskClass, Array], held: Collection[DeskClass]
+    def penetrations(
+        self, transforms: Mapping[DeskClass, Array], held: Collection[DeskClass]
     ) -> dict[DeskClass, float]:
-        """How deep the robot, with what it holds, is in each thing. BACKGROUND is the desk."""
+        """How many metres deep the robot, with what it holds, is in each object that it touches.
+
+        Args:
+            transforms: The 4×4 pose of each object that is on the desk.
+            held: The objects that move with the robot. A held drawer is left out altogether.
+
+        Returns:
+            The depths. BACKGROUND stands for the desk's top: it is always there, and is negative
+            when the robot is clear of it.
+        """
         bullet = self._bullet
-        self._things.arrange(poses)
-        movers = [(body, -1) for body, _ in self._hand] + [(self._panda, n) for n in ARM_LINKS]
-        still = []
-        for label, body, _ in self._things:
+        self._objects.arrange(transforms)
+        moving = [(body.id, BASE_LINK) for body in self._hand]
+        moving += [(self._panda, link) for link in ARM_LINKS]
+        obstacles = []
+        for label, body in self._objects:
             if label in held and label is not DeskClass.DRAWER:
-                movers.append((body, -1))
-            elif label in poses and label not in held:
-                still.append((label, body))
-        ours = np.array([bullet.getAABB(*mover) for mover in movers])
-        theirs = np.array([bullet.getAABB(body) for _, body in still]).reshape(-1, 2, 3)
+                moving.append((body.id, BASE_LINK))
+            elif label in transforms and label not in held:
+                obstacles.append((label, body.id))
+
+        # The broad phase compares bounding boxes, each a lower corner and an upper one.
+        ours = np.array([bullet.getAABB(body_id, link) for body_id, link in moving])
+        theirs = np.array([bullet.getAABB(body_id) for _, body_id in obstacles]).reshape(-1, 2, 3)
+        overlapping = (ours[:, None, 0] < theirs[:, 1]) & (theirs[:, 0] < ours[:, None, 1])
+
         depths = {DeskClass.BACKGROUND: float(self._surface - ours[:, 0, 2].min())}
-        near = (ours[:, None, 0] < theirs[:, 1]) & (theirs[:, 0] < ours[:, None, 1])
-        for mover, thing in np.argwhere(near.all(axis=-1)).tolist():
-            (body, link), (label, other) = movers[mover], still[thing]
-            for point in bullet.getClosestPoints(body, other, 0, link):
-                depths[label] = max(depths.get(label, 0), -point[8])
+        for i, j in np.argwhere(overlapping.all(axis=-1)).tolist():
+            body_id, link = moving[i]
+            label, obstacle_id = obstacles[j]
+            for point in bullet.getClosestPoints(body_id, obstacle_id, 0, link):
+                depths[label] = max(depths.get(label, 0), -point[CONTACT_DISTANCE])
         return depths

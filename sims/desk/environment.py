@@ -7,64 +7,82 @@ import numpy as np
 
 from trialtree.core.frame import Image
 from trialtree.drivers.robots.panda import flange_pose
+from trialtree.drivers.tasks.desk import Supervision
 from trialtree.drivers.tasks.unit_motions import UnitMotion
 from trialtree.perception.desk.comparing import stack_with_goal
-from trialtree.perception.desk.shapes import DeskClass
-from trialtree.perception.desk.view import TOP_VIEW, View
+from trialtree.perception.desk.view import View
 from trialtree.sims.desk.cameras import DeskMasksSettings
-from trialtree.sims.desk.episode import DeskSettings
+from trialtree.sims.desk.episode import DeskSettings, supervise
 from trialtree.sims.desk.layout import Layout
 from trialtree.sims.desk.world import DeskWorld
+from trialtree.skills.tasks.tidy_up import rules
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 
 Info = dict[str, Any]
 
 
 class DeskEnvironment(gymnasium.Env[Image, np.int64]):
-    """It sees the desk's and the goal's classes from above, and earns 1 for a tidy desk.
+    """One desk of the tidy-up, with the same observations, rewards and endings as its tree.
 
-    `info` has the elimination labels as "unnecessary", and the referee's word as "success".
+    An observation is the desk's and the goal's classes from above, shape (2, 32, 48). An action is
+    a unit motion's number, and the reward is 1 for a tidy desk. `info["unnecessary"]` holds the
+    elimination labels, and `info["success"]` the referee's verdict.
+
+    Args:
+        calibration: The desk file and the camera, as in a tidy-up rig's `calibration`.
+        most_motions: The maximum number of steps, at which an episode is truncated.
     """
 
-    def __init__(self, calibration: DeskCalibration, most_motions: int = 8) -> None:
-        self.observation_space = gymnasium.spaces.Box(
-            0, len(DeskClass) - 1, (2, *TOP_VIEW), np.uint8
-        )
-        self.action_space = gymnasium.spaces.Discrete(len(UnitMotion))
-        self._world, self._most_motions = DeskWorld(DeskSettings(), 1, calibration), most_motions
+    def __init__(self, calibration: DeskCalibration, most_motions: int = rules.MAX_MOTIONS) -> None:
+        masks = rules.OBSERVATION_SPACE
+        self.observation_space = gymnasium.spaces.Box(0, masks.classes - 1, masks.shape, np.uint8)
+        self.action_space = gymnasium.spaces.Discrete(len(rules.ACTION_SPACE.options))
+        self._world = DeskWorld(DeskSettings(), lanes=1, calibration=calibration)
+        self._max_motions = most_motions
         self._width = DeskMasksSettings().width
-        self._projection = calibration.projection(flange_pose(self._world.look_pose), self._width)
+        flange = flange_pose(self._world.look_angles)
+        self._calibrated_camera = calibration.camera_at(flange, self._width)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Image, Info]:
+        """Sample a new untidy desk, and return its observation and info."""
         super().reset(seed=seed)
         self._world.begin_trial(self.np_random)
-        self._eye = self._world.eye(self._world.look_pose, self._width)
-        [self._job] = self._world.episodes
-        self._seen, self._goal = self._look(self._job.layout), self._look(self._job.goal)
-        return stack_with_goal(self._seen, self._goal)[0], self._info()
+        self._true_camera = self._world.true_camera(self._world.look_angles, self._width)
+        [self._episode] = self._world.episodes
+        self._desk_view = self._top_view(self._episode.layout)
+        self._goal_view = self._top_view(self._episode.goal)
+        observations = stack_with_goal(self._desk_view, self._goal_view)
+        return observations[0], self._info(supervise([self._episode]))
 
     def step(self, action: np.int64) -> tuple[Image, float, bool, bool, Info]:
-        job, before = self._job, self._job.layout.copy()
-        job.perform(UnitMotion(int(action)))
-        if job.layout != before:
-            self._seen = self._look(job.layout)
-        ended = all(job.chores.unnecessary)
-        late = not ended and job.motions >= self._most_motions
+        """Perform a unit motion. Returns observation, reward, terminated, truncated and info."""
+        episode = self._episode
+        before = episode.layout.copy()
+        episode.perform(UnitMotion(int(action)))
+        if episode.layout != before:  # Rendering takes most of a step's time.
+            self._desk_view = self._top_view(episode.layout)
+        supervision = supervise([episode])
+        result = rules.step_result(
+            stack_with_goal(self._desk_view, self._goal_view),
+            supervision,
+            stopped=rules.out_of_motions(episode.motions, self._max_motions),
+        )
         return (
-            stack_with_goal(self._seen, self._goal)[0],
-            float(job.chores.tidy),
-            ended,
-            late,
-            self._info(),
+            result.observations[0],
+            float(result.rewards[0]),
+            bool(result.terminated[0]),
+            bool(result.truncated[0]),
+            self._info(supervision),
         )
 
     def close(self) -> None:
+        """Free the world's PyBullet clients."""
         self._world.close()
 
-    def _look(self, layout: Layout) -> Image:
-        view = View(self._world.renderer.mask(layout, self._eye)[None], self._projection)
-        return view.from_above(layout.desk)
+    def _top_view(self, layout: Layout) -> Image:
+        mask = self._world.renderer.mask(layout, self._true_camera)
+        return View(mask[None], self._calibrated_camera).top_view(layout.desk)
 
-    def _info(self) -> Info:
-        job = self._job
-        return {"unnecessary": np.array(job.chores.unnecessary), "success": job.verdict().success}
+    def _info(self, supervision: Supervision) -> Info:
+        success = self._episode.verdict().success
+        return {"unnecessary": supervision.unnecessary[0], "success": success}

@@ -1,139 +1,197 @@
-"""What the gripper does to a desk: it holds, carries, pushes and pulls, or it collides."""
+"""A kinematic model of what the gripper does to a desk: grasp, carry, push, pull or collide."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
-from trialtree.core.geometry import line_angle
+from trialtree.core.geometry import Pose, line_angle
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.tool import Tool
-from trialtree.perception.desk.shapes import LOOSE, DeskClass, Part, shapes
+from trialtree.perception.desk.shapes import LOOSE, DeskClass, Primitive, shapes
 from trialtree.sims.desk.collision import CollisionChecker
 from trialtree.sims.desk.episode import DeskEpisode
 
-GIVE = 0.002
+# Lengths are in metres.
+MAX_PENETRATION = 0.002
 """Anything deeper is a collision."""
-MIN_BITE = 0.005
-MAX_TWIST = math.radians(25)
+MIN_GRASP_DEPTH = 0.005
+"""How far the fingertips must reach below the top of what they grasp."""
+MAX_GRASP_YAW = math.radians(25)
+"""The misalignment that the closing fingers can still straighten."""
 HANDLE_PLAY = 0.005
-LID_STEP, DRAWER_STEP = math.radians(0.5), 0.001
+"""How far the fingers may stray from the drawer's line of travel while they hold its handle."""
+LID_STEP = math.radians(0.5)
+"""How far the laptop's lid gives way at a time."""
+DRAWER_STEP = 0.001
+"""How far the drawer gives way at a time."""
+MIN_RELIEF = 1e-5
+"""A step of giving way must reduce the penetration by this much."""
+GRASPED_PRIMITIVE = {
+    DeskClass.BOX_LID: "knob",
+    DeskClass.TUMBLER: "body",
+    DeskClass.TUMBLER_LID: "body",
+    DeskClass.CREAM: "body",
+    DeskClass.DRAWER: "handle",
+}
+"""The name of the primitive by which each object can be held."""
 
 
 class GripperInteraction:
+    """The robot's state at one desk, and the effect of each change to it. There are no forces.
+
+    Attributes:
+        angles: The joint angles, in radians.
+        gap: The distance between the fingers, in metres.
+        held: The object between the closed fingers, if any.
+    """
+
     def __init__(
-        self, job: DeskEpisode, contacts: CollisionChecker, tool: Tool, angles: Array
+        self, episode: DeskEpisode, checker: CollisionChecker, tool: Tool, angles: Array
     ) -> None:
-        self.angles, self.gap = angles, tool.stroke
+        self.angles = angles
+        self.gap = tool.stroke
         self.held: DeskClass | None = None
-        self._job, self._layout, self._contacts, self._tool = job, job.layout, contacts, tool
+        self._episode = episode
+        self._layout = episode.layout
+        self._checker = checker
+        self._tool = tool
 
     def move(self, angles: Array) -> str | None:
-        """A small step of the joints. If it collides it is not taken, and the reason returned."""
-        before, layout = self._layout.copy(), self._layout
+        """Take a small step to these joint angles, unless it collides.
+
+        Returns:
+            None, or why the step was not taken. The episode has then failed.
+        """
+        before = self._layout.copy()
         problem = self._carry(angles) or self._collision(angles)
         if not problem or self._is_pulling_free(angles):
             self.angles = angles
             return None
-        layout.laptop, layout.drawer, layout.poses = before.laptop, before.drawer, before.poses
-        self._job.collision = problem
+        self._layout.assign(before)
+        self._episode.collision = problem
         return problem
 
-    def close(self, slips: bool) -> None:
-        """On whatever is between the pads, which they centre and straighten."""
+    def close(self, *, slips: bool) -> None:
+        """Close the fingers. They centre, straighten and hold whatever is between their pads.
+
+        Args:
+            slips: Whether even a well-placed grasp fails.
+        """
         if self.held:
             return
-        tips, layout = self._tool.pose(self.angles), self._layout
-        spots = {label: layout.poses[label] for label in LOOSE if label in layout.poses}
-        if layout.drawer is not None:
-            spots[DeskClass.DRAWER] = layout.desk.cabinet.pose(layout.desk.surface).moved(
-                layout.drawer
-            )
-        for label, spot in spots.items():
-            [part] = [part for part in shapes(layout.desk)[label] if part.grip]
-            ahead, left, up, twist = tips.offset(spot.moved(*part.middle.tolist()))
-            twist = 0 if part.round else line_angle(twist)
-            if slips or not self._is_between_pads(part, ahead, left, up, twist):
-                continue
-            if label is DeskClass.DRAWER:
-                if abs(left) > HANDLE_PLAY:
-                    continue
-                self._grip = spot.offset(tips)
-            else:
-                ahead, across, up, turn = tips.offset(spot)
-                self._grip = ahead, across - left, up, turn - twist
-            self.held, self.gap = label, 2 * float(part.half[1])
-            self._carry(self.angles)
-            return
-        while self.gap > 0 and not self._touches(max(self.gap - GIVE, 0)):
-            self.gap = max(self.gap - GIVE, 0)
+        if not slips:
+            for label, pose in self._graspable().items():
+                if self._try_grasp(label, pose):
+                    return
+        while self.gap > 0:
+            narrower = max(self.gap - MAX_PENETRATION, 0)
+            if self._touches(narrower):
+                break
+            self.gap = narrower
 
     def open(self) -> None:
-        if self.held in LOOSE:
-            self._job.drop(self.held, self._layout.poses[self.held])
-        dropped, self.held, self.gap = self.held, None, self._tool.stroke
-        # The fingers need room to open, and what fell needs room to lie.
-        fell = [dropped] if dropped in LOOSE else []
-        self._job.collision = self._collision(self.angles, fell) or self._job.collision
+        """Open the fingers, and drop what they held. Both need room, or it is a collision."""
+        dropped = [self.held] if self.held in LOOSE else []
+        for label in dropped:
+            self._episode.drop(label, self._layout.poses[label])
+        self.held = None
+        self.gap = self._tool.stroke
+        if problem := self._collision(self.angles, dropped):
+            self._episode.collision = problem
+
+    def _graspable(self) -> dict[DeskClass, Pose]:
+        layout, desk = self._layout, self._layout.desk
+        poses = {label: layout.poses[label] for label in LOOSE if label in layout.poses}
+        if layout.drawer is not None:
+            poses[DeskClass.DRAWER] = desk.cabinet.pose(desk.surface).moved(layout.drawer)
+        return poses
+
+    def _try_grasp(self, label: DeskClass, pose: Pose) -> bool:
+        """Take hold of the object at this pose, if it is between the pads."""
+        tcp = self._tool.pose(self.angles)
+        primitives = shapes(self._layout.desk)[label]
+        [part] = [each for each in primitives if each.name == GRASPED_PRIMITIVE[label]]
+        ahead, left, up, yaw = tcp.offset(pose.moved(*part.centre.tolist()))
+        yaw = 0 if part.cylinder else line_angle(yaw)
+        if not self._is_between_pads(part, Pose(ahead, left, up, yaw)):
+            return False
+        if label is DeskClass.DRAWER:
+            if abs(left) > HANDLE_PLAY:
+                return False
+            self._grasp_offset = pose.offset(tcp)  # Of the fingertips, from the drawer.
+        else:
+            x, y, z, turn = tcp.offset(pose)
+            self._grasp_offset = x, y - left, z, turn - yaw  # Of the object, from the fingertips.
+        self.held = label
+        self.gap = 2 * float(part.half_extents[1])
+        self._carry(self.angles)
+        return True
+
+    def _is_between_pads(self, part: Primitive, in_tool_frame: Pose) -> bool:
+        half_length, half_width, half_height = part.half_extents.tolist()
+        top = in_tool_frame.z + half_height
+        return (
+            abs(in_tool_frame.x) < (half_length / 2 if part.cylinder else half_length)
+            and abs(in_tool_frame.y) + half_width < self._tool.stroke / 2 + MAX_PENETRATION
+            and MIN_GRASP_DEPTH < top < self._tool.finger_length + MAX_PENETRATION
+            and abs(in_tool_frame.yaw) < MAX_GRASP_YAW
+        )
 
     def _is_pulling_free(self, angles: Array) -> bool:
         """Once a collision has failed the desk, the arm may always rise out of it."""
         rising = self._tool.pose(angles).z > self._tool.pose(self.angles).z
-        return rising and bool(self._job.collision)
+        return rising and bool(self._episode.collision)
 
     def _touches(self, gap: float) -> bool:
-        self._contacts.pose_robot(self.angles, gap)
-        return max(self._contacts.depths(self._layout.transforms(), ()).values()) > 0
-
-    def _is_between_pads(
-        self, part: Part, ahead: float, left: float, up: float, twist: float
-    ) -> bool:
-        long, wide, high = part.half.tolist()
-        return (
-            abs(ahead) < (long / 2 if part.round else long)
-            and abs(left) + wide < self._tool.stroke / 2 + GIVE
-            and MIN_BITE < up + high < self._tool.finger_length + GIVE
-            and abs(twist) < MAX_TWIST
-        )
+        self._checker.set_robot(self.angles, gap)
+        return max(self._checker.penetrations(self._layout.transforms(), held=()).values()) > 0
 
     def _carry(self, angles: Array) -> str | None:
-        layout, tips = self._layout, self._tool.pose(angles)
+        """Move what is held along with the fingers. Returns why it cannot follow, if it cannot."""
+        layout = self._layout
+        tcp = self._tool.pose(angles)
         if self.held is DeskClass.DRAWER:
             cabinet = layout.desk.cabinet
-            now = cabinet.pose(layout.desk.surface).offset(tips)
-            opening, aside, up = np.subtract(now, self._grip)[:3].tolist()
-            if math.hypot(aside, up) > HANDLE_PLAY or not -GIVE < opening < cabinet.travel + GIVE:
+            from_cabinet = cabinet.pose(layout.desk.surface).offset(tcp)
+            opening, left, up, _ = np.subtract(from_cabinet, self._grasp_offset).tolist()
+            in_travel = -MAX_PENETRATION < opening < cabinet.travel + MAX_PENETRATION
+            if math.hypot(left, up) > HANDLE_PLAY or not in_travel:
                 return "it wrenched the drawer"
             layout.slide(min(max(opening, 0), cabinet.travel))
         elif self.held:
-            layout.move(self.held, tips.moved(*self._grip))
+            layout.move(self.held, tcp.moved(*self._grasp_offset))
         return None
 
-    def _collision(self, angles: Array, falling: list[DeskClass] | None = None) -> str | None:
-        """The laptop's lid and the drawer give way as far as they can."""
-        layout, held = self._layout, falling or ([self.held] if self.held else [])
-        if DeskClass.TUMBLER in held and layout.support(DeskClass.TUMBLER_LID):
-            held = [*held, DeskClass.TUMBLER_LID]
-        self._contacts.pose_robot(angles, self.gap)
-        depths = self._contacts.depths(layout.transforms(), held)
+    def _collision(self, angles: Array, dropped: Sequence[DeskClass] = ()) -> str | None:
+        """What the robot, with what it holds or has just dropped, runs into at these angles."""
+        moving = [self.held] if self.held else list(dropped)
+        if DeskClass.TUMBLER in moving and self._layout.support(DeskClass.TUMBLER_LID):
+            moving.append(DeskClass.TUMBLER_LID)
+        self._checker.set_robot(angles, self.gap)
+        depths = self._give_way(moving)
+        deepest = max(depths, key=lambda label: depths[label])
+        if depths[deepest] <= MAX_PENETRATION:
+            return None
+        name = "desk" if deepest is DeskClass.BACKGROUND else deepest.display_name
+        return f"it ran into the {name}"
+
+    def _give_way(self, moving: Sequence[DeskClass]) -> dict[DeskClass, float]:
+        """Close the laptop and the drawer as far as they are pushed. Returns the depths left."""
+        layout = self._layout
+        depths = self._checker.penetrations(layout.transforms(), moving)
         while True:
             pushed = layout.copy()
             if depths.get(DeskClass.LAPTOP_LID, 0) > 0 and layout.laptop:
                 label = DeskClass.LAPTOP_LID
-                pushed = replace(pushed, laptop=max(layout.laptop - LID_STEP, 0.0))
+                pushed.laptop = max(layout.laptop - LID_STEP, 0.0)
             elif depths.get(DeskClass.DRAWER, 0) > 0 and layout.drawer:
                 label = DeskClass.DRAWER
                 pushed.slide(max(layout.drawer - DRAWER_STEP, 0.0))
             else:
-                break
-            eased = self._contacts.depths(pushed.transforms(), held)
-            if eased.get(label, 0) > depths[label] - 1e-5:  # It is not pushed the way it moves.
-                break
-            layout.laptop, layout.drawer, layout.poses = pushed.laptop, pushed.drawer, pushed.poses
+                return depths
+            eased = self._checker.penetrations(pushed.transforms(), moving)
+            if eased.get(label, 0) > depths[label] - MIN_RELIEF:
+                return depths  # It is not being pushed the way that it moves.
+            layout.assign(pushed)
             depths = eased
-        label = max(depths, key=lambda label: depths[label])
-        return (
-            f"it ran into the {label.display_name if label else 'desk'}"
-            if depths[label] > GIVE
-            else None
-        )

@@ -8,75 +8,87 @@ from numpy.typing import NDArray
 
 from trialtree.core.frame import Image
 from trialtree.core.geometry import Pose
-from trialtree.core.spaces import Array
+from trialtree.perception.camera import PinholeCamera
 from trialtree.perception.desk.dimensions import Desk
-from trialtree.perception.desk.shapes import Part, shapes
+from trialtree.perception.desk.shapes import DeskClass, Primitive, shapes
 from trialtree.sims.bullet import Bullet, pybullet
-from trialtree.sims.desk.bodies import Bodies, add_body, place
+from trialtree.sims.desk.bodies import Body, DeskBodies, place
 from trialtree.sims.desk.layout import Layout
 
 NEAR, FAR = 0.05, 3.0
-TOP = Part(np.array([0.45, 0, -0.01]), np.array([1.3, 1.3, 0.01]))
-
-
-@dataclass(frozen=True, eq=False)
-class Eye:
-    pose: Array
-    """OpenCV's camera frame, in the robot's base frame."""
-    matrix: Array
-    size: tuple[int, int]
+"""The clipping planes, in metres."""
+DESKTOP = Primitive("desktop", np.array([0.45, 0, -0.01]), np.array([1.3, 1.3, 0.01]))
+OPENCV_TO_OPENGL = np.diag([1, -1, -1, 1])
 
 
 @dataclass(frozen=True)
 class Light:
+    """A distant light."""
+
     direction: tuple[float, float, float]
+    """Toward the light, in the robot's base frame."""
     ambient: float
+    """The share of the lighting that has no direction."""
 
 
 @dataclass(frozen=True, eq=False)
 class Render:
-    """A desk on which everything is white. It can be painted in any colours."""
+    """A picture of an all-white desk, to be painted. Each array has the shape (rows, columns)."""
 
     mask: Image
+    """Each pixel's `DeskClass`."""
     shading: Image
+    """Each pixel's brightness, from 0 to 255."""
     dark: NDArray[np.bool_]
+    """Whether it shows a dark part of its object, such as the keyboard."""
 
 
 class DeskRenderer:
+    """Draws any layout of one desk file, through a camera without distortion."""
+
     def __init__(self, desk: Desk) -> None:
         self._bullet = Bullet()
-        self._bodies = Bodies(self._bullet, shapes(desk), solid=False)
-        self._top = [(add_body(self._bullet, TOP, solid=False), TOP)]
+        self._objects = DeskBodies(self._bullet, shapes(desk), collides=False)
+        self._desktop = Body(self._bullet, DESKTOP, collides=False)
         self._surface = desk.surface
-        # With two more entries: the desk's top, and the −1 of a pixel that shows nothing.
-        self._labels = np.array([*(label for label, _, _ in self._bodies), 0, 0], np.uint8)
-        self._dark = np.array([*(part.dark for _, _, part in self._bodies), False, False])
+        # By body id, with two more entries: the desktop, and the −1 of a pixel that shows nothing.
+        labels = [label for label, _ in self._objects] + [DeskClass.BACKGROUND] * 2
+        self._labels = np.array(labels, np.uint8)
+        self._dark = np.array([body.primitive.dark for _, body in self._objects] + [False] * 2)
 
     def close(self) -> None:
+        """Free the PyBullet client."""
         self._bullet.disconnect()
 
-    def mask(self, layout: Layout, eye: Eye) -> Image:
-        """Drawn without the desk's top, since the time goes by the pixels that are covered."""
-        place(self._bullet, self._top, Pose(0, 0, -100).matrix)
-        return np.asarray(self._labels[self._shoot(layout, eye)[1]])
+    def mask(self, layout: Layout, camera: PinholeCamera) -> Image:
+        """Each pixel's `DeskClass`, shape (rows, columns)."""
+        self._desktop.hide()  # Rendering takes time for each pixel that is covered.
+        _, body_ids = self._draw(layout, camera)
+        return np.asarray(self._labels[body_ids])
 
-    def render(self, layout: Layout, eye: Eye, light: Light) -> Render:
-        place(self._bullet, self._top, Pose(0, 0, self._surface).matrix)
-        colours, bodies = self._shoot(
+    def render(self, layout: Layout, camera: PinholeCamera, light: Light) -> Render:
+        """The mask, with shading and shadows."""
+        place([self._desktop], Pose(0, 0, self._surface).matrix)
+        rgba, body_ids = self._draw(
             layout,
-            eye,
+            camera,
             shadow=1,
             lightDirection=light.direction,
             lightAmbientCoeff=light.ambient,
             lightDiffuseCoeff=1 - light.ambient,
             lightSpecularCoeff=0,
         )
-        return Render(self._labels[bodies], colours[..., 0].copy(), self._dark[bodies])
+        return Render(self._labels[body_ids], rgba[..., 0].copy(), self._dark[body_ids])
 
-    def _shoot(self, layout: Layout, eye: Eye, **lighting: Any) -> tuple[Image, NDArray[np.int32]]:
-        self._bodies.arrange(layout.transforms())
-        (width, height), ((focal, _, u), (_, _, v), _) = eye.size, eye.matrix
-        view = np.diag([1, -1, -1, 1]) @ np.linalg.inv(eye.pose)
+    def _draw(
+        self, layout: Layout, camera: PinholeCamera, **lighting: Any
+    ) -> tuple[Image, NDArray[np.int32]]:
+        """Each pixel's RGBA colour, and the id of the body that it shows."""
+        self._objects.arrange(layout.transforms())
+        width, height = map(round, camera.intrinsics.image_size)
+        focal = camera.intrinsics.focal_px
+        u, v = camera.intrinsics.centre_px
+        view = OPENCV_TO_OPENGL @ camera.extrinsics
         # TinyRenderer samples a pixel at its lower left corner, where OpenCV takes its middle.
         projection = [
             [2 * focal / width, 0, 1 - 2 * u / width, 0],
@@ -84,7 +96,7 @@ class DeskRenderer:
             [0, 0, (NEAR + FAR) / (NEAR - FAR), 2 * NEAR * FAR / (NEAR - FAR)],
             [0, 0, -1, 0],
         ]
-        _, _, colours, _, bodies = self._bullet.getCameraImage(
+        _, _, rgba, _, body_ids = self._bullet.getCameraImage(
             width,
             height,
             view.T.ravel().tolist(),
@@ -93,4 +105,4 @@ class DeskRenderer:
             **lighting,
         )
         shape = height, width
-        return np.reshape(colours, (*shape, 4)).astype(np.uint8), np.reshape(bodies, shape)
+        return np.reshape(rgba, (*shape, 4)).astype(np.uint8), np.reshape(body_ids, shape)

@@ -10,19 +10,15 @@ from trialtree.core.config import Config, Share
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command
 from trialtree.drivers.robots.panda import MAX_SPEEDS, PandaArm
-from trialtree.sims.desk.world import DeskWorld
+from trialtree.sims.desk.world import DeskDevice
 from trialtree.sims.gripper import TimedGripper
-from trialtree.sims.world import SimulatedDevice
 
-CHECK_EVERY = 0.005
-"""Of the fingertips' way, or of a turn at TURNING_RADIUS."""
+COLLISION_CHECK_STEP = 0.005
+"""The metres that the fingertips move between two collision checks."""
 TURNING_RADIUS = 0.1
-AT_LOOK_POSE = 0.05
-
-
-class DeskDevice(SimulatedDevice):
-    world_type = DeskWorld
-    world: DeskWorld
+"""In metres. A joint's turn counts as the arc at this radius, if that is the longer way."""
+LOOK_POSE_TOLERANCE = 0.05
+"""The arm is at its look pose while every joint is within so many radians of it."""
 
 
 class DeskPanda(DeskDevice, PandaArm):
@@ -47,37 +43,42 @@ class DeskPanda(DeskDevice, PandaArm):
         self._command.cancel()
 
     def _move_to(self, angles: Array) -> Command:
-        tool, turns = self.world.calibration.tool, np.abs(angles - self.angles)
-        way = np.linalg.norm(tool.pose(angles).point - tool.pose(self.angles).point)
-        steps = math.ceil(max(way, TURNING_RADIUS * turns.max()) / CHECK_EVERY)
+        tool = self.world.calibration.tool
+        turns = np.abs(angles - self.angles)
+        distance = np.linalg.norm(tool.pose(angles).point - tool.pose(self.angles).point)
+        steps = math.ceil(max(distance, TURNING_RADIUS * turns.max()) / COLLISION_CHECK_STEP)
         if not steps:
             return Command.finished()
-        pause = float(np.max(turns / MAX_SPEEDS)) / self.settings.pace / steps
-        ahead = list(np.linspace(angles, self.angles, steps, endpoint=False))
+        step_seconds = float(np.max(turns / MAX_SPEEDS)) / self.settings.pace / steps
+        remaining = list(np.linspace(angles, self.angles, steps, endpoint=False))  # Next is last.
 
         def step() -> None:
-            was_looking = self._is_looking()
-            if problem := self.world.interaction.move(ahead.pop()):
+            was_at_look_pose = self._is_at_look_pose()
+            if problem := self.world.interaction.move(remaining.pop()):
                 command.fail(problem)
-            elif ahead:
-                self._alarm = self.clock.call_at(self.clock.now() + pause, step)
+            elif remaining:
+                self._alarm = self.clock.call_at(self.clock.now() + step_seconds, step)
             else:
                 command.finish()
             # The referee is told nothing, so it counts each time that the arm sets off to work.
-            self.world.episodes[0].motions += was_looking and not self._is_looking()
+            if was_at_look_pose and not self._is_at_look_pose():
+                self.world.episodes[0].motions += 1
 
-        self._alarm = self.clock.call_at(self.clock.now() + pause, step)
+        self._alarm = self.clock.call_at(self.clock.now() + step_seconds, step)
         self._command = command = Command(lambda: self.clock.cancel(self._alarm))
         return command
 
-    def _is_looking(self) -> bool:
-        return bool(np.abs(self.angles - self.world.look_pose).max() < AT_LOOK_POSE)
+    def _is_at_look_pose(self) -> bool:
+        return bool(np.abs(self.angles - self.world.look_angles).max() < LOOK_POSE_TOLERANCE)
 
 
 class DeskGripperSettings(Config):
+    """The settings of the driver `sim-desk-gripper`."""
+
     stroke_seconds: PositiveFloat = 0.6
+    """The time that the fingers take to open or to close."""
     slip_rate: Share = 0.01
-    """The chance that a well-placed grasp fails all the same."""
+    """The probability that a well-placed grasp fails all the same."""
 
 
 class DeskGripper(DeskDevice, TimedGripper):

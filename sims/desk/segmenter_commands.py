@@ -9,13 +9,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-TRAINING_STEPS, TUNING_STEPS = 4000, 500
+TRAINING_STEPS = 4000
+TUNING_STEPS = 500
 
 app = typer.Typer(help="Train, score or fine-tune the tidy-up's segmenter.", no_args_is_help=True)
 
 Out = Annotated[Path, Option(metavar="FILE", help="The new model. Nothing is replaced.")]
 Model = Annotated[Path | None, Option(metavar="FILE", help="Instead of the shipped model.")]
-Desk = Annotated[Path | None, Option(metavar="FILE", help="Render about this desk file's sizes.")]
+Desk = Annotated[Path | None, Option(metavar="FILE", help="Render desks like this desk file's.")]
 Steps = Annotated[int, Option(metavar="N", min=1, max=10**7, help="Batches to train on.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="One seed gives one result.")]
 PHOTOGRAPHS = Argument(metavar="FOLDER", help="Photographs with masks, from CVAT or LabelMe.")
@@ -24,10 +25,10 @@ PHOTOGRAPHS = Argument(metavar="FOLDER", help="Photographs with masks, from CVAT
 @app.command()
 def train(out: Out, steps: Steps = TRAINING_STEPS, desk: Desk = None, seed: Seed = 0) -> None:
     """Train a new model on randomised renders."""
-    from trialtree.sims.desk.segmenter_training import train_anew
+    from trialtree.sims.desk.segmenter_training import train_from_scratch
 
     with _progress(steps) as on_step:
-        train_anew(out, steps, desk, seed, on_step)
+        train_from_scratch(out, steps, desk, seed, on_step)
     print(out)
 
 
@@ -39,7 +40,7 @@ def fine_tune(
     model: Model = None,
     seed: Seed = 0,
 ) -> None:
-    """Teach a model your own desk."""
+    """Train a model further, on labelled photographs of your own desk."""
     from trialtree.sims.desk.segmenter_training import fine_tune
 
     with _progress(steps) as on_step:
@@ -55,11 +56,11 @@ def score(
     """Print each class's intersection over union, on photographs or else on unseen renders."""
     from trialtree.sims.desk.segmenter_training import mean_iou, score
 
-    overlaps = score(model, folder, desk)
+    ious = score(model, folder, desk)
     if folder:
         _list_unlabelled(folder)
-    for name, overlap in (overlaps | {"mean": mean_iou(overlaps)}).items():
-        print(f"{name:12} {overlap:.3f}")
+    for name, iou in (ious | {"mean": mean_iou(ious)}).items():
+        print(f"{name:12} {iou:.3f}")
 
 
 def _list_unlabelled(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""`trialtree segmenter`: renders and photographs meet the segmenter."""
+"""Training, fine-tuning and scoring the segmenter, on renders and on a user's photographs."""
 
 import math
 from collections.abc import Callable
@@ -27,34 +27,63 @@ DEFAULT_DESK = Path(str(files("trialtree") / "trees/rigs/desk.toml"))
 STEPS_PER_RENDER = 3
 """A render is slow to make, and quick to paint in new colours."""
 MAX_RENDERS = 5000
-TRAINING_RATE, TUNING_RATE = 0.03, 0.01
+TRAINING_RATE = 0.03
+TUNING_RATE = 0.01
 PHOTOGRAPH_SHARE = 0.75
-"""The rest are renders, so that what the photographs lack is not forgotten."""
+"""Of fine-tuning's examples. The rest are renders, so that what photographs lack is not lost."""
+BRIGHTNESS_GAINS = (0.75, 1.25)
+CHANNEL_GAINS = (0.93, 1.07)
+"""The ranges of the random factors that augment a photograph."""
 OnStep = Callable[[int], None]
 
 
-def train_anew(out: Path, steps: int, desk: Path | None, seed: int, on_step: OnStep) -> None:
+def train_from_scratch(
+    out: Path, steps: int, desk: Path | None, seed: int, on_step: OnStep
+) -> None:
+    """Train a new model on randomised renders, and save it.
+
+    Args:
+        out: The model file to write. It must not exist.
+        steps: How many batches to train on.
+        desk: The desk file whose sizes are varied, or None for the default one.
+        seed: One seed gives one model.
+        on_step: Called after each step, with the number taken so far.
+    """
     require_free(out)
     rng = stream(seed, 0, "segmenter")
     with seeded_torch(rng):
         segmenter = Segmenter()
-    train(segmenter, _painter(_desk(desk), steps, rng), steps, TRAINING_RATE, rng, on_step)
+    train(
+        segmenter, _render_source(_read_desk(desk), steps, rng), steps, TRAINING_RATE, rng, on_step
+    )
     segmenter.save(out)
 
 
 def fine_tune(
     folder: Path, out: Path, steps: int, model: Path | None, seed: int, on_step: OnStep
 ) -> None:
-    require_free(out)
-    segmenter, photographs = Segmenter.load(model), read_photographs(folder)
-    rng = stream(seed, 0, "segmenter")
-    render = _painter(_desk(None), steps, rng)
+    """Train a model further on photographs, mixed with renders, and save it.
 
-    def draw(choose: Callable[[Image], Window]) -> Example:
+    Args:
+        folder: Labelled photographs, as `read_photographs` takes them.
+        out: The model file to write. It must not exist.
+        steps: How many batches to train on.
+        model: The model file to start from, or None for the shipped one.
+        seed: One seed gives one model.
+        on_step: Called after each step, with the number taken so far.
+    """
+    require_free(out)
+    segmenter = Segmenter.load(model)
+    photographs = read_photographs(folder)
+    rng = stream(seed, 0, "segmenter")
+    draw_render = _render_source(_read_desk(None), steps, rng)
+
+    def draw(choose_window: Callable[[Image], Window]) -> Example:
         if rng.random() > PHOTOGRAPH_SHARE:
-            return render(choose)
+            return draw_render(choose_window)
         picture, mask = photographs[rng.integers(len(photographs))]
-        window, gains = choose(mask), rng.uniform(0.75, 1.25) * rng.uniform(0.93, 1.07, 3)
+        window = choose_window(mask)
+        gains = rng.uniform(*BRIGHTNESS_GAINS) * rng.uniform(*CHANNEL_GAINS, 3)
         return np.minimum(picture[window] * gains, 255).astype(np.uint8), mask[window]
 
     train(segmenter, draw, steps, TUNING_RATE, rng, on_step)
@@ -65,39 +94,45 @@ def fine_tune(
 def score(
     model: Path | None, folder: Path | None = None, desk: Path | None = None, count: int = 300
 ) -> dict[str, float]:
-    """The IoU of each class that is present, on photographs or else on held-out renders."""
+    """A model's intersection over union (IoU), by the name of each class that is present.
+
+    Args:
+        model: The model file, or None for the shipped one.
+        folder: Labelled photographs to score it on. Without it, held-out renders are used.
+        desk: The desk file for the renders, or None for the default one.
+        count: How many renders.
+    """
     segmenter = Segmenter.load(model)
     if folder:
-        overlaps = segmenter.class_ious(read_photographs(folder))
+        ious = segmenter.class_ious(read_photographs(folder))
     else:
         rng = stream(0, 0, "segmenter's test")
-        with closing(renders(_desk(desk), rng, held_out=True)) as drawn:
-            overlaps = segmenter.class_ious(
-                paint_example(each, rng, True) for each in islice(drawn, count)
-            )
-    return {
-        label.display_name: float(overlaps[label]) for label in DeskClass if overlaps[label] >= 0
-    }
+        with closing(renders(_read_desk(desk), rng, held_out=True)) as drawn:
+            examples = (paint_example(each, rng, held_out=True) for each in islice(drawn, count))
+            ious = segmenter.class_ious(examples)
+    present = [label for label in DeskClass if not math.isnan(ious[label])]
+    return {label.display_name: float(ious[label]) for label in present}
 
 
-def mean_iou(overlaps: dict[str, float]) -> float:
-    """The mean of a `score` over the things, without the background. NaN if there are none."""
-    things = [overlap for name, overlap in overlaps.items() if name != DeskClass(0).display_name]
-    return fmean(things) if things else math.nan
+def mean_iou(ious: dict[str, float]) -> float:
+    """The mean of a `score` over the objects, without the background. NaN if there are none."""
+    objects = [iou for name, iou in ious.items() if name != DeskClass.BACKGROUND.display_name]
+    return fmean(objects) if objects else math.nan
 
 
-def _desk(file: Path | None) -> Desk:
+def _read_desk(file: Path | None) -> Desk:
     return Layers([Layer.from_file(file or DEFAULT_DESK)]).validate(Desk, ())
 
 
-def _painter(desk: Desk, steps: int, rng: np.random.Generator) -> Draw:
+def _render_source(desk: Desk, steps: int, rng: np.random.Generator) -> Draw:
+    """Render enough desks for so many steps, and return what crops and paints one at random."""
     with closing(renders(desk, rng, held_out=False)) as drawn:
         kept = list(islice(drawn, min(steps // STEPS_PER_RENDER + 1, MAX_RENDERS)))
 
-    def draw(choose: Callable[[Image], Window]) -> Example:
+    def draw(choose_window: Callable[[Image], Window]) -> Example:
         render = kept[rng.integers(len(kept))]
-        window = choose(render.mask)
-        part = Render(render.mask[window], render.shading[window], render.dark[window])
-        return paint_example(part, rng, held_out=False)
+        window = choose_window(render.mask)
+        crop = Render(render.mask[window], render.shading[window], render.dark[window])
+        return paint_example(crop, rng, held_out=False)
 
     return draw

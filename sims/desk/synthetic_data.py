@@ -9,69 +9,101 @@ from scipy.spatial.transform import Rotation
 
 from trialtree.core.frame import Image
 from trialtree.drivers.tasks.unit_motions import UnitMotion
+from trialtree.perception.camera import Intrinsics, PinholeCamera
 from trialtree.perception.desk.dimensions import Desk
 from trialtree.perception.desk.view import WIDTH
-from trialtree.sims.desk.appearance import Paint, draw_light
+from trialtree.sims.desk.appearance import Appearance, sample_light
 from trialtree.sims.desk.episode import DeskEpisode, DeskSettings
-from trialtree.sims.desk.renderer import DeskRenderer, Eye, Render
+from trialtree.sims.desk.renderer import DeskRenderer, Render
 
-SIZE = (WIDTH, 180)
-DESKS_PER_SET = 8
-"""New furniture means building a new stage."""
-SIZE_SPREAD = 0.15
+# Lengths are in metres, and a spread is a standard deviation.
+HEIGHT = 180
+"""Of a render, in pixels."""
+RENDERS_PER_DESK = 8
+"""Objects keep their sizes for so many renders, since new sizes need a new renderer."""
+MAX_RANDOM_MOTIONS = 6
+"""Up to so many unit motions come before a render, so that all stages of tidying are seen."""
+MAX_RESIZE = 0.15
+"""Each length in the desk file varies by up to this share."""
+MAT_EXTENSION = 0.04
+"""Added to both ends of the mat, so that enlarged objects still fit."""
 HELD_OUT_HEIGHTS = (0.665, 0.695)
 """Of the camera above the desk. The evaluation rig's is 0.68."""
-HEIGHTS_BEYOND = 0.08
+TRAINING_HEIGHT_RANGE = 0.08
+"""How far below and above those the camera is in training."""
+POSITION_SPREAD = 0.04
+YAW_SPREAD_DEG = 12
+TILT_SPREAD_DEG = 3
+FOCAL_RANGE_PX = (150, 175)
 
 
-def renders(desk: Desk, rng: np.random.Generator, held_out: bool) -> Generator[Render, None, None]:
-    """Without end: other sizes of furniture, at all stages of tidying, from all about."""
+def renders(
+    desk: Desk, rng: np.random.Generator, *, held_out: bool
+) -> Generator[Render, None, None]:
+    """Endless renders of desks like this one. Close the generator to free its renderer.
+
+    Args:
+        desk: The desk file, whose sizes are varied.
+        rng: For the sizes, the layouts, the camera and the light.
+        held_out: Whether the camera's height and the light are ones that training never sees.
+    """
     while True:
-        varied = _resized(desk, rng)
-        with closing(DeskRenderer(varied)) as stage:
-            for _ in range(DESKS_PER_SET):
-                job = DeskEpisode(varied, DeskSettings(), rng)
-                for motion in rng.permutation(len(UnitMotion))[: rng.integers(7)]:
-                    job.perform(UnitMotion(motion))
-                yield stage.render(job.layout, _eye(desk, rng, held_out), draw_light(rng, held_out))
+        resized = _resized(desk, rng)
+        with closing(DeskRenderer(resized)) as renderer:
+            for _ in range(RENDERS_PER_DESK):
+                episode = DeskEpisode(resized, DeskSettings(), rng)
+                motions = rng.permutation(len(UnitMotion))
+                for motion in motions[: rng.integers(MAX_RANDOM_MOTIONS + 1)]:
+                    episode.perform(UnitMotion(motion))
+                camera = sample_camera(desk, rng, held_out=held_out)
+                yield renderer.render(episode.layout, camera, sample_light(rng, held_out=held_out))
 
 
-def paint_example(render: Render, rng: np.random.Generator, held_out: bool) -> tuple[Image, Image]:
-    return Paint.draw(rng, held_out).picture(render, rng), render.mask
+def paint_example(
+    render: Render, rng: np.random.Generator, *, held_out: bool
+) -> tuple[Image, Image]:
+    """A picture of the render in random colours, held out or not, and its mask."""
+    return Appearance.sample(rng, held_out=held_out).paint(render, rng), render.mask
+
+
+def sample_camera(desk: Desk, rng: np.random.Generator, *, held_out: bool) -> PinholeCamera:
+    """A camera that looks roughly down on the mat, either way round."""
+    low, high = HELD_OUT_HEIGHTS
+    beyond = rng.uniform(-TRAINING_HEIGHT_RANGE, TRAINING_HEIGHT_RANGE)
+    if held_out:
+        height = rng.uniform(low, high)
+    elif beyond > 0:
+        height = high + beyond
+    else:
+        height = low + beyond
+    x, y = rng.normal([np.mean(desk.mat.x), np.mean(desk.mat.y)], POSITION_SPREAD)
+    yaw = (-90, 90)[rng.integers(2)] + rng.normal(0, YAW_SPREAD_DEG)
+    euler_deg = rng.normal([180, 0, yaw], TILT_SPREAD_DEG)
+    pose = np.eye(4)
+    pose[:3, 3] = x, y, desk.surface + height
+    pose[:3, :3] = Rotation.from_euler("xyz", euler_deg, degrees=True).as_matrix()
+    intrinsics = Intrinsics(
+        size_px=(WIDTH, HEIGHT),
+        focal_px=rng.uniform(*FOCAL_RANGE_PX),
+        centre_px=((WIDTH - 1) / 2, (HEIGHT - 1) / 2),
+    )
+    return PinholeCamera(intrinsics, pose)
 
 
 def _resized(desk: Desk, rng: np.random.Generator) -> Desk:
-    """Not validated: things that overlap a little make harder pictures, and no more."""
-    things: dict[str, Any] = {}
+    """A desk with other sizes. It is not validated: a small overlap only makes a harder picture."""
+    changes: dict[str, Any] = {}
     for name in ("laptop", "cabinet", "box", "tumbler", "cream"):
-        thing = getattr(desk, name)
+        item = getattr(desk, name)
         factors = {
-            key: rng.uniform(1 - SIZE_SPREAD, 1 + SIZE_SPREAD)
-            for key, value in thing
+            key: rng.uniform(1 - MAX_RESIZE, 1 + MAX_RESIZE)
+            for key, value in item
             if isinstance(value, float) and not key.endswith("_deg")
         }
         if name == "cabinet":
             factors |= {"travel": factors["depth"], "handle_height": factors["height"]}
-        things[name] = thing.model_copy(
-            update={k: f * getattr(thing, k) for k, f in factors.items()}
-        )
-    (near, far), (right, left) = desk.mat.x, desk.mat.y
-    mat = desk.mat.model_copy(update={"x": (near - 0.04, far + 0.04), "y": (right, left)})
-    return desk.model_copy(update=things | {"mat": mat})
-
-
-def _eye(desk: Desk, rng: np.random.Generator, held_out: bool) -> Eye:
-    low, high = HELD_OUT_HEIGHTS
-    beyond = rng.uniform(-HEIGHTS_BEYOND, HEIGHTS_BEYOND)
-    height = rng.uniform(low, high) if held_out else (high if beyond > 0 else low) + beyond
-    pose = np.eye(4)
-    pose[:3, 3] = (
-        *rng.normal([np.mean(desk.mat.x), np.mean(desk.mat.y)], 0.04),
-        desk.surface + height,
-    )
-    turn = -90 + 180 * rng.integers(2) + rng.normal(0, 12)
-    pose[:3, :3] = Rotation.from_euler(
-        "xyz", rng.normal([180, 0, turn], 3), degrees=True
-    ).as_matrix()
-    focal, (u, v) = rng.uniform(150, 175), np.subtract(SIZE, 1) / 2
-    return Eye(pose, np.array([[focal, 0, u], [0, focal, v], [0, 0, 1]]), SIZE)
+        lengths = {key: factor * getattr(item, key) for key, factor in factors.items()}
+        changes[name] = item.model_copy(update=lengths)
+    near, far = desk.mat.x
+    changes["mat"] = desk.mat.model_copy(update={"x": (near - MAT_EXTENSION, far + MAT_EXTENSION)})
+    return desk.model_copy(update=changes)

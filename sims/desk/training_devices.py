@@ -1,11 +1,10 @@
-"""The two devices that make training quick."""
-
-import numpy as np
+"""The two devices that only the training rig has: the mover and the teacher."""
 
 from trialtree.drivers.command import Command
 from trialtree.drivers.tasks.desk import Mover, Supervision, Teacher
 from trialtree.drivers.tasks.unit_motions import UnitMotion
-from trialtree.sims.desk.robot import DeskDevice
+from trialtree.sims.desk.episode import supervise
+from trialtree.sims.desk.world import DeskDevice
 
 
 class DeskMover(DeskDevice, Mover):
@@ -21,7 +20,4 @@ class DeskTeacher(DeskDevice, Teacher):
     """Says which desks are tidy and which motions are unnecessary. For training only."""
 
     def supervision(self) -> Supervision:
-        chores = [job.chores for job in self.world.episodes]
-        return Supervision(
-            np.array([c.tidy for c in chores]), np.array([c.unnecessary for c in chores])
-        )
+        return supervise(self.world.episodes)

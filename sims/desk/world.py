@@ -7,16 +7,23 @@ import numpy as np
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.drivers.robots.panda import flange_pose
+from trialtree.perception.camera import PinholeCamera
 from trialtree.sims.desk.collision import CollisionChecker
 from trialtree.sims.desk.episode import DeskEpisode, DeskSettings
 from trialtree.sims.desk.interaction import GripperInteraction
-from trialtree.sims.desk.renderer import DeskRenderer, Eye
-from trialtree.sims.world import World
+from trialtree.sims.desk.renderer import DeskRenderer
+from trialtree.sims.world import SimulatedDevice, World
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 
 
 class DeskWorld(World):
-    """A Panda at an untidy desk, in each lane."""
+    """An untidy desk in each lane, and a Panda at the first.
+
+    Attributes:
+        episodes: Each lane's desk in this trial.
+        interaction: The robot's state at the first desk.
+        appearance_seed: Seeds this trial's colours and light, so that all its pictures share them.
+    """
 
     Settings = DeskSettings
     Calibration = DeskCalibration
@@ -26,37 +33,54 @@ class DeskWorld(World):
 
     def __init__(self, settings: DeskSettings, lanes: int, calibration: DeskCalibration) -> None:
         super().__init__(settings, lanes, calibration)
-        DeskEpisode(
-            calibration.desk, settings, np.random.default_rng(0)
-        )  # A small mat is refused now.
+        # Sampling one desk refuses a mat that is too small, before the run begins.
+        DeskEpisode(calibration.desk, settings, np.random.default_rng(0))
 
     @cached_property
     def renderer(self) -> DeskRenderer:
-        stage = DeskRenderer(self.calibration.desk)
-        self.cleanup.callback(stage.close)
-        return stage
+        """The renderer that all lanes and cameras share."""
+        renderer = DeskRenderer(self.calibration.desk)
+        self.cleanup.callback(renderer.close)
+        return renderer
 
     @cached_property
-    def contacts(self) -> CollisionChecker:
-        contacts = CollisionChecker(self.calibration.desk, self.calibration.tool)
-        self.cleanup.callback(contacts.close)
-        return contacts
+    def look_angles(self) -> Array:
+        """The joint angles of the look pose, where the arm begins each trial."""
+        return self.calibration.look_angles
 
     @cached_property
-    def look_pose(self) -> Array:
-        return self.calibration.tool.inverse_kinematics(self.calibration.look)
+    def _checker(self) -> CollisionChecker:
+        checker = CollisionChecker(self.calibration.desk, self.calibration.tool)
+        self.cleanup.callback(checker.close)
+        return checker
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         desk, tool = self.calibration.desk, self.calibration.tool
         self.episodes = [DeskEpisode(desk, self.settings, own) for own in rng.spawn(self.lanes)]
-        self.interaction = GripperInteraction(self.episodes[0], self.contacts, tool, self.look_pose)
-        self.looks_seed = int(rng.integers(2**63))
-        self._mounting = np.array(self.calibration.camera_on_flange)
-        self._mounting[:3, 3] += rng.normal(0, self.settings.camera_error, 3)
+        self.interaction = GripperInteraction(
+            self.episodes[0], self._checker, tool, self.look_angles
+        )
+        self.appearance_seed = int(rng.integers(2**63))
+        self._camera_on_flange = np.array(self.calibration.camera_on_flange)
+        self._camera_on_flange[:3, 3] += rng.normal(0, self.settings.camera_error, 3)
 
-    def eye(self, angles: Array, width: int) -> Eye:
-        camera = self.calibration
-        return Eye(flange_pose(angles) @ self._mounting, camera.matrix(width), camera.size(width))
+    def true_camera(self, angles: Array, width: int) -> PinholeCamera:
+        """The wrist camera as it really is, which is slightly off its calibration.
+
+        Args:
+            angles: The arm's joint angles, in radians.
+            width: The pictures' width in pixels.
+        """
+        flange = flange_pose(angles)
+        intrinsics = self.calibration.camera_at(flange, width).intrinsics
+        return PinholeCamera(intrinsics, flange @ self._camera_on_flange)
 
     def referee(self) -> list[Verdict]:
-        return [job.verdict() for job in self.episodes]
+        return [episode.verdict() for episode in self.episodes]
+
+
+class DeskDevice(SimulatedDevice):
+    """The base of the drivers that act on a `DeskWorld`."""
+
+    world_type = DeskWorld
+    world: DeskWorld

@@ -19,7 +19,7 @@ from trialtree.perception.desk.photographs import read_photographs, unlabelled_p
 from trialtree.perception.desk.segmenter import SHIPPED, Segmenter
 from trialtree.perception.desk.shapes import LOOSE, PALETTE, DeskClass
 from trialtree.sims.desk import segmenter_training
-from trialtree.sims.desk.segmenter_training import fine_tune, mean_iou, score, train_anew
+from trialtree.sims.desk.segmenter_training import fine_tune, mean_iou, score, train_from_scratch
 
 
 @pytest.mark.parametrize("settings", [{}, OTHER_DESK])
@@ -92,9 +92,9 @@ def test_a_picture_of_another_size_is_rescaled_and_one_of_another_shape_refused(
     with desk_rig() as built:
         camera, picture = built.rig.calibration, examples[0][0]
     large = picture.repeat(3, axis=0).repeat(3, axis=1)
-    np.testing.assert_array_equal(camera.straighten(large), camera.straighten(picture))
+    np.testing.assert_array_equal(camera.rectify(large), camera.rectify(picture))
     with pytest.raises(InputError, match="240×180 is not the shape of size_px"):
-        camera.straighten(picture[:, 40:-40])
+        camera.rectify(picture[:, 40:-40])
 
 
 def test_a_photograph_without_a_mask_is_listed(examples):
@@ -121,7 +121,7 @@ def one_thread():
 
 @pytest.mark.slow
 def test_a_short_training_learns_much(one_thread):
-    train_anew(Path("new.safetensors"), 150, None, 0, lambda _: None)
+    train_from_scratch(Path("new.safetensors"), 150, None, 0, lambda _: None)
     assert np.mean(list(score(Path("new.safetensors"), count=20).values())) > 0.4
 
 

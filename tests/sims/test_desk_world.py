@@ -1,5 +1,6 @@
 import math
 from copy import deepcopy
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -11,8 +12,10 @@ from tests.conformance.test_drivers import assert_kept
 from tests.desks import OTHER_DESK, SCRIPTED, always_deal, desk_rig, jobs, true_view, worst_job
 from trialtree.core.errors import DeviceError
 from trialtree.core.geometry import Pose
+from trialtree.core.seeding import stream
 from trialtree.drivers.tasks.unit_motions import UnitMotion
 from trialtree.launcher.workbench.rig import open_rig
+from trialtree.learners.random import Random
 from trialtree.perception.desk.shapes import DeskClass, box_top
 from trialtree.sims.desk import appearance, synthetic_data
 from trialtree.sims.desk.environment import DeskEnvironment
@@ -100,22 +103,25 @@ def test_the_renderer_and_the_calibration_agree_on_where_a_thing_is(desk):
             layout.poses = {DeskClass.TUMBLER_LID: Pose(0.47 + y / 3, y)}
             view = true_view(built.world, layout)
             middle = np.argwhere(view.masks[0] == DeskClass.TUMBLER_LID).mean(axis=0)[::-1]
-            errors.append(middle - view.pixels(np.array([0.47 + y / 3, y, 0.01])))
+            errors.append(middle - view.camera.project(np.array([0.47 + y / 3, y, 0.01])))
     assert np.abs(np.mean(errors, axis=0)).max() < 0.1
 
 
 def test_the_evaluations_looks_are_none_that_training_sees():
     rng = np.random.default_rng(0)
     seen, unseen = (
-        appearance.around_circle(rng, held, 2000) * appearance.BANDS % 1 for held in (False, True)
+        appearance.sample_turns(rng, held_out=held, count=2000) * appearance.BANDS % 1
+        for held in (False, True)
     )
     assert unseen.max() <= seen.min()
     for settings in ({}, OTHER_DESK):
         with desk_rig(settings) as built:
             world = built.world
-            height = world.eye(world.look_pose, 64).pose[2, 3] - world.calibration.desk.surface
+            height = (
+                world.true_camera(world.look_angles, 64).pose[2, 3] - world.calibration.desk.surface
+            )
             trained = [
-                synthetic_data._eye(world.calibration.desk, rng, False).pose[2, 3]
+                synthetic_data.sample_camera(world.calibration.desk, rng, held_out=False).pose[2, 3]
                 for _ in range(300)
             ]
         assert np.abs(np.subtract(trained, world.calibration.desk.surface) - height).min() > 0.003
@@ -202,3 +208,36 @@ def test_it_passes_gymnasiums_checker():
         while not info["unnecessary"].all():  # The last useful one never makes a dead end.
             _, reward, ended, _, info = environment.step(np.flatnonzero(~info["unnecessary"])[-1])
     assert (reward, ended, info["success"]) == (1, True, True)
+
+
+def test_the_environment_and_the_tree_give_the_same_steps():
+    taught = []
+
+    class Recording(Random):
+        def observe(self, transitions):
+            taught.append(transitions)
+
+    recording = replace(task, learners={"recording": {}}, provides={"recording": Recording})
+    settings = {"rig.lanes": 1, "most_motions": 5}
+    rows = trialtree.rows(trialtree.run(recording, trials=16, seed=3, settings=settings).run)
+    steps, endings = iter(taught), set()
+    with desk_rig() as built, DeskEnvironment(built.world.calibration, 5) as environment:
+        for row in rows:
+            environment.np_random = stream(3, row["trial"], "world")
+            observation, info = environment.reset()
+            terminated = truncated = False
+            while not (terminated or truncated):
+                step = next(steps)
+                np.testing.assert_array_equal(step.observations[0], observation)
+                np.testing.assert_array_equal(step.labels[0], info["unnecessary"])
+                observation, reward, terminated, truncated, info = environment.step(
+                    step.actions[0, 0]
+                )
+                np.testing.assert_array_equal(step.next_observations[0], observation)
+                np.testing.assert_array_equal(step.next_labels[0], info["unnecessary"])
+                assert step.rewards[0] == reward
+                assert (step.terminated[0], step.truncated[0]) == (terminated, truncated)
+            assert (row["reward"], row["true_success"]) == (reward, info["success"])
+            endings.add((reward, terminated))
+    assert next(steps, None) is None
+    assert endings >= {(1, True), (0, False)}, "both a tidy desk and the limit must be compared"

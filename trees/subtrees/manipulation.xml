@@ -1,5 +1,5 @@
 <root BTCPP_format="4">
-  <!-- Each works out its routes from {view} and checks them before anything moves. -->
+  <!-- Each plans its routes from {view}, and checks the arm's reach before it touches anything. -->
 
   <!-- Takes {item} to the target {to}, which is looked for in {to_view}. -->
   <BehaviorTree ID="Carry">
@@ -15,6 +15,7 @@
     </Sequence>
   </BehaviorTree>
 
+  <!-- Grasps a handle, and draws it along the route to the target {way}. -->
   <BehaviorTree ID="Pull">
     <Sequence name="Steps">
       <FindRoute to="{way}" view="{view}" route="{route}"/>
@@ -27,6 +28,7 @@
     </Sequence>
   </BehaviorTree>
 
+  <!-- Pushes with closed fingers, along the route to the target {way}. -->
   <BehaviorTree ID="Push">
     <Sequence name="Steps">
       <FindRoute to="{way}" view="{view}" route="{route}"/>

@@ -6,18 +6,15 @@ import numpy as np
 from pydantic import PositiveInt
 
 from trialtree.core.errors import InputError
-from trialtree.core.spaces import Choice, Masks
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.robots.panda import PandaArm
 from trialtree.drivers.tasks.desk import MaskCamera, Mover, Teacher
-from trialtree.drivers.tasks.unit_motions import MOTION_NAMES
 from trialtree.learners.problem import Problem
 from trialtree.perception.desk.segmenter import Segmenter
-from trialtree.perception.desk.shapes import DeskClass
-from trialtree.perception.desk.view import TOP_VIEW
+from trialtree.skills.tasks.tidy_up import rules
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 from trialtree.trees.task import Preset, Task, TaskSettings
 from trialtree.trees.tidy_up.exhibits import exhibits
@@ -38,24 +35,33 @@ PAPER = {
     "target_rate": 1,
     "capacity": 200_000,
 }
+MULTI_LANE_ROLES = {"camera": MaskCamera, "goal": MaskCamera, "mover": Mover}
 
 
 class TidySettings(TaskSettings):
-    most_motions: PositiveInt = 8
-    """No desk needs over six, and the referee allows two more."""
+    """When the robot gives up on a desk."""
+
+    most_motions: PositiveInt = rules.MAX_MOTIONS
+    """The maximum number of unit motions on one desk."""
     most_failures: PositiveInt = 3
+    """The number of failed motions at which it gives up."""
 
 
 def problem(settings: TidySettings, rig: Rig, rng: np.random.Generator) -> Problem:
+    """The choice of a unit motion, from the masks of the desk and its goal.
+
+    Raises:
+        InputError: If the rig has more lanes than it can serve, or names a bad segmenter file.
+    """
     assert isinstance(rig.calibration, DeskCalibration)
-    many = {"camera": MaskCamera, "goal": MaskCamera, "mover": Mover}
-    if rig.lanes > 1 and not all(isinstance(rig.devices.get(r), kind) for r, kind in many.items()):
+    serves_many_lanes = all(
+        isinstance(rig.devices.get(role), interface) for role, interface in MULTI_LANE_ROLES.items()
+    )
+    if rig.lanes > 1 and not serves_many_lanes:
         raise InputError("lanes: over one needs a mover, and masks from the camera and the goal")
     if rig.calibration.segmenter:  # A bad file is refused before any motion.
         Segmenter.load(rig.calibration.segmenter)
-    return Problem(
-        Choice.of("motion", MOTION_NAMES), observations=Masks((2, *TOP_VIEW), len(DeskClass))
-    )
+    return Problem(rules.ACTION_SPACE, observations=rules.OBSERVATION_SPACE)
 
 
 task = Task(

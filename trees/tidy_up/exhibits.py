@@ -11,28 +11,35 @@ from matplotlib.ticker import PercentFormatter
 from trialtree.core.frame import Image
 from trialtree.core.trial import Trace, Trial
 from trialtree.drivers.tasks.unit_motions import MOTION_NAMES
-from trialtree.perception.desk.shapes import PALETTE, DeskClass
+from trialtree.perception.desk.shapes import OBJECTS, PALETTE
+from trialtree.skills.tasks.tidy_up.tidying import ELIMINATION_TOLERANCE
 from trialtree.trees.exhibit import Exhibit
 
-POINTS = 60
-VALUE, ELIMINATED, CHOSEN = "#374151", "#d1d5db", "#15803d"
+CURVE_POINTS = 60
+"""A learning curve averages the trials in at most so many blocks."""
+Q_COLOUR = "#374151"
+ELIMINATION_COLOUR = "#d1d5db"
+CHOSEN_COLOUR = "#15803d"
 
 
 def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[Exhibit]:
+    """The learning curves, and the first and the last three traced desks step by step."""
     if graded := [trial for trial in trials if "eliminated_rightly" in trial.measurements]:
-        caption = "Right means that all nine outputs are within 0.2 of their labels."
-        yield Exhibit.of("Elimination and planning", caption, _curves(graded))
-    for number in sorted({*sorted(traces)[:1], *sorted(traces)[-3:]}):
+        tolerance = ELIMINATION_TOLERANCE
+        caption = f"Right means that all nine outputs are within {tolerance} of their labels."
+        yield Exhibit.of("Elimination and planning", caption, _learning_curves(graded))
+    traced = sorted(traces)
+    for number in sorted({*traced[:1], *traced[-3:]}):
         trial = trials[number - 1]
         ending = "It ended as tidy." if trial.success else f"Not tidy: {trial.message}."
-        yield Exhibit.of(f"Desk {number}", ending, _steps(traces[number]))
+        yield Exhibit.of(f"Desk {number}", ending, _step_by_step(traces[number]))
 
 
-def _curves(trials: Sequence[Trial]) -> Figure:
+def _learning_curves(trials: Sequence[Trial]) -> Figure:
     figure = Figure(figsize=(9, 3), layout="constrained")
     axes = figure.add_subplot(xlabel="Desk", ylim=(-0.03, 1.03))
     rows = [(t.number, t.measurements["eliminated_rightly"], t.reward or 0) for t in trials]
-    blocks = np.array_split(np.array(rows), min(POINTS, len(rows)))
+    blocks = np.array_split(np.array(rows), min(CURVE_POINTS, len(rows)))
     numbers, right, rewards = np.transpose([block.mean(axis=0) for block in blocks])
     axes.plot(numbers, right, linewidth=2, label="elimination is right")
     axes.plot(numbers, rewards, linewidth=2, label="the desk is tidied, while exploring")
@@ -42,28 +49,33 @@ def _curves(trials: Sequence[Trial]) -> Figure:
     return figure
 
 
-def _steps(trace: Trace) -> Figure:
+def _step_by_step(trace: Trace) -> Figure:
     """A row for each look at the desk, under a row with its goal."""
-    looks, has_pictures = len(trace["mask"]), "picture" in trace
+    looks = len(trace["mask"])
+    has_pictures = "picture" in trace
     figure = Figure(figsize=(9, 1.65 * (looks + 1)), layout="constrained")
-    grid = figure.subplots(looks + 1, 2 + has_pictures, squeeze=False)
-    for axes in grid[0]:
+    header, *rows = figure.subplots(looks + 1, 3 if has_pictures else 2, squeeze=False)
+    for axes in header:
         axes.set_axis_off()
-    _show(grid[0, -2], PALETTE[trace["goal"][0]], "goal")
-    classes = [
-        Patch(color=PALETTE[label] / 255, label=label.display_name) for label in list(DeskClass)[1:]
-    ]
-    bars = [Patch(color=VALUE, label="Q"), Patch(color=ELIMINATED, label="elimination")]
-    chosen = Patch(color=CHOSEN, label="chosen (in bold)")
-    grid[0, -1].legend(
-        handles=[*classes, *bars, chosen], ncols=2, fontsize=7, frameon=False, loc=10
-    )
-    for step, row in enumerate(grid[1:]):
+    _show(header[-2], PALETTE[trace["goal"][0]], "goal")
+    _legend(header[-1])
+    for step, row in enumerate(rows):
+        title = f"look {step + 1}"
         if has_pictures:
-            _show(row[0], trace["picture"][step][..., ::-1], f"look {step + 1}")
-        _show(row[-2], PALETTE[trace["mask"][step]], "mask" if has_pictures else f"look {step + 1}")
+            _show(row[0], trace["picture"][step][..., ::-1], title)
+        _show(row[-2], PALETTE[trace["mask"][step]], "mask" if has_pictures else title)
         _bars(row[-1], trace, step)
     return figure
+
+
+def _legend(axes: Axes) -> None:
+    handles = [Patch(color=PALETTE[label] / 255, label=label.display_name) for label in OBJECTS]
+    handles += [
+        Patch(color=Q_COLOUR, label="Q"),
+        Patch(color=ELIMINATION_COLOUR, label="elimination"),
+        Patch(color=CHOSEN_COLOUR, label="chosen (in bold)"),
+    ]
+    axes.legend(handles=handles, ncols=2, fontsize=7, frameon=False, loc="center")
 
 
 def _show(axes: Axes, image: Image, title: str) -> None:
@@ -73,14 +85,15 @@ def _show(axes: Axes, image: Image, title: str) -> None:
 
 
 def _bars(axes: Axes, trace: Trace, step: int) -> None:
-    places = np.arange(len(MOTION_NAMES))
-    for name, colour, shift in (("value", VALUE, -0.2), ("eliminated", ELIMINATED, 0.2)):
+    positions = np.arange(len(MOTION_NAMES))
+    for name, colour, shift in (("value", Q_COLOUR, -0.2), ("eliminated", ELIMINATION_COLOUR, 0.2)):
         if name in trace:
-            axes.barh(places + shift, trace[name][step], 0.4, color=colour)
-    axes.set(xlim=(0, 1), ylim=(len(places) - 0.5, -0.5), xticks=[0, 0.5, 1])
-    axes.set_yticks(places, MOTION_NAMES)
-    for motion in trace.get("motion", np.empty(0))[step : step + 1]:
-        chosen = axes.get_yticklabels()[int(motion)]
-        chosen.set(color=CHOSEN, fontweight="bold")
+            axes.barh(positions + shift, trace[name][step], 0.4, color=colour)
+    axes.set(xlim=(0, 1), ylim=(len(positions) - 0.5, -0.5), xticks=[0, 0.5, 1])
+    axes.set_yticks(positions, MOTION_NAMES)
+    motions = trace.get("motion", np.empty(0))
+    if step < len(motions):  # No motion follows the last look.
+        chosen = axes.get_yticklabels()[int(motions[step])]
+        chosen.set(color=CHOSEN_COLOUR, fontweight="bold")
     axes.tick_params(labelsize=7, length=0)
     axes.spines[["top", "right"]].set_visible(False)

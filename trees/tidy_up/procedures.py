@@ -1,4 +1,4 @@
-"""Teaching in a desk with the Panda's fingertips, and taking the picture of its goal."""
+"""The tidy-up's calibrations: measuring a desk with the fingertips, and photographing its goal."""
 
 import math
 from itertools import count
@@ -19,18 +19,20 @@ from trialtree.trees.procedures import Procedure, RigValues, Workbench
 from trialtree.trees.procedures.cameras import SETTLING_SECONDS
 
 CORNERS = ("one front corner", "the other front corner", "a back corner")
-THINGS = {
+FIXTURES = {
     "laptop": ("closed laptop, whose back is its hinge", 1.0),
     "cabinet": ("drawer's cabinet", 0.0),
     "box": ("box's rim, without the lid", 0.5),
 }
-"""What to ask for, and how far back its `at` lies as a share of its depth."""
+"""How a prompt describes each, and how far behind its front `at` is, as a share of its depth."""
 MIN_SIZE = 0.02
+"""A measured side that is shorter than this many metres is a mistake."""
 
 
-def desk(bench: Workbench) -> RigValues:
-    """The person guides the arm by hand. Nothing is commanded."""
-    arm, tool = bench.rig.device("arm", PandaArm), Tool(length=bench.size)
+def measure_desk(bench: Workbench) -> RigValues:
+    """Measure the mat and the fixtures, as the operator guides the arm by hand to 13 points."""
+    arm = bench.rig.device("arm", PandaArm)
+    tool = Tool(length=bench.size)
 
     def touch(place: str) -> Array:
         bench.choose(f"Guide the closed fingertips to {place}.", {ENTER: "there"})
@@ -39,36 +41,40 @@ def desk(bench: Workbench) -> RigValues:
     mat = np.array([touch(f"{which} corner of the free area") for which in ("one", "the opposite")])
     surface = mat[:, 2].mean()
     values = {"surface": surface, "mat.x": np.sort(mat[:, 0]), "mat.y": np.sort(mat[:, 1])}
-    for name, (words, share) in THINGS.items():
-        corners = np.array([touch(f"{corner} of the top of the {words}") for corner in CORNERS])
-        values |= {f"{name}.{key}": v for key, v in _rectangle(name, corners[:, :2], share).items()}
+    for name, (description, share) in FIXTURES.items():
+        corners = np.array([touch(f"{each} of the top of the {description}") for each in CORNERS])
+        for key, value in _rectangle(name, corners[:, :2], share).items():
+            values[f"{name}.{key}"] = value
         if name != "laptop":  # Its base and its lid are measured apart.
             values[f"{name}.height"] = corners[:, 2].mean() - surface
-    shut, out = (
-        touch(f"the end of the handle, with the drawer {s}") for s in ("shut", "right out")
-    )
+    shut = touch("the end of the handle, with the drawer shut")
+    out = touch("the end of the handle, with the drawer right out")
     values["cabinet.travel"] = np.linalg.norm((out - shut)[:2])
     return {f"calibration.desk.{key}": np.round(v, 4).tolist() for key, v in values.items()}
 
 
-def goal(bench: Workbench) -> RigValues:
-    arm, calibration = bench.rig.device("arm", PandaArm), bench.rig.calibration
+def capture_goal(bench: Workbench) -> RigValues:
+    """Move to the look pose, and save a picture of the tidy desk as the rig's goal."""
+    arm = bench.rig.device("arm", PandaArm)
+    calibration = bench.rig.calibration
     assert isinstance(calibration, DeskCalibration)
     if calibration.tool.pose(arm.angles).z < calibration.travel_height:
         raise InputError(f"guide the fingertips above {calibration.travel_height:.2f} m first")
     bench.choose("Tidy the desk, and stand clear.", {ENTER: "move the arm"})
-    bench.rig.finish(arm.move_to(calibration.tool.inverse_kinematics(calibration.look)))
+    bench.rig.finish(arm.move_to(calibration.look_angles))
     bench.rig.sleep(SETTLING_SECONDS)
-    path = next(path for n in count(1) if not (path := Path(f"goal-{n}.png")).exists())
+    candidates = (Path(f"goal-{number}.png") for number in count(1))
+    path = next(path for path in candidates if not path.exists())
     write_picture(path, bench.photograph())
     return {"goal": {"driver": "picture-file", "path": str(path.resolve())}}
 
 
 def _rectangle(name: str, corners: Array, share: float) -> dict[str, Any]:
+    """A fixture's keys, from the x and y of its two front corners and a back one, shape (3, 2)."""
     first, second, back = (complex(*corner) for corner in corners)
     width = abs(second - first)
-    across = 1j * (second - first) / max(width, MIN_SIZE)
-    backward = across * ((back - first) * across.conjugate()).real
+    normal = 1j * (second - first) / max(width, MIN_SIZE)
+    backward = normal * ((back - first) * normal.conjugate()).real
     if min(width, abs(backward)) < MIN_SIZE:
         raise InputError(f"those three points are not three corners of the {name}")
     at = (first + second) / 2 + share * backward
@@ -77,6 +83,8 @@ def _rectangle(name: str, corners: Array, share: float) -> dict[str, Any]:
 
 
 PROCEDURES = {
-    "desk": Procedure(desk, {"arm": PandaArm}, moves=False, size=Tool().length),
-    "goal": Procedure(goal, {"arm": PandaArm, "camera": Camera}, calibration=DeskCalibration),
+    "desk": Procedure(measure_desk, {"arm": PandaArm}, moves=False, size=Tool().length),
+    "goal": Procedure(
+        capture_goal, {"arm": PandaArm, "camera": Camera}, calibration=DeskCalibration
+    ),
 }

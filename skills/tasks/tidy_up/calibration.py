@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from trialtree.core.errors import LimitError
 from trialtree.core.geometry import Pose
+from trialtree.core.spaces import Array
 from trialtree.drivers.device import Device
 from trialtree.drivers.robots.tool import Tool
 from trialtree.drivers.tasks.desk import MaskCamera
@@ -14,28 +15,38 @@ from trialtree.perception.desk.dimensions import Desk
 from trialtree.perception.desk.view import WristCamera
 from trialtree.skills.models import ModelCalibration, SyntheticModel
 from trialtree.skills.skill import Skill
-from trialtree.skills.tasks.tidy_up.routes import GRIP_DEPTH
+from trialtree.skills.tasks.tidy_up.routes import TUMBLER_GRASP_DEPTH
 
 CLEARANCE = 0.02
+"""The metres between a carried object and the highest point of the desk."""
 FINGER_ROOM = 0.01
+"""The metres by which the open fingers must be wider than what they grasp."""
 
 
 class DeskCalibration(WristCamera, ModelCalibration):
+    """The tidy-up's `[calibration]`: its wrist camera, desk file, tool and segmenter."""
+
     desk: Desk
     tool: Tool = Tool()
     look_from: tuple[float, float, float]
-    """Where the fingertips are when the camera takes a picture."""
+    """The fingertips' x, y and z when the camera takes a picture, in metres."""
     segmenter: str | None = None
-    """A model file, from the working folder. Without it, the one that Trialtree ships."""
+    """A model file, relative to the working folder. Without it, the one that Trialtree ships."""
 
     @property
-    def look(self) -> Pose:
+    def look_pose(self) -> Pose:
+        """The fingertips' pose from which the camera sees the whole desk."""
         return Pose(*self.look_from)
 
     @property
+    def look_angles(self) -> Array:
+        """The joint angles of the look pose, in radians."""
+        return self.tool.inverse_kinematics(self.look_pose)
+
+    @property
     def travel_height(self) -> float:
-        """For the fingertips, so that a tumbler that hangs from them clears everything."""
-        return self.desk.tallest + self.desk.tumbler.height - GRIP_DEPTH + CLEARANCE
+        """The fingertips' height at which a tumbler that hangs from them clears everything."""
+        return self.desk.max_height + self.desk.tumbler.height - TUMBLER_GRASP_DEPTH + CLEARANCE
 
     def synthetic_models(self, cameras: Mapping[str, Device]) -> Iterator[SyntheticModel]:
         yield from super().synthetic_models(cameras)
@@ -63,26 +74,29 @@ class DeskCalibration(WristCamera, ModelCalibration):
         for key, width in gripped.items():
             if width > self.tool.stroke - FINGER_ROOM:
                 raise ValueError(f"desk.{key} is too wide for a stroke of {self.tool.stroke:g}")
-        if self.look.z < self.travel_height:
+        if self.look_pose.z < self.travel_height:
             raise ValueError(f"look_from should be at least {self.travel_height:.2f} high")
-        high = self.travel_height
+        height = self.travel_height
         furthest = {
-            "look_from": self.look,
-            "desk.laptop": desk.laptop.pose(high).moved(desk.laptop.extent[0]),
-            "desk.cabinet": desk.cabinet.pose(high),
-            "desk.box": desk.box.pose(high),
+            "look_from": self.look_pose,
+            "desk.laptop": desk.laptop.pose(height).moved(desk.laptop.extent[0]),
+            "desk.cabinet": desk.cabinet.pose(height),
+            "desk.box": desk.box.pose(height),
         }
-        for key, spot in furthest.items():
+        for key, pose in furthest.items():
             try:
-                self.tool.inverse_kinematics(spot)
+                self.tool.inverse_kinematics(pose)
             except LimitError as error:
                 raise ValueError(f"{key}: {error}") from None
         return self
 
 
 class DeskSkill(Skill):
+    """The base of skills that read a `DeskCalibration`. A subclass writes `run`."""
+
     CALIBRATION = DeskCalibration
 
     @property
     def calibration(self) -> DeskCalibration:
+        """The rig's calibration, with its own type."""
         return cast(DeskCalibration, self.context.rig.calibration)

@@ -15,19 +15,22 @@ from trialtree.drivers.robots.panda import PandaArm, flange_pose
 from trialtree.drivers.tasks.desk import MaskCamera
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.locating import Locator
-from trialtree.perception.desk.shapes import PALETTE, DeskClass
+from trialtree.perception.desk.shapes import OBJECTS, PALETTE
 from trialtree.perception.desk.view import View
 from trialtree.skills.skill import Failure, Steps, port
 from trialtree.skills.tasks.tidy_up.calibration import DeskSkill
-from trialtree.skills.tasks.tidy_up.routes import Route, Router, RouteTarget
+from trialtree.skills.tasks.tidy_up.routes import Route, RoutePlanner, RouteTarget
 
 if TYPE_CHECKING:
     from trialtree.perception.desk.segmenter import Segmenter
 
 SETTLING_SECONDS = 0.2
+"""The wait for the arm to stop shaking before a picture."""
 
 
 class ViewSkill(DeskSkill):
+    """The base of skills that output a `View`. A subclass writes `run`, which calls `look`."""
+
     OUTPUT_PORTS = {"view": port(View, "a mask for each lane, and where it was seen from")}
 
     @cached_property
@@ -37,32 +40,38 @@ class ViewSkill(DeskSkill):
         return Segmenter.load(self.calibration.segmenter)
 
     def look(self, role: str, angles: Callable[[], Array]) -> Steps:
-        """`angles` is asked only once the arm has settled and the picture is taken."""
-        camera, picture = self.device(role, Camera), None
+        """Get masks from a camera, segmenting its picture if need be, and output the view.
+
+        Args:
+            role: The camera's role.
+            angles: Returns the arm's joint angles. It is called once the picture has been taken.
+        """
+        camera = self.device(role, Camera)
+        picture = None
         if isinstance(camera, MaskCamera):
             masks = camera.masks()
         else:
             image = yield from self.photograph(camera, after=SETTLING_SECONDS)
-            picture = self.calibration.straighten(image)
+            picture = self.calibration.rectify(image)
             masks = self._segmenter.mask(picture)[None]
-        projection = self.calibration.projection(flange_pose(angles()), masks.shape[2])
-        self.set_output("view", View(masks, projection, picture))
+        pinhole = self.calibration.camera_at(flange_pose(angles()), width=masks.shape[2])
+        self.set_output("view", View(masks, pinhole, picture))
         self.show(partial(_desk_scene, role.capitalize(), masks[0], picture))
 
 
 def _desk_scene(title: str, mask: Image, picture: Image | None) -> Scene:
-    """On a rig that gives masks alone, their colours stand in for the picture."""
+    """For the viewer: the picture with each object outlined, or else the mask in colours."""
     if picture is None:
-        return Scene(
-            title, np.ascontiguousarray(PALETTE[mask][..., ::-1], np.uint8), caption="masks"
-        )
+        coloured = np.ascontiguousarray(PALETTE[mask][..., ::-1], np.uint8)
+        return Scene(title, coloured, caption="masks")
+    scale = picture.shape[1] / mask.shape[1]
     marks = []
-    for label in list(DeskClass)[1:]:
+    for label in OBJECTS:
         inside = (mask == label).astype(np.uint8)
-        outlines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        if outlines:
-            outline = max(outlines, key=cv2.contourArea)[:, 0] * (picture.shape[1] / mask.shape[1])
-            marks.append(Mark(outline, "outline", label.display_name, label))
+        contours, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        if contours:
+            outline = max(contours, key=cv2.contourArea)[:, 0] * scale
+            marks.append(Mark(outline, "outline", label.display_name, tone=label))
     return Scene(title, picture, marks)
 
 
@@ -82,24 +91,22 @@ class LookAtGoal(ViewSkill):
     ROLES = {"goal": Camera}
 
     def run(self) -> Steps:
-        return self.look(
-            "goal", lambda: self.calibration.tool.inverse_kinematics(self.calibration.look)
-        )
+        return self.look("goal", lambda: self.calibration.look_angles)
 
 
 class FindRoute(DeskSkill):
-    """Work out from a view where the fingertips must go."""
+    """Plan the fingertips' route to a target, from what a view shows."""
 
     INPUT_PORTS = {
         "to": port(RouteTarget, ", ".join(RouteTarget)),
-        "view": port(View, "the goal's, to find where a thing belongs"),
+        "view": port(View, "the goal's, to find where an object belongs"),
     }
     OUTPUT_PORTS = {"route": port(Route, "for Approach and Follow")}
 
     def run(self) -> None:
         desk, tool = self.calibration.desk, self.calibration.tool
-        router = Router(desk, Locator(desk, self.get_input("view")), tool.finger_width)
+        planner = RoutePlanner(desk, Locator(desk, self.get_input("view")), tool.finger_width)
         try:
-            self.set_output("route", router.route(self.get_input("to")))
+            self.set_output("route", planner.plan(self.get_input("to")))
         except NotSeenError as error:
             raise Failure(str(error)) from None

@@ -1,6 +1,6 @@
-"""General skills of a Panda that works from above, and of its gripper."""
+"""Skills that move a Panda's gripper along routes from above, and that open and close it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import ClassVar
@@ -19,59 +19,74 @@ from trialtree.skills.tasks.tidy_up.calibration import DeskSkill
 from trialtree.skills.tasks.tidy_up.routes import Route
 
 ROUTE = {"route": port(Route, "from FindRoute")}
-MAX_STRAY = 0.2
-"""Radians from the pose that points down, beyond which rising would swing the tool about."""
-AT_HEIGHT = 0.005
+MAX_JOINT_DEVIATION = 0.2
+"""Radians from the angles that point the tool down, beyond which rising would swing it about."""
+HEIGHT_TOLERANCE = 0.005
+"""How many metres below the travel height still count as being at it."""
 
 
 class ToolSkill(DeskSkill):
+    """The base of skills that move the fingertips, pointing down. A subclass writes `run`.
+
+    Planning a motion that is out of reach raises `Failure`, so that the tree can recover.
+    """
+
     ROLES: ClassVar[Mapping[str, type[Device]]] = {"arm": PandaArm}
 
     @property
     def arm(self) -> PandaArm:
+        """The device in the role `arm`."""
         return self.device("arm", PandaArm)
 
     @property
-    def here(self) -> Pose:
-        if not np.isfinite(angles := self.arm.angles).all():
+    def tool_pose(self) -> Pose:
+        """Where the fingertips are now."""
+        angles = self.arm.angles
+        if not np.isfinite(angles).all():
             raise DeviceError("the arm's angles are not numbers")
         return self.calibration.tool.pose(angles)
 
-    def above(self, spot: Pose) -> Pose:
-        return replace(spot, z=max(spot.z, self.calibration.travel_height))
+    def above(self, pose: Pose) -> Pose:
+        """The pose, raised to the travel height if it is lower."""
+        return replace(pose, z=max(pose.z, self.calibration.travel_height))
 
-    def descent(self, spot: Pose) -> list[Array]:
-        """The pose above a spot, and those on the way down to it."""
+    def plan_descent(self, pose: Pose) -> list[Array]:
+        """Joint-space waypoints that begin above a pose, and go straight down to it."""
         tool = self.calibration.tool
-        with _reachable():
-            top = tool.inverse_kinematics(self.above(spot))
-            return [top, *tool.straight_line(tool.pose(top), spot)]
+        with _failing_if_unreachable():
+            top = tool.inverse_kinematics(self.above(pose))
+            return [top, *tool.straight_line(tool.pose(top), pose)]
 
-    def lines(self, start: Pose, spots: tuple[Pose, ...]) -> list[Array]:
-        tool, poses = self.calibration.tool, []
-        with _reachable():
-            for spot in spots:
-                poses += tool.straight_line(start, spot)
-                start = tool.pose(poses[-1])
-        return poses
+    def plan_lines(self, start: Pose, waypoints: Sequence[Pose]) -> list[Array]:
+        """Joint-space waypoints that go from `start` through these poses, in straight lines."""
+        tool = self.calibration.tool
+        path: list[Array] = []
+        with _failing_if_unreachable():
+            for waypoint in waypoints:
+                path += tool.straight_line(start, waypoint)
+                start = tool.pose(path[-1])
+        return path
 
     def rise(self) -> Steps:
+        """Wait for the arm to be still, then go straight up to the travel height."""
         yield from self.while_(lambda: self.arm.moving)
-        if (here := self.here).z > self.calibration.travel_height - AT_HEIGHT:
+        start = self.tool_pose
+        if start.z > self.calibration.travel_height - HEIGHT_TOLERANCE:
             return
-        with _reachable():
-            upright = self.calibration.tool.inverse_kinematics(here, near_yaw=here.yaw)
-        if np.abs(upright - self.arm.angles).max() > MAX_STRAY:
+        with _failing_if_unreachable():
+            pointing_down = self.calibration.tool.inverse_kinematics(start, near_yaw=start.yaw)
+        if np.abs(pointing_down - self.arm.angles).max() > MAX_JOINT_DEVIATION:
             raise TreeError("the gripper is low and not pointing down. Guide it clear of the desk")
-        yield from self.through(self.lines(here, (self.above(here),)))
+        yield from self.move_along(self.plan_lines(start, [self.above(start)]))
 
-    def through(self, poses: list[Array]) -> Steps:
-        for pose in poses:
-            yield self.arm.move_to(pose)
+    def move_along(self, path: list[Array]) -> Steps:
+        """Move to each of these joint-space waypoints in turn."""
+        for angles in path:
+            yield self.arm.move_to(angles)
 
 
 @contextmanager
-def _reachable() -> Iterator[None]:
+def _failing_if_unreachable() -> Iterator[None]:
     try:
         yield
     except LimitError as error:
@@ -85,8 +100,9 @@ class CheckReach(ToolSkill):
     INPUT_PORTS = ROUTE
 
     def run(self) -> None:
-        first, *rest = self.get_input("route").spots
-        self.lines(self.calibration.tool.pose(self.descent(first)[-1]), tuple(rest))
+        first, *rest = self.get_input("route").waypoints
+        descent = self.plan_descent(first)
+        self.plan_lines(self.calibration.tool.pose(descent[-1]), rest)
 
 
 class Approach(ToolSkill):
@@ -95,9 +111,9 @@ class Approach(ToolSkill):
     INPUT_PORTS = ROUTE
 
     def run(self) -> Steps:
-        down = self.descent(self.get_input("route").spots[0])
+        descent = self.plan_descent(self.get_input("route").waypoints[0])
         yield from self.rise()
-        yield from self.through(down)
+        yield from self.move_along(descent)
 
 
 class Follow(ToolSkill):
@@ -107,7 +123,8 @@ class Follow(ToolSkill):
 
     def run(self) -> Steps:
         yield from self.while_(lambda: self.arm.moving)
-        yield from self.through(self.lines(self.here, self.get_input("route").spots[1:]))
+        rest = self.get_input("route").waypoints[1:]
+        yield from self.move_along(self.plan_lines(self.tool_pose, rest))
 
 
 class MoveToLookPose(ToolSkill):
@@ -115,14 +132,17 @@ class MoveToLookPose(ToolSkill):
 
     def run(self) -> Steps:
         yield from self.rise()
-        yield self.arm.move_to(self.calibration.tool.inverse_kinematics(self.calibration.look))
+        yield self.arm.move_to(self.calibration.look_angles)
 
 
 class GripperSkill(Skill):
+    """The base of skills that use the gripper. A subclass writes `run`."""
+
     ROLES: ClassVar[Mapping[str, type[Device]]] = {"gripper": Gripper}
 
     @property
     def gripper(self) -> Gripper:
+        """The device in the role `gripper`."""
         return self.device("gripper", Gripper)
 
 
@@ -156,7 +176,8 @@ class EmptyGripper(GripperSkill):
     ROLES = {"gripper": Gripper, "operator": Operator}
 
     def run(self) -> Steps:
-        operator, holding = self.device("operator", Operator), self.gripper.holding
+        operator = self.device("operator", Operator)
+        holding = self.gripper.holding
         if holding:
             yield operator.choose("Take hold of what is in the gripper.", {ENTER: "let go of it"})
         yield self.gripper.open()

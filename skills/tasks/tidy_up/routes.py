@@ -1,4 +1,4 @@
-"""Where the fingertips must go, from a mask and the desk file."""
+"""Planning grasps, placements and pushes from what a view shows and from the desk file."""
 
 import math
 from collections.abc import Callable
@@ -13,17 +13,27 @@ from trialtree.perception.desk.dimensions import Desk
 from trialtree.perception.desk.locating import Locator
 from trialtree.perception.desk.shapes import box_floor, box_top, drawer_floor
 
-ABOVE = 0.004
-"""How far the fingertips stay above what a thing stands on, and a thing above its seat."""
-GRIP_DEPTH = 0.03
+# Lengths are in metres.
+MARGIN = 0.004
+"""How far the fingertips stay above an object's support, and the drawer short of its end stop."""
+TUMBLER_GRASP_DEPTH = 0.03
+"""How far below its rim the fingertips take the tumbler."""
+HANDLE_GRASP_SHARE = 0.4
+"""How far in from its end the drawer's handle is grasped, as a share of its length."""
 RUN_UP = 0.015
-PUSH_SHARE = 0.85
-"""How far up the laptop's lid it is pushed."""
-OPEN_SHARE = 0.8
+"""How far before an open drawer's handle a push begins."""
+DRAWER_PUSH_GAP = 0.001
+"""Between the fingers and the handle, at the end of the push that closes the drawer."""
+LID_PUSH_GAP = 0.002
+"""Between the fingertips and the laptop's lid, at the end of the push that closes it."""
+LID_PUSH_SHARE = 0.85
+"""How far up the laptop's lid it is pushed, as a share of its depth."""
+LID_ARC = np.radians(np.arange(90, -1, -15))
+"""The lid's angle at each waypoint of that push."""
 
 
 class RouteTarget(StrEnum):
-    """A thing to grasp, a place to let go of one, or a way to push or pull."""
+    """What a route is for: an object to grasp, a place to release one, or a push or a pull."""
 
     CREAM = auto()
     TUMBLER = auto()
@@ -40,83 +50,95 @@ class RouteTarget(StrEnum):
 
 @dataclass(frozen=True)
 class Route:
-    """The first spot is reached from above, and the others in straight lines."""
+    """Waypoints for the fingertips. The first is approached from above, the rest in lines."""
 
-    spots: tuple[Pose, ...]
+    waypoints: tuple[Pose, ...]
 
 
 @dataclass(frozen=True)
-class Router:
+class RoutePlanner:
+    """Plans the route to each `RouteTarget`, in the private method of that target's name."""
+
     desk: Desk
     locator: Locator
     finger_width: float
+    """In metres."""
 
-    def route(self, target: RouteTarget) -> Route:
-        """NotSeenError if the mask does not show what the target needs."""
-        find: Callable[[], Pose | list[Pose]] = getattr(self, f"_{target}")
-        found = find()
-        return Route((found,) if isinstance(found, Pose) else tuple(found))
+    def plan(self, target: RouteTarget) -> Route:
+        """The route to a target, in the robot's base frame.
+
+        Raises:
+            NotSeenError: If the view does not show what the target needs.
+        """
+        planner: Callable[[], Pose | list[Pose]] = getattr(self, f"_{target}")
+        planned = planner()
+        return Route((planned,) if isinstance(planned, Pose) else tuple(planned))
 
     def _cream(self) -> Pose:
-        return self.locator.cream().moved(up=ABOVE)
+        return self.locator.cream().moved(up=MARGIN)
 
     def _tumbler(self) -> Pose:
-        return _outward(self.locator.tumbler()).moved(up=self.desk.tumbler.height - GRIP_DEPTH)
+        tumbler = _facing_outward(self.locator.tumbler())
+        return tumbler.moved(up=self.desk.tumbler.height - TUMBLER_GRASP_DEPTH)
 
     def _tumbler_lid(self) -> Pose:
-        return _outward(self.locator.tumbler_lid()).moved(up=ABOVE)
+        return _facing_outward(self.locator.tumbler_lid()).moved(up=MARGIN)
 
     def _box_lid(self) -> Pose:
-        return self.locator.box_lid().moved(up=self.desk.box.lid_thickness + ABOVE)
+        return self.locator.box_lid().moved(up=self.desk.box.lid_thickness + MARGIN)
 
     def _tumbler_top(self) -> Pose:
-        return _outward(self.locator.tumbler()).moved(up=self.desk.tumbler.height + ABOVE)
+        return _facing_outward(self.locator.tumbler()).moved(up=self.desk.tumbler.height + MARGIN)
 
     def _box_top(self) -> Pose:
-        self.locator.require_box(open=False)
-        return box_top(self.desk).moved(up=self.desk.box.lid_thickness + ABOVE)
+        self.locator.require_box(lid_off=False)
+        return box_top(self.desk).moved(up=self.desk.box.lid_thickness + MARGIN)
 
     def _box_inside(self) -> Pose:
         """Level with the rim, since the fingers have no room to open further down."""
-        self.locator.require_box(open=True)
-        return replace(box_floor(self.desk), z=box_top(self.desk).z + ABOVE)
+        self.locator.require_box(lid_off=True)
+        return replace(box_floor(self.desk), z=box_top(self.desk).z + MARGIN)
 
     def _drawer_inside(self) -> Pose:
         """Level with the cabinet's top, which the fingers may reach over as they open."""
-        cabinet, opening = self.desk.cabinet, self.locator.drawer_opening()
-        if opening < OPEN_SHARE * cabinet.travel:
+        opening = self.locator.drawer_opening()
+        if not self.desk.cabinet.is_open(opening):
             raise NotSeenError("the drawer is not open")
-        top = self.desk.surface + cabinet.height
-        return replace(drawer_floor(self.desk, opening), z=top + ABOVE)
+        top = self.desk.surface + self.desk.cabinet.height
+        return replace(drawer_floor(self.desk, opening), z=top + MARGIN)
 
     def _drawer_opening(self) -> list[Pose]:
         cabinet = self.desk.cabinet
-        handle = self._handle_end().moved(-0.4 * cabinet.handle_length)
-        return [handle.moved(self.locator.drawer_opening()), handle.moved(cabinet.travel - ABOVE)]
+        grasp = self._closed_handle_end().moved(-HANDLE_GRASP_SHARE * cabinet.handle_length)
+        return [grasp.moved(self.locator.drawer_opening()), grasp.moved(cabinet.travel - MARGIN)]
 
     def _drawer_closing(self) -> list[Pose]:
         """From beyond its whole travel, so that a misjudged opening cannot land on the handle."""
-        self.locator.drawer_opening()  # It must be there.
-        shut = self._handle_end().moved(self.finger_width / 2 + 0.001)
-        return [shut.moved(self.desk.cabinet.travel + RUN_UP), shut, shut.moved(2 * ABOVE)]
+        self.locator.drawer_opening()  # Raises if there is no drawer.
+        closed = self._closed_handle_end().moved(self.finger_width / 2 + DRAWER_PUSH_GAP)
+        start = closed.moved(self.desk.cabinet.travel + RUN_UP)
+        retreat = closed.moved(2 * MARGIN)
+        return [start, closed, retreat]
 
     def _laptop_closing(self) -> list[Pose]:
         """From behind the lid, in an arc about the hinge. How far it is open does not matter."""
         self.locator.require_laptop()
         laptop = self.desk.laptop
         hinge = laptop.pose(self.desk.surface + laptop.height)
-        radius, off = PUSH_SHARE * laptop.depth, laptop.lid_thickness + 0.002
-        behind = hinge.moved(laptop.extent[0] + self.finger_width / 2, up=radius)
-        arc = (complex(radius, off) * np.exp(1j * np.radians(np.arange(90, -1, -15)))).tolist()
-        return [behind, *(hinge.moved(point.real, up=point.imag) for point in arc)]
+        radius = LID_PUSH_SHARE * laptop.depth
+        back, _ = laptop.extent
+        start = hinge.moved(back + self.finger_width / 2, up=radius)
+        # From the hinge, as ahead + i·up, so that turning about the hinge is a product.
+        on_closed_lid = complex(radius, laptop.lid_thickness + LID_PUSH_GAP)
+        arc = (on_closed_lid * np.exp(1j * LID_ARC)).tolist()
+        return [start, *(hinge.moved(point.real, up=point.imag) for point in arc)]
 
-    def _handle_end(self) -> Pose:
+    def _closed_handle_end(self) -> Pose:
         cabinet = self.desk.cabinet
-        return cabinet.pose(self.desk.surface + cabinet.handle_height - ABOVE).moved(
-            cabinet.handle_length
-        )
+        front = cabinet.pose(self.desk.surface + cabinet.handle_height - MARGIN)
+        return front.moved(cabinet.handle_length)
 
 
-def _outward(spot: Pose) -> Pose:
-    """Something round can be held any way, so the wrist is left straight."""
-    return replace(spot, yaw=math.atan2(spot.y, spot.x))
+def _facing_outward(pose: Pose) -> Pose:
+    """The pose, facing away from the base. A round object needs no turn of the wrist."""
+    return replace(pose, yaw=math.atan2(pose.y, pose.x))

@@ -1,7 +1,6 @@
-"""The tidy-up's planning: eliminate, judge, learn, select. Arrays have a row for each lane."""
+"""The tidy-up's loop: eliminate, judge, learn, select. Arrays have a row for each lane."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,34 +11,44 @@ from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.drivers.tasks.desk import Mover, Supervision, Teacher
 from trialtree.drivers.tasks.unit_motions import MOTION_NAMES
-from trialtree.learners.learner import Actor, Appraiser, Transitions
+from trialtree.learners.learner import Appraiser
 from trialtree.perception.desk.comparing import out_of_place, stack_with_goal
 from trialtree.perception.desk.view import View
-from trialtree.skills.decisions import bounded, opinion_of, require_feasible, require_numbers
+from trialtree.skills.decisions import require_numbers
 from trialtree.skills.ledger import Fact, Stage
 from trialtree.skills.skill import Failure, Skill, Steps, port
+from trialtree.skills.stepping import Act, Observe
+from trialtree.skills.tasks.tidy_up import rules
 from trialtree.skills.tasks.tidy_up.calibration import DeskSkill
 
-REJECTED = 0.5
-RIGHT_WITHIN = 0.2
+ELIMINATION_THRESHOLD = 0.5
+"""A motion whose elimination output is above this is rejected."""
+ELIMINATION_TOLERANCE = 0.2
 """The paper counts elimination as right when all nine outputs are this near their labels."""
 
 
 @dataclass(frozen=True, eq=False)
 class Appraisal:
+    """What is known about each desk after one look."""
+
     observations: Image
-    """The desk and its goal, from above."""
+    """The top views of the desk and its goal, shape (lanes, 2, rows, columns)."""
     eliminated: Array | None
-    """From 0 to 1 for each motion, if the learner eliminates."""
-    lesson: Supervision | None
-    """While learning."""
+    """How unnecessary the learner finds each motion, from 0 to 1, if it learns that."""
+    supervision: Supervision | None
+    """The teacher's rewards and labels. An evaluation has none."""
 
 
 @dataclass(frozen=True, eq=False)
 class Decision:
+    """The unit motions that the learner chose."""
+
     appraisal: Appraisal
+    """What it chose them from."""
     lanes: NDArray[np.intp]
+    """The lanes that are to move."""
     motions: Array
+    """A motion's number for every lane, shape (lanes, 1). Only those of `lanes` have a meaning."""
 
 
 class Eliminate(DeskSkill):
@@ -47,29 +56,35 @@ class Eliminate(DeskSkill):
 
     READS = ("teacher",)
     INPUT_PORTS = {"view": port(View, "from Look"), "goal": port(View, "from LookAtGoal")}
-    OUTPUT_PORTS = {"appraisal": port(Appraisal, "what the planner makes of each desk")}
+    OUTPUT_PORTS = {"appraisal": port(Appraisal, "what the learner makes of each desk")}
 
     def run(self) -> None:
-        context, view, goal = self.context, self.get_input("view"), self.get_input("goal")
-        seen = stack_with_goal(*(each.from_above(self.calibration.desk) for each in (view, goal)))
-        values = eliminated = None
+        context, desk = self.context, self.calibration.desk
+        view, goal = self.get_input("view"), self.get_input("goal")
+        observations = stack_with_goal(view.top_view(desk), goal.top_view(desk))
+        values = eliminated = supervision = None
         if isinstance(context.learner, Appraiser):
-            values, eliminated = context.learner.appraise(seen)
+            values, eliminated = context.learner.appraise(observations)
         if eliminated is not None:
-            eliminated = require_numbers(eliminated, (len(seen), len(MOTION_NAMES)))
-        lesson = self.device("teacher", Teacher).supervision() if context.learning else None
-        self.set_output("appraisal", Appraisal(seen, eliminated, lesson))
+            eliminated = require_numbers(eliminated, (len(observations), len(MOTION_NAMES)))
+        if context.learning:
+            supervision = self.device("teacher", Teacher).supervision()
+        self.set_output("appraisal", Appraisal(observations, eliminated, supervision))
         if context.recorder.trials[0].status is None:
-            rows = {
-                "mask": view.masks,
-                "goal": goal.masks,
-                "value": values,
-                "eliminated": eliminated,
-            }
-            step = {name: row[0] for name, row in rows.items() if row is not None}
-            context.recorder.trace(
-                step | ({} if view.picture is None else {"picture": view.picture})
-            )
+            self._trace(view, goal, values, eliminated)
+
+    def _trace(
+        self, view: View, goal: View, values: Array | None, eliminated: Array | None
+    ) -> None:
+        """Keep the first lane's look, for the report."""
+        step: dict[str, Image | Array] = {"mask": view.masks[0], "goal": goal.masks[0]}
+        if values is not None:
+            step["value"] = values[0]
+        if eliminated is not None:
+            step["eliminated"] = eliminated[0]
+        if view.picture is not None:
+            step["picture"] = view.picture
+        self.context.recorder.trace(step)
 
 
 class Judge(Skill):
@@ -79,50 +94,30 @@ class Judge(Skill):
         "appraisal": port(Appraisal, "from Eliminate"),
         "view": port(View, "from Look"),
         "goal": port(View, "from LookAtGoal"),
-        "most_motions": port(int, "for one desk"),
+        "most_motions": port(int, "the maximum for one desk"),
     }
 
     def run(self) -> None:
         appraisal: Appraisal = self.get_input("appraisal")
-        view, goal, most = (self.get_input(name) for name in ("view", "goal", "most_motions"))
+        view, goal = self.get_input("view"), self.get_input("goal")
+        max_motions = self.get_input("most_motions")
         for lane in self.lanes_going():
             trial = self.context.recorder.trials[lane]
             for name in ("motions", "failed_motions", "failed_grasps"):
                 trial.measurements.setdefault(name, 0)
-            if appraisal.lesson:
-                _grade(trial, appraisal, appraisal.lesson, lane)
-            elif appraisal.eliminated is None:
-                if not out_of_place(view.masks[lane], goal.masks[lane]):
-                    _end(trial)
-            elif (appraisal.eliminated[lane] > REJECTED).all():
-                left = " and the ".join(out_of_place(view.masks[lane], goal.masks[lane]))
-                _end(trial, left and f"no motion is of use, but it has not tidied the {left}")
-            if trial.status is None and trial.measurements["motions"] >= most:
-                _end(trial, f"it is not done after {most} motions")
+            eliminated = None if appraisal.eliminated is None else appraisal.eliminated[lane]
+            if appraisal.supervision:
+                _judge_by_teacher(trial, eliminated, appraisal.supervision, lane)
+            else:
+                _judge_by_sight(trial, eliminated, view.masks[lane], goal.masks[lane])
+            motions = trial.measurements["motions"]
+            if trial.status is None and rules.out_of_motions(motions, max_motions):
+                _end(trial, failure=f"it is not done after {max_motions} motions")
 
 
-def _grade(trial: Trial, appraisal: Appraisal, lesson: Supervision, lane: int) -> None:
-    if appraisal.eliminated is not None:
-        right = np.abs(appraisal.eliminated[lane] - lesson.unnecessary[lane]).max() <= RIGHT_WITHIN
-        so_far, looks = (
-            trial.measurements.get("eliminated_rightly", 0),
-            trial.measurements["motions"],
-        )
-        trial.measurements["eliminated_rightly"] = float((so_far * looks + right) / (looks + 1))
-    if lesson.unnecessary[lane].all():
-        _end(trial, "" if lesson.tidy[lane] else "no motion can tidy it any more")
-
-
-def _end(trial: Trial, why_untidy: str = "") -> None:
-    trial.status, trial.message = TrialStatus.COMPLETED, why_untidy
-    trial.success, trial.reward = not why_untidy, float(not why_untidy)
-
-
-class LearnFromMotion(Skill):
+class LearnFromMotion(Observe):
     """Teach the learner what came of the last motion, if there was one."""
 
-    LEARNER = Actor
-    STAGE = Stage.OBSERVE
     NEEDS_DECISION = False
     INPUT_PORTS = {
         "decision": port(Decision, "from SelectMotion"),
@@ -130,37 +125,28 @@ class LearnFromMotion(Skill):
     }
 
     def run(self) -> None:
-        learner = self.context.learner
-        assert isinstance(learner, Actor)
         after: Appraisal = self.get_input("appraisal")
-        if not (after.lesson and Fact.DECIDED in self.context.ledger.facts):
+        if after.supervision is None or Fact.DECIDED not in self.context.ledger.facts:
             return
         decision: Decision = self.get_input("decision")
-        before, lanes = decision.appraisal, decision.lanes
+        before = decision.appraisal
         if after is before:
             raise TreeError("its appraisal is from before the motion. Put Eliminate before it")
-        assert before.lesson
-        terminated = np.asarray(after.lesson.unnecessary[lanes].all(axis=1))
-        learner.observe(
-            Transitions(
-                lanes,
-                before.observations[lanes],
-                decision.motions,
-                after.lesson.tidy[lanes].astype(float),
-                after.observations[lanes],
-                terminated,
-                ~terminated & ~np.isin(lanes, self.lanes_going()),
-                before.lesson.unnecessary[lanes],
-                after.lesson.unnecessary[lanes],
-            )
+        assert before.supervision
+        stopped = [trial.status is not None for trial in self.context.recorder.trials]
+        self.teach(
+            decision.lanes,
+            before.observations,
+            decision.motions,
+            rules.step_result(after.observations, after.supervision, stopped),
+            labels=before.supervision.unnecessary,
+            next_labels=after.supervision.unnecessary,
         )
 
 
-class SelectMotion(Skill):
+class SelectMotion(Act):
     """Ask the learner for a unit motion on each desk that is not done."""
 
-    LEARNER = Actor
-    STAGE = Stage.ACT
     INPUT_PORTS = {"appraisal": port(Appraisal, "from Eliminate")}
     OUTPUT_PORTS = {
         "decision": port(Decision, "for every lane"),
@@ -168,21 +154,17 @@ class SelectMotion(Skill):
     }
 
     def run(self) -> None:
-        context, appraisal, lanes = self.context, self.get_input("appraisal"), self.lanes_going()
-        assert isinstance(context.learner, Actor)
-        if not len(lanes):
-            raise TreeError("every trial has ended, so another motion would be in no row")
-        asked = context.learner.act(appraisal.observations[lanes], explore=context.learning)
-        motions = bounded(context.learner, asked, len(lanes))
-        require_feasible(context.learner.problem, motions)
+        appraisal: Appraisal = self.get_input("appraisal")
+        recorder = self.context.recorder
+        lanes = self.lanes_going()
+        motions = self.choose(appraisal.observations, lanes)
         for lane in lanes:
-            measurements = context.recorder.trials[lane].measurements
+            measurements = recorder.trials[lane].measurements
             measurements["motions"] = measurements.get("motions", 0) + 1
         self.set_output("decision", Decision(appraisal, lanes, motions))
-        self.set_output("motion", int(motions[0, 0]))
+        self.set_output("motion", int(motions[lanes[0], 0]))
         if lanes[0] == 0:
-            self.show(partial(opinion_of, context.learner, motions[0]))
-            context.recorder.trace({"motion": motions[0, 0]})
+            recorder.trace({"motion": motions[0, 0]})
 
 
 class PerformAtOnce(Skill):
@@ -192,11 +174,12 @@ class PerformAtOnce(Skill):
     INPUT_PORTS = {"decision": port(Decision, "from SelectMotion")}
 
     def run(self) -> Steps:
-        if not isinstance(mover := self.context.rig.devices.get("mover"), Mover):
+        mover = self.context.rig.devices.get("mover")
+        if not isinstance(mover, Mover):
             raise Failure("this rig has no mover")
         decision: Decision = self.get_input("decision")
-        motions = decision.motions[:, 0].astype(int)
-        yield mover.perform(dict(zip(decision.lanes.tolist(), motions.tolist(), strict=True)))
+        lanes = decision.lanes.tolist()
+        yield mover.perform({lane: int(decision.motions[lane, 0]) for lane in lanes})
 
 
 class NoteFailedMotion(Skill):
@@ -204,10 +187,43 @@ class NoteFailedMotion(Skill):
 
     INPUT_PORTS = {
         "motion": port(int, "from SelectMotion"),
-        "most_failures": port(int, "for one desk"),
+        "most_failures": port(int, "the maximum for one desk"),
     }
 
     def run(self) -> None:
-        if self.count("failed_motions") >= (most := self.get_input("most_failures")):
-            name, cause = MOTION_NAMES[self.get_input("motion")], self.context.last_failure
-            _end(self.trial, f"it gave up after {most} failed motions. In '{name}', {cause}")
+        max_failures = self.get_input("most_failures")
+        if self.count("failed_motions") >= max_failures:
+            last = f"In '{MOTION_NAMES[self.get_input('motion')]}', {self.context.last_failure}"
+            _end(self.trial, failure=f"it gave up after {max_failures} failed motions. {last}")
+
+
+def _judge_by_teacher(
+    trial: Trial, eliminated: Array | None, supervision: Supervision, lane: int
+) -> None:
+    """While learning: score the elimination against its labels, and end by the true state."""
+    if eliminated is not None:
+        right = np.abs(eliminated - supervision.unnecessary[lane]).max() <= ELIMINATION_TOLERANCE
+        earlier_looks = trial.measurements["motions"]
+        right_so_far = trial.measurements.get("eliminated_rightly", 0) * earlier_looks + int(right)
+        trial.measurements["eliminated_rightly"] = right_so_far / (earlier_looks + 1)
+    if rules.terminated(supervision)[lane]:
+        _end(trial, failure="" if supervision.tidy[lane] else "no motion can tidy it any more")
+
+
+def _judge_by_sight(trial: Trial, eliminated: Array | None, mask: Image, goal: Image) -> None:
+    """In an evaluation: end when every motion is rejected or, with no elimination, when tidy."""
+    if eliminated is not None and not (eliminated > ELIMINATION_THRESHOLD).all():
+        return
+    misplaced = " and the ".join(out_of_place(mask, goal))
+    if not misplaced:
+        _end(trial)
+    elif eliminated is not None:
+        _end(trial, failure=f"no motion is of use, but it has not tidied the {misplaced}")
+
+
+def _end(trial: Trial, failure: str = "") -> None:
+    """Complete a trial: as tidy, or with the reason why it is not."""
+    trial.status = TrialStatus.COMPLETED
+    trial.message = failure
+    trial.success = not failure
+    trial.reward = float(rules.reward(trial.success))

@@ -246,7 +246,7 @@ def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
         def guide(question):
             built.world.interaction.angles = tool.inverse_kinematics(touches.pop(0))
 
-        found = tidy_up.desk(Workbench(built.rig, Script(guide), tool.length))
+        found = tidy_up.measure_desk(Workbench(built.rig, Script(guide), tool.length))
     rig = Path(shutil.copy(RIGS / "tidy-up.toml", "rig.toml"))
     with pytest.raises(InputError, match=r"desk\.toml: No such file"):
         write_into(rig, found)  # The simulator's desk must never stand in for a real one.
@@ -265,7 +265,7 @@ def test_the_goal_is_captured_from_the_look_pose_beside_older_captures():
     Path("goal-1.png").write_text("precious")
     with desk_rig() as built:
         built.world.interaction.angles = START_POSE
-        found = tidy_up.goal(Workbench(built.rig, Script(lambda _: None)))
-        np.testing.assert_allclose(built.rig.devices["arm"].angles, built.world.look_pose)
+        found = tidy_up.capture_goal(Workbench(built.rig, Script(lambda _: None)))
+        np.testing.assert_allclose(built.rig.devices["arm"].angles, built.world.look_angles)
     assert cv2.imread(found["goal"]["path"]).shape == (180, 320, 3)
     assert Path("goal-1.png").read_text() == "precious"
