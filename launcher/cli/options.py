@@ -27,7 +27,7 @@ Set = Annotated[
     Option("--set", metavar="KEY=VALUE", help="One setting, such as rig.gripper.delay=0.03."),
 ]
 Out = Annotated[Path | None, Option(metavar="RUN", help="The new run's folder; else under runs/.")]
-Own = Annotated[
+OwnTask = Annotated[
     str | None,
     Option("--task", metavar="TASK", help="The folder of your own task, to use its code."),
 ]

@@ -36,8 +36,8 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Run many seeds of several learners or settings, and compare them."""
+    from trialtree.launcher.cli.assignments import parse_assignments, parse_grid
     from trialtree.launcher.cli.terminal import progress_bar
-    from trialtree.launcher.config.layers import parse_assignments, parse_grid
 
     with progress_bar("runs", lambda now: f"run the same command with --out {now.run}") as advance:
         result = trialtree.sweep(
@@ -62,9 +62,9 @@ def sweep(
     if as_json:
         print(json.dumps(asdict(result), default=str))
     else:
-        from trialtree.launcher.sweep.report import Report
+        from trialtree.launcher.sweep.report import SweepReport
 
-        report = Report(result.folder)
+        report = SweepReport(result.folder)
         print(report.as_text())
         print(f"\n{result.runs} runs in {result.seconds:.0f} s. Report: {report.write()}")
     raise typer.Exit(1 if result.failures else 0)

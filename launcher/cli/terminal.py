@@ -105,6 +105,7 @@ def progress_bar(
 
 def watch(
     start: Callable[[OnProgress, list[Watcher]], Result],
+    *,
     as_json: bool,
     view: bool,
     paused: bool,
@@ -127,10 +128,10 @@ def watch(
         else:
             _print_summary(result)
             if (view or paused) and sys.stdin.isatty():
-                serve_on()
+                serve_until_interrupted()
 
 
-def serve_on() -> None:
+def serve_until_interrupted() -> None:
     print("The viewer stays open until Ctrl-C.", file=sys.stderr, flush=True)
     with suppress(KeyboardInterrupt), signals_interrupt():
         Event().wait()

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError, unknown
+from trialtree.core.layers import Layer, Layers
 from trialtree.launcher.catalogue import TASKS
-from trialtree.launcher.config.layers import Layer, Layers
 from trialtree.launcher.config.rig_files import Key, revise, rig_layers, rig_source, with_overrides
 from trialtree.launcher.config.setup import Setup, set_up
 from trialtree.launcher.config.task_folders import (

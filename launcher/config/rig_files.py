@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from trialtree.core.errors import InputError
 from trialtree.core.files import find_file
-from trialtree.launcher.config.layers import Layer, Layers, leaves
+from trialtree.core.layers import Layer, Layers, leaves
 from trialtree.launcher.storage.run_spec import RigFile, RigSource, RunSpec, show
 from trialtree.trees.task import RIGS
 

@@ -10,13 +10,13 @@ from pydantic import Field
 from trialtree.core.clock import VirtualClock, WallClock
 from trialtree.core.config import Config
 from trialtree.core.errors import unknown
+from trialtree.core.layers import Layers
 from trialtree.core.seeding import stream
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.device import Device
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue
-from trialtree.launcher.config.layers import Layers
 from trialtree.sims.faults import FaultSettings, Faulty
 from trialtree.sims.world import SimulatedDevice, World
 from trialtree.skills.models import ModelCalibration

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from trialtree.core.errors import InputError, Mistakes, import_extra, unknown
+from trialtree.core.layers import Layers
 from trialtree.core.seeding import stream
 from trialtree.launcher.catalogue import Catalogue
-from trialtree.launcher.config.layers import Layers
 from trialtree.launcher.config.rigs import BuiltRig, build_rig, named_drivers
 from trialtree.learners.learner import Learner, Takes
 from trialtree.learners.problem import Problem

@@ -38,9 +38,9 @@ def write_report(
     if sweeps := [Path(run) for run in runs if Path(run, SWEEP).exists()]:
         if len(runs) > 1:
             raise InputError(f"{sweeps[0]}: a sweep is reported by itself")
-        from trialtree.launcher.sweep.report import Report  # It imports this package.
+        from trialtree.launcher.sweep.report import SweepReport  # It imports this package.
 
-        return Report(sweeps[0]).write(Path(out) if out else None)
+        return SweepReport(sweeps[0]).write(Path(out) if out else None)
     sections = [_section(Path(run), task) for run in runs]
     rates = success_rates([(section["name"], section["records"]) for section in sections])
     path = Path(out or Path(runs[0] if len(runs) == 1 else ".", "report.html"))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from trialtree.core.errors import InputError
-from trialtree.launcher.config.layers import leaves
+from trialtree.core.layers import leaves
 from trialtree.launcher.config.rig_files import Key, within
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.run_spec import Change, Kind, RunSpec, Spaces, show

@@ -24,15 +24,15 @@ class Logs(ExitStack):
                 totals = recording.totals(before=done + 1)
                 if totals is not None and totals.shape == journal.totals.shape:
                     journal.totals = totals.copy()
-        journal.keeping = self._recording is not None
+        journal.enabled = self._recording is not None
         if settings.tensorboard:
             self._board = self.enter_context(closing(TensorBoardLog(folder, done)))
 
-    def keep_pass(self, trials: Sequence[Trial]) -> None:
+    def record_pass(self, trials: Sequence[Trial]) -> None:
         if self._recording:
             self._journal.end()
             self._recording.add(trials[0].number, len(trials), self._journal)
 
-    def keep_numbers(self, records: Sequence[Record]) -> None:
+    def record_scalars(self, records: Sequence[Record]) -> None:
         if self._board:
             self._board.add(records)

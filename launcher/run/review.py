@@ -12,7 +12,7 @@ from trialtree.drivers.rig import Rig
 from trialtree.launcher.config.plan import File, stored_plan
 from trialtree.launcher.config.task_folders import TaskSource
 from trialtree.launcher.run.changes import require_same_spaces
-from trialtree.launcher.run.teaching import catch_up, why_not_afresh
+from trialtree.launcher.run.teaching import catch_up, why_not_retrainable
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.trees.task import Task
 
@@ -121,10 +121,10 @@ def _correct(
             if record.verdict and record.verdict.success not in (None, trial.success):
                 notes.append(f"The summary still counts the referee's word on trial {number}.")
         store.correct(corrected)
-        if why_not := why_not_afresh(learner, folder):
+        if why_not := why_not_retrainable(learner, folder):
             notes.append(f"The learner is unchanged and cannot be taught again: {why_not}.")
         else:
-            folder.save_checkpoint(catch_up(learner, folder, afresh=True), learner.state())
+            folder.save_checkpoint(catch_up(learner, folder, from_scratch=True), learner.state())
             notes.append("The learner was taught all the trials again, as corrected.")
     return Correction(corrected, why_not is None, notes)
 

@@ -72,8 +72,8 @@ def run_trials(
         for watcher in watchers:
             run = LiveRun(folder.path, spec.simulated, tree, context, recorder)
             stack.enter_context(watcher.watching(run))
-        stack.enter_context(_keeping_the_interrupted(recorder, logs))
-        stack.enter_context(_at_most(setup.settings.threads))
+        stack.enter_context(_storing_interrupted_trials(recorder, logs))
+        stack.enter_context(_thread_limit(setup.settings.threads))
         rig.supervisor.before_exit.append(recorder.interrupt)
         stack.enter_context(rig.connected())
         stack.callback(tree.halt)
@@ -87,9 +87,9 @@ def run_trials(
                 done = _keep_stored_trials(setup.learner, folder, done + 1)
                 successes, unique = _count_successes(folder.store.records()), True
             else:
-                logs.keep_pass(recorder.trials)
-                _hear_operator(setup, folder, recorder)
-                logs.keep_numbers(recorder.records)
+                logs.record_pass(recorder.trials)
+                _review_with_operator(setup, folder, recorder)
+                logs.record_scalars(recorder.records)
                 done += rig.lanes
                 successes = _count_successes(recorder.records, successes)
                 # A simulator can recompute what came after a checkpoint, unless it was forced.
@@ -115,7 +115,7 @@ def _keep_stored_trials(learner: Learner, folder: RunFolder, trial: int) -> int:
 
 
 @contextmanager
-def _at_most(threads: int) -> Iterator[None]:
+def _thread_limit(threads: int) -> Iterator[None]:
     before = cv2.getNumThreads()
     cv2.setNumThreads(threads)  # OpenCV has a pool of its own.
     try:
@@ -137,7 +137,7 @@ def _run_pass(tree: Tree, context: Context, recorder: StoreRecorder) -> None:
 
 
 @contextmanager
-def _keeping_the_interrupted(recorder: StoreRecorder, logs: Logs) -> Iterator[None]:
+def _storing_interrupted_trials(recorder: StoreRecorder, logs: Logs) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
@@ -145,7 +145,7 @@ def _keeping_the_interrupted(recorder: StoreRecorder, logs: Logs) -> Iterator[No
         if recorder.trials and not recorder.records:
             with suppress(StorageError):  # It must not hide why the run ended.
                 recorder.interrupt(str(error) or type(error).__name__)
-            logs.keep_pass(recorder.trials)
+            logs.record_pass(recorder.trials)
         raise
 
 
@@ -166,7 +166,7 @@ def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> No
     context.rng = stream(spec.seed, key, "skills")
 
 
-def _hear_operator(setup: Setup, folder: RunFolder, recorder: StoreRecorder) -> None:
+def _review_with_operator(setup: Setup, folder: RunFolder, recorder: StoreRecorder) -> None:
     if (person := setup.built.person) is None:
         return
     [trial] = recorder.trials

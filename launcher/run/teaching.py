@@ -6,13 +6,13 @@ from trialtree.launcher.storage.run_folder import START, RunFolder
 from trialtree.learners.learner import Learner, Proposer, teach
 
 
-def catch_up(learner: Learner, folder: RunFolder, afresh: bool = False) -> int:
+def catch_up(learner: Learner, folder: RunFolder, from_scratch: bool = False) -> int:
     """Give a learner all that a run has taught, and return how many trials the run has.
 
     It starts from the checkpoint. If that was taught a trial which has since been corrected, or
-    with `afresh`, it starts from the run's beginning where it can. It must then be newly made.
+    with `from_scratch`, it starts from the run's beginning where it can. It must then be newly made.
     """
-    if (afresh or folder.checkpoint_is_stale()) and not why_not_afresh(learner, folder):
+    if (from_scratch or folder.checkpoint_is_stale()) and not why_not_retrainable(learner, folder):
         done = folder.restore(learner, START) if folder.spec.parent else 0
     else:
         done = folder.restore(learner)
@@ -35,7 +35,7 @@ def can_recompute(folder: RunFolder) -> bool:
     )
 
 
-def why_not_afresh(learner: Learner, folder: RunFolder) -> str | None:
+def why_not_retrainable(learner: Learner, folder: RunFolder) -> str | None:
     """Why a run's learner cannot be taught all its trials again, or None if it can."""
     if not folder.spec.learning:
         return "an evaluation teaches nothing"

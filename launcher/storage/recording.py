@@ -28,11 +28,11 @@ SCHEMA = """CREATE TABLE IF NOT EXISTS passes (
 EVENT = np.dtype([("tick", "<u4"), ("time", "<f4"), ("node", "<u2"), ("status", "u1")])
 SPARE_DISK_BYTES = 64 * 2**20
 """With less than this free, the rest is left for the trials."""
-FORGOTTEN_SHARE = 0.1
+EVICTED_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Pass:
+class RecordedPass:
     trial: int
     """The first lane's."""
     lanes: int
@@ -74,11 +74,11 @@ class Recording(Database):
         packed = (
             totals.tobytes(),
             zlib.compress(events.tobytes(), 1),
-            *_without_pictures(journal.notes),
+            *_split_pictures(journal.notes),
         )
         with suppress(sqlite3.Error, OSError):
             while shutil.disk_usage(self._folder).free > SPARE_DISK_BYTES:
-                if self._fits((trial, lanes, journal.verdict, *packed)) or not self._forget():
+                if self._fits((trial, lanes, journal.verdict, *packed)) or not self._evict_oldest():
                     break
 
     def totals(self, before: int = 2**62) -> NDArray[np.float64] | None:
@@ -87,14 +87,14 @@ class Recording(Database):
         row = self._db.execute(query, [before]).fetchone()
         return np.frombuffer(row[0], "<f8").reshape(3, -1) if row else None
 
-    def pass_of(self, trial: int) -> Pass | None:
+    def pass_of(self, trial: int) -> RecordedPass | None:
         query = "SELECT * FROM passes WHERE trial <= ? ORDER BY trial DESC LIMIT 1"
         if (row := self._db.execute(query, [trial]).fetchone()) is None or trial >= row[0] + row[1]:
             return None
         first, lanes, verdict, _, packed, notes, pictures = row
         events = zlib.decompressobj().decompress(packed, MAX_EVENTS * EVENT.itemsize)
         indexed = {int(index): note for index, note in json.loads(notes).items()}
-        return Pass(first, lanes, verdict, np.frombuffer(events, EVENT), indexed, pictures)
+        return RecordedPass(first, lanes, verdict, np.frombuffer(events, EVENT), indexed, pictures)
 
     def _fits(self, row: tuple[object, ...]) -> bool:
         try:
@@ -106,16 +106,16 @@ class Recording(Database):
             return False
         return True
 
-    def _forget(self) -> bool:
+    def _evict_oldest(self) -> bool:
         [count] = self._db.execute("SELECT count(*) FROM passes").fetchone()
         oldest = "SELECT trial FROM passes ORDER BY trial LIMIT ?"
         with self._db:
-            how_many = int(count * FORGOTTEN_SHARE) + 1
+            how_many = int(count * EVICTED_SHARE) + 1
             self._db.execute(f"DELETE FROM passes WHERE trial IN ({oldest})", [how_many])
         return bool(count)
 
 
-def _without_pictures(notes: dict[int, Note]) -> tuple[str, bytes]:
+def _split_pictures(notes: dict[int, Note]) -> tuple[str, bytes]:
     pictures = bytearray()
 
     def moved(sight: Note) -> Note:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError
+from trialtree.core.layers import Layer, Layers
 from trialtree.drivers.video_file import read_video
-from trialtree.launcher.config.layers import Layer, Layers
 from trialtree.launcher.config.plan import stored_plan
 from trialtree.launcher.config.rig_files import rig_layers
 from trialtree.launcher.storage.run_folder import RunFolder

@@ -33,7 +33,7 @@ ORIGINALS = """CREATE TABLE IF NOT EXISTS originals (
     parameters TEXT, measurements TEXT, message TEXT,
     true_success INTEGER, true_measurements TEXT, corrected_at TEXT
 )"""
-WON = "coalesce(true_success, success)"
+SUCCEEDED = "coalesce(true_success, success)"
 """NULL where nothing judged the trial."""
 ROWS_PER_READ = 1000
 """A reader holds up the run's next commit, so it takes a few rows and lets go."""
@@ -154,14 +154,14 @@ class Store(Database):
 
     def outcomes(self, after: int) -> list[tuple[str, float | None]]:
         """Each later trial's mark and reward: "s"uccess, "f"ailure, "u"njudged or "l"ost."""
-        judgement = f"WHEN {WON} THEN 's' WHEN NOT {WON} THEN 'f' ELSE 'u'"
+        judgement = f"WHEN {SUCCEEDED} THEN 's' WHEN NOT {SUCCEEDED} THEN 'f' ELSE 'u'"
         mark = f"CASE WHEN status != 'completed' THEN 'l' {judgement} END"
         query = f"SELECT {mark}, reward FROM trials WHERE trial > ? ORDER BY trial"
         return self._db.execute(query, [after]).fetchall()
 
     def failure_after(self, trial: int) -> int:
         """The next trial that failed or was lost, or 0."""
-        query = f"SELECT trial FROM trials WHERE trial > ? AND (status != 'completed' OR NOT {WON})"
+        query = f"SELECT trial FROM trials WHERE trial > ? AND (status != 'completed' OR NOT {SUCCEEDED})"
         row = self._db.execute(f"{query} ORDER BY trial LIMIT 1", [trial]).fetchone()
         return int(row[0]) if row else 0
 

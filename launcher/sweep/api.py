@@ -17,7 +17,7 @@ from trialtree.launcher.sweep.cluster import on_cluster
 from trialtree.launcher.sweep.folder import FAILED, SWEEP, Sweep
 from trialtree.launcher.sweep.request import read_request
 from trialtree.launcher.sweep.versions import Versions
-from trialtree.launcher.sweep.workers import at_the_rig, in_processes
+from trialtree.launcher.sweep.workers import in_processes, in_this_process
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def sweep(
             if cluster:
                 ending = on_cluster(left, cluster)
             else:
-                ending = at_the_rig(left) if real else in_processes(left, workers)
+                ending = in_this_process(left) if real else in_processes(left, workers)
             with closing(ending):
                 for job in ending:
                     done, finished = done + 1, finished + (job.failure is None)

@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from trialtree.core.errors import InputError, import_extra
 from trialtree.launcher.storage.run_folder import SPEC, RunFolder
-from trialtree.launcher.sweep.folder import DONE, SWEEP, Job
+from trialtree.launcher.sweep.folder import DONE, SWEEP, SweepJob
 from trialtree.launcher.sweep.workers import attempt
 
 MAX_TASK_BYTES = 100 * 2**20
@@ -22,7 +22,7 @@ _ONE_AT_A_TIME = Lock()
 """In each worker's process, since torch's generator and the thread limits are global."""
 
 
-def on_cluster(jobs: Sequence[Job], address: str) -> Generator[Job, None, None]:
+def on_cluster(jobs: Sequence[SweepJob], address: str) -> Generator[SweepJob, None, None]:
     distributed = import_extra("distributed", "cluster")
     references = {job.variant.spec.task_reference for job in jobs}
     tasks = {name: _pack_task(Path(name)) for name in references if Path(name).is_absolute()}
@@ -32,7 +32,7 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Generator[Job, None, None]:
         raise InputError(f"--cluster {address}: {error}") from None
     with client:
 
-        def attempts(batch: Sequence[Job]) -> Iterator[tuple[Job, bool]]:
+        def attempts(batch: Sequence[SweepJob]) -> Iterator[tuple[SweepJob, bool]]:
             """Each job as it ends, and whether it came home."""
             # As tasks and not as scattered data, which would be lost with the worker that held it.
             shipped = {
@@ -44,28 +44,28 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Generator[Job, None, None]:
                 task = shipped.get(job.variant.spec.task_reference)
                 futures[client.submit(_work, job, begun, task, pure=False)] = job
             for future in distributed.as_completed(list(futures), loop=client.loop):
-                job, came_home = futures.pop(future), False
+                job, returned = futures.pop(future), False
                 with suppress(distributed.KilledWorker):
-                    _bring_home(job, future.result())
-                    came_home = True
+                    _unpack_result(job, future.result())
+                    returned = True
                 future.release()
-                yield job, came_home
+                yield job, returned
 
         suspects = []
-        for job, came_home in attempts(jobs):
-            if came_home:
+        for job, returned in attempts(jobs):
+            if returned:
                 yield job
             else:
                 suspects.append(job)
         # Dask blames a worker's death on every job that was waiting there, started or not.
         for suspect in suspects:
-            [(_, came_home)] = attempts([suspect])
-            if not came_home:
+            [(_, returned)] = attempts([suspect])
+            if not returned:
                 suspect.fail("every worker that ran it died, also when it ran alone")
             yield suspect
 
 
-def _work(job: Job, begun: bytes, task: bytes | None) -> bytes:
+def _work(job: SweepJob, begun: bytes, task: bytes | None) -> bytes:
     with _ONE_AT_A_TIME, TemporaryDirectory() as scratch:
         job, task_folder = replace(job, folder=Path(scratch, "job")), Path(scratch, "task")
         ZipFile(BytesIO(begun)).extractall(job.folder)
@@ -75,7 +75,7 @@ def _work(job: Job, begun: bytes, task: bytes | None) -> bytes:
         return _pack(_files(job.folder, with_runs=True), job.folder)
 
 
-def _bring_home(job: Job, archive: bytes) -> None:
+def _unpack_result(job: SweepJob, archive: bytes) -> None:
     """Whole or not at all, and with paths that mean something on this machine."""
     arriving = job.folder.with_suffix(".partial")
     shutil.rmtree(arriving, ignore_errors=True)

@@ -13,7 +13,7 @@ from trialtree.core.spaces import Array
 from trialtree.launcher.run.summary import counted_reward
 from trialtree.launcher.storage.export import Row
 from trialtree.launcher.storage.run_folder import RunFolder
-from trialtree.launcher.sweep.folder import Job, Sweep
+from trialtree.launcher.sweep.folder import Sweep, SweepJob
 from trialtree.launcher.sweep.statistics import (
     holm,
     mean_interval,
@@ -37,7 +37,7 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class SeedOutcome:
     successes: Array
     """1 or 0 for each trial, or all NaN where nothing judged any."""
     rewards: Array
@@ -50,7 +50,7 @@ class Outcome:
 class Comparison:
     def __init__(self, folder: Path) -> None:
         self.folder, self.sweep = folder, Sweep.read(folder)
-        self.outcomes: dict[str, dict[int, Outcome]] = defaultdict(dict)
+        self.outcomes: dict[str, dict[int, SeedOutcome]] = defaultdict(dict)
         """Of the finished runs, by group and seed. A group is a variant's runs of one version."""
         self.left_out: list[Row] = []
         finished = []
@@ -116,19 +116,19 @@ class Comparison:
     def measures(self, name: str) -> list[str]:
         return list(dict.fromkeys(m for run in self.outcomes[name].values() for m in run.numbers))
 
-    def _outcome(self, job: Job) -> Outcome:
+    def _outcome(self, job: SweepJob) -> SeedOutcome:
         if not (done := job.done):
             raise InputError(job.failure or "not finished")
-        (won, rewards), *later = (_read(job.folder / name) for name in job.specs)
+        (successes, rewards), *later = (_read(job.folder / name) for name in job.specs)
         measures = self.sweep.measures
         numbers = {}
-        if not np.isnan(won).all():
-            numbers["first_success"] = trials_until(won == 1)
-            numbers["trials_to_goal"] = trials_until(won == 1, measures.goal, measures.window)
-        numbers |= _means("final", won[-measures.final :], rewards[-measures.final :])
+        if not np.isnan(successes).all():
+            numbers["first_success"] = trials_until(successes == 1)
+            numbers["trials_to_goal"] = trials_until(successes == 1, measures.goal, measures.window)
+        numbers |= _means("final", successes[-measures.final :], rewards[-measures.final :])
         for name, scores in zip(job.variant.after, later, strict=True):
             numbers |= _means(name, *scores)
-        return Outcome(won, rewards, numbers, done.cpu_seconds)
+        return SeedOutcome(successes, rewards, numbers, done.cpu_seconds)
 
     def curves(self, quantity: str) -> dict[str, Curve]:
         curves = {}
@@ -150,10 +150,10 @@ def _read(run: Path) -> tuple[Array, Array]:
     with RunFolder.read(run) as folder:
         records = list(folder.store.records())
     judged = any(record.judged for record in records)
-    won = np.array([record.success if judged else None for record in records], dtype=float)
-    return won, np.array(list(map(counted_reward, records)), dtype=float)
+    successes = np.array([record.success if judged else None for record in records], dtype=float)
+    return successes, np.array(list(map(counted_reward, records)), dtype=float)
 
 
-def _means(name: str, won: Array, rewards: Array) -> dict[str, float]:
-    series = {f"{name}_rate": won, f"{name}_reward": rewards}
+def _means(name: str, successes: Array, rewards: Array) -> dict[str, float]:
+    series = {f"{name}_rate": successes, f"{name}_reward": rewards}
     return {key: float(np.nanmean(v)) for key, v in series.items() if not np.isnan(v).all()}

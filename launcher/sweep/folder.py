@@ -14,10 +14,10 @@ from pydantic import BaseModel
 
 from trialtree.core.errors import InputError
 from trialtree.core.files import write_atomically
-from trialtree.launcher.api import go_on, start
-from trialtree.launcher.config.layers import leaves
+from trialtree.core.layers import leaves
 from trialtree.launcher.config.plan import plan_of, stored_plan
 from trialtree.launcher.config.task_folders import load_task
+from trialtree.launcher.run.lifecycle import continue_run, start_run
 from trialtree.launcher.storage.run_folder import SPEC, RunFolder, read_versioned
 from trialtree.launcher.storage.run_spec import FORMAT, RunSpec
 from trialtree.launcher.sweep.request import Measures, Variant
@@ -25,14 +25,14 @@ from trialtree.launcher.sweep.request import Measures, Variant
 SWEEP, DONE, FAILED = "sweep.json", "done.json", "failed.txt"
 
 
-class Done(BaseModel):
+class Completion(BaseModel):
     runs: dict[str, int]
     """The trials in each of the seed's run folders."""
     cpu_seconds: float
 
 
 @dataclass(frozen=True)
-class Job:
+class SweepJob:
     """One seed of one variant: its run, and those that follow from it."""
 
     name: str
@@ -47,18 +47,18 @@ class Job:
         return {"run": spec} | {f"{name}-after-{spec.trials}": then for name, then in after.items()}
 
     @property
-    def _so_far(self) -> Done:
+    def _so_far(self) -> Completion:
         try:
-            return Done.model_validate_json((self.folder / DONE).read_bytes())
+            return Completion.model_validate_json((self.folder / DONE).read_bytes())
         except (OSError, ValueError):
-            return Done(runs={}, cpu_seconds=0)
+            return Completion(runs={}, cpu_seconds=0)
 
     @property
     def _lengths(self) -> dict[str, int]:
         return {name: spec.trials for name, spec in self.specs.items()}
 
     @property
-    def done(self) -> Done | None:
+    def done(self) -> Completion | None:
         done = self._so_far
         return done if self._lengths.items() <= done.runs.items() else None
 
@@ -86,13 +86,15 @@ class Job:
         for name, spec in self.specs.items():
             if ((out := self.folder / name) / SPEC).exists():
                 with RunFolder.write(out) as run:  # As it was stored: a worker reads no rig file.
-                    go_on(run, replace(stored_plan(run, source), trials=spec.trials))
+                    continue_run(run, replace(stored_plan(run, source), trials=spec.trials))
             else:
                 shutil.rmtree(out, ignore_errors=True)  # Cut short before its first trial.
-                start(replace(plan_of(task, spec, self.name), seed=self.seed, parent=parent), out)
+                start_run(
+                    replace(plan_of(task, spec, self.name), seed=self.seed, parent=parent), out
+                )
             parent = parent or out
         seconds = self._so_far.cpu_seconds + time.process_time() - began
-        done = Done(runs=self._lengths, cpu_seconds=seconds)
+        done = Completion(runs=self._lengths, cpu_seconds=seconds)
         write_atomically(self.folder / DONE, done.model_dump_json().encode())
 
 
@@ -126,24 +128,24 @@ class Sweep(BaseModel, frozen=True):
             )
         return Sweep(variants=variants, measures=new.measures)
 
-    def jobs(self, folder: Path) -> Iterator[Job]:
+    def jobs(self, folder: Path) -> Iterator[SweepJob]:
         for name, variant in self.variants.items():
             plain = re.sub(r"[^\w.=-]+", "_", name)[:60].lstrip(".")
             own = plain if plain == name.lower() else f"{plain}-{zlib.crc32(name.encode()):08x}"
             for seed in variant.seeds:
-                yield Job(name, variant, seed, folder / "runs" / own / f"seed-{seed}")
+                yield SweepJob(name, variant, seed, folder / "runs" / own / f"seed-{seed}")
 
 
 def _differences(old: RunSpec, new: RunSpec) -> list[str]:
     """What forbids the new one to take the old one's place in a variant."""
-    before, after = _essence(old), _essence(new)
+    before, after = _identity(old), _identity(new)
     # Other code may have other keys, and its runs are never pooled with these.
     names = before | after if old.code == new.code else [n for n in before if n in after]
     found = [name for name in names if before.get(name) != after.get(name)]
     return [*found, "trials"] if new.trials < old.trials else found
 
 
-def _essence(spec: RunSpec) -> dict[str, object]:
+def _identity(spec: RunSpec) -> dict[str, object]:
     return {
         **{".".join(key): value for key, value in leaves(spec.settings)},
         "the task": spec.task,

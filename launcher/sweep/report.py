@@ -18,7 +18,7 @@ from trialtree.launcher.sweep.comparison import COUNTS, Comparison
 MAX_DRAWN = 12
 
 
-class Report(Comparison):
+class SweepReport(Comparison):
     @cached_property
     def cells(self) -> list[list[str]]:
         """The summary as people read it, under a row of headings."""
@@ -57,7 +57,7 @@ class Report(Comparison):
             raise InputError(f"{files}: cannot be written: {error.strerror}") from None
         seconds = sum(o.cpu_seconds for runs in self.outcomes.values() for o in runs.values())
         values = {"comparison": self, "figures": drawn, "files": files.name, "seconds": seconds}
-        return write_page("sweep.html.jinja", page, most_drawn=MAX_DRAWN, **values)
+        return write_page("sweep.html.jinja", page, max_drawn=MAX_DRAWN, **values)
 
     def _tables(self) -> dict[str, list[Row]]:
         runs = [

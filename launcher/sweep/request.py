@@ -13,10 +13,10 @@ from pydantic import BaseModel, BeforeValidator, Field, PositiveInt
 
 from trialtree.core.config import Config, Share
 from trialtree.core.errors import InputError
-from trialtree.launcher.api import describe
-from trialtree.launcher.config.layers import Layer, Layers, leaves
+from trialtree.core.layers import Layer, Layers, leaves
 from trialtree.launcher.config.plan import Plan, follow_up_plan, new_plan
 from trialtree.launcher.config.rig_files import with_overrides
+from trialtree.launcher.run.lifecycle import planned_spec
 from trialtree.launcher.storage.run_spec import RunSpec
 
 MAX_RUNS = 100_000
@@ -143,8 +143,8 @@ def _variants(name: str, case: Case) -> Iterator[tuple[str, Variant]]:
         plan = new_plan(case.task, learner, case.rig, case.config, case.set, case.tree, case.preset)
         layers = [*plan.layers, Layer.from_keys("--grid", point)]
         plan = replace(plan, layers=layers, rig_source=with_overrides(plan.rig_source, point))
-        spec = describe(replace(plan, trials=case.trials or plan.trials))
-        after = {key: describe(_follow(plan, spec, then)) for key, then in case.after.items()}
+        spec = planned_spec(replace(plan, trials=case.trials or plan.trials))
+        after = {key: planned_spec(_follow(plan, spec, then)) for key, then in case.after.items()}
         words = [name] * bool(name) + [plan.learner] * (not name or len(learners) > 1)
         words += [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in point.items()]
         yield " ".join(words), Variant(spec=spec, seeds=case.seeds, after=after)

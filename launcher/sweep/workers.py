@@ -10,12 +10,12 @@ from typing import Any
 import loky
 
 from trialtree.core.errors import TrialtreeError
-from trialtree.launcher.sweep.folder import Job
+from trialtree.launcher.sweep.folder import SweepJob
 
 THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL")
 
 
-def attempt(job: Job, task_folder: Path | None = None) -> None:
+def attempt(job: SweepJob, task_folder: Path | None = None) -> None:
     """Run a job in a worker's process. A failure is written into the job's folder."""
     logging.getLogger("trialtree").setLevel(logging.ERROR)  # The report tells of changes once.
     try:
@@ -24,7 +24,7 @@ def attempt(job: Job, task_folder: Path | None = None) -> None:
         job.fail(str(error) if isinstance(error, TrialtreeError) else repr(error))
 
 
-def at_the_rig(jobs: Sequence[Job]) -> Generator[Job, None, None]:
+def in_this_process(jobs: Sequence[SweepJob]) -> Generator[SweepJob, None, None]:
     """One at a time, in this terminal. After a failure, a robot must not simply start again."""
     for job in jobs:
         try:
@@ -35,12 +35,12 @@ def at_the_rig(jobs: Sequence[Job]) -> Generator[Job, None, None]:
         yield job
 
 
-def in_processes(jobs: Sequence[Job], workers: int | None) -> Generator[Job, None, None]:
+def in_processes(jobs: Sequence[SweepJob], workers: int | None) -> Generator[SweepJob, None, None]:
     """Each worker has a pool to itself, so that one that crashes takes no other run with it."""
     threads = max(spec.settings["threads"] for job in jobs for spec in job.specs.values())
     limits = {f"{library}_NUM_THREADS": str(threads) for library in THREAD_VARIABLES}
     limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "4e9"  # Its default takes importing torch for a leak.
-    waiting, running = iter(jobs), dict[Future[None], tuple[Job, Any]]()
+    waiting, running = iter(jobs), dict[Future[None], tuple[SweepJob, Any]]()
     with ExitStack() as pools:
 
         def give_next(pool: Any = None) -> None:

@@ -1,6 +1,6 @@
 """Holding, slowing, forcing and stopping a live run.
 
-The page's requests only set wishes. The tree's own thread acts on them, so nothing waits for a
+The page's requests only set commands. The tree's own thread acts on them, so nothing waits for a
 browser unless somebody has asked for a pause. Only Stop on a real rig bypasses that thread.
 """
 
@@ -16,7 +16,7 @@ from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.drivers.operator import AskingOperator, Debounce
 from trialtree.launcher.run.live import LiveRun
-from trialtree.launcher.viewer.replay import IDLE, LETTERS, for_page
+from trialtree.launcher.viewer.playback import IDLE, LETTERS, sights_for_page
 from trialtree.skills.skill import Skill
 from trialtree.trees.engine.journal import FAILURE, RUNNING
 
@@ -25,7 +25,7 @@ STOPPED = "stopped from the viewer"
 LIVE_LETTERS = {Status.INVALID: IDLE, Status.RUNNING: "r", Status.SUCCESS: "s", Status.FAILURE: "f"}
 
 
-class Wish(Config):
+class DebugCommand(Config):
     do: Literal["pause", "go", "step", "stop", "speed", "break", "force", "answer"]
     node: Annotated[int, Field(ge=0)] = 0
     speed: Annotated[float, Field(ge=0.01, le=1000)] | None = None
@@ -54,39 +54,41 @@ class Debugger:
         self._operators = [d for d in self._rig.devices.values() if isinstance(d, AskingOperator)]
         for operator in self._operators:
             operator.on_page = True
-        run.tree.journal.keeping, run.tree.journal.thorough = True, paused
+        run.tree.journal.enabled, run.tree.journal.detailed = True, paused
         run.tree.intercept(self if paused else None)
         self._rig.on_poll.append(self._keep_pace)
 
-    def grant(self, wish: Wish) -> None:
+    def execute(self, command: DebugCommand) -> None:
         """From any thread."""
-        if wish.node >= len(self._behaviours):
-            raise InputError(f"The tree has no node {wish.node}.")
-        if wish.do in ("force", "speed") and not self._run.simulated:
+        if command.node >= len(self._behaviours):
+            raise InputError(f"The tree has no node {command.node}.")
+        if command.do in ("force", "speed") and not self._run.simulated:
             raise InputError("A real rig cannot be forced or slowed.")
         with self._changed:
-            if wish.do in ("pause", "go", "step"):
-                too_soon = wish.do != "pause" and not self._may_go_on()
+            if command.do in ("pause", "go", "step"):
+                too_soon = command.do != "pause" and not self._may_go_on()
                 self._presses.press()
                 if too_soon:
                     raise InputError("That came too soon after the last press to move a robot.")
-                self._why_hold = "" if wish.do == "go" else "Paused."
-                self._held_at = self._held_at if wish.do == "pause" else None
-            elif wish.do == "break":
-                (self._breaks.add if wish.on else self._breaks.discard)((wish.node, wish.when))
-            elif wish.do == "force" and wish.on:
-                self._forced[wish.node] = wish.result
-            elif wish.do == "force":
-                self._forced.pop(wish.node, None)
-            elif wish.do == "answer":
-                if not any(each.answer(wish.question, wish.key) for each in self._operators):
+                self._why_hold = "" if command.do == "go" else "Paused."
+                self._held_at = self._held_at if command.do == "pause" else None
+            elif command.do == "break":
+                (self._breaks.add if command.on else self._breaks.discard)(
+                    (command.node, command.when)
+                )
+            elif command.do == "force" and command.on:
+                self._forced[command.node] = command.result
+            elif command.do == "force":
+                self._forced.pop(command.node, None)
+            elif command.do == "answer":
+                if not any(each.answer(command.question, command.key) for each in self._operators):
                     raise InputError("That question is no longer being asked.")
-            elif wish.do == "speed":
-                self._speed = wish.speed
+            elif command.do == "speed":
+                self._speed = command.speed
             else:
                 self._stopping = True
                 self._rig.supervisor.emergency_stop(KeyboardInterrupt(STOPPED))
-            self._run.tree.journal.thorough = bool(self._why_hold)
+            self._run.tree.journal.detailed = bool(self._why_hold)
             wanted = self._why_hold or self._breaks or self._forced or self._stopping
             self._run.tree.intercept(self if wanted else None)
             self._changed.notify_all()
@@ -95,7 +97,7 @@ class Debugger:
         """From any thread. While the tree runs, it may be a moment out of date."""
         journal, held_at = self._run.tree.journal, self._held_at
         with self._changed:
-            wishes = {"breaks": sorted(self._breaks), "forced": dict(self._forced)}
+            commands = {"breaks": sorted(self._breaks), "forced": dict(self._forced)}
         details = {
             number: {"ports": journal.ports(number), "message": behaviour.feedback_message}
             for number, behaviour in enumerate(self._behaviours)
@@ -107,12 +109,12 @@ class Debugger:
         order = {title: place for place, title in enumerate(journal.sights)}
         history.sort(key=lambda sight: order.get(sight["title"], len(order)))
         questions = [each.offered for each in self._operators]
-        return wishes | {
+        return commands | {
             "trial": next((trial.number for trial in self._run.recorder.trials), 0),
             "tick": journal.tick,
             "statuses": self._statuses(held_at),
             "details": details,
-            "sights": for_page(history, 0, lambda sight: sight.get("jpeg", b"")),
+            "sights": sights_for_page(history, 0, lambda sight: sight.get("jpeg", b"")),
             "node": held_at,
             "why": self._why_hold,
             "stopping": self._stopping,
@@ -150,7 +152,7 @@ class Debugger:
 
     def _hold(self, behaviour: Behaviour, starting: bool) -> None:
         if not (self._run.simulated or (starting and self._is_safe(behaviour))):
-            return  # The wish stands, and is met at the next safe place.
+            return  # The command stands, and is met at the next safe place.
         with self._changed:
             self._held_at = self._numbers[behaviour] if self._why_hold else None
         while self._held_at is not None:

@@ -10,7 +10,7 @@ from trialtree.core.errors import InputError
 from trialtree.launcher.storage.recording import Recording
 from trialtree.launcher.storage.run_folder import TRIALS, RunFolder
 from trialtree.launcher.storage.store import Store
-from trialtree.launcher.viewer.replay import Outline, Replay
+from trialtree.launcher.viewer.playback import FlatTree, Playback
 from trialtree.trees.engine.drawing import details
 
 Json = dict[str, Any]
@@ -20,14 +20,14 @@ class RunView:
     def __init__(self, run: Path) -> None:
         with RunFolder.read(run) as folder:
             folder.store.count()
-        self.path, self.spec, self.outline = run, folder.spec, Outline(folder.spec.tree)
-        self._replay: Replay | None = None
+        self.path, self.spec, self.tree = run, folder.spec, FlatTree(folder.spec.tree)
+        self._playback: Playback | None = None
 
     def overview(self) -> Json:
         nodes = [
             node.model_dump(include={"tag", "label", "path", "file", "line"})
             | {"wiring": details(node), "parent": parent}
-            for node, parent in zip(self.outline.nodes, self.outline.parents, strict=True)
+            for node, parent in zip(self.tree.nodes, self.tree.parents, strict=True)
         ]
         about = self.spec.model_dump(include={"task", "learner", "seed", "trials", "simulated"})
         return about | {"name": self.path.resolve().name, "nodes": nodes}
@@ -51,33 +51,35 @@ class RunView:
         with self._store() as store:
             if not 1 <= trial <= store.count():
                 raise InputError(f"There is no trial {trial}.")
-            replay, why_not = self._load(trial)
-            at = min(at % 2**62, replay.last) if replay else 0
-            found = replay.failure_after(at) if replay and move == "failure" else None
+            playback, why_not = self._load(trial)
+            at = min(at % 2**62, playback.last) if playback else 0
+            found = playback.failure_after(at) if playback and move == "failure" else None
             if move == "failure" and found is None:
                 if (trial := store.failure_after(trial)) == 0:
                     raise InputError("No failure comes after this one.")
-                (replay, why_not), move, node = self._load(trial), "why", None
+                (playback, why_not), move, node = self._load(trial), "why", None
             record = store.record(trial)
         success = record.success if record.judged else None
         row: Json = {"trial": trial, "status": record.trial.status, "success": success}
         numbers = {"reward": record.trial.reward, **record.trial.measurements}
         row["numbers"] = {name: f"{v:.5g}" for name, v in numbers.items() if v is not None}
         row["message"] = record.trial.message
-        if replay is None:
+        if playback is None:
             return {"row": row, "missing": why_not}
-        at = min(at, replay.last)
+        at = min(at, playback.last)
         if move == "why":
-            at = replay.cause(at, node)
+            at = playback.cause(at, node)
         elif move in ("next", "previous"):
-            at = replay.tick_after(at) if move == "next" else replay.tick_before(at)
-        shared = {"first": replay.recorded.trial, "lanes": replay.recorded.lanes}
-        frame = replay.frame(at if found is None else found, lane=trial - replay.recorded.trial)
+            at = playback.tick_after(at) if move == "next" else playback.tick_before(at)
+        shared = {"first": playback.recorded.trial, "lanes": playback.recorded.lanes}
+        frame = playback.frame(at if found is None else found, lane=trial - playback.recorded.trial)
         return {"row": row, **shared, **frame}
 
-    def _load(self, trial: int) -> tuple[Replay | None, str]:
-        if (replay := self._replay) and 0 <= trial - replay.recorded.trial < replay.recorded.lanes:
-            return replay, ""
+    def _load(self, trial: int) -> tuple[Playback | None, str]:
+        if (
+            playback := self._playback
+        ) and 0 <= trial - playback.recorded.trial < playback.recorded.lanes:
+            return playback, ""
         try:
             with Recording.read(self.path) as recording:
                 recorded = recording.pass_of(trial)
@@ -85,8 +87,8 @@ class RunView:
             return None, str(error)
         if recorded is None or not len(recorded.events):
             return None, "The recording has not kept this trial."
-        self._replay = replay = Replay(self.outline, recorded)
-        return replay, ""
+        self._playback = playback = Playback(self.tree, recorded)
+        return playback, ""
 
     @contextmanager
     def _store(self) -> Iterator[Store]:

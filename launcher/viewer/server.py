@@ -21,7 +21,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from trialtree.core.errors import InputError
 from trialtree.launcher.run.live import LiveRun
-from trialtree.launcher.viewer.debugger import Debugger, Wish
+from trialtree.launcher.viewer.debugger import DebugCommand, Debugger
 from trialtree.launcher.viewer.run_view import RunView
 
 HOST, OUR_NAMES = "127.0.0.1", ("127.0.0.1", "localhost")
@@ -48,7 +48,7 @@ class Viewer:
             "live": self._live,
         }
         routes = [Route(f"/{name}", _answering(answer)) for name, answer in questions.items()]
-        routes.append(Route("/wish", self._wish, methods=["POST"]))
+        routes.append(Route("/command", self._command, methods=["POST"]))
         page = Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
         self._app = Starlette(routes=[Mount(f"/{self._token}", routes=[*routes, page])])
 
@@ -112,18 +112,18 @@ class Viewer:
     def _live(self, request: Request) -> object:
         return (debugger := self._debugger) and debugger.state(_node(request))
 
-    async def _wish(self, request: Request) -> Response:
+    async def _command(self, request: Request) -> Response:
         if int(request.headers.get("content-length", MAX_BODY_BYTES + 1)) > MAX_BODY_BYTES:
-            return JSONResponse({"error": "That is too long for a wish."}, 413)
+            return JSONResponse({"error": "That is too long for a command."}, 413)
         body = await request.body()
 
-        def grant(request: Request) -> object:
+        def execute(request: Request) -> object:
             if (debugger := self._debugger) is None:
                 raise InputError("The run is not under way here.")
-            debugger.grant(Wish.model_validate_json(body))
+            debugger.execute(DebugCommand.model_validate_json(body))
             return debugger.state(_node(request))
 
-        return await _answering(grant)(request)
+        return await _answering(execute)(request)
 
 
 def _node(request: Request) -> int | None:

@@ -8,7 +8,7 @@ import tomlkit
 
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.files import free_path, read_text, write_atomically
-from trialtree.launcher.config.layers import Layers
+from trialtree.core.layers import Layers
 from trialtree.launcher.config.rig_files import rig_layers
 from trialtree.launcher.workbench.lookup import fills, known_tasks, rig_drivers
 from trialtree.launcher.workbench.rig import open_built_rig, open_workbench

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from trialtree.core.layers import Layers
 from trialtree.drivers.device import Device
 from trialtree.launcher.catalogue import TASKS, Catalogue
-from trialtree.launcher.config.layers import Layers
 from trialtree.launcher.config.rig_files import rig_layers
 from trialtree.launcher.config.rigs import named_drivers
 from trialtree.launcher.config.task_folders import load_task

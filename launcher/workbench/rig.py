@@ -8,11 +8,11 @@ from typing import Any
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError, unknown
+from trialtree.core.layers import Layer, Layers
 from trialtree.drivers.hardware.terminal import TerminalOperator
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue
-from trialtree.launcher.config.layers import Layer, Layers
 from trialtree.launcher.config.rig_files import rig_layers
 from trialtree.launcher.config.rigs import BuiltRig, build_rig
 from trialtree.launcher.config.task_folders import load_task

@@ -18,7 +18,7 @@ from trialtree.drivers.device import Device
 from trialtree.learners.learner import Learner
 from trialtree.learners.random import Random
 from trialtree.skills.skill import Skill
-from trialtree.trees.engine.dialect import CONTROLS, SCRIPTS, UNSUPPORTED, Form
+from trialtree.trees.engine.dialect import CONTROLS, SCRIPTS, UNSUPPORTED, ControlSpec
 from trialtree.trees.engine.node import Node, key_of
 from trialtree.trees.engine.order import Wiring, order_mistakes
 
@@ -130,18 +130,20 @@ class Checker:
                 yield f"the output {name!r} would overwrite the setting {key!r}"
 
 
-def _control_mistakes(node: Node, form: Form, written: Mapping[str, list[Any]]) -> Iterator[str]:
+def _control_mistakes(
+    node: Node, spec: ControlSpec, written: Mapping[str, list[Any]]
+) -> Iterator[str]:
     count = len(node.children)
-    if (not count or (count > 1 and not form.composite)) and not node.mistakes:
-        yield f"needs {'at least' if form.composite else 'exactly'} one child, and has {count}"
-    ports = {} if isinstance(form.builds, str) else form.builds.INPUT_PORTS
+    if (not count or (count > 1 and not spec.composite)) and not node.mistakes:
+        yield f"needs {'at least' if spec.composite else 'exactly'} one child, and has {count}"
+    ports = {} if isinstance(spec.builds, str) else spec.builds.INPUT_PORTS
     keys = {name: key for name, key in node.attributes.items() if name in ports and key_of(key)}
     for name, key in keys.items():
         yield from _input_mistakes(name, key, ports[name], written)
     try:
-        checked = form.attributes.model_validate(node.attributes | dict.fromkeys(keys, "1"))
+        checked = spec.attributes.model_validate(node.attributes | dict.fromkeys(keys, "1"))
     except ValidationError as error:
-        found = mistakes(form.attributes, error)
+        found = mistakes(spec.attributes, error)
         yield from (": ".join([*map(str, key[:1]), text]) for key, text in found)
     else:
         for name, most in {

@@ -98,7 +98,7 @@ class Delay(Timed, register=False):
         return self.decorated.status
 
 
-class Again(Control, Decorator, register=False):
+class Loop(Control, Decorator, register=False):
     """Runs its child again while it ends as `on`, up to a number of times in all."""
 
     on: ClassVar[Status]
@@ -119,7 +119,7 @@ class Again(Control, Decorator, register=False):
         return Status.RUNNING if self._left else self.on
 
 
-class Retry(Again, register=False):
+class Retry(Loop, register=False):
     """Runs its child until it succeeds."""
 
     on = Status.FAILURE
@@ -129,7 +129,7 @@ class Retry(Again, register=False):
     }
 
 
-class Repeat(Again, register=False):
+class Repeat(Loop, register=False):
     """Runs its child so many times, or until it fails."""
 
     on = Status.SUCCESS

@@ -87,7 +87,7 @@ class _Delay(Config):
 
 
 @dataclass(frozen=True)
-class Form:
+class ControlSpec:
     builds: type[controls.Control] | str
     """A class of ours, or a tag that py_trees' parser knows."""
     attributes: type[Config] = Config
@@ -97,25 +97,25 @@ class Form:
 
 
 CONTROLS = {
-    "Sequence": Form("Sequence", _Memory, composite=True),
-    "Selector": Form("Selector", _Memory, composite=True),
-    "Fallback": Form("Selector", _Memory, composite=True),
-    "ReactiveSequence": Form("Sequence", composite=True, fixed={"memory": "false"}),
-    "ReactiveFallback": Form("Selector", composite=True, fixed={"memory": "false"}),
-    "Parallel": Form(controls.Parallel, _Policy, composite=True),
-    "Switch": Form(controls.Switch, _Case, composite=True),
-    "Retry": Form(controls.Retry, _Failures),
-    "RetryUntilSuccessful": Form(controls.Retry, _Attempts),
-    "Repeat": Form(controls.Repeat, _Cycles),
-    "KeepRunningUntilFailure": Form(controls.Repeat),
-    "Timeout": Form(controls.Timeout, _Duration),
-    "Delay": Form(controls.Delay, _Delay),
-    "UntilTrialsEnd": Form(controls.UntilTrialsEnd),
-    "SubTree": Form("PassThrough"),
-    "ForceSuccess": Form("FailureIsSuccess"),
-    "ForceFailure": Form("SuccessIsFailure"),
+    "Sequence": ControlSpec("Sequence", _Memory, composite=True),
+    "Selector": ControlSpec("Selector", _Memory, composite=True),
+    "Fallback": ControlSpec("Selector", _Memory, composite=True),
+    "ReactiveSequence": ControlSpec("Sequence", composite=True, fixed={"memory": "false"}),
+    "ReactiveFallback": ControlSpec("Selector", composite=True, fixed={"memory": "false"}),
+    "Parallel": ControlSpec(controls.Parallel, _Policy, composite=True),
+    "Switch": ControlSpec(controls.Switch, _Case, composite=True),
+    "Retry": ControlSpec(controls.Retry, _Failures),
+    "RetryUntilSuccessful": ControlSpec(controls.Retry, _Attempts),
+    "Repeat": ControlSpec(controls.Repeat, _Cycles),
+    "KeepRunningUntilFailure": ControlSpec(controls.Repeat),
+    "Timeout": ControlSpec(controls.Timeout, _Duration),
+    "Delay": ControlSpec(controls.Delay, _Delay),
+    "UntilTrialsEnd": ControlSpec(controls.UntilTrialsEnd),
+    "SubTree": ControlSpec("PassThrough"),
+    "ForceSuccess": ControlSpec("FailureIsSuccess"),
+    "ForceFailure": ControlSpec("SuccessIsFailure"),
     **{
-        tag: Form(tag)
+        tag: ControlSpec(tag)
         for tag in (
             *("Inverter", "FailureIsSuccess", "FailureIsRunning"),
             *("SuccessIsFailure", "SuccessIsRunning"),

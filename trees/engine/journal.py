@@ -13,7 +13,7 @@ from py_trees.ports import PortsMixin
 from trialtree.core.config import Config
 from trialtree.skills.context import Context
 from trialtree.skills.skill import Skill
-from trialtree.trees.engine.notes import brief, plain
+from trialtree.trees.engine.notes import plain, value_text
 
 STATUSES = (Status.INVALID, Status.RUNNING, Status.SUCCESS, Status.FAILURE)
 HALTED, RUNNING, SUCCESS, FAILURE = range(4)
@@ -34,8 +34,8 @@ class Journal:
         self._keys = [_port_keys(behaviour) for behaviour in behaviours]
         self._now = context.rig.clock.now
         self._settings: dict[int, tuple[Config, str]] = {}
-        self.keeping = True
-        self.thorough = False
+        self.enabled = True
+        self.detailed = False
         """Note everything, for somebody who is stepping through."""
         self.totals = np.zeros((3, len(behaviours)))
         """Over the whole run: rows of ends, failures and seconds, with a column for each node."""
@@ -51,7 +51,7 @@ class Journal:
         """The event at which the first lane's trial was judged."""
         self.running: dict[Behaviour, float] = {}
         self.tick, self._began = 0, self._now()
-        self._room = MAX_EVENTS * self.keeping
+        self._room = MAX_EVENTS * self.enabled
         self._first = next(iter(self._context.recorder.trials), None)
         self._until_note, self._noted = [1] * len(self._behaviours), [0] * len(self._behaviours)
 
@@ -73,7 +73,7 @@ class Journal:
         if self.verdict is None and self._first and self._first.success is not None:
             self.verdict = self._last
         self._until_note[number] -= 1
-        if not self._until_note[number] or code == FAILURE or self.thorough:
+        if not self._until_note[number] or code == FAILURE or self.detailed:
             self._note(behaviour, number, behaviour.feedback_message * (code == FAILURE))
 
     def end_tick(self) -> None:
@@ -99,7 +99,7 @@ class Journal:
     def ports(self, number: int) -> dict[str, str]:
         stored = Blackboard.storage
         values = ((name, stored.get(key)) for name, key in self._keys[number])
-        return {name: self._brief(value) for name, value in values if value is not None}
+        return {name: self._value_text(value) for name, value in values if value is not None}
 
     @property
     def _last(self) -> int:
@@ -109,7 +109,7 @@ class Journal:
         self._noted[number] = noted = self._noted[number] + 1
         self._until_note[number] = 1 if noted < ALL_NOTED else max(NOTED_EVERY, noted)
         worth_it = message or self._keys[number] or not behaviour.children
-        if worth_it and (len(self.notes) < MAX_NOTES or self.thorough):
+        if worth_it and (len(self.notes) < MAX_NOTES or self.detailed):
             self.notes[self._last] = note = {"ports": self.ports(number), "message": message}
             if isinstance(behaviour, Skill) and behaviour.sights:
                 self._note_sights(behaviour, note)
@@ -128,12 +128,12 @@ class Journal:
             note.setdefault("sights", []).append(sight)
             self.sights = self.sights | {sight["title"]: sight}
 
-    def _brief(self, value: object) -> str:
+    def _value_text(self, value: object) -> str:
         if not isinstance(value, Config):
-            return brief(value)
+            return value_text(value)
         if id(value) not in self._settings:  # They never change, and are slow to print.
             self._settings = dict(list(self._settings.items())[-31:])
-            self._settings[id(value)] = value, brief(value)
+            self._settings[id(value)] = value, value_text(value)
         return self._settings[id(value)][1]
 
 

@@ -11,10 +11,10 @@ from pydantic import BaseModel
 from trialtree.core.sights import Mark, Opinion, Scene, Sight
 
 MAX_CHARACTERS, MAX_NUMBERS = 240, 9
-WIDEST, JPEG_QUALITY = 400, 75
+MAX_WIDTH, JPEG_QUALITY = 400, 75
 
 
-def brief(value: object, inside: bool = False) -> str:
+def value_text(value: object, inside: bool = False) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
     if isinstance(value, np.ndarray):
@@ -22,12 +22,14 @@ def brief(value: object, inside: bool = False) -> str:
         shape = "×".join(map(str, value.shape))
         if first.size > MAX_NUMBERS:
             return f"{shape} array"
-        numbers = ", ".join(map(brief, first.ravel().tolist()))
+        numbers = ", ".join(map(value_text, first.ravel().tolist()))
         return f"[{numbers}]" if first is value else f"[{numbers}], first of {len(value)}"
     if isinstance(value, str | int | list | tuple | BaseModel | None):
         return str(value)[:MAX_CHARACTERS]
     if is_dataclass(value) and not inside:
-        parts = (f"{f.name}: {brief(getattr(value, f.name), inside=True)}" for f in fields(value))
+        parts = (
+            f"{f.name}: {value_text(getattr(value, f.name), inside=True)}" for f in fields(value)
+        )
         return "; ".join(parts)[:MAX_CHARACTERS]
     return type(value).__name__
 
@@ -48,7 +50,7 @@ def _scene(scene: Scene) -> dict[str, Any]:
     if scene.picture is None:
         return data
     picture, (height, width) = scene.picture, scene.picture.shape[:2]
-    if (shrink := -(-width // WIDEST)) > 1:
+    if (shrink := -(-width // MAX_WIDTH)) > 1:
         picture = cv2.resize(picture, (width // shrink, height // shrink))  # type: ignore[assignment]
     jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
     return data | {"size": [width, height], "private": scene.private, "jpeg": jpeg}

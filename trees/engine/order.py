@@ -85,7 +85,7 @@ def order_mistakes(wiring: Wiring, learns: bool) -> list[Mistake]:
         wiring: A tree that has no other mistakes.
         learns: Whether the learner has anything to gain from being taught.
     """
-    paths = _Paths(wiring)
+    paths = _PathAnalysis(wiring)
     paths.follow(wiring.tree, START)
     found = [(node, text) for text, node in paths.mistakes.items()]
     found += [*_restarts(wiring), *_overwritten_proposals(wiring)]
@@ -145,47 +145,47 @@ def _unguarded(node: Node, kind: object) -> Iterator[Node]:
 
 
 @dataclass(frozen=True)
-class _Ends:
+class _Exits:
     """For each way in which a node can leave a tick, the facts that may then hold."""
 
     success: Facts = NEVER
     failure: Facts = NEVER
     running: Facts = NEVER
 
-    def __or__(self, other: "_Ends") -> "_Ends":
-        return _Ends(
+    def __or__(self, other: "_Exits") -> "_Exits":
+        return _Exits(
             self.success | other.success, self.failure | other.failure, self.running | other.running
         )
 
-    def inverted(self, really: bool = True) -> "_Ends":
-        return _Ends(self.failure, self.success, self.running) if really else self
+    def inverted(self, really: bool = True) -> "_Exits":
+        return _Exits(self.failure, self.success, self.running) if really else self
 
 
-RESULTS: dict[object, Callable[[_Ends], _Ends]] = {
-    "Inverter": _Ends.inverted,
-    "FailureIsSuccess": lambda ends: _Ends(ends.success | ends.failure, NEVER, ends.running),
-    "SuccessIsFailure": lambda ends: _Ends(NEVER, ends.success | ends.failure, ends.running),
-    controls.Timeout: lambda ends: ends | _Ends(failure=ends.running),
+RESULTS: dict[object, Callable[[_Exits], _Exits]] = {
+    "Inverter": _Exits.inverted,
+    "FailureIsSuccess": lambda ends: _Exits(ends.success | ends.failure, NEVER, ends.running),
+    "SuccessIsFailure": lambda ends: _Exits(NEVER, ends.success | ends.failure, ends.running),
+    controls.Timeout: lambda ends: ends | _Exits(failure=ends.running),
 }
 
 
-class _Paths:
+class _PathAnalysis:
     """A data-flow analysis. Any skill may fail, and any that waits may be halted."""
 
     def __init__(self, wiring: Wiring) -> None:
         self._wiring = wiring
-        self._known: dict[tuple[int, Facts], _Ends] = {}
+        self._known: dict[tuple[int, Facts], _Exits] = {}
         self.mistakes: dict[str, Node] = {}
         """Where each was first met. The later places follow from that one."""
         self.reached: set[Stage] = set()
 
-    def follow(self, node: Node, facts: Facts) -> _Ends:
+    def follow(self, node: Node, facts: Facts) -> _Exits:
         """How a node can end, if these facts may hold when it starts."""
         if facts and (id(node), facts) not in self._known:
             self._known[id(node), facts] = self._follow(node, facts)
-        return self._known.get((id(node), facts), _Ends())
+        return self._known.get((id(node), facts), _Exits())
 
-    def _follow(self, node: Node, facts: Facts) -> _Ends:
+    def _follow(self, node: Node, facts: Facts) -> _Exits:
         if (kind := _kind(node)) is None:
             return self._leaf(node, facts)
         if kind in ("Sequence", "Selector"):
@@ -196,35 +196,35 @@ class _Paths:
             return self._loop(node, facts, on_failure=True)
         if kind in (controls.Repeat, controls.UntilTrialsEnd, "SuccessIsRunning"):
             return self._loop(node, facts, on_failure=False)
-        ends = reduce(_Ends.__or__, (self.follow(child, facts) for child in node.children))
+        ends = reduce(_Exits.__or__, (self.follow(child, facts) for child in node.children))
         if kind is controls.Delay:
-            return ends | _Ends(running=facts)
+            return ends | _Exits(running=facts)
         return RESULTS[kind](ends) if kind in RESULTS else ends
 
-    def _leaf(self, leaf: Node, facts: Facts) -> _Ends:
+    def _leaf(self, leaf: Node, facts: Facts) -> _Exits:
         skill, after = self._wiring.skills[leaf.tag], facts
         if step := self._wiring.steps.get(leaf.path):
             self.reached.add(step.stage)
             after = step.after(facts)
             if objection := step.objection(facts):
                 self.mistakes.setdefault(f"on some path, it {objection}", leaf)
-        return _Ends(
+        return _Exits(
             NEVER if skill in (AlwaysFailure, GiveUp) else after,
             NEVER if skill is AlwaysSuccess else facts,
             facts if self._wiring.waits(leaf) else NEVER,
         )
 
-    def _in_turn(self, node: Node, facts: Facts, on_failure: bool) -> _Ends:
+    def _in_turn(self, node: Node, facts: Facts, on_failure: bool) -> _Exits:
         """A sequence, or with success and failure swapped a fallback."""
         # What held when a later child was running, and so holds when an earlier one is run again.
         later = [NEVER] * len(node.children)
         while True:
-            going, stopped, waits = facts, _Ends(), []
+            going, stopped, waits = facts, _Exits(), []
             for child, rerun in zip(node.children, later, strict=True):
                 first = self.follow(child, going).inverted(on_failure)
                 again = self.follow(child, rerun).inverted(on_failure)
                 both = first | again
-                stopped |= _Ends(NEVER, both.failure, both.running)
+                stopped |= _Exits(NEVER, both.failure, both.running)
                 waits.append(both.running)
                 # An earlier child that waits halts the later one, which then starts afresh.
                 going = both.success if again.running else first.success
@@ -233,24 +233,24 @@ class _Paths:
                     going = frozenset(f for f in going if isinstance(f, Fact) or f in facts)
             grown = [held.union(*waits[n + 1 :]) for n, held in enumerate(later)]
             if grown == later or not _is_reactive(node):
-                return (stopped | _Ends(going)).inverted(on_failure)
+                return (stopped | _Exits(going)).inverted(on_failure)
             later = grown
 
-    def _loop(self, node: Node, facts: Facts, on_failure: bool) -> _Ends:
+    def _loop(self, node: Node, facts: Facts, on_failure: bool) -> _Exits:
         """A repeat, or with success and failure swapped a retry."""
         times = next(iter(node.attributes.values()), "-1")
         count = controls.FOREVER if key_of(times) else float(times)
         [child] = node.children
         if count == 0:
-            return _Ends(facts).inverted(on_failure)
+            return _Exits(facts).inverted(on_failure)
         ends = self.follow(child, facts).inverted(on_failure)
         if count == 1:
             return ends.inverted(on_failure)
         while (more := ends | self.follow(child, ends.success).inverted(on_failure)) != ends:
             ends = more
-        return (ends | _Ends(running=ends.success)).inverted(on_failure)
+        return (ends | _Exits(running=ends.success)).inverted(on_failure)
 
-    def _together(self, node: Node, facts: Facts) -> _Ends:
+    def _together(self, node: Node, facts: Facts) -> _Exits:
         branches = [leaves for child in node.children if (leaves := self._wiring.staged(child))]
         ordered = self._wiring.staged(node, [Stage.DRAW, *DECIDING, *TEACHING])
         if ordered and len(branches) > 1:
@@ -266,4 +266,4 @@ class _Paths:
             midway |= ends.success | ends.failure | ends.running
         count = node.attributes.get("success_count", "-1")
         needs_all = node.attributes.get("policy") != "success_on_one" and count == "-1"
-        return _Ends(going if needs_all else midway, midway, midway if waits else NEVER)
+        return _Exits(going if needs_all else midway, midway, midway if waits else NEVER)

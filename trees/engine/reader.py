@@ -18,7 +18,7 @@ MAX_DEPTH = 64
 WRITTEN_AT = "_written_at"
 """On an element that was made in Python: its file and line."""
 KINDS = ("Action", "Condition", "Control", "Decorator")
-REMARKS = ("name", "_description", "_uid", "_fullpath", WRITTEN_AT)
+IGNORED_ATTRIBUTES = ("name", "_description", "_uid", "_fullpath", WRITTEN_AT)
 TreeSource = str | Path | Element
 
 
@@ -215,7 +215,7 @@ def _attributes(element: Element, *without: str) -> dict[str, str]:
     return {
         name: f"{{{name}}}" if value == "{=}" else value
         for name, value in pairs
-        if name not in (*REMARKS, *without)
+        if name not in (*IGNORED_ATTRIBUTES, *without)
     }
 
 

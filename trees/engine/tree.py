@@ -174,13 +174,13 @@ def _build(
 
 def _element(node: Node) -> Element:
     tag, attributes = node.tag, node.attributes
-    if form := CONTROLS.get(tag):
+    if spec := CONTROLS.get(tag):
         # As the checker read them: "3.0" is a count, but not to py_trees.
         keys = {name: value for name, value in attributes.items() if key_of(value)}
-        checked = form.attributes.model_validate(attributes | dict.fromkeys(keys, "1"))
+        checked = spec.attributes.model_validate(attributes | dict.fromkeys(keys, "1"))
         literals = {name: str(getattr(checked, name)) for name in attributes}
-        attributes = {**literals, **keys, **form.fixed}
-        tag = form.builds if isinstance(form.builds, str) else tag
+        attributes = {**literals, **keys, **spec.fixed}
+        tag = spec.builds if isinstance(spec.builds, str) else tag
     element = Element(tag, attributes)
     element.extend([_element(child) for child in node.children])
     return element

@@ -9,8 +9,8 @@ const LIVE_MS = 250, CURVE_MS = 1000;
 const state = { live: null, frame: null, following: true, selected: null, totals: null, notice: "", gone: false };
 const sleep = ms => new Promise(wake => setTimeout(wake, ms));
 
-async function ask(path, wish) {
-  const response = await fetch(path, wish && { method: "POST", body: JSON.stringify(wish) });
+async function ask(path, command) {
+  const response = await fetch(path, command && { method: "POST", body: JSON.stringify(command) });
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
   return answer;
@@ -32,7 +32,7 @@ byId("speed").hidden = byId("force").hidden = !run.simulated;
 
 const showsLive = () => Boolean(state.live && state.following);
 const selection = () => `node=${state.selected ?? ""}`;
-let seeks = 0, wishes = 0;
+let seeks = 0, commands = 0;
 
 async function seek(where) {
   const { frame } = state, mine = ++seeks;
@@ -57,15 +57,15 @@ function cause({ node, statuses, details }) {
   return statuses[node] === "r" ? `${name} was still running.` : `${name} decided it.`;
 }
 
-async function wish(what) {
-  wishes++;
+async function command(what) {
+  commands++;
   try {
-    Object.assign(state, { live: await ask(`wish?${selection()}`, what), notice: "" });
+    Object.assign(state, { live: await ask(`command?${selection()}`, what), notice: "" });
     state.following ||= ["pause", "go", "step"].includes(what.do);
   } catch (error) {
     state.notice = error.message;
   }
-  wishes++;
+  commands++;
   render();
 }
 
@@ -102,7 +102,7 @@ function renderControls() {
   setValue("speed", live?.speed ?? "");
   redraw(byId("questions"), live?.questions ?? [], questions => questions.map(({ id, text, choices }) =>
     html("div", {}, text, Object.entries(choices).map(([key, meaning]) =>
-      Object.assign(html("button", {}, meaning), { onclick: () => wish({ do: "answer", question: id, key }) })))));
+      Object.assign(html("button", {}, meaning), { onclick: () => command({ do: "answer", question: id, key }) })))));
 }
 
 function renderTimeline(view) {
@@ -159,12 +159,12 @@ for (const consent of run.simulated ? [] : ["questions", "pause", "step"].map(by
   consent.addEventListener("click", event => { if (event.detail > 1) event.stopImmediatePropagation(); }, true);
 }
 byId("follow").onclick = () => { state.following = true; render(); };
-byId("pause").onclick = () => wish({ do: state.live.why ? "go" : "pause" });
-for (const id of ["step", "stop"]) byId(id).onclick = () => wish({ do: id });
-byId("speed").onchange = event => wish({ do: "speed", speed: Number(event.target.value) || null });
-byId("force").onchange = ({ target: { value } }) => wish({ do: "force", node: state.selected, on: Boolean(value), result: value || "FAILURE" });
+byId("pause").onclick = () => command({ do: state.live.why ? "go" : "pause" });
+for (const id of ["step", "stop"]) byId(id).onclick = () => command({ do: id });
+byId("speed").onchange = event => command({ do: "speed", speed: Number(event.target.value) || null });
+byId("force").onchange = ({ target: { value } }) => command({ do: "force", node: state.selected, on: Boolean(value), result: value || "FAILURE" });
 for (const when of ["before", "failure"]) {
-  byId(`break-${when}`).onchange = event => wish({ do: "break", node: state.selected, when, on: event.target.checked });
+  byId(`break-${when}`).onchange = event => command({ do: "break", node: state.selected, when, on: event.target.checked });
 }
 
 async function updateCurve() {
@@ -174,8 +174,8 @@ async function updateCurve() {
 }
 
 async function poll(curveIsDue) {
-  const before = wishes, live = await ask(`live?${selection()}`), was = state.live;
-  if (before !== wishes) return;  // A wish has brought newer news.
+  const before = commands, live = await ask(`live?${selection()}`), was = state.live;
+  if (before !== commands) return;  // A command has brought newer news.
   state.live = live;
   if (live && live.node !== null && live.node !== was?.node) {
     state.following = true;

@@ -6,7 +6,7 @@ import pytest
 import trialtree
 from trialtree.core.errors import InputError
 from trialtree.launcher.catalogue import TASKS
-from trialtree.launcher.config.layers import parse_assignments
+from trialtree.launcher.cli.assignments import parse_assignments
 from trialtree.trees.task import RIGS
 
 SIM = (TASKS["bottle-flip"].folder / "sim.toml").read_text()

@@ -24,7 +24,7 @@ from trialtree.core.errors import DeviceError, TreeError
 from trialtree.drivers.polled import PolledDevice
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.safety import stopping
-from trialtree.launcher.viewer.debugger import Debugger, Wish
+from trialtree.launcher.viewer.debugger import DebugCommand, Debugger
 
 B_IS_NAMED = "the b did not stop, and may still be moving"
 
@@ -118,7 +118,7 @@ def test_stop_on_the_page_reaches_a_stuck_run_in_any_thread_and_nothing_moves_af
 
     running = helper.submit(run, "<SpinA/><Sequence><Think/><SpinB/></Sequence>", [page := Page()])
     logged("stuck")
-    page.debugger.grant(Wish(do="stop"))
+    page.debugger.execute(DebugCommand(do="stop"))
     logged("a stop")
     unstick()
     with pytest.raises(KeyboardInterrupt, match="stopped from the viewer"):

@@ -8,7 +8,7 @@ import pytest
 
 import trialtree
 from tests.support import LEVER, cli
-from trialtree.launcher.sweep.report import Report
+from trialtree.launcher.sweep.report import SweepReport
 from trialtree.launcher.viewer.run_view import RunView
 
 
@@ -51,7 +51,7 @@ def test_the_mean_reward_leaves_out_lost_and_void_trials():
 
 def test_a_sweep_compares_rewards_and_no_rates(task):
     trialtree.sweep(task, seeds="0-1", trials=3, eval_trials=1, out="s")
-    report = Report(Path("s"))
+    report = SweepReport(Path("s"))
     assert [row["measure"] for row in report.summary] == ["final_reward", "eval_reward"]
     assert "No success is defined" in report.as_text()
     report.write()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import trialtree
 from tests.support import require, wait_until
-from trialtree.launcher.viewer.debugger import Wish
+from trialtree.launcher.viewer.debugger import DebugCommand
 
 expect.set_options(timeout=20_000)
 
@@ -55,4 +55,4 @@ def live(page):
 
         yield start
         with suppress(AttributeError):
-            viewer._debugger.grant(Wish(do="stop"))
+            viewer._debugger.execute(DebugCommand(do="stop"))

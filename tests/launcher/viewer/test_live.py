@@ -18,7 +18,7 @@ from tests.support import LEVER, cli, started
 from trialtree.core.errors import InputError
 from trialtree.drivers import operator
 from trialtree.launcher.storage.run_folder import RunFolder
-from trialtree.launcher.viewer.debugger import Debugger, Wish
+from trialtree.launcher.viewer.debugger import DebugCommand, Debugger
 from trialtree.launcher.viewer.run_view import RunView
 from trialtree.perception.faces.model import drawn_model
 from trialtree.sims.table.cameras import FaceCamera
@@ -107,12 +107,14 @@ def test_a_real_rig_asks_its_operator_on_the_page_and_cannot_be_forced(page, liv
     page.get_by_role("button", name="start").click()
     held_at(page, "Sequence")
     expect(page.locator("#force")).to_be_hidden()
-    forcing = page.request.post(f"{page.url}wish", data={"do": "force", "node": 2})
+    forcing = page.request.post(f"{page.url}command", data={"do": "force", "node": 2})
     assert "cannot be forced" in forcing.json()["error"]
     go_on(page)
     page.get_by_role("button", name="void").click()
     expect(page.locator("#questions")).to_contain_text("Trial 2 was")
-    late = page.request.post(f"{page.url}wish", data={"do": "answer", "question": 1, "key": "\n"})
+    late = page.request.post(
+        f"{page.url}command", data={"do": "answer", "question": 1, "key": "\n"}
+    )
     assert "no longer being asked" in late.json()["error"]
     page.click("#stop")
     with pytest.raises(KeyboardInterrupt):
@@ -139,14 +141,14 @@ def test_a_double_click_or_a_held_key_on_the_page_does_not_move_a_real_rig(page,
 def test_the_server_refuses_to_go_on_right_after_a_press_but_never_to_pause(monkeypatch):
     class Hasty:
         def watching(self, run):
-            (debugger := Debugger(run)).grant(Wish(do="pause"))
-            debugger.grant(Wish(do="pause"))
-            for wish in ("go", "step"):
+            (debugger := Debugger(run)).execute(DebugCommand(do="pause"))
+            debugger.execute(DebugCommand(do="pause"))
+            for command in ("go", "step"):
                 with pytest.raises(InputError, match="too soon"):
-                    debugger.grant(Wish(do=wish))
+                    debugger.execute(DebugCommand(do=command))
             assert (debugger.state()["why"], debugger.state()["ready"]) == ("Paused.", False)
             monkeypatch.setattr(operator, "QUIET_SECONDS", 0)
-            debugger.grant(Wish(do="go"))
+            debugger.execute(DebugCommand(do="go"))
             return nullcontext()
 
     monkeypatch.setattr(operator, "QUIET_SECONDS", 3600)
@@ -209,11 +211,11 @@ def test_only_its_own_token_host_and_origin_are_answered(trained):
         for path in ("/", "/run", "/wrong/run", f"{address.path[:-2]}/run", "/%ED%95%9C/"):
             assert request(url, path) == 403
         for origin in ("http://example.com", "null", "http://127.0.0.1:1"):
-            assert request(url, f"{address.path}wish", "POST", "{}", Origin=origin) == 403
+            assert request(url, f"{address.path}command", "POST", "{}", Origin=origin) == 403
         assert request(url, Host="127.0.0.1.example.com") == 403
         assert request(url, f"{address.path}../server.py") == 404
         assert request(url, f"{address.path}frame?trial=x&at=0") == 400
-        assert request(url, f"{address.path}wish", "POST", " " * 5000) == 413
+        assert request(url, f"{address.path}command", "POST", " " * 5000) == 413
         assert viewer._server.servers[0].sockets[0].getsockname()[0] == "127.0.0.1"
         taken = cli("view", trained.run, "--port", address.port)
     assert (taken.returncode, "already in use" in taken.stderr) == (2, True)
@@ -228,7 +230,7 @@ def test_a_browser_that_stops_reading_does_not_stall_the_run():
             stuck.sendall(
                 f"GET {address.path}live HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode() * 500
             )
-            while request(url, f"{address.path}wish", "POST", '{"do": "go"}') != 200:
+            while request(url, f"{address.path}command", "POST", '{"do": "go"}') != 200:
                 time.sleep(0.05)
             assert json.loads(process.communicate(timeout=60)[0])["trials"] == 30
 

@@ -7,10 +7,10 @@ import numpy as np
 from tests.drivers.hardware.board import FINGERS, HEARD, Board, angles_at, throw_at
 from tests.drivers.hardware.rigs import RIGS
 from tests.support import wait_until
+from trialtree.core.layers import Layers
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.hardware.arduino.arm import ArduinoArmSettings
 from trialtree.drivers.operator import Operator
-from trialtree.launcher.config.layers import Layers
 from trialtree.launcher.config.rig_files import rig_layers
 from trialtree.sims.bottle.world import BottleWorld, BottleWorldSettings
 from trialtree.sims.world import SimulatedDevice

@@ -5,9 +5,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from trialtree.core.errors import InputError
-from trialtree.core.layers import Layer as Layer
-from trialtree.core.layers import Layers as Layers
-from trialtree.core.layers import leaves as leaves
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

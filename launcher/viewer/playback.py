@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trialtree.launcher.storage.recording import Pass
+from trialtree.launcher.storage.recording import RecordedPass
 from trialtree.trees.engine.journal import FAILURE, HALTED, RUNNING, SUCCESS, Note
 from trialtree.trees.engine.node import Node
 
@@ -15,7 +15,7 @@ LETTERS = "hrsf"
 IDLE = "-"
 
 
-class Outline:
+class FlatTree:
     """A tree's nodes by number, with parents before their children."""
 
     def __init__(self, tree: Node) -> None:
@@ -28,9 +28,9 @@ class Outline:
                 self.parents[child] = parent
 
 
-class Replay:
-    def __init__(self, outline: Outline, recorded: Pass) -> None:
-        self._outline, self.recorded = outline, recorded
+class Playback:
+    def __init__(self, tree: FlatTree, recorded: RecordedPass) -> None:
+        self._tree, self.recorded = tree, recorded
         self._nodes, self._statuses = recorded.events["node"], recorded.events["status"]
         self.last = len(self._nodes) - 1
 
@@ -56,7 +56,7 @@ class Replay:
             "node": node,
             "statuses": statuses,
             "details": details,
-            "sights": for_page(sights, lane, lambda sight: pictures[slice(*sight["jpeg"])]),
+            "sights": sights_for_page(sights, lane, lambda sight: pictures[slice(*sight["jpeg"])]),
         }
 
     def tick_after(self, at: int) -> int:
@@ -69,7 +69,7 @@ class Replay:
         return max(int(np.searchsorted(ticks, ticks[at])) - 1, 0)
 
     def failure_after(self, at: int) -> int | None:
-        leaves = np.array([not children for children in self._outline.children])
+        leaves = np.array([not children for children in self._tree.children])
         [found] = np.nonzero(leaves[self._nodes[at + 1 :]] & (self._statuses[at + 1 :] == FAILURE))
         return at + 1 + int(found[0]) if len(found) else None
 
@@ -82,7 +82,7 @@ class Replay:
         else:
             [failures] = np.nonzero(self._statuses == FAILURE)
             at = int(failures[-1]) if len(failures) else self.last
-        while children := self._outline.children[self._nodes[at]]:
+        while children := self._tree.children[self._nodes[at]]:
             if (inner := int(self._latest(at)[children].max())) < 0:
                 break
             at = inner
@@ -91,13 +91,13 @@ class Replay:
     def _latest(self, at: int, among: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
         """Each node's last event up to this one, or −1."""
         indices = np.arange(at + 1) if among is None else np.flatnonzero(among)
-        latest = np.full(len(self._outline.nodes), -1)
+        latest = np.full(len(self._tree.nodes), -1)
         np.maximum.at(latest, self._nodes[indices], indices)
         return latest
 
     def _statuses_at(self, at: int) -> str:
         """A parent's event follows its children's, and a loop's earlier rounds are not shown."""
-        statuses, parents = self._statuses[: at + 1], self._outline.parents
+        statuses, parents = self._statuses[: at + 1], self._tree.parents
         ending = statuses != RUNNING
         ended = self._latest(at, ending)
         ending[ended[ended >= 0]] = False
@@ -114,7 +114,9 @@ class Replay:
         return "".join(letters)
 
 
-def for_page(history: Sequence[Note], lane: int, jpeg: Callable[[Note], bytes]) -> list[Note]:
+def sights_for_page(
+    history: Sequence[Note], lane: int, jpeg: Callable[[Note], bytes]
+) -> list[Note]:
     """The latest sight of each title, as one lane saw it."""
 
     def points(mark: Note) -> list[float]:

@@ -1,0 +1,82 @@
+"""The commands on stored runs: `void`, `relabel`, `export`, `report` and `view`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import trialtree
+from trialtree.launcher.cli.options import (
+    Numbers,
+    OwnTask,
+    Port,
+    Reason,
+    Run,
+)
+
+app = typer.Typer()
+
+ExportFormat = StrEnum("ExportFormat", ["csv", "jsonl"])
+
+
+@app.command()
+def void(run: Run, trials: Numbers, reason: Reason = "", task: OwnTask = None) -> None:
+    """Strike out recorded trials, and teach the learner again without them."""
+    print(trialtree.void(run, trials, reason=reason, task=task))
+
+
+@app.command()
+def relabel(
+    run: Run,
+    trials: Numbers,
+    success: Annotated[bool | None, Option("--success/--failure", help="What they were.")] = None,
+    reward: Annotated[float | None, Option(metavar="X", help="Their right reward.")] = None,
+    reason: Reason = "",
+    task: OwnTask = None,
+) -> None:
+    """Correct the outcome of recorded trials, and teach the learner again."""
+    print(trialtree.relabel(run, trials, success=success, reward=reward, reason=reason, task=task))
+
+
+@app.command()
+def export(
+    run: Run,
+    format: ExportFormat = ExportFormat.csv,
+    rescore: Annotated[bool, Option("--rescore", help="Measure a real run's clips again.")] = False,
+    rig: Annotated[
+        Path | None, Option(metavar="FILE", help="Rescore with its calibration.")
+    ] = None,
+) -> None:
+    """Print a row for each trial."""
+    from trialtree.launcher.storage.export import rows, write_csv, write_jsonl
+    from trialtree.launcher.storage.rescore import rescored_rows
+
+    table = rescored_rows(run, rig) if rescore or rig else rows(run)
+    write = write_csv if format is ExportFormat.csv else write_jsonl
+    write(table, sys.stdout)
+
+
+@app.command()
+def report(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, or a sweep's.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="Where to write the page.")] = None,
+    task: OwnTask = None,
+) -> None:
+    """Write one self-contained HTML page, and print its path."""
+    from trialtree.launcher.report import write_report
+
+    print(write_report(runs, out, task))
+
+
+@app.command()
+def view(run: Run, port: Port = 0) -> None:
+    """Replay a finished, running or killed run in the browser."""
+    from trialtree.launcher.cli.terminal import serve_until_interrupted
+    from trialtree.launcher.viewer.server import Viewer
+
+    with Viewer(run, port) as viewer:
+        print(viewer.url, flush=True)
+        serve_until_interrupted()
