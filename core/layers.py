@@ -21,7 +21,10 @@ Table = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Layer:
+    """One source of settings, such as a file or `--set`."""
+
     source: str
+    """Its name in error messages."""
     values: Table
     under: Key = ()
     """Where the source's own top level stands among all settings: a rig file's is ("rig",)."""
@@ -30,6 +33,7 @@ class Layer:
 
     @classmethod
     def from_file(cls, path: Path, under: Key = ()) -> "Layer":
+        """Read a TOML file, whose top level stands for the table `under`."""
         try:
             return cls(str(path), tomllib.loads(read_text(path)), under, path.parent)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -37,28 +41,30 @@ class Layer:
 
     @classmethod
     def from_keys(cls, source: str, values: Table) -> "Layer":
-        """From keys that may have dots, such as "rig.gripper.delay"."""
+        """Make a layer from keys that may have dots, such as "rig.gripper.delay"."""
         return cls.from_paths(source, {tuple(k.split(".")): value for k, value in values.items()})
 
     @classmethod
     def from_paths(
         cls, source: str, values: Mapping[tuple[str, ...], Any], under: Key = ()
     ) -> "Layer":
-        """From keys such as ("gripper", "delay")."""
+        """Make a layer from keys such as ("gripper", "delay")."""
         nested = (_nest(key, value) for key, value in values.items())
         return cls(source, reduce(_merge, nested, {}), under)
 
     @property
     def table(self) -> Table:
+        """Its values, nested from the top level of all settings."""
         return dict(_nest(self.under, self.values))
 
     def named_files(self) -> Iterator["Layer"]:
-        """A value such as "desk.toml" stands for the table in that file."""
+        """Yield a layer for each value such as "desk.toml", which stands for that file's table."""
         for key, value in leaves(self.values):
             if isinstance(value, str) and value.lower().endswith(".toml"):
                 yield Layer.from_file(self.folder / value, (*self.under, *key))
 
     def without(self, key: Key) -> "Layer":
+        """Return this layer without a key, or a table with all that is in it."""
         if key[: len(self.under)] != self.under:
             return self
         inside = key[len(self.under) :]
@@ -66,6 +72,13 @@ class Layer:
 
 
 class Layers:
+    """Merged settings, which remember the source of each key.
+
+    Args:
+        layers: The sources, of which the later win.
+        read_named: Whether a value that names a .toml file stands for that file's table.
+    """
+
     def __init__(self, layers: Iterable[Layer], read_named: bool = True) -> None:
         self._layers: list[Layer] = []
         for given in layers:
@@ -76,6 +89,7 @@ class Layers:
         self._merged: Table = reduce(_merge, (layer.table for layer in self._layers), {})
 
     def table(self, key: Key) -> dict[str, Any]:
+        """Return the merged table at a key. It is empty if no layer has it."""
         table = self._merged
         for depth, part in enumerate(key, 1):
             table = table.get(str(part), {})
@@ -84,6 +98,11 @@ class Layers:
         return dict(table)
 
     def validate(self, model: type[C], key: Key, without: Iterable[str] = ()) -> C:
+        """Return the table at `key` as a `model`, leaving out the names in `without`.
+
+        Raises:
+            InputError: With a line for each mistake, which names its source and its key.
+        """
         given = {name: value for name, value in self.table(key).items() if name not in without}
         # So that setting one key of a nested default keeps the rest of that default.
         defaults = {
@@ -99,7 +118,7 @@ class Layers:
             raise InputError("\n".join(lines)) from None
 
     def choose(self, registry: Registry[T], key: Key) -> T:
-        """What the name at `key` stands for."""
+        """Return the entry of a registry that the setting at `key` names."""
         name = self.table(key[:-1]).get(str(key[-1]))
         if not isinstance(name, str):
             raise self.error(key, f"must be one of {', '.join(registry)}")
@@ -109,7 +128,7 @@ class Layers:
             raise self.error(key, str(error)) from None
 
     def error(self, key: Key, problem: str) -> InputError:
-        """Blames the last source that sets the key, or else its table."""
+        """Return an error that names the last source to set this key, or else its table."""
         depths = [_depth(layer.table, key) for layer in self._layers]
         nearest = [
             layer for layer, at in zip(self._layers, depths, strict=True) if at == max(depths)
@@ -132,6 +151,7 @@ def _merge(base: Any, over: Any) -> Any:
 
 
 def leaves(table: Table) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Yield the full key and the value of everything in nested tables that is not a table."""
     for name, value in table.items():
         inner = leaves(value) if isinstance(value, Mapping) else [((), value)]
         yield from (((name, *key), leaf) for key, leaf in inner)

@@ -32,7 +32,33 @@ def run(
     on_progress: OnProgress = lambda _: None,
     watchers: Sequence[Watcher] = (),
 ) -> Result:
-    """Learn a task in a new run folder. `settings` takes keys with dots, as --set does."""
+    """Learn a task, in a new run folder. However it ends, every device is stopped.
+
+    Args:
+        task: A registered name, the folder of a task.py, or a `Task`.
+        learner: The name of a learner. By default, the preset's, or else the task's first.
+        preset: The name of one of the task's presets, such as "paper".
+        trials: How many trials to make. It is rounded up to a multiple of the rig's lanes.
+        seed: The source of all randomness. In simulation, one seed gives one result.
+        rig: A rig file, in place of the task's simulated one.
+        config: A TOML file of settings.
+        settings: Settings by dotted key, as `--set` takes them: {"rig.gripper.delay": 0.03}.
+        tree: A tree file, or a tree from `node`, in place of the task's.
+        from_run: A run whose learner or trials to start from, or a CSV file of trials.
+        out: The run's folder, which must be new or empty. By default, one under runs/.
+        on_progress: Called with a `Progress` before the first trial, and after each pass of the
+            tree.
+        watchers: Observers of the live run, such as a `Viewer`.
+
+    Returns:
+        A summary of the run, whose `run` is the folder.
+
+    Raises:
+        InputError: Something that was given is wrong. No device has been touched.
+        TreeError: The tree failed, or the learner diverged.
+        DeviceError: A device failed.
+        StorageError: The run could not be written.
+    """
     plan = new_plan(task, learner, rig, config, settings, tree, preset, from_run)
     plan = replace(plan, seed=seed, trials=plan.trials if trials is None else trials)
     return start_run(plan, out, on_progress, watchers)
@@ -48,18 +74,21 @@ def resume(
     on_progress: OnProgress = lambda _: None,
     watchers: Sequence[Watcher] = (),
 ) -> Result:
-    """Go on with a run, on its rig as its rig file now describes it.
+    """Continue a run, on its rig as its rig file now describes it.
 
     The run records whatever differs from its next trial on: settings, code or libraries.
 
     Args:
         run: Its folder.
-        trials: How many in all. Without it, the number that it was started with.
+        trials: The length to reach. By default, the length that it was started with.
         rig: A rig file to take the place of its own.
         settings: Keys with dots, as --set takes, for the rig or the learner.
         task: Its task, if that has moved or was made in Python.
-        on_progress: Called after each pass of the tree.
-        watchers: Such as a Viewer.
+        on_progress: As for `run`.
+        watchers: As for `run`.
+
+    Returns:
+        A summary of the whole run, with its earlier trials.
 
     Raises:
         InputError: A change would make its rows or its learner meaningless.
@@ -82,7 +111,22 @@ def evaluate(
     on_progress: OnProgress = lambda _: None,
     watchers: Sequence[Watcher] = (),
 ) -> Result:
-    """Run the whole tree with what a run has learned, without learning, as a run of its own."""
+    """Try what a run has learned, without exploring or learning, in a new run folder.
+
+    Args:
+        run: The folder of the run to evaluate. It is not changed.
+        trials: How many trials to make. By default, the task's `eval_trials`.
+        seed: By default, the run's. The noise differs from that of learning in any case.
+        rig: A rig file, in place of the run's.
+        settings: Settings by dotted key, on top of the run's.
+        task: Its task, if that has moved or was made in Python.
+        out: The evaluation's folder. By default, one under runs/.
+        on_progress: As for `run`.
+        watchers: As for `run`.
+
+    Returns:
+        A summary of the evaluation. Errors are as for `run`.
+    """
     with RunFolder.read(Path(run)) as parent:
         plan = evaluation_plan(parent, task, rig, settings)
     plan = replace(
@@ -103,6 +147,15 @@ def check(
     settings: Mapping[str, Any] | None = None,
     tree: TreeSource | None = None,
 ) -> Node:
-    """Raise InputError for whatever `run` would refuse, touching no device. Returns the tree."""
+    """Check a task's settings, rig, learner and tree as `run` would, touching no device.
+
+    The arguments are those of `run`.
+
+    Returns:
+        The root of the tree, with its subtrees written out.
+
+    Raises:
+        InputError: Listing all the mistakes that were found, each with its file and key or line.
+    """
     with new_plan(task, learner, rig, config, settings, tree, preset).set_up() as setup:
         return setup.tree

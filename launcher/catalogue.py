@@ -146,6 +146,7 @@ class Catalogue:
 
     @classmethod
     def of(cls, provided: Mapping[str, type]) -> "Catalogue":
+        """Return the catalogue with a task's own classes added, each under its name."""
         for name, kind in provided.items():
             if not (isinstance(kind, type) and issubclass(kind, Skill | Learner | Device | World)):
                 raise InputError(f"provides: {name!r} is no Skill, Learner, Device or World class")

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Exhibit:
+    """An encoded image, with the title and caption that the report shows it under."""
+
     title: str
     caption: str
     data: bytes
@@ -20,17 +22,19 @@ class Exhibit:
 
     @classmethod
     def of(cls, title: str, caption: str, figure: "Figure") -> Self:
+        """Make an exhibit from a Matplotlib figure."""
         return cls(title, caption, png(figure))
 
 
 def png(figure: "Figure") -> bytes:
+    """Encode a Matplotlib figure as a PNG."""
     image = BytesIO()
     figure.savefig(image, format="png", dpi=160)
     return image.getvalue()
 
 
 def webp(frames: Iterable[Image], milliseconds: list[int], quality: int = 80) -> bytes:
-    """A picture that moves, and loops."""
+    """Encode frames as a looping WebP animation, showing each for its `milliseconds`."""
     first, *rest = frames
     options = {"append_images": rest, "duration": milliseconds, "quality": quality, "method": 0}
     first.save(data := BytesIO(), "WEBP", save_all=True, **options)

@@ -1,4 +1,4 @@
-"""What makes a task."""
+"""A task: the tree, roles, problem and learners that make up something to be learned."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,54 +24,76 @@ Overrides = Mapping[str, Any]
 
 
 class TaskSettings(Config):
-    """A task's own settings extend these. Its tree can read each of them as a key."""
+    """The settings that every task has. Subclass it to add a task's own.
+
+    Each field can be set with `--set` or `--config`, and the tree can read it as the key of the
+    same name.
+    """
 
     threads: Annotated[int, Field(ge=1, le=256)] = 1
-    """For numerical libraries. It is part of a run because it can change their rounding."""
+    """How many threads numerical libraries may use. It is stored, as it can change rounding."""
     recording_mb: Annotated[int, Field(ge=0, le=100_000)] = 256
-    """The most that the viewer's recording may take on disk. 0 turns it off."""
+    """The maximum size of the viewer's recording, in megabytes. 0 turns it off."""
     tensorboard: bool = False
     """Also log each trial into the run's folder `tensorboard`. It needs the extra of that name."""
 
 
 @dataclass(frozen=True)
 class Preset:
+    """A named choice of learner, run length and settings, which `--preset NAME` selects."""
+
     learner: str
     trials: int
     settings: Overrides = field(default_factory=dict)
+    """Nested tables of settings, as in a `--config` file."""
 
 
 @dataclass(frozen=True)
 class Task:
+    """Something to be learned: its tree, the devices that it needs, its problem and its learners.
+
+    A user's task is a folder whose task.py defines `task = Task(...)`.
+    """
+
     name: str
+    """The name that is stored in its runs."""
     summary: str
+    """One sentence, for `trialtree list tasks`."""
     folder: Path
-    """Holds its tree and its rig, and eval.toml where evaluation has a rig of its own."""
+    """The folder of its tree.xml and sim.toml, and of eval.toml if evaluation has its own rig."""
     roles: Mapping[str, type[Device]]
+    """The interface that each role's device must have, such as {"gripper": Gripper}."""
     problem: Callable[[Any, Rig, np.random.Generator], Problem]
-    """From the task's settings, the rig before it is connected, and the seed's generator."""
+    """Builds what the learner is told, from the settings, the rig and a seeded generator.
+
+    The rig is not connected yet. Raise InputError for settings that do not fit it.
+    """
     learners: Mapping[str, Overrides]
-    """The default first. Each comes with the settings that this task uses for it."""
+    """The names of its learners, the default first, each with the settings that it overrides."""
     trials: int
+    """The default length of a run."""
     eval_trials: int = 100
+    """The default length of an evaluation."""
     settings: type[TaskSettings] = TaskSettings
+    """The model of its settings."""
     calibration: type[Config] = Config
-    """The rig file's [calibration] table, which the tree reads as the key {calibration}."""
+    """The model of the rig file's [calibration] table, which the tree reads as {calibration}."""
     training_roles: Mapping[str, type[Device]] = field(default_factory=dict)
-    """Those that give labels. Learning needs them, and an evaluation cannot reach them."""
+    """Roles that give labels. Learning needs them, and they are hidden from an evaluation."""
     presets: Mapping[str, Preset] = field(default_factory=dict)
+    """What `--preset` can name."""
     reward_is_success: bool = False
     """Whether the reward is just 1 for a success, so that it follows an operator's relabelling."""
     rescore: Callable[[Sequence[Frame], Any, Trial], Mapping[str, float | bool]] | None = None
-    """Measures a kept clip again, given its frames, a calibration and the trial."""
+    """Measures a stored clip again, from its frames, a calibration and the trial."""
     exhibits: Callable[[Sequence[Trial], Mapping[int, Trace]], Iterable[Exhibit]] | None = None
-    """Pictures for the report, from all trials and the kept traces by their trial's number."""
+    """Draws pictures for the report, from all trials and the stored traces by trial number."""
     provides: Mapping[str, type] = field(default_factory=dict)
     """The task's own skills, learners, drivers and worlds, by name."""
     tree: TreeSource = "tree.xml"
-    """A file, from the folder, or a tree that `node` built."""
+    """A tree file, relative to `folder`, or a tree that `node` built."""
     rig: str | Path = "sim.toml"
-    """The default rig file, from the folder."""
+    """The default rig file, relative to `folder`."""
     procedures: Mapping[str, Procedure] = field(default_factory=dict)
     """Its calibration procedures, by the name that `trialtree calibrate` takes."""
     captures: Mapping[str, Capture] = field(default_factory=dict)
@@ -85,4 +107,5 @@ class Task:
 
     @property
     def tree_source(self) -> TreeSource:
+        """The path of its tree file, or the tree itself if it was built in Python."""
         return self.folder / self.tree if isinstance(self.tree, str | Path) else self.tree

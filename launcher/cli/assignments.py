@@ -8,11 +8,12 @@ from trialtree.core.errors import InputError
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """KEY=VALUE, where the value is TOML or else a bare word."""
+    """Parse each KEY=VALUE of `--set`. A value is TOML, or else a bare word."""
     return {key: _value(text) for key, text in _pairs(assignments, "--set", "KEY=VALUE")}
 
 
 def parse_grid(assignments: Iterable[str]) -> dict[str, list[Any]]:
+    """Parse each KEY=V1,V2 of `--grid` into a list of values."""
     grid = {}
     for key, text in _pairs(assignments, "--grid", "KEY=V1,V2"):
         whole = _value(f"[{text}]")

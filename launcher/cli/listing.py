@@ -15,10 +15,11 @@ from trialtree.trees.engine.checker import type_name
 from trialtree.trees.engine.controls import Switch, UntilTrialsEnd
 from trialtree.trees.task import Task
 
-GROOTS_OWN = (AlwaysSuccess, AlwaysFailure, Sleep)
+BUILT_INTO_GROOT = (AlwaysSuccess, AlwaysFailure, Sleep)
 
 
 def as_text(kind: str, catalogue: Catalogue) -> str:
+    """Return the names of one kind, such as "skills", each with its summary, for a terminal."""
     registry, lines = _registry(kind, catalogue), []
     width = max(map(len, registry))
     for name in registry:
@@ -28,23 +29,25 @@ def as_text(kind: str, catalogue: Catalogue) -> str:
 
 
 def as_markdown(kind: str, catalogue: Catalogue) -> str:
-    registry, more = _registry(kind, catalogue), kind == "skills"
-    lines = [f"## {kind.capitalize()}", "", "| Name | What it is |" + " Ports and roles |" * more]
-    lines.append("|---|---|" + "---|" * more)
+    """Return the names of one kind as a section of docs/catalogue.md."""
+    registry = _registry(kind, catalogue)
+    headings = ["Name", "What it is"] + (["Ports and roles"] if kind == "skills" else [])
+    lines = [f"## {kind.capitalize()}", "", f"| {' | '.join(headings)} |"]
+    lines.append("|" + "---|" * len(headings))
     for name in registry:
-        details = f" {'<br>'.join(_details(registry[name]))} |" * more
-        lines.append(f"| `{name}` | {_summary(registry[name])} |{details}")
+        cells = [f"`{name}`", _summary(registry[name]), "<br>".join(_details(registry[name]))]
+        lines.append(f"| {' | '.join(cells[: len(headings)])} |")
     return "\n".join(lines)
 
 
 def as_groot_model(skills: Registry[type[Skill]]) -> str:
-    """For Groot2's "Import Models"."""
+    """Return the skills and their ports as XML for Groot2's "Import Models"."""
     root = etree.Element("root", BTCPP_format="4")
     model = etree.SubElement(root, "TreeNodesModel")
     entries: list[tuple[str, str, Any]] = [("Action", name, skills[name]) for name in skills]
     entries += [("Control", "Switch", Switch), ("Decorator", "UntilTrialsEnd", UntilTrialsEnd)]
     for tag, name, kind in entries:
-        if kind not in GROOTS_OWN:
+        if kind not in BUILT_INTO_GROOT:
             entry = etree.SubElement(model, tag, ID=name)
             for way, port_name, port in _ports(kind):
                 element = etree.SubElement(entry, f"{way}put_port", name=port_name)
@@ -68,10 +71,12 @@ def _details(entry: Task | type) -> Iterator[str]:
         return
     for way, name, port in _ports(entry):
         optional = way == "in" and (port.has_default or not port.required)
-        default = f" = {_default(port)}" if _default(port) else ", optional" * optional
+        default = ", optional" if optional else ""
+        if _default(port):
+            default = f" = {_default(port)}"
         yield f"{way} `{name}`: {type_name(port.data_type)}{default} ({port.description})"
     for role, interface in entry.ROLES.items():
-        yield f"role `{role}`: {interface.__name__}{', only read' * (role in entry.READS)}"
+        yield f"role `{role}`: {interface.__name__}{', only read' if role in entry.READS else ''}"
 
 
 def _ports(kind: Any) -> Iterator[tuple[str, str, PortInformation]]:

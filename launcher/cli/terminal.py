@@ -65,9 +65,18 @@ def signals_interrupt(before_exit: Callable[[], None] = lambda: None) -> Iterato
 
 @contextmanager
 def progress_bar(
-    unit: str, how_to_go_on: Callable[[Progress], str], above: RenderableType | None = None
+    unit: str, resume_hint: Callable[[Progress], str], above: RenderableType | None = None
 ) -> Iterator[OnProgress]:
-    """On standard error. Inside it, signals interrupt."""
+    """Show a progress bar on standard error, during which signals interrupt.
+
+    Args:
+        unit: What is counted, such as "trials".
+        resume_hint: Gives the command to print if the block is cut short.
+        above: Something to draw above the bar.
+
+    Yields:
+        The function to call with each new `Progress`.
+    """
     console = Console(stderr=True)
     bar = rich_progress.Progress(
         rich_progress.BarColumn(),
@@ -92,7 +101,7 @@ def progress_bar(
     def advise() -> None:
         display.stop()
         if latest:
-            advice = f"Stopped after {latest.done} {unit}. To go on: {how_to_go_on(latest)}"
+            advice = f"Stopped after {latest.done} {unit}. To go on: {resume_hint(latest)}"
             print(advice, file=sys.stderr, flush=True)
 
     try:
@@ -119,9 +128,10 @@ def watch(
         if view or paused:
             from trialtree.launcher.viewer.server import Viewer  # Its server is slow to import.
 
-            watchers.append(viewer := stack.enter_context(Viewer(port=port, paused=paused)))
+            viewer = stack.enter_context(Viewer(port=port, paused=paused))
+            watchers.append(viewer)
             print(f"The viewer is at {viewer.url}", file=sys.stderr, flush=True)
-        with progress_bar("trials", _resuming, tree) as advance:
+        with progress_bar("trials", _resume_hint, tree) as advance:
             result = start(advance, watchers)
         if as_json:
             print(json.dumps(asdict(result), default=str))
@@ -132,12 +142,13 @@ def watch(
 
 
 def serve_until_interrupted() -> None:
+    """Keep the process, and so its viewer, alive until Ctrl-C."""
     print("The viewer stays open until Ctrl-C.", file=sys.stderr, flush=True)
     with suppress(KeyboardInterrupt), signals_interrupt():
         Event().wait()
 
 
-def _resuming(progress: Progress) -> str:
+def _resume_hint(progress: Progress) -> str:
     run = shlex.quote(str(progress.run))
     return f"trialtree resume {run}\nTo see what happened: trialtree view {run}"
 

@@ -34,7 +34,9 @@ def doctor(
     if rig is None:
         return
     with signals_interrupt(), open_rig(rig, task) as opened:
-        if not (try_devices(opened, print) and (not contract or run_contract(opened, print))):
+        if not try_devices(opened, print):
+            raise typer.Exit(1)
+        if contract and not run_contract(opened, print):
             raise typer.Exit(1)
 
 
@@ -90,10 +92,13 @@ def capture(
     from trialtree.launcher.workbench.rig import open_rig
 
     if rig is None and task:
-        rig = (loaded := load_task(task)).folder / loaded.rig
+        loaded = load_task(task)
+        rig = loaded.folder / loaded.rig
     if rig is None:
         raise typer.BadParameter("give --rig FILE or --task TASK")
     series = "tilts" if tilts else series
+    if series and clip:
+        raise typer.BadParameter("a series is of pictures, so leave out --clip")
     with signals_interrupt(), ExitStack() as cleanup:
         if series:
             paths = capture_series(series, rig, task, out, count, every)

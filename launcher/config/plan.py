@@ -30,12 +30,14 @@ MAX_TRIALS = 10**9
 
 @dataclass(frozen=True)
 class Plan:
-    """A run as it was asked for."""
+    """A run as it was asked for, before anything is built or checked."""
 
     reference: str
+    """How a later command finds the task. See `task_reference`."""
     task: Task
     learner: str
     layers: list[Layer]
+    """The sources of its settings, of which the later win."""
     tree: Node
     trials: int
     seed: int = 0
@@ -49,6 +51,7 @@ class Plan:
     """Of a stored run's settings, those that have been given anew."""
 
     def set_up(self) -> AbstractContextManager[Setup]:
+        """Return a context that builds and checks the rig, the learner and the tree."""
         if not 1 <= self.trials <= MAX_TRIALS:
             raise InputError(f"trials: should be from 1 to {MAX_TRIALS}, not {self.trials}")
         if not 0 <= self.seed < 2**63:
@@ -68,6 +71,7 @@ def new_plan(
     preset: str | None = None,
     parent: File | None = None,
 ) -> Plan:
+    """Return the plan of a new run. The arguments are as for `trialtree.run`."""
     reference, task = task_reference(name), load_task(name)
     trials, layers = task.trials, []
     if preset is not None:
@@ -91,7 +95,7 @@ def new_plan(
 
 
 def stored_plan(folder: RunFolder, given: TaskSource | None = None) -> Plan:
-    """`given` is its task, where that has moved or was made in Python."""
+    """Return a run's plan as it was stored. `given` is its task, if that moved or has no folder."""
     spec = folder.spec
     task = stored_task(folder.path, spec.task_reference) if given is None else load_task(given)
     if task.name != spec.task:
@@ -120,7 +124,10 @@ def evaluation_plan(
     rig: File | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Plan:
-    """In the simulated world that a run learned in, or on its real rig as its files now have it."""
+    """Return the plan of a run's evaluation.
+
+    That is in the simulated world that it learned in, or on its real rig as its files now have it.
+    """
     if folder.spec.simulated or rig is not None:
         stored, source = stored_plan(folder, given), str(folder.path / SPEC)
         plan = follow_up_plan(stored.task, folder.spec, source, rig=rig, settings=settings)
@@ -130,15 +137,17 @@ def evaluation_plan(
 
 
 def plan_of(task: Task, spec: RunSpec, source: str) -> Plan:
-    """`source` is what an error in its settings blames."""
+    """Return the plan that a spec describes. An error in its settings names `source`."""
     layers = [Layer(source, upgraded_settings(spec.settings))]
-    how = spec.tree, spec.trials, spec.seed, spec.learning
     return Plan(
-        spec.task_reference,
-        task,
-        spec.learner,
-        layers,
-        *how,
+        reference=spec.task_reference,
+        task=task,
+        learner=spec.learner,
+        layers=layers,
+        tree=spec.tree,
+        trials=spec.trials,
+        seed=spec.seed,
+        learning=spec.learning,
         stored=True,
         rig_source=spec.rig_source,
     )
@@ -148,12 +157,13 @@ def follow_up_plan(
     task: Task,
     spec: RunSpec,
     source: str,
+    *,
     learning: bool = False,
     rig: File | None = None,
     config: File | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Plan:
-    """An evaluation of a run, or more learning. It has the run's settings unless given others."""
+    """Return the plan of a run's evaluation, or of more learning, with the run's settings."""
     plan = plan_of(task, spec, source)
     [stored] = layers = plan.layers
     if rig is not None:

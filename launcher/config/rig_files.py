@@ -1,4 +1,4 @@
-"""Reading rig files, and finding what has been corrected in them since a run last did."""
+"""Reading rig files, and finding what has been corrected in them since a run last read them."""
 
 import json
 import logging
@@ -30,7 +30,10 @@ class Revision:
 
 
 def rig_layers(file: str | Path, extending: tuple[Path, ...] = ()) -> list[Layer]:
-    """A rig file, after the one that it extends: one beside it, or else one of ours."""
+    """Return a rig file's layer, after those of the files that it extends.
+
+    A file that is extended lies beside it, or else among the built-in rigs.
+    """
     path = Path(file)
     if path.resolve() in extending or len(extending) > MAX_EXTENSIONS:
         raise InputError(f"{path}: extends itself, or a chain of over {MAX_EXTENSIONS} files")
@@ -48,7 +51,7 @@ def rig_layers(file: str | Path, extending: tuple[Path, ...] = ()) -> list[Layer
 def rig_source(
     rig: str | Path | None, config: str | Path | None, settings: Mapping[str, Any] | None
 ) -> RigSource:
-    """What a new run remembers of the user's files, and of --set."""
+    """Return what a new run stores of the user's rig and config files, and of `--set`."""
     files = [_read(Path(rig), "rig")] if rig else []
     if config and (extra := _read(Path(config), "config")).values:
         files.append(extra)
@@ -56,7 +59,7 @@ def rig_source(
 
 
 def with_overrides(source: RigSource, settings: Mapping[str, Any] | None) -> RigSource:
-    """The same files, under more of --set."""
+    """Return a rig's source with the keys of further `--set` settings added."""
     overrides = dict.fromkeys([*source.overrides, *_rig_values(settings)])
     return source.model_copy(update={"overrides": list(overrides)})
 

@@ -22,6 +22,7 @@ from trialtree.sims.world import SimulatedDevice, World
 from trialtree.skills.models import ModelCalibration
 
 NOT_ROLES = ("lanes", "world", "calibration")
+"""The top-level keys of a rig file that are not devices."""
 
 
 class _Lanes(Config):
@@ -30,11 +31,13 @@ class _Lanes(Config):
 
 @dataclass(frozen=True)
 class BuiltRig:
+    """A rig, with what the launcher knows of it and skills must not."""
+
     rig: Rig
     world: World | None
     """Kept apart from the rig, so that no skill can reach its referee."""
     simulated: bool
-    """Whether every device is."""
+    """Whether every device is simulated."""
     resolved: dict[str, Any]
     """Its settings with every default filled in."""
 
@@ -44,12 +47,14 @@ class BuiltRig:
         return None if isinstance(self.rig.operator, SimulatedDevice) else self.rig.operator
 
     def begin_trial(self, seed: int, trial: int) -> None:
+        """Reset and seed the world and the devices for a trial."""
         if self.world:
             self.world.begin_trial(stream(seed, trial, "world"))
         self.rig.begin_trial(seed, trial)
 
     @property
     def faults(self) -> dict[str, Faulty]:
+        """The devices that have an injected fault, by role."""
         devices: Mapping[str, object] = self.rig.devices
         return {role: device for role, device in devices.items() if isinstance(device, Faulty)}
 
@@ -61,6 +66,18 @@ def build_rig(
     layers: Layers,
     cleanup: ExitStack,
 ) -> BuiltRig:
+    """Build the world and the devices that the settings under `rig` describe.
+
+    Args:
+        roles: The interface that each role must have. It is empty for a rig without a task.
+        calibration_model: Validates the [calibration] table. With None, that may be unfinished.
+        catalogue: The drivers and worlds that can be named.
+        layers: The settings.
+        cleanup: Is given the closing of the world.
+
+    Raises:
+        InputError: Naming the file and the key at fault.
+    """
     table = layers.table(("rig",))
     drivers = _choose_drivers(roles, catalogue, layers)
     lanes = layers.validate(_Lanes, ("rig",), without=table.keys() - {"lanes"}).lanes
@@ -119,7 +136,7 @@ def build_rig(
 
 
 def named_drivers(catalogue: Catalogue, layers: Layers) -> dict[str, type[Device]]:
-    """Those that are named rightly, whatever else is wrong with the rig."""
+    """Return the driver class of each role that names a known one, whatever else is wrong."""
     tables = layers.table(("rig",)).items()
     names = {role: str(table.get("driver")) for role, table in tables if isinstance(table, dict)}
     return {role: catalogue.drivers[n] for role, n in names.items() if n in catalogue.drivers}
@@ -131,7 +148,7 @@ def _refuse_synthetic_models(
     drivers: Mapping[str, type[Device]],
     layers: Layers,
 ) -> None:
-    """Such a model may read only a simulated camera, on a rig where nothing real moves."""
+    """Refuse a model trained only on renders, if it reads a real camera or a real robot moves."""
     if not isinstance(calibration, ModelCalibration) or calibration.allow_synthetic_models:
         return
     real = {role for role, driver in drivers.items() if not issubclass(driver, SimulatedDevice)}

@@ -21,6 +21,8 @@ from trialtree.trees.task import Task, TaskSettings
 
 @dataclass(frozen=True)
 class Setup:
+    """All that a run needs, built and checked, with no device connected yet."""
+
     task: Task
     catalogue: Catalogue
     settings: TaskSettings
@@ -56,7 +58,9 @@ def set_up(
     Raises:
         InputError: With all the mistakes that it can find.
     """
-    catalogue, mistakes, kind = Catalogue.of(task.provides), Mistakes(), None
+    catalogue = Catalogue.of(task.provides)
+    mistakes = Mistakes()
+    kind = None
     keys = {name: field.annotation for name, field in task.settings.model_fields.items()}
     with ExitStack() as cleanup:
         with mistakes:
@@ -82,9 +86,8 @@ def set_up(
             _check_faults(layers, tree)
         with mistakes:
             drivers = named_drivers(catalogue, layers)
-            Checker(
-                catalogue.skills, drivers, kind, keys | {"calibration": task.calibration}
-            ).check(tree, order=not stored)
+            keys["calibration"] = task.calibration
+            Checker(catalogue.skills, drivers, kind, keys).check(tree, order=not stored)
         mistakes.raise_all()
         yield Setup(task, catalogue, settings, built, learner, tree)
 

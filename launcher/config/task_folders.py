@@ -17,7 +17,10 @@ MODULE_PREFIX = "trialtree_task_"
 
 
 def task_reference(task: TaskSource) -> str:
-    """A registered name as it is, or a user's folder in a form that works from anywhere."""
+    """Return what a run stores to find its task again.
+
+    That is a registered name, the absolute path of a user's folder, or IN_PYTHON.
+    """
     if isinstance(task, Task):
         return task.name if task.name in TASKS and TASKS[task.name] is task else IN_PYTHON
     if str(task) in TASKS or not Path(task).is_dir():
@@ -45,7 +48,7 @@ def load_task(task: TaskSource) -> Task:
         # From the source: cached bytecode misses an edit of the same length in the same second.
         exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
     except Exception as error:
-        raise InputError(_blame(file, error)) from None
+        raise InputError(_located_message(file, error)) from None
     if not isinstance(loaded := getattr(module, "task", None), Task):
         raise InputError(f"{file}: it must define `task = Task(...)`")
     return loaded
@@ -65,7 +68,7 @@ def stored_task(run: Path, reference: str) -> Task:
     return load_task(folder)
 
 
-def _blame(file: Path, error: Exception) -> str:
+def _located_message(file: Path, error: Exception) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     own = [
         f"{f.filename}:{f.lineno}" for f in frames if Path(f.filename).is_relative_to(file.parent)

@@ -29,12 +29,27 @@ CLIPS: tuple[ClipKind, ...] = ("first", "best")
 
 
 def write_report(
-    runs: Sequence[str | Path], out: str | Path | None = None, task: TaskSource | None = None
+    runs: str | Path | Sequence[str | Path],
+    out: str | Path | None = None,
+    task: TaskSource | None = None,
 ) -> Path:
-    """Write the page: by default into a single run's folder, or for several into this one.
+    """Write one self-contained HTML page about runs, or about a sweep.
 
-    It runs no code that a run names by path, so a user's task draws its pictures only if given.
+    It runs no code that a run names by path, so a user's task draws its pictures only if it is
+    given.
+
+    Args:
+        runs: One run folder or several, or a sweep's folder.
+        out: The file to write. By default report.html, in the folder of a single run or a sweep, or
+            else in the working folder.
+        task: The runs' task, if it is a user's.
+
+    Returns:
+        The absolute path of the page.
     """
+    runs = [runs] if isinstance(runs, str | Path) else runs
+    if not runs:
+        raise InputError("a report needs at least one run")
     if sweeps := [Path(run) for run in runs if Path(run, SWEEP).exists()]:
         if len(runs) > 1:
             raise InputError(f"{sweeps[0]}: a sweep is reported by itself")

@@ -1,4 +1,4 @@
-"""A stored clip as a picture that moves."""
+"""Turning a stored clip into an animation."""
 
 from io import BytesIO
 
@@ -13,7 +13,7 @@ LAST_FRAME_MS = 1200
 
 
 def animate(clip: Clip) -> bytes:
-    """A looping WebP in slow motion."""
+    """Return a clip as a looping WebP, in slow motion."""
     times, jpegs = zip(*clip.frames, strict=True)
     frames = (Image.open(BytesIO(jpeg), formats=["JPEG"]) for jpeg in jpegs)
     durations = [*np.rint(np.diff(times) * 1000 * SLOWDOWN).astype(int).tolist(), LAST_FRAME_MS]

@@ -13,22 +13,26 @@ from trialtree.launcher.storage.store import Record
 from trialtree.trees.exhibit import png
 
 SUCCESS, FAILURE, UNJUDGED, LOST = "#1a7f4b", "#6b7280", "#1d4ed8", "#c2410c"
-WIDE_RANGE, MAX_BLOCKS = 100, 60
+WIDE_RANGE = 100
+"""Rewards beyond this magnitude are drawn on a symmetric log scale."""
+MAX_BLOCKS = 60
 
 
 def learning_curve(records: Sequence[Record], changed_at: Sequence[int] = ()) -> bytes:
-    """Each trial's reward. A filled marker is a success, and a dashed line precedes a change."""
+    """Return a PNG of each trial's reward, with a dashed line before each of `changed_at`."""
     figure, axes = _chart("Reward")
     scored = [r for r in records if r.trial.status is TrialStatus.COMPLETED]
     numbers = np.array([record.trial.number for record in scored])
     rewards = np.array([record.trial.reward for record in scored], dtype=float)
-    won = np.array([record.success for record in scored], dtype=bool)
+    succeeded = np.array([record.success for record in scored], dtype=bool)
     size = 5 if len(records) <= 200 else 3
     axes.plot(numbers, rewards, color="#d1d5db", linewidth=0.8)
     judged = np.array([record.judged for record in scored], dtype=bool)
     if judged.any():
-        failed = judged & ~won
-        axes.plot(numbers[won], rewards[won], "o", color=SUCCESS, ms=size, label="success")
+        failed = judged & ~succeeded
+        axes.plot(
+            numbers[succeeded], rewards[succeeded], "o", color=SUCCESS, ms=size, label="success"
+        )
         axes.plot(
             numbers[failed], rewards[failed], "o", color=FAILURE, mfc="w", ms=size, label="failure"
         )
@@ -50,7 +54,7 @@ def learning_curve(records: Sequence[Record], changed_at: Sequence[int] = ()) ->
 
 
 def success_rates(runs: Sequence[tuple[str, Sequence[Record]]]) -> bytes | None:
-    """The share of successes in each block of trials, for the runs that have any judged."""
+    """Return a PNG of each run's success rate per block of trials, or None if none is judged."""
     # By number, because the chart's font may lack the letters of a folder's name.
     judged = {
         f"run {number}": records
@@ -64,9 +68,9 @@ def success_rates(runs: Sequence[tuple[str, Sequence[Record]]]) -> bytes | None:
     figure, axes = _chart(f"Success per {block} trials")
     lines = []
     for records in judged.values():
-        won = [record.success for record in records]
-        edges = [*range(0, len(won), block), len(won)]
-        rates = [np.mean(won[start : start + block]) for start in edges[:-1]]
+        succeeded = [record.success for record in records]
+        edges = [*range(0, len(succeeded), block), len(succeeded)]
+        rates = [np.mean(succeeded[start : start + block]) for start in edges[:-1]]
         lines += axes.step(edges, rates[:1] + rates, linewidth=2)
     axes.set_ylim(-0.03, 1.03)
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -32,38 +32,49 @@ def predicted_success(learner: Predictor, records: Sequence[Record]) -> bytes:
         return learner.chances(points.reshape(-1, len(space)), context).reshape(points.shape[:-1])
 
     # The narrower the band of success along a parameter, the more that parameter matters.
-    across, up = sorted(np.argsort([chances({i: r}).mean() for i, r in enumerate(ranges)])[:2])
-    surface = chances({across: ranges[across], up: ranges[up][:, None]})
+    x_axis, y_axis = sorted(np.argsort([chances({i: r}).mean() for i, r in enumerate(ranges)])[:2])
+    surface = chances({x_axis: ranges[x_axis], y_axis: ranges[y_axis][:, None]})
     figure = Figure(figsize=(5.4, 4.2), layout="constrained")
-    axes = figure.add_subplot(xlabel=_words(space, across), ylabel=_words(space, up))
-    bands = axes.contourf(ranges[across], ranges[up], surface, np.linspace(0, 1, 11), cmap=COLOURS)
-    figure.colorbar(bands, label="Predicted success", format=PercentFormatter(1))
-    points, won = _tried(space, records)
-    x, y = points[:, across], points[:, up]
-    axes.scatter(x[won], y[won], s=5, c="#1e3a8a", lw=0, label="success")
-    axes.scatter(x[~won], y[~won], s=12, c="#c2410c", marker="x", lw=0.7, label="failure")
-    axes.plot(
-        choice[across], choice[up], "*", ms=13, mfc="w", mec="k", clip_on=False, label="its choice"
+    axes = figure.add_subplot(xlabel=_label(space, x_axis), ylabel=_label(space, y_axis))
+    bands = axes.contourf(
+        ranges[x_axis], ranges[y_axis], surface, np.linspace(0, 1, 11), cmap=COLOURS
     )
-    _mark_values(axes, space, across, up)
+    figure.colorbar(bands, label="Predicted success", format=PercentFormatter(1))
+    points, succeeded = _tried(space, records)
+    x, y = points[:, x_axis], points[:, y_axis]
+    axes.scatter(x[succeeded], y[succeeded], s=5, c="#1e3a8a", lw=0, label="success")
+    axes.scatter(
+        x[~succeeded], y[~succeeded], s=12, c="#c2410c", marker="x", lw=0.7, label="failure"
+    )
+    axes.plot(
+        choice[x_axis],
+        choice[y_axis],
+        "*",
+        ms=13,
+        mfc="w",
+        mec="k",
+        clip_on=False,
+        label="its choice",
+    )
+    _mark_values(axes, space, x_axis, y_axis)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return png(figure)
 
 
 def success_by_place(places: Box, records: Sequence[Record]) -> bytes:
     """Successes out of trials, in each cell of a context of two numbers."""
-    points, won = _tried(places, records)
+    points, succeeded = _tried(places, records)
     ends = np.column_stack([places.low, places.high])
-    trials, (across, up) = np.histogramdd(points, CELLS, ends.tolist())
-    successes, _ = np.histogramdd(points[won], CELLS, ends.tolist())
+    trials, (x_axis, y_axis) = np.histogramdd(points, CELLS, ends.tolist())
+    successes, _ = np.histogramdd(points[succeeded], CELLS, ends.tolist())
     rates = np.divide(successes, trials, out=np.full(CELLS, np.nan), where=trials > 0)
     figure = Figure(figsize=(5.4, 4.2), layout="constrained")
-    axes = figure.add_subplot(xlabel=_words(places, 0), ylabel=_words(places, 1))
-    cells = axes.pcolormesh(across, up, rates.T, cmap=COLOURS, vmin=0, vmax=1, edgecolors="w")
+    axes = figure.add_subplot(xlabel=_label(places, 0), ylabel=_label(places, 1))
+    cells = axes.pcolormesh(x_axis, y_axis, rates.T, cmap=COLOURS, vmin=0, vmax=1, edgecolors="w")
     _mark_values(axes, places, 0, 1)
     figure.colorbar(cells, label="Success", format=PercentFormatter(1))
     for column, row in np.argwhere(trials):
-        middle = across[column : column + 2].mean(), up[row : row + 2].mean()
+        middle = x_axis[column : column + 2].mean(), y_axis[row : row + 2].mean()
         colour = "w" if rates[column, row] > 0.6 else "k"
         text = f"{successes[column, row]:g}/{trials[column, row]:g}"
         axes.text(*middle, text, color=colour, ha="center", va="center", fontsize=8)
@@ -76,11 +87,11 @@ def _tried(box: Box, records: Sequence[Record]) -> tuple[Array, np.typing.NDArra
     return points, np.array([record.success for record in made], dtype=bool)
 
 
-def _mark_values(axes: Axes, box: Box, across: int, up: int) -> None:
+def _mark_values(axes: Axes, box: Box, x_axis: int, y_axis: int) -> None:
     """Label the ticks with values, where these are not the coordinates."""
-    mark_values(axes.xaxis, box.parameters[across])
-    mark_values(axes.yaxis, box.parameters[up])
+    mark_values(axes.xaxis, box.parameters[x_axis])
+    mark_values(axes.yaxis, box.parameters[y_axis])
 
 
-def _words(box: Box, index: int) -> str:
+def _label(box: Box, index: int) -> str:
     return box.names[index].replace("_", " ")

@@ -9,6 +9,7 @@ from trialtree.core.errors import InputError
 
 
 def write_page(template: str, path: Path, **values: object) -> Path:
+    """Render a Jinja template with these values into a file, and return its absolute path."""
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )

@@ -1,4 +1,4 @@
-"""What differs when a run or its learner is taken up again, and whether it may."""
+"""Finding what differs when a run or its learner is used again, and refusing what may not."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -23,7 +23,7 @@ MAX_NAMES_SHOWN = 12
 
 
 def setting_changes(old: RunSpec, new: RunSpec, keys: Sequence[Key], trial: int) -> list[Change]:
-    """How the settings within `keys` differ. Any other has only been added by a later release."""
+    """Return the differences among `keys`. Any other setting was only added by a later release."""
     before, after = (
         {".".join(key): value for key, value in leaves(spec.settings) if within(key, keys)}
         for spec in (old, new)
@@ -36,7 +36,7 @@ def setting_changes(old: RunSpec, new: RunSpec, keys: Sequence[Key], trial: int)
 
 
 def code_changes(old: RunSpec, new: RunSpec, trial: int) -> list[Change]:
-    """How the code and the libraries differ."""
+    """Return the differences in code and in libraries, as changes from `trial` on."""
     return [
         *_differences("code", old.code, new.code, trial),
         *_differences("library", old.versions, new.versions, trial),
@@ -44,7 +44,7 @@ def code_changes(old: RunSpec, new: RunSpec, trial: int) -> list[Change]:
 
 
 def bounds_changes(old: RunSpec, new: RunSpec, trial: int) -> list[Change]:
-    """How the ranges of the parameters, the context and the observations differ."""
+    """Return the differences in the ranges of parameters, context and observations."""
     if old.spaces is None or new.spaces is None:
         return []
     pairs = zip(dict(old.spaces).values(), dict(new.spaces).values(), strict=True)
@@ -52,7 +52,7 @@ def bounds_changes(old: RunSpec, new: RunSpec, trial: int) -> list[Change]:
 
 
 def merged(history: Sequence[Change], new: Sequence[Change]) -> list[Change]:
-    """A run's changes with new ones. A value that no trial was made with leaves no trace."""
+    """Return a run's changes with new ones added, dropping values that no trial was made with."""
     changes: dict[tuple[int, Kind, str], Change] = {}
     for change in (*history, *new):
         key = change.trial, change.kind, change.name

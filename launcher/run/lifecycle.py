@@ -1,6 +1,7 @@
 """Starting a run from a plan, and continuing a stored one."""
 
 import logging
+import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,6 +29,7 @@ def start_run(
     on_progress: OnProgress = lambda _: None,
     watchers: Sequence[Watcher] = (),
 ) -> Result:
+    """Create a run folder at `out`, or else under runs/, and make the plan's trials in it."""
     began = time.perf_counter()
     with plan.set_up() as setup:
         spec, learner = _spec(plan, setup), setup.learner
@@ -63,7 +65,7 @@ def continue_run(
 
 
 def planned_spec(plan: Plan) -> RunSpec:
-    """What `start` would store, once it has been checked."""
+    """Check a plan, and return the spec that `start_run` would store for it."""
     with plan.set_up() as setup:
         return _spec(plan, setup)
 
@@ -95,7 +97,8 @@ def _restore_for_resume(folder: RunFolder, plan: Plan, setup: Setup) -> int | No
     changes.require_same_spaces(folder, learner)
     found = changes.setting_changes(old, new, plan.revised, count + 1)
     changes.require_resumable(folder, new, learner, found)
-    found += (moved := changes.bounds_changes(old, new, count + 1))
+    moved = changes.bounds_changes(old, new, count + 1)
+    found += moved
     found += changes.code_changes(old, new, count + 1)
     if found and count == new.trials:  # No trial will be made with what differs.
         log.warning("%s: it has all its %d trials, so nothing is changed.", folder.path, count)
@@ -113,13 +116,15 @@ def _restore_for_resume(folder: RunFolder, plan: Plan, setup: Setup) -> int | No
 
 
 def _announce(found: Sequence[Change]) -> None:
-    """Before anything moves."""
+    """Tell the user of changes, before anything moves."""
     for sentence in describe_changes(found):
         log.warning("%s", sentence)
 
 
 def _whole_passes(plan: Plan, setup: Setup) -> int:
-    return plan.trials + -plan.trials % setup.built.rig.lanes
+    """Return the plan's number of trials, rounded up to a multiple of the lanes."""
+    lanes = setup.built.rig.lanes
+    return math.ceil(plan.trials / lanes) * lanes
 
 
 def _spec(plan: Plan, setup: Setup) -> RunSpec:

@@ -1,4 +1,4 @@
-"""A run that is under way, as those who watch it get it."""
+"""The interface between a run that is under way and those who watch it."""
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from trialtree.trees.engine.tree import Tree
 
 @dataclass(frozen=True)
 class LiveRun:
+    """The parts of a running run that a `Watcher` may look at."""
+
     folder: Path
     simulated: bool
     tree: Tree
@@ -20,5 +22,7 @@ class LiveRun:
 
 
 class Watcher(Protocol):
+    """An observer of a live run, such as the viewer."""
+
     def watching(self, run: LiveRun) -> AbstractContextManager[object]:
-        """Entered before any device is connected, and left after all have stopped."""
+        """Return a context that is entered before devices connect, and left after all have stopped."""

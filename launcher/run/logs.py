@@ -14,9 +14,13 @@ from trialtree.trees.task import TaskSettings
 
 
 class Logs(ExitStack):
+    """The recording and the TensorBoard log of a run that has `done` trials, as a context."""
+
     def __init__(self, folder: Path, settings: TaskSettings, journal: Journal, done: int) -> None:
         super().__init__()
-        self._journal, self._recording, self._board = journal, None, None
+        self._journal = journal
+        self._recording: Recording | None = None
+        self._board: TensorBoardLog | None = None
         with suppress(sqlite3.Error, ValueError, TypeError):  # A damaged recording stops no run.
             if settings.recording_mb:
                 recording = Recording(folder, "rwc", settings.recording_mb)
@@ -29,10 +33,12 @@ class Logs(ExitStack):
             self._board = self.enter_context(closing(TensorBoardLog(folder, done)))
 
     def record_pass(self, trials: Sequence[Trial]) -> None:
+        """Add the journal of the pass that made these trials to the viewer's recording."""
         if self._recording:
             self._journal.end()
             self._recording.add(trials[0].number, len(trials), self._journal)
 
     def record_scalars(self, records: Sequence[Record]) -> None:
+        """Add stored trials to the TensorBoard log, if there is one."""
         if self._board:
             self._board.add(records)

@@ -55,7 +55,7 @@ def code_digests(setup: Setup) -> dict[str, str]:
         if file and name.partition(".")[0] not in (*LIBRARIES, *sys.stdlib_module_names):
             owner = f"the task {task.name}" if name.startswith(MODULE_PREFIX) else name
             files.setdefault(owner, set()).add(Path(file))
-    theirs = {owner: _digest(_with_neighbours(files[owner])) for owner in sorted(files)}
+    theirs = {owner: _digest(_with_relative_imports(files[owner])) for owner in sorted(files)}
     return {OWN_CODE: _own_digest()} | theirs
 
 
@@ -66,7 +66,7 @@ def _own_digest() -> str:
     return _digest(file for file in files if file.suffix == ".py")
 
 
-def _with_neighbours(files: Iterable[Path]) -> set[Path]:
+def _with_relative_imports(files: Iterable[Path]) -> set[Path]:
     """Source files, and all that they reach by relative imports, even inside functions."""
     found, waiting = set(), list(files)
     while waiting:

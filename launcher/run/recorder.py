@@ -21,24 +21,36 @@ from trialtree.sims.world import World
 CLIP_SECONDS = 1.25
 CLIP_FRAMES = 50
 JPEG_QUALITY = 70
-TRACE_SPACING, LAST_TRACES = 1.25, 3
+TRACE_SPACING = 1.25
+"""The ratio between the numbers of one traced pass and the next."""
+LAST_TRACES = 3
 
 
 class StoreRecorder:
+    """The `Recorder` that skills write to. It stores each pass in a run folder.
+
+    It alone asks the world's referee, so that no skill or learner can.
+    """
+
     def __init__(self, folder: RunFolder, world: World | None) -> None:
         self.trials: list[Trial] = []
         self.records: list[Record] = []
         """What has been stored of this pass."""
         self._folder, self._store = folder, folder.store
         self._world = world
-        self._film: Sequence[Frame] = ()
-        self._zero, self.interference = 0.0, ""
+        self._frames: Sequence[Frame] = ()
+        self._zero = 0.0
+        self.interference = ""
+        """How somebody changed the course of this pass, or empty."""
         self._trace: dict[str, list[ArrayLike]] | None = None
         best = self._store.clip("best")
         self._best = _rank(self._store.record(best.trial)) if best else None
 
     def begin(self, first: int, lanes: int) -> None:
-        self.trials, self.records, self._film = [Trial(first + n) for n in range(lanes)], [], ()
+        """Start a pass, with a trial in each lane, numbered from `first`."""
+        self.trials = [Trial(first + lane) for lane in range(lanes)]
+        self.records = []
+        self._frames = ()
         self.interference = ""
         self._trace = (
             defaultdict(list) if _is_traced(first, lanes, self._folder.spec.trials) else None
@@ -46,23 +58,27 @@ class StoreRecorder:
 
     @property
     def tracing(self) -> bool:
+        """Whether this pass is one of the few whose steps are stored."""
         return self._trace is not None
 
     def trace(self, values: Mapping[str, ArrayLike]) -> None:
+        """Add one step's values to the trace, if this pass has one."""
         if self._trace is not None:
             for name, value in values.items():
                 self._trace[name].append(np.array(value))
 
     def offer_clip(self, frames: Sequence[Frame], zero: float) -> None:
-        self._film, self._zero = frames, zero
+        """Offer this trial's film for storing. `zero` is the rig's time at which its action begins."""
+        self._frames, self._zero = frames, zero
 
     def commit(self) -> list[Trial]:
+        """Store this pass, and return copies of its trials. A second call returns none."""
         if self.records:
             return []
         for trial in self.trials:
             if self.interference:
                 trial.status, trial.message = TrialStatus.INTERFERED, self.interference
-            _settle(trial)
+            _set_final_status(trial)
         verdicts: Sequence[Verdict | None] = [None] * len(self.trials)
         if self._world:
             verdicts = self._world.referee()
@@ -72,21 +88,22 @@ class StoreRecorder:
         if self._trace:
             stacked = {name: np.array(rows) for name, rows in self._trace.items()}
             self._store.add_trace(self.trials[0].number, stacked)
-        if self._film and not self._folder.spec.simulated:
+        if self._frames and not self._folder.spec.simulated:
             path = self._folder.clip(self.trials[0].number)
             with storing(path):
                 path.parent.mkdir(exist_ok=True)
-                write_video(path, self._film, self._zero)
+                write_video(path, self._frames, self._zero)
         return list(map(_copy, self.trials))
 
     def require_unchanged(self) -> None:
+        """Raise TreeError if a skill has written to a trial after it was stored."""
         stored = [record.trial for record in self.records]
         # By their text, since a lost trial may hold a NaN, which equals nothing.
         if stored and repr(stored) != repr(self.trials):
             raise TreeError("it wrote to a trial that was already stored. Put it before Update")
 
     def interfere(self, how: str) -> None:
-        """Somebody has changed the course of this pass."""
+        """Mark this pass as one whose course somebody has changed, and say how."""
         self.interference = self.interference or how
 
     def correct(self, trial: Trial) -> None:
@@ -108,26 +125,26 @@ class StoreRecorder:
             self._store.add([Record(trial, None) for trial in self.trials], {})
 
     def _clips(self, record: Record) -> dict[ClipKind, Clip]:
-        if not self._film or record.trial.status is not TrialStatus.COMPLETED:
+        if not self._frames or record.trial.status is not TrialStatus.COMPLETED:
             return {}
         if self._best is not None and _rank(record) <= self._best:
             return {}
         kinds: list[ClipKind] = ["first", "best"] if self._best is None else ["best"]
         self._best = _rank(record)
-        film = [f for f in self._film if f.time < self._zero + CLIP_SECONDS] or self._film
+        film = [f for f in self._frames if f.time < self._zero + CLIP_SECONDS] or self._frames
         film = film[:: math.ceil(len(film) / CLIP_FRAMES)]
         frames = [(frame.time - film[0].time, _jpeg(frame)) for frame in film]
         return dict.fromkeys(kinds, Clip(record.trial.number, frames))
 
 
 def _is_traced(first: int, lanes: int, total: int) -> bool:
-    """Passes ever further apart, and the last few."""
+    """Return whether to trace this pass: ever fewer as the run goes on, and the last few."""
     done = (first - 1) // lanes
     spaced = done < 2 or int(math.log(done, TRACE_SPACING)) > int(math.log(done - 1, TRACE_SPACING))
     return spaced or first + LAST_TRACES * lanes > total
 
 
-def _settle(trial: Trial) -> None:
+def _set_final_status(trial: Trial) -> None:
     """A trial is completed only if it has a reward, and all that would teach is a number."""
     if trial.status not in (None, TrialStatus.COMPLETED):
         return

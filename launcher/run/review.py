@@ -1,7 +1,7 @@
-"""The operator's say on a trial, at once or later: confirm it, void it or relabel it."""
+"""Correcting trials, at the rig or later: confirming, voiding and relabelling."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.trees.task import Task
 
 CHOICES = {ENTER: "right", "s": "a success", "f": "a failure", "v": "void"}
-WORDS = {True: "a success", False: "a failure", None: "not judged"}
+OUTCOME_NAMES = {True: "a success", False: "a failure", None: "not judged"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Correction:
     """What voiding or relabelling did."""
 
     trials: list[Trial]
-    """As they now stand."""
+    """The corrected trials, as they now stand."""
     retaught: bool
     """Whether the learner was taught all the trials again, as corrected."""
     notes: list[str]
@@ -37,18 +37,19 @@ class Correction:
 
 
 def review(rig: Rig, operator: Operator, trial: Trial, reward_is_success: bool) -> Trial | None:
-    """The corrected trial, or None if the operator leaves it as it is."""
+    """Ask the operator about a trial. Return it corrected, or None if it is right."""
     question = f"Trial {trial.number} was {_outcome(trial)}. Stand clear, then answer."
     key = rig.finish(operator.choose(question, CHOICES))
     if key == "v":
         return _voided(trial)
-    if key == ENTER or (success := key == "s") == trial.success:
+    success = key == "s"
+    if key == ENTER or success == trial.success:
         return None
     return _relabelled(trial, success, None, reward_is_success)
 
 
 def void(
-    run: File, trials: int | Sequence[int], *, reason: str = "", task: TaskSource | None = None
+    run: File, trials: int | Iterable[int], *, reason: str = "", task: TaskSource | None = None
 ) -> Correction:
     """Strike out recorded trials, and teach the learner again without them. Nothing moves.
 
@@ -57,13 +58,19 @@ def void(
         trials: Their numbers, counted from 1.
         reason: For their rows' messages.
         task: The run's task, if it has moved or was made in Python.
+
+    Returns:
+        The trials as they now stand, and what became of the learner.
+
+    Raises:
+        InputError: A trial does not exist, or the run is in use. Nothing has changed.
     """
     return _correct(run, trials, task, lambda trial, _: _voided(trial, reason))
 
 
 def relabel(
     run: File,
-    trials: int | Sequence[int],
+    trials: int | Iterable[int],
     *,
     success: bool | None = None,
     reward: float | None = None,
@@ -81,6 +88,12 @@ def relabel(
         reward: Their reward. Without it, it changes only in a task whose reward is the success.
         reason: For their rows' messages.
         task: The run's task, if it has moved or was made in Python.
+
+    Returns:
+        The trials as they now stand, and what became of the learner.
+
+    Raises:
+        InputError: A trial does not exist, or the run is in use. Nothing has changed.
     """
     if success is None and reward is None:
         raise InputError("say what is right: a success, a failure or a reward")
@@ -96,11 +109,11 @@ def relabel(
 
 def _correct(
     run: File,
-    numbers: int | Sequence[int],
+    numbers: int | Iterable[int],
     task: TaskSource | None,
     correction: Callable[[Trial, Task], Trial],
 ) -> Correction:
-    numbers = list(dict.fromkeys(numbers)) if isinstance(numbers, Sequence) else [numbers]
+    numbers = list(dict.fromkeys(numbers)) if isinstance(numbers, Iterable) else [numbers]
     with RunFolder.write(Path(run)) as folder, stored_plan(folder, task).set_up() as setup:
         store, learner, originals = folder.store, setup.learner, folder.store.originals()
         require_same_spaces(folder, learner)
@@ -113,7 +126,8 @@ def _correct(
             trial = record.trial
             if trial.status is TrialStatus.VOID:
                 trial = originals.get(number, trial)
-            corrected.append(trial := correction(trial, setup.task))
+            trial = correction(trial, setup.task)
+            corrected.append(trial)
             if trial.status is TrialStatus.VOID and record.trial.status is not TrialStatus.VOID:
                 continue
             if trial.status is not TrialStatus.COMPLETED:
@@ -130,7 +144,9 @@ def _correct(
 
 
 def _outcome(trial: Trial) -> str:
-    outcome = WORDS[trial.success] if trial.status is TrialStatus.COMPLETED else str(trial.status)
+    outcome = (
+        OUTCOME_NAMES[trial.success] if trial.status is TrialStatus.COMPLETED else str(trial.status)
+    )
     return f"{outcome} ({trial.message})" if trial.message else outcome
 
 

@@ -26,14 +26,20 @@ from trialtree.skills.context import Context
 from trialtree.skills.learning import end_pass
 from trialtree.trees.engine.tree import Tree
 
-CHECKPOINT_SECONDS, CHECKPOINT_SHARE = 1.0, 0.02
+CHECKPOINT_SECONDS = 1.0
+"""The minimum time between a simulated run's checkpoints."""
+CHECKPOINT_SHARE = 0.02
+"""The maximum share of a simulated run's time that goes into checkpoints."""
 EVALUATION_STREAMS = 2**40
 """Added to an evaluation's trial numbers, so that it never meets the noise that it trained on."""
 
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a run has come. For a sweep it counts runs, and successes are those that finished."""
+
     run: Path
+    """The folder of the run or the sweep."""
     done: int
     total: int
     successes: int | None
@@ -50,7 +56,15 @@ def run_trials(
     on_progress: OnProgress,
     watchers: Sequence[Watcher] = (),
 ) -> None:
-    """Go on from `done` trials, which the learner must know of, to the run's number."""
+    """Connect the rig, and make trials until the run has as many as its spec asks for.
+
+    Args:
+        setup: The rig, tree and learner.
+        folder: The run, open for writing.
+        done: How many trials the learner knows of. Stored trials after these are recomputed.
+        on_progress: Called at the start, and after each pass.
+        watchers: Observers of the live run.
+    """
     spec, rig = folder.spec, setup.built.rig
     recorded = folder.store.count()
     successes = _count_successes(islice(folder.store.records(), done))
@@ -85,7 +99,8 @@ def run_trials(
             _run_pass(tree, context, recorder)
             if done < recorded and not all(map(folder.store.holds, recorder.records)):
                 done = _keep_stored_trials(setup.learner, folder, done + 1)
-                successes, unique = _count_successes(folder.store.records()), True
+                successes = _count_successes(folder.store.records())
+                irreproducible = True
             else:
                 logs.record_pass(recorder.trials)
                 _review_with_operator(setup, folder, recorder)
@@ -93,8 +108,8 @@ def run_trials(
                 done += rig.lanes
                 successes = _count_successes(recorder.records, successes)
                 # A simulator can recompute what came after a checkpoint, unless it was forced.
-                unique = not spec.simulated or bool(recorder.interference)
-            if unique or time.monotonic() > due_at or done >= spec.trials:
+                irreproducible = not spec.simulated or bool(recorder.interference)
+            if irreproducible or time.monotonic() > due_at or done >= spec.trials:
                 due_at = _checkpoint(folder, done, setup.learner)
             on_progress(Progress(folder.path, done, spec.trials, successes))
 
@@ -157,6 +172,7 @@ def _checkpoint(folder: RunFolder, done: int, learner: Learner) -> float:
 
 
 def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> None:
+    """Give the world, devices, faults, learner and skills their own streams for a trial."""
     key = trial if spec.learning else trial + EVALUATION_STREAMS
     setup.built.begin_trial(spec.seed, key)
     for role, device in setup.built.faults.items():
@@ -167,6 +183,7 @@ def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> No
 
 
 def _review_with_operator(setup: Setup, folder: RunFolder, recorder: StoreRecorder) -> None:
+    """Let a real operator confirm, void or relabel the trial that has just ended."""
     if (person := setup.built.person) is None:
         return
     [trial] = recorder.trials

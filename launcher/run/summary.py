@@ -16,45 +16,54 @@ RECENT_TRIALS = 20
 
 @dataclass(frozen=True)
 class Result:
-    """Successes are the referee's where there is one, and every trial counts.
+    """A summary of a run, as `run`, `resume` and `evaluate` return it.
 
-    If nothing judged any trial, the successes and their rates are None.
+    Every trial counts, and a success is the referee's where there is one. If nothing judged any
+    trial, the successes and their rates are None.
     """
 
     task: str
     learner: str
     seed: int
     trials: int
+    """How many trials the run has in all."""
     successes: int | None
     success_rate: float | None
+    """The share of all trials that succeeded, from 0 to 1."""
     first_success: int | None
+    """The number of the first trial that succeeded, counted from 1, or None."""
     recent_success_rate: float | None
-    """Over the last 20 trials."""
+    """The share of the last 20 trials that succeeded."""
     mean_reward: float | None
-    """Over the completed trials, or None if there are none."""
+    """The mean over the completed trials, or None if there are none."""
     recent_mean_reward: float | None
-    """Over those of the last 20 trials that were completed."""
+    """The mean over those of the last 20 trials that were completed."""
     statuses: dict[str, int]
+    """How many trials have each status."""
     simulated: bool
+    """Whether every device was simulated."""
     notes: list[str]
     """Sentences on what was not judged, what changed from which trial on, and corrections."""
     seconds: float
-    """Of this call alone."""
+    """The wall-clock time of this call alone."""
     run: Path
+    """The absolute path of the run's folder."""
 
 
 def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
     """Sum up a run's rows. `seconds` is how long the caller ran it for."""
-    won: list[bool] = []
+    succeeded: list[bool] = []
     rewards: list[float | None] = []
     statuses: Counter[str] = Counter()
-    judged, unjudged = False, 0
+    judged = False
+    unjudged = 0
     for record in folder.store.records():
-        won.append(record.success)
+        succeeded.append(record.success)
         rewards.append(counted_reward(record))
         statuses[str(record.trial.status)] += 1
         judged |= record.judged
-        unjudged += record.trial.status is TrialStatus.COMPLETED and not record.judged
+        if record.trial.status is TrialStatus.COMPLETED and not record.judged:
+            unjudged += 1
     notes = []
     if unjudged and judged:
         notes.append(
@@ -70,11 +79,11 @@ def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
         task=folder.spec.task,
         learner=folder.spec.learner,
         seed=folder.spec.seed,
-        trials=len(won),
-        successes=sum(won) if judged else None,
-        success_rate=_mean(won) if judged else None,
-        first_success=won.index(True) + 1 if any(won) else None,
-        recent_success_rate=_mean(won[-RECENT_TRIALS:]) if judged else None,
+        trials=len(succeeded),
+        successes=sum(succeeded) if judged else None,
+        success_rate=_mean(succeeded) if judged else None,
+        first_success=succeeded.index(True) + 1 if any(succeeded) else None,
+        recent_success_rate=_mean(succeeded[-RECENT_TRIALS:]) if judged else None,
         mean_reward=_mean(rewards),
         recent_mean_reward=_mean(rewards[-RECENT_TRIALS:]),
         statuses=dict(statuses),
@@ -110,7 +119,7 @@ def summary_lines(result: Result) -> list[str]:
 
 
 def number(value: float | None) -> str:
-    """A reward, for people to read."""
+    """Format a reward for people to read."""
     return "unknown" if value is None else f"{value:.4g}"
 
 

@@ -7,10 +7,11 @@ from trialtree.learners.learner import Learner, Proposer, teach
 
 
 def catch_up(learner: Learner, folder: RunFolder, from_scratch: bool = False) -> int:
-    """Give a learner all that a run has taught, and return how many trials the run has.
+    """Restore a run's learner, teach it the trials after its checkpoint, and return their total.
 
-    It starts from the checkpoint. If that was taught a trial which has since been corrected, or
-    with `from_scratch`, it starts from the run's beginning where it can. It must then be newly made.
+    Where it can, it starts from the run's beginning instead: with `from_scratch`, or if the
+    checkpoint was taught a trial that has since been corrected. The learner must then be newly
+    made.
     """
     if (from_scratch or folder.checkpoint_is_stale()) and not why_not_retrainable(learner, folder):
         done = folder.restore(learner, START) if folder.spec.parent else 0

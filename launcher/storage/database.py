@@ -33,6 +33,7 @@ class Database:
             self._cleanup = self._cleanup.pop_all()
 
     def close(self) -> None:
+        """Close the file, and remove its journal or its temporary copy."""
         self._cleanup.close()
 
     def _connect(self, path: Path, mode: Mode) -> None:

@@ -1,4 +1,4 @@
-"""A row for each trial."""
+"""Exporting a run as a table, with a row for each trial."""
 
 import csv
 import json
@@ -19,10 +19,17 @@ FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def rows(run: str | Path) -> Iterator[Row]:
-    """Every row has every column, with None where a trial has no value.
+    """Yield a dict for each trial of a run folder, in order. The run may still be going.
 
-    A run that the operator corrected also has the columns `original_status`, `original_reward`
-    and `original_success`, which hold what a corrected trial's row first said.
+    The keys are `trial`, `status`, `reward`, `success` and `true_success`, then the parameters, the
+    measurements, the referee's measurements as `true_...`, and `message`. Every row has every key,
+    with None where a trial has no value.
+
+    A run that the operator corrected also has `original_status`, `original_reward` and
+    `original_success`, which hold what a corrected trial's row first said.
+
+    Raises:
+        InputError: The folder is not a run, or is damaged.
     """
     with RunFolder.read(Path(run)) as folder:
         records, originals = list(folder.store.records()), folder.store.originals()
@@ -50,11 +57,13 @@ def rows(run: str | Path) -> Iterator[Row]:
 
 
 def write_jsonl(table: Iterable[Row], out: TextIO) -> None:
+    """Write each row as a line of JSON."""
     for row in table:
         out.write(json.dumps(row) + "\n")
 
 
 def write_csv(table: Iterable[Row], out: TextIO) -> None:
+    """Write rows as CSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
     table = list(table)
     columns = list(dict.fromkeys(name for row in table for name in row)) or FIRST_COLUMNS
     writer = csv.writer(out, lineterminator="\n")
@@ -69,7 +78,7 @@ def _values(record: Record) -> list[dict[str, Value | None]]:
     taken = set(RESERVED_COLUMNS)
     groups = []
     for values in (record.trial.parameters, record.trial.measurements, true_values):
-        groups.append({name + "_" * (name in taken): _finite(v) for name, v in values.items()})
+        groups.append({f"{n}_" if n in taken else n: _finite(v) for n, v in values.items()})
         taken |= groups[-1].keys()
     return groups
 

@@ -5,7 +5,10 @@ from typing import Any
 
 
 def upgraded_settings(stored: dict[str, Any]) -> dict[str, Any]:
-    """A run stores every setting, so one that it lacks was added after it was made."""
+    """Return a run's settings, with those added since set to what was then implied.
+
+    A run stores every setting, so one that it lacks was added after it was made.
+    """
     settings = deepcopy(stored)
     world = settings.get("rig", {}).get("world", {})
     if world.get("name") == "gymnasium":

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from trialtree.core.errors import InputError
 from trialtree.launcher.storage.database import Database, Mode
-from trialtree.trees.engine.journal import MAX_EVENTS, Journal, Note
+from trialtree.trees.engine.journal import EVENT_LENGTH, MAX_EVENTS, Journal, Note
 
 RECORDING = "recording.sqlite"
 SCHEMA = """CREATE TABLE IF NOT EXISTS passes (
@@ -33,17 +33,23 @@ EVICTED_SHARE = 0.1
 
 @dataclass(frozen=True, eq=False)
 class RecordedPass:
+    """One pass of the tree, as the journal had it."""
+
     trial: int
-    """The first lane's."""
+    """The number of the first lane's trial."""
     lanes: int
     verdict: int | None
+    """The index of the event at which that trial was judged."""
     events: NDArray[Any]
+    """Records of the type EVENT."""
     notes: dict[int, Note]
     pictures: bytes
     """A scene's `jpeg` is where its picture begins and ends in these."""
 
 
 class Recording(Database):
+    """The viewer's recording in a run folder. To write to it, give its size in `megabytes`."""
+
     def __init__(self, folder: Path, mode: Mode, megabytes: int = 0) -> None:
         super().__init__(folder / RECORDING, mode, durable=False)
         self._folder = folder
@@ -55,6 +61,7 @@ class Recording(Database):
     @classmethod
     @contextmanager
     def read(cls, folder: Path) -> Iterator["Recording"]:
+        """Open it read-only for a block, and raise InputError if it is missing or damaged."""
         try:
             with closing(cls(folder, "ro")) as recording:
                 yield recording
@@ -64,10 +71,12 @@ class Recording(Database):
             raise InputError(problem) from None
 
     def add(self, trial: int, lanes: int, journal: Journal) -> None:
-        """When it is full, the oldest passes make room."""
-        events = np.empty(len(journal.events) // 4, EVENT)
+        """Store a pass, evicting the oldest if it is full. A failure to write is ignored."""
+        events = np.empty(len(journal.events) // EVENT_LENGTH, EVENT)
         for name, column in zip(
-            EVENT.names or (), np.frombuffer(journal.events).reshape(-1, 4).T, strict=True
+            EVENT.names or (),
+            np.frombuffer(journal.events).reshape(-1, EVENT_LENGTH).T,
+            strict=True,
         ):
             events[name] = column
         totals = journal.totals.astype("<f8")
@@ -78,16 +87,20 @@ class Recording(Database):
         )
         with suppress(sqlite3.Error, OSError):
             while shutil.disk_usage(self._folder).free > SPARE_DISK_BYTES:
-                if self._fits((trial, lanes, journal.verdict, *packed)) or not self._evict_oldest():
+                if (
+                    self._try_insert((trial, lanes, journal.verdict, *packed))
+                    or not self._evict_oldest()
+                ):
                     break
 
     def totals(self, before: int = 2**62) -> NDArray[np.float64] | None:
-        """Rows of ends, failures and seconds, with a column for each node."""
+        """Return the journal's totals, of shape (3, nodes), as they last stood before a trial."""
         query = "SELECT totals FROM passes WHERE trial < ? ORDER BY trial DESC LIMIT 1"
         row = self._db.execute(query, [before]).fetchone()
         return np.frombuffer(row[0], "<f8").reshape(3, -1) if row else None
 
     def pass_of(self, trial: int) -> RecordedPass | None:
+        """Return the pass in which a trial was made, or None if it was not kept."""
         query = "SELECT * FROM passes WHERE trial <= ? ORDER BY trial DESC LIMIT 1"
         if (row := self._db.execute(query, [trial]).fetchone()) is None or trial >= row[0] + row[1]:
             return None
@@ -96,7 +109,7 @@ class Recording(Database):
         indexed = {int(index): note for index, note in json.loads(notes).items()}
         return RecordedPass(first, lanes, verdict, np.frombuffer(events, EVENT), indexed, pictures)
 
-    def _fits(self, row: tuple[object, ...]) -> bool:
+    def _try_insert(self, row: tuple[object, ...]) -> bool:
         try:
             with self._db:
                 self._db.execute("INSERT OR REPLACE INTO passes VALUES (?, ?, ?, ?, ?, ?, ?)", row)

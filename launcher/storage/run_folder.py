@@ -24,11 +24,19 @@ from trialtree.learners.learner import Learner, State
 
 M = TypeVar("M", bound=BaseModel)
 MIN_FREE_BYTES = 32 * 2**20
-SPEC, TRIALS, CHECKPOINT, LOCK = "run.json", "trials.sqlite", "learner.safetensors", ".lock"
+SPEC = "run.json"
+TRIALS = "trials.sqlite"
+CHECKPOINT = "learner.safetensors"
+LOCK = ".lock"
 START = "start.safetensors"
 
 
 class RunFolder:
+    """An open run: its `path`, its `spec` from run.json, its `store` of trials, and checkpoints.
+
+    Get one from `create`, `read` or `write`, in a `with` block.
+    """
+
     def __init__(self, path: Path, spec: RunSpec, store: Store) -> None:
         self.path = path
         self.spec = spec
@@ -37,6 +45,7 @@ class RunFolder:
     @classmethod
     @contextmanager
     def create(cls, path: Path | None, spec: RunSpec, state: State) -> Iterator["RunFolder"]:
+        """Make and lock a new run, at `path` or else under runs/, with the learner's first state."""
         path = _claim(path) if path else _claim_default(spec)
         with locked(path):
             if (path / TRIALS).exists():  # Another process claimed it in the same instant.
@@ -63,17 +72,18 @@ class RunFolder:
     @classmethod
     @contextmanager
     def write(cls, path: Path) -> Iterator["RunFolder"]:
-        """Open a run to go on with it."""
+        """Open and lock a run, to continue or correct it."""
         with cls.read(path) as folder:
             folder.store.count()  # A damaged file is refused before anything writes to it.
         with locked(path), closing(Store(path / TRIALS, "rw")) as store:
             yield cls(path, _read_spec(path), store)
 
     def clip(self, trial: int) -> Path:
-        """Where a real trial's whole film is kept."""
+        """Return the path at which a real trial's whole film is kept."""
         return self.path / "clips" / f"{trial:06}.mp4"
 
     def save_spec(self, spec: RunSpec) -> None:
+        """Replace run.json atomically."""
         if spec.rig_source.files:
             here = spec.rig_source.model_copy(update={"run": str(self.path.resolve())})
             spec = spec.model_copy(update={"rig_source": here})
@@ -81,7 +91,11 @@ class RunFolder:
         self.spec = spec
 
     def save_checkpoint(self, trials: int, state: State) -> None:
-        """The learner as it is after this many trials."""
+        """Replace the checkpoint atomically with the learner's state after this many trials.
+
+        Raises:
+            TreeError: The state holds NaN or infinity. The old checkpoint stays.
+        """
         arrays = {name: np.asarray(array, order="C") for name, array in state.items()}
         for name, array in arrays.items():
             # Minus infinity is how a best score begins.
@@ -90,23 +104,24 @@ class RunFolder:
                 raise TreeError(
                     f"{problem}. Its last good state is kept in {self.path / CHECKPOINT}"
                 )
-        known = {"trials": str(trials)}
+        metadata = {"trials": str(trials)}
         # Only if there are any, since two keys are written in either order and the bytes vary.
         if corrections := len(self.store.superseded()):
-            known["corrections"] = str(corrections)
-        write_atomically(self.path / CHECKPOINT, safetensors.numpy.save(arrays, metadata=known))
+            metadata["corrections"] = str(corrections)
+        write_atomically(self.path / CHECKPOINT, safetensors.numpy.save(arrays, metadata=metadata))
 
     def keep_start(self) -> None:
         """Keep the checkpoint from before the first trial, to teach it all the trials again."""
         write_atomically(self.path / START, (self.path / CHECKPOINT).read_bytes())
 
     def load_checkpoint(self, name: str = CHECKPOINT) -> tuple[int, State]:
+        """Return after how many trials a checkpoint was saved, and the state in it."""
         with self._checkpoint(name) as file:
             names = file.keys()
             return int(file.metadata()["trials"]), {n: file.get_tensor(n) for n in names}
 
     def restore(self, learner: Learner, name: str = CHECKPOINT) -> int:
-        """Returns after how many trials the checkpoint was made."""
+        """Load a checkpoint into a learner, and return after how many trials it was saved."""
         done, state = self.load_checkpoint(name)
         try:
             learner.restore(state)
@@ -115,14 +130,14 @@ class RunFolder:
         return done
 
     def checkpoint_is_stale(self) -> bool:
-        """Whether it was taught a trial that has been corrected since."""
+        """Return whether the checkpoint was taught a trial that has been corrected since."""
         with self._checkpoint(CHECKPOINT) as file:
-            known = file.metadata()
-            later = self.store.superseded()[int(known.get("corrections", 0)) :]
-            return any(trial.number <= int(known["trials"]) for trial in later)
+            metadata = file.metadata()
+            later = self.store.superseded()[int(metadata.get("corrections", 0)) :]
+            return any(trial.number <= int(metadata["trials"]) for trial in later)
 
     def require_room(self) -> None:
-        """Before a trial, so that none is made that could not be stored."""
+        """Raise StorageError if the disk is too full to be sure of storing another trial."""
         if (free := shutil.disk_usage(self.path).free) < MIN_FREE_BYTES:
             raise StorageError(
                 f"{self.path}: the disk has only {free / 2**20:.0f} MB free. Make room"
@@ -149,6 +164,7 @@ def _read_spec(path: Path) -> RunSpec:
 
 
 def read_versioned(model: type[M], file: Path) -> M:
+    """Read a JSON file into a model. Raise InputError if it is damaged or of a newer format."""
     try:
         data = json.loads(file.read_bytes())
         if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
@@ -174,6 +190,7 @@ def _claim_default(spec: RunSpec) -> Path:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
+    """Hold a folder's lock during the block. Raise InputError if another process has it."""
     lock = FileLock(path / LOCK, blocking=False)
     try:
         lock.acquire()

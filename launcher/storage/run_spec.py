@@ -50,6 +50,7 @@ class Spaces(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
+        """Describe a problem's parameters, context and observations."""
         seen = problem.observations
         if isinstance(seen, Box):
             observations = _bounds(seen)
@@ -103,11 +104,11 @@ class RunSpec(BaseModel, frozen=True):
     success_hint: str = ""
     """The world's advice on how to define a success."""
     changes: list[Change] = []
-    """How it came to stand so, the oldest first."""
+    """What was changed in the course of the run, the oldest first."""
     tree: Node
 
     def before(self, trial: int, kind: Kind) -> dict[str, Any]:
-        """By name, the value at this trial of each thing of a kind that changed after it."""
+        """Return, by name, the value at this trial of each thing of a kind that changed later."""
         later = [c for c in self.changes if c.kind == kind and c.trial > trial]
         return {change.name: change.before for change in reversed(later)}
 

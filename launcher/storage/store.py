@@ -34,7 +34,7 @@ ORIGINALS = """CREATE TABLE IF NOT EXISTS originals (
     true_success INTEGER, true_measurements TEXT, corrected_at TEXT
 )"""
 SUCCEEDED = "coalesce(true_success, success)"
-"""NULL where nothing judged the trial."""
+"""SQL for whether a trial succeeded, by the referee or else the robot. NULL if neither said."""
 ROWS_PER_READ = 1000
 """A reader holds up the run's next commit, so it takes a few rows and lets go."""
 ClipKind = Literal["first", "best"]
@@ -42,6 +42,8 @@ ClipKind = Literal["first", "best"]
 
 @dataclass(frozen=True)
 class Record:
+    """A stored trial, with the referee's verdict if there was a referee."""
+
     trial: Trial
     verdict: Verdict | None
 
@@ -65,12 +67,16 @@ class Record:
 
 @dataclass(frozen=True)
 class Clip:
+    """A short film of one trial, for the report."""
+
     trial: int
     frames: list[tuple[float, bytes]]
-    """Seconds from the clip's start, and a JPEG."""
+    """For each frame, the seconds from the clip's start, and a JPEG."""
 
 
 class Store(Database):
+    """A run's trials.sqlite. Each write is one transaction, which outlives a power cut."""
+
     def __init__(self, path: Path, mode: Mode) -> None:
         with nullcontext() if mode == "ro" else storing(path):
             super().__init__(path, mode, durable=True)
@@ -130,24 +136,29 @@ class Store(Database):
         return {trial.number: trial for trial in reversed(self.superseded())}
 
     def add_trace(self, trial: int, trace: Trace) -> None:
+        """Store the per-step arrays of the pass that begins with this trial."""
         np.savez_compressed(data := BytesIO(), allow_pickle=False, **trace)
         with storing(self._path), self._db:
             self._db.execute("INSERT OR IGNORE INTO traces VALUES (?, ?)", [trial, data.getvalue()])
 
     def traces(self) -> dict[int, Trace]:
+        """Return the stored traces, by the number of their first trial."""
         rows = self._db.execute("SELECT * FROM traces ORDER BY trial").fetchall()
         return {trial: dict(np.load(BytesIO(data), allow_pickle=False)) for trial, data in rows}
 
     def count(self) -> int:
+        """Return how many trials are stored."""
         return int(self._db.execute("SELECT coalesce(max(trial), 0) FROM trials").fetchone()[0])
 
     def records(self, after: int = 0) -> Iterator[Record]:
+        """Yield the trials that follow the first `after`, in order."""
         query = "SELECT * FROM trials WHERE trial > ? ORDER BY trial LIMIT ?"
         while rows := self._db.execute(query, [after, ROWS_PER_READ]).fetchall():
             yield from (_record(*row) for row in rows)
             after = rows[-1][0]
 
     def record(self, trial: int) -> Record:
+        """Return the trial of this number, which must exist."""
         return _record(
             *self._db.execute("SELECT * FROM trials WHERE trial = ?", [trial]).fetchone()
         )
@@ -161,11 +172,13 @@ class Store(Database):
 
     def failure_after(self, trial: int) -> int:
         """The next trial that failed or was lost, or 0."""
-        query = f"SELECT trial FROM trials WHERE trial > ? AND (status != 'completed' OR NOT {SUCCEEDED})"
+        failed = f"(status != 'completed' OR NOT {SUCCEEDED})"
+        query = f"SELECT trial FROM trials WHERE trial > ? AND {failed}"
         row = self._db.execute(f"{query} ORDER BY trial LIMIT 1", [trial]).fetchone()
         return int(row[0]) if row else 0
 
     def clip(self, kind: ClipKind) -> Clip | None:
+        """Return the clip of the first or the best trial, or None if there is none."""
         query = "SELECT trial, time, jpeg FROM clips WHERE kind = ? ORDER BY time"
         rows = self._db.execute(query, [kind]).fetchall()
         return Clip(rows[0][0], [row[1:] for row in rows]) if rows else None

@@ -11,6 +11,8 @@ EXTRA = "tensorboard"
 
 
 class TensorBoardLog:
+    """An event file in a run folder that already has `done` trials."""
+
     def __init__(self, folder: Path, done: int) -> None:
         writers = import_extra("tensorboard.summary.writer.event_file_writer", EXTRA)
         self._events = import_extra("tensorboard.compat.proto.event_pb2", EXTRA)
@@ -20,6 +22,7 @@ class TensorBoardLog:
         self._writer.add_event(self._events.Event(step=done + 1, session_log=restart))
 
     def add(self, records: Sequence[Record]) -> None:
+        """Log each trial's success, reward and measurements, at the step of its number."""
         for record in records:
             event = self._events.Event(step=record.trial.number, wall_time=time.time())
             numbers = {f"measured/{name}": v for name, v in record.trial.measurements.items()}
@@ -33,4 +36,5 @@ class TensorBoardLog:
             self._writer.add_event(event)
 
     def close(self) -> None:
+        """Flush and close the file."""
         self._writer.close()

@@ -22,13 +22,18 @@ from trialtree.launcher.sweep.workers import in_processes, in_this_process
 
 @dataclass(frozen=True)
 class SweepResult:
+    """What a call of `sweep` did."""
+
     folder: Path
+    """The sweep's folder, which `write_report` takes."""
     runs: int
+    """How many were asked for: one for each seed of each variant."""
     failures: dict[str, str]
-    """Why, by variant and seed."""
+    """Why each failed run failed, by a text that names its variant and seed."""
     notes: list[str]
     """Sentences on runs that are not pooled, because their code or their libraries differ."""
     seconds: float
+    """The wall-clock time of this call."""
 
 
 def sweep(
@@ -49,7 +54,31 @@ def sweep(
     cluster: str | None = None,
     on_progress: OnProgress = lambda _: None,
 ) -> SweepResult:
-    """Run a task, or a sweep file, over learners, a grid and seeds. The same call resumes it."""
+    """Run each learner at each point of a grid, on each seed. The same call again resumes it.
+
+    A run that fails is listed in the result, and the others go on, except on a real rig.
+
+    Args:
+        task: A registered name, the folder of a task.py, or a sweep's TOML file.
+        learner: The learners to compare, as a list or as "a,b".
+        seeds: A list, or a text such as "0-19" or "0,1,5". By default, 0 to 4.
+        grid: The values to compare, by a setting's dotted key. Every combination is run.
+        trials: The length of each run.
+        preset: As for `run`.
+        rig: As for `run`.
+        config: As for `run`.
+        settings: As for `run`.
+        tree: A tree file, in place of the task's.
+        eval_trials: If given, each run is then evaluated on this many trials.
+        out: The sweep's folder. By default, a new one under runs/.
+        workers: How many processes to use. By default, as many as the cores allow.
+        cluster: The address of a Dask scheduler to send the runs to.
+        on_progress: Called with a `Progress` that counts runs, whenever one ends.
+
+    Raises:
+        InputError: A variant is wrong, or differs from the one of its name in `out`. Nothing has
+            been run.
+    """
     began = time.perf_counter()
     file = Path(task) if str(task).lower().endswith(".toml") else None
     paths = {"task": None if file else task, "rig": rig, "config": config, "tree": tree}
@@ -79,20 +108,24 @@ def sweep(
         whole.save(folder)
         # Only what was asked for now, since a stored sweep may name anyone's code.
         jobs = list(asked.jobs(folder))
-        left = sorted((job for job in jobs if not job.done), key=lambda job: job.seed)
-        for job in left:
+        pending = sorted((job for job in jobs if not job.done), key=lambda job: job.seed)
+        for job in pending:
             (job.folder / FAILED).unlink(missing_ok=True)
-        done = finished = len(jobs) - len(left)
+        done = finished = len(jobs) - len(pending)
         on_progress(Progress(folder, done, len(jobs), finished))
-        if left:
+        if pending:
             if cluster:
-                ending = on_cluster(left, cluster)
+                results = on_cluster(pending, cluster)
+            elif real:
+                results = in_this_process(pending)
             else:
-                ending = in_this_process(left) if real else in_processes(left, workers)
-            with closing(ending):
-                for job in ending:
-                    done, finished = done + 1, finished + (job.failure is None)
+                results = in_processes(pending, workers)
+            with closing(results):
+                for job in results:
+                    done += 1
+                    if job.failure is None:
+                        finished += 1
                     on_progress(Progress(folder, done, len(jobs), finished))
-    failures = {f"{job.name}, seed {job.seed}": why for job in left if (why := job.failure)}
+    failures = {f"{job.name}, seed {job.seed}": why for job in pending if (why := job.failure)}
     notes = Versions([job.stored_specs() for job in whole.jobs(folder) if job.done]).notes
     return SweepResult(folder, len(jobs), failures, notes, time.perf_counter() - began)

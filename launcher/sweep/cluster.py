@@ -23,6 +23,7 @@ _ONE_AT_A_TIME = Lock()
 
 
 def on_cluster(jobs: Sequence[SweepJob], address: str) -> Generator[SweepJob, None, None]:
+    """Run jobs through the Dask scheduler at `address`, and yield each when it has ended."""
     distributed = import_extra("distributed", "cluster")
     references = {job.variant.spec.task_reference for job in jobs}
     tasks = {name: _pack_task(Path(name)) for name in references if Path(name).is_absolute()}
@@ -66,6 +67,7 @@ def on_cluster(jobs: Sequence[SweepJob], address: str) -> Generator[SweepJob, No
 
 
 def _work(job: SweepJob, begun: bytes, task: bytes | None) -> bytes:
+    """On a worker: unpack a job and its task, run it, and return its folder as an archive."""
     with _ONE_AT_A_TIME, TemporaryDirectory() as scratch:
         job, task_folder = replace(job, folder=Path(scratch, "job")), Path(scratch, "task")
         ZipFile(BytesIO(begun)).extractall(job.folder)
@@ -76,7 +78,7 @@ def _work(job: SweepJob, begun: bytes, task: bytes | None) -> bytes:
 
 
 def _unpack_result(job: SweepJob, archive: bytes) -> None:
-    """Whole or not at all, and with paths that mean something on this machine."""
+    """Replace a job's folder with a worker's archive, and point its paths at this machine."""
     arriving = job.folder.with_suffix(".partial")
     shutil.rmtree(arriving, ignore_errors=True)
     ZipFile(BytesIO(archive)).extractall(arriving)

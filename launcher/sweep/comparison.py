@@ -1,4 +1,4 @@
-"""A sweep's variants in numbers."""
+"""Comparing a sweep's variants: summaries, learning curves and paired tests."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -23,14 +23,19 @@ from trialtree.launcher.sweep.statistics import (
 )
 from trialtree.launcher.sweep.versions import Versions
 
-BLOCKS, MAX_PAIRED = 40, 12
+BLOCKS = 40
+"""How many blocks of trials a curve averages over."""
+MAX_PAIRED = 12
 COUNTS = ("first_success", "trials_to_goal")
+"""The measures that count trials, for which fewer is better."""
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
+    """A learning curve: the mean over seeds in each block of trials, with its 95% interval."""
+
     trials: Array
-    """The last of each block."""
+    """The number of the last trial in each block."""
     mean: Array
     low: Array
     high: Array
@@ -38,16 +43,20 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class SeedOutcome:
+    """What one seed of one variant achieved."""
+
     successes: Array
     """1 or 0 for each trial, or all NaN where nothing judged any."""
     rewards: Array
     """NaN for a trial that was not completed."""
     numbers: dict[str, float]
-    """Those of its measures that are known."""
+    """The value of each measure that is known, such as "final_rate"."""
     cpu_seconds: float
 
 
 class Comparison:
+    """The statistics of the finished runs in a sweep's folder."""
+
     def __init__(self, folder: Path) -> None:
         self.folder, self.sweep = folder, Sweep.read(folder)
         self.outcomes: dict[str, dict[int, SeedOutcome]] = defaultdict(dict)
@@ -74,11 +83,12 @@ class Comparison:
         return {seed: run.numbers[measure] for seed, run in runs if measure in run.numbers}
 
     def values(self, name: str, measure: str) -> Array:
+        """Return a group's values of a measure, as an array over the seeds that have one."""
         return np.array(list(self.by_seed(name, measure).values()))
 
     @cached_property
     def summary(self) -> list[Row]:
-        """A median for counts of trials, and a mean for rates and rewards."""
+        """A row for each group and measure: the median of counts, or else the mean."""
         table = []
         for name in self.outcomes:
             for measure in self.measures(name):
@@ -92,7 +102,10 @@ class Comparison:
 
     @cached_property
     def tests(self) -> list[Row]:
-        """Paired by seed, since one seed gives every variant the same start and the same noise."""
+        """A row for each sign test between two groups on one measure.
+
+        They are paired by seed, since a seed gives every variant the same start and noise.
+        """
         pairs = combinations(self.outcomes, 2)
         if len(self.outcomes) > MAX_PAIRED:  # Then each is tested against the first alone.
             pairs = islice(pairs, len(self.outcomes) - 1)  # type: ignore[assignment]
@@ -114,6 +127,7 @@ class Comparison:
         ]
 
     def measures(self, name: str) -> list[str]:
+        """Return the names of the measures that any run of a group has."""
         return list(dict.fromkeys(m for run in self.outcomes[name].values() for m in run.numbers))
 
     def _outcome(self, job: SweepJob) -> SeedOutcome:
@@ -131,6 +145,7 @@ class Comparison:
         return SeedOutcome(successes, rewards, numbers, done.cpu_seconds)
 
     def curves(self, quantity: str) -> dict[str, Curve]:
+        """Return each group's learning curve of "successes" or of "rewards"."""
         curves = {}
         for name, runs in self.outcomes.items():
             series = [getattr(run, quantity) for run in runs.values()]

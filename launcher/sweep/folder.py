@@ -22,10 +22,14 @@ from trialtree.launcher.storage.run_folder import SPEC, RunFolder, read_versione
 from trialtree.launcher.storage.run_spec import FORMAT, RunSpec
 from trialtree.launcher.sweep.request import Measures, Variant
 
-SWEEP, DONE, FAILED = "sweep.json", "done.json", "failed.txt"
+SWEEP = "sweep.json"
+DONE = "done.json"
+FAILED = "failed.txt"
 
 
 class Completion(BaseModel):
+    """What done.json holds: the lengths at which a job's runs last finished."""
+
     runs: dict[str, int]
     """The trials in each of the seed's run folders."""
     cpu_seconds: float
@@ -42,9 +46,14 @@ class SweepJob:
 
     @property
     def specs(self) -> dict[str, RunSpec]:
-        """By folder. A run that is made longer gets new follow-ups, and keeps the old."""
+        """The spec of each of its runs, by folder name.
+
+        A run that is made longer gets new follow-ups, and keeps the old.
+        """
         spec, after = self.variant.spec, self.variant.after
-        return {"run": spec} | {f"{name}-after-{spec.trials}": then for name, then in after.items()}
+        return {"run": spec} | {
+            f"{name}-after-{spec.trials}": follow_up for name, follow_up in after.items()
+        }
 
     @property
     def _so_far(self) -> Completion:
@@ -59,16 +68,18 @@ class SweepJob:
 
     @property
     def done(self) -> Completion | None:
+        """Its completion, if all its runs have finished at their present lengths, or else None."""
         done = self._so_far
         return done if self._lengths.items() <= done.runs.items() else None
 
     @property
     def failure(self) -> str | None:
+        """Why its last attempt failed, or None."""
         file = self.folder / FAILED
         return file.read_text("utf-8", errors="replace") if file.exists() else None
 
     def stored_specs(self) -> dict[str, RunSpec]:
-        """As its runs stand on disk: its own under "", and each follow-up's under its name."""
+        """Return its specs as they are on disk: its own under "", and each follow-up's by name."""
         specs = {}
         for name, folder in zip(("", *self.variant.after), self.specs, strict=True):
             with suppress(InputError):  # The report lists a damaged run.
@@ -76,15 +87,18 @@ class SweepJob:
         return specs
 
     def fail(self, why: str) -> None:
+        """Write into its folder why this attempt failed."""
         self.folder.mkdir(parents=True, exist_ok=True)
         write_atomically(self.folder / FAILED, why.encode(errors="replace"))
 
     def run(self, task_folder: Path | None = None) -> None:
         """Start or resume each of its runs."""
         began, parent = time.process_time(), None
-        task = load_task(source := task_folder or self.variant.spec.task_reference)
+        source = task_folder or self.variant.spec.task_reference
+        task = load_task(source)
         for name, spec in self.specs.items():
-            if ((out := self.folder / name) / SPEC).exists():
+            out = self.folder / name
+            if (out / SPEC).exists():
                 with RunFolder.write(out) as run:  # As it was stored: a worker reads no rig file.
                     continue_run(run, replace(stored_plan(run, source), trials=spec.trials))
             else:
@@ -99,24 +113,36 @@ class SweepJob:
 
 
 class Sweep(BaseModel, frozen=True):
+    """What sweep.json holds: the variants by name, and how they are measured."""
+
     format: int = FORMAT
     variants: dict[str, Variant]
     measures: Measures
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """Read the sweep in a folder."""
         return read_versioned(cls, folder / SWEEP)
 
     def save(self, folder: Path) -> None:
+        """Replace a folder's sweep.json atomically."""
         write_atomically(folder / SWEEP, self.model_dump_json(indent=1).encode())
 
     def adding(self, new: "Sweep", folder: Path) -> "Sweep":
-        """More variants, seeds or trials may join a sweep. What has been run cannot change."""
+        """Return this sweep with the variants, seeds and trials of `new` added.
+
+        Raises:
+            InputError: A variant of the same name has other settings, or more trials.
+        """
         variants = dict(self.variants)
         for name, variant in new.variants.items():
             old = variants.get(name, variant)
             pairs = [(old.spec, variant.spec)]
-            pairs += [(old.after[n], then) for n, then in variant.after.items() if n in old.after]
+            pairs += [
+                (old.after[n], follow_up)
+                for n, follow_up in variant.after.items()
+                if n in old.after
+            ]
             if found := [what for a, b in pairs for what in _differences(a, b)]:
                 raise InputError(
                     f"{folder}: it holds {name!r} with other settings or more trials "
@@ -129,6 +155,7 @@ class Sweep(BaseModel, frozen=True):
         return Sweep(variants=variants, measures=new.measures)
 
     def jobs(self, folder: Path) -> Iterator[SweepJob]:
+        """Yield a job for each seed of each variant, for a sweep that lies in `folder`."""
         for name, variant in self.variants.items():
             plain = re.sub(r"[^\w.=-]+", "_", name)[:60].lstrip(".")
             own = plain if plain == name.lower() else f"{plain}-{zlib.crc32(name.encode()):08x}"

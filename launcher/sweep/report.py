@@ -19,6 +19,8 @@ MAX_DRAWN = 12
 
 
 class SweepReport(Comparison):
+    """A comparison that can be written as text, or as a page with figures and tables."""
+
     @cached_property
     def cells(self) -> list[list[str]]:
         """The summary as people read it, under a row of headings."""
@@ -30,6 +32,7 @@ class SweepReport(Comparison):
         ]
 
     def heading(self, measure: str) -> str:
+        """Return a measure's title."""
         measures = self.sweep.measures
         return {
             "first_success": "First success",
@@ -39,12 +42,13 @@ class SweepReport(Comparison):
         }.get(measure, measure.replace("_", " ").capitalize())
 
     def as_text(self) -> str:
+        """Return the summary as aligned columns, followed by the notes."""
         widths = [max(map(len, column)) for column in zip(*self.cells, strict=True)]
         table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in self.cells]
         return "\n".join([*table, *self.notes])
 
     def write(self, out: Path | None = None) -> Path:
-        """The page, and beside it a folder with each figure and table."""
+        """Write the page, and beside it a folder of figures and tables. Return the page's path."""
         page = out or self.folder / "report.html"
         files = page.with_name(f"{page.stem}-files")
         try:
@@ -79,7 +83,9 @@ class SweepReport(Comparison):
         drawn = {}
         for quantity, label in (("successes", "Success"), ("rewards", "Reward")):
             if curves := dict(islice(self.curves(quantity).items(), MAX_DRAWN)):
-                drawn[label.lower()] = figures.learning_curves(curves, label, label == "Success")
+                drawn[label.lower()] = figures.learning_curves(
+                    curves, label, share=label == "Success"
+                )
         lengths = {n: max(len(run.rewards) for run in self.outcomes[n].values()) for n in names}
         for measure in dict.fromkeys(m for name in names for m in self.measures(name)):
             values = {n: self.values(n, measure) for n in names if measure in self.measures(n)}
@@ -89,7 +95,7 @@ class SweepReport(Comparison):
                 drawn[measure] = figures.reached(values, lengths, what)
             else:
                 drawn[measure] = figures.means(
-                    values, self.heading(measure), measure.endswith("_rate")
+                    values, self.heading(measure), share=measure.endswith("_rate")
                 )
         return drawn
 
@@ -100,7 +106,8 @@ def _cell(row: Row) -> str:
     if row["measure"] not in COUNTS:
         return f"{row['estimate']:.1%} ({row['low']:.1%}–{row['high']:.1%})"
     middle, low, high = (f"{row[k]:g}".replace("inf", "never") for k in ("estimate", "low", "high"))
-    return f"{middle} ({low}–{high})" + f"; {row['never']} never" * bool(row["never"])
+    never = f"; {row['never']} never" if row["never"] else ""
+    return f"{middle} ({low}–{high}){never}"
 
 
 def _save(figure: Figure, stem: Path) -> bytes:

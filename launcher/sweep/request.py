@@ -57,6 +57,8 @@ class FollowUp(Config):
 
 
 class Case(Config):
+    """The options of `trialtree sweep`, for one named case. Each expands into variants."""
+
     task: str | None = None
     learner: Annotated[list[str], BeforeValidator(_names)] = []
     seeds: Annotated[Seeds, Field(min_length=1)] = list(range(5))
@@ -68,9 +70,12 @@ class Case(Config):
     set: dict[str, Any] = {}
     grid: dict[str, Any] = {}
     after: dict[Name, FollowUp] = {}
+    """The follow-up runs, by name."""
 
 
 class Measures(Config):
+    """The parameters of the measures by which variants are compared."""
+
     final: PositiveInt = 20
     """The final rate is over this many trials."""
     goal: Share = 0.9
@@ -79,6 +84,8 @@ class Measures(Config):
 
 
 class Request(Case):
+    """A sweep file's top level: the options that all its cases share, and the cases."""
+
     cases: dict[str, dict[str, Any]] = {}
     """Named variants, each with its changes to the keys above."""
     measures: Measures = Measures()
@@ -95,9 +102,12 @@ class Variant(BaseModel, frozen=True):
 def read_request(
     file: Path | None, options: Mapping[str, Any]
 ) -> tuple[dict[str, Variant], Measures]:
-    """Every variant is set up once here, so that a mistake stops the sweep before it starts."""
+    """Return the variants and measures that a sweep file and overriding options ask for.
+
+    Every variant is set up once here, so that a mistake stops the sweep before it starts.
+    """
     given = Layer("the options", {k: v for k, v in options.items() if v not in (None, {})})
-    layers = [given] if file is None else [_from_its_folder(Layer.from_file(file)), given]
+    layers = [given] if file is None else [_with_resolved_paths(Layer.from_file(file)), given]
     request, cases = Layers(layers, read_named=False).validate(Request, ()), {}
     for name, changes in (request.cases or {"": {}}).items():
         merged = [*layers[:-1], Layer(f"{file}: cases.{name}", changes), given]
@@ -108,7 +118,7 @@ def read_request(
     return variants, request.measures
 
 
-def _from_its_folder(layer: Layer) -> Layer:
+def _with_resolved_paths(layer: Layer) -> Layer:
     def rebase(table: Mapping[str, Any]) -> dict[str, Any]:
         moved = dict(table)
         for key, value in table.items():
@@ -144,12 +154,25 @@ def _variants(name: str, case: Case) -> Iterator[tuple[str, Variant]]:
         layers = [*plan.layers, Layer.from_keys("--grid", point)]
         plan = replace(plan, layers=layers, rig_source=with_overrides(plan.rig_source, point))
         spec = planned_spec(replace(plan, trials=case.trials or plan.trials))
-        after = {key: planned_spec(_follow(plan, spec, then)) for key, then in case.after.items()}
-        words = [name] * bool(name) + [plan.learner] * (not name or len(learners) > 1)
+        after = {
+            key: planned_spec(_follow(plan, spec, follow_up))
+            for key, follow_up in case.after.items()
+        }
+        words = [name] if name else []
+        if not name or len(learners) > 1:
+            words.append(plan.learner)
         words += [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in point.items()]
         yield " ".join(words), Variant(spec=spec, seeds=case.seeds, after=after)
 
 
-def _follow(plan: Plan, spec: RunSpec, then: FollowUp) -> Plan:
-    plan = follow_up_plan(plan.task, spec, "the sweep", then.learn, then.rig, then.config, then.set)
-    return replace(plan, trials=then.trials or plan.trials)
+def _follow(plan: Plan, spec: RunSpec, follow_up: FollowUp) -> Plan:
+    plan = follow_up_plan(
+        plan.task,
+        spec,
+        "the sweep",
+        learning=follow_up.learn,
+        rig=follow_up.rig,
+        config=follow_up.config,
+        settings=follow_up.set,
+    )
+    return replace(plan, trials=follow_up.trials or plan.trials)

@@ -1,4 +1,4 @@
-"""Intervals and tests over seeds. A run that never got there counts as infinity."""
+"""Intervals and tests over seeds. A run that never reaches a goal counts as infinity."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,12 @@ from scipy import stats
 
 from trialtree.core.spaces import Array
 
-RESAMPLES, ENDS = 2000, (0.025, 0.975)
+RESAMPLES = 2000
+QUANTILES = (0.025, 0.975)
 
 
 def trials_until(successes: NDArray[np.bool_], share: float = 1.0, window: int = 1) -> float:
-    """The first trial that ends a whole window with this share of successes."""
+    """Return the first trial that ends a whole window with this share of successes, or infinity."""
     sums = np.concatenate([[0], np.cumsum(successes)])
     [reached] = np.nonzero(sums[window:] - sums[:-window] >= share * window - 1e-9)
     return float(reached[0] + window) if len(reached) else np.inf
@@ -22,23 +23,26 @@ def mean_interval(values: Array) -> Array:
     """The mean over the first axis, and the ends of its 95% percentile bootstrap interval."""
     count = len(values)
     weights = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    return np.array([values.mean(axis=0), *np.quantile(weights @ values / count, ENDS, axis=0)])
+    return np.array(
+        [values.mean(axis=0), *np.quantile(weights @ values / count, QUANTILES, axis=0)]
+    )
 
 
 def median_interval(values: Array) -> Array:
+    """Return the median, and the ends of its 95% percentile bootstrap interval."""
     drawn = np.random.default_rng(0).choice(values, (RESAMPLES, len(values)))
-    ends = np.quantile(np.median(drawn, axis=1), ENDS, method="inverted_cdf")
+    ends = np.quantile(np.median(drawn, axis=1), QUANTILES, method="inverted_cdf")
     return np.array([np.median(values), *ends])
 
 
 def sign_test(first: Array, second: Array) -> tuple[int, int, float]:
-    """On how many seeds each is greater, and the two-sided p. It needs no finite differences."""
+    """Return on how many seeds each is the greater, and the two-sided p. Infinities are allowed."""
     more, less = int((first > second).sum()), int((first < second).sum())
     return more, less, float(stats.binomtest(more, more + less).pvalue) if more + less else 1.0
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected for having made all these tests."""
+    """Return the p-values after Holm's correction for multiple comparisons."""
     order, corrected = np.argsort(p_values), np.empty(len(p_values))
     scaled = np.array(p_values)[order] * np.arange(len(order), 0, -1)
     corrected[order] = np.minimum(np.maximum.accumulate(scaled), 1)

@@ -1,4 +1,4 @@
-"""Running a sweep's jobs on this machine. Each way yields a job when it has ended."""
+"""Running a sweep's jobs on this machine. Each runner yields a job when it has ended."""
 
 import logging
 from collections.abc import Generator, Sequence
@@ -25,7 +25,7 @@ def attempt(job: SweepJob, task_folder: Path | None = None) -> None:
 
 
 def in_this_process(jobs: Sequence[SweepJob]) -> Generator[SweepJob, None, None]:
-    """One at a time, in this terminal. After a failure, a robot must not simply start again."""
+    """Run jobs one at a time, as a real rig needs. A failure ends the sweep, for safety."""
     for job in jobs:
         try:
             job.run()
@@ -36,7 +36,7 @@ def in_this_process(jobs: Sequence[SweepJob]) -> Generator[SweepJob, None, None]
 
 
 def in_processes(jobs: Sequence[SweepJob], workers: int | None) -> Generator[SweepJob, None, None]:
-    """Each worker has a pool to itself, so that one that crashes takes no other run with it."""
+    """Run jobs in worker processes. Each has its own pool, so a crash takes no other run along."""
     threads = max(spec.settings["threads"] for job in jobs for spec in job.specs.values())
     limits = {f"{library}_NUM_THREADS": str(threads) for library in THREAD_VARIABLES}
     limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "4e9"  # Its default takes importing torch for a leak.

@@ -13,6 +13,7 @@ NAME = re.compile(r"\w[\w .-]{0,99}")
 
 
 def new_task(folder: Path) -> list[Path]:
+    """Write a small task into a new folder, named after it, and return the files' paths."""
     name = folder.resolve().name
     if not NAME.fullmatch(name):
         raise InputError(f"{name!r}: a task's name has letters, digits, spaces, - and _")

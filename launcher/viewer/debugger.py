@@ -1,6 +1,6 @@
-"""Holding, slowing, forcing and stopping a live run.
+"""Pausing, slowing, forcing and stopping a live run.
 
-The page's requests only set commands. The tree's own thread acts on them, so nothing waits for a
+The page's commands only set flags. The tree's own thread acts on them, so nothing waits for a
 browser unless somebody has asked for a pause. Only Stop on a real rig bypasses that thread.
 """
 
@@ -26,82 +26,77 @@ LIVE_LETTERS = {Status.INVALID: IDLE, Status.RUNNING: "r", Status.SUCCESS: "s", 
 
 
 class DebugCommand(Config):
+    """What the page asks the debugger to do. Each action reads only the fields that it needs."""
+
     do: Literal["pause", "go", "step", "stop", "speed", "break", "force", "answer"]
     node: Annotated[int, Field(ge=0)] = 0
+    """The number of the node to break at or to force."""
     speed: Annotated[float, Field(ge=0.01, le=1000)] | None = None
-    """Times real time. None is as fast as it can."""
+    """A multiple of real time. None is as fast as possible."""
     when: Literal["before", "failure"] = "before"
     on: bool = True
+    """Whether a breakpoint or a forced result is set or cleared."""
     result: Literal["SUCCESS", "FAILURE"] = "FAILURE"
     question: int = 0
+    """The number of the operator's question that `key` answers."""
     key: str = ""
 
 
 class Debugger:
+    """Controls a live run on behalf of the page. It is the tree's `Interceptor`."""
+
     def __init__(self, run: LiveRun, paused: bool = False) -> None:
         self._run, self._rig = run, run.context.rig
         self._behaviours = list(run.tree.nodes)
         self._numbers = {behaviour: number for number, behaviour in enumerate(self._behaviours)}
         self._changed = Condition()
-        self._why_hold = "It waits for you to start it." * paused
-        self._held_at: int | None = None
-        self._breaks: set[tuple[int, str]] = set()
+        self._pause_reason = "It waits for you to start it." if paused else ""
+        self._paused_at: int | None = None
+        self._breakpoints: set[tuple[int, str]] = set()
         self._forced: dict[int, str] = {}
         self._speed: float | None = None
         self._stopping = False
         self._presses = Debounce()
-        self._seen, self._due = 0.0, 0.0
+        self._last_rig_time = 0.0
+        self._due = 0.0
         self._operators = [d for d in self._rig.devices.values() if isinstance(d, AskingOperator)]
         for operator in self._operators:
             operator.on_page = True
-        run.tree.journal.enabled, run.tree.journal.detailed = True, paused
+        run.tree.journal.enabled = True
+        run.tree.journal.detailed = paused
         run.tree.intercept(self if paused else None)
-        self._rig.on_poll.append(self._keep_pace)
+        self._rig.on_poll.append(self._throttle)
 
     def execute(self, command: DebugCommand) -> None:
-        """From any thread."""
+        """Take a command, from any thread.
+
+        Raises:
+            InputError: It is not allowed on this rig, or not at this moment.
+        """
         if command.node >= len(self._behaviours):
             raise InputError(f"The tree has no node {command.node}.")
         if command.do in ("force", "speed") and not self._run.simulated:
             raise InputError("A real rig cannot be forced or slowed.")
         with self._changed:
-            if command.do in ("pause", "go", "step"):
-                too_soon = command.do != "pause" and not self._may_go_on()
-                self._presses.press()
-                if too_soon:
-                    raise InputError("That came too soon after the last press to move a robot.")
-                self._why_hold = "" if command.do == "go" else "Paused."
-                self._held_at = self._held_at if command.do == "pause" else None
-            elif command.do == "break":
-                (self._breaks.add if command.on else self._breaks.discard)(
-                    (command.node, command.when)
-                )
-            elif command.do == "force" and command.on:
-                self._forced[command.node] = command.result
-            elif command.do == "force":
-                self._forced.pop(command.node, None)
-            elif command.do == "answer":
-                if not any(each.answer(command.question, command.key) for each in self._operators):
-                    raise InputError("That question is no longer being asked.")
-            elif command.do == "speed":
-                self._speed = command.speed
-            else:
-                self._stopping = True
-                self._rig.supervisor.emergency_stop(KeyboardInterrupt(STOPPED))
-            self._run.tree.journal.detailed = bool(self._why_hold)
-            wanted = self._why_hold or self._breaks or self._forced or self._stopping
+            self._apply(command)
+            self._run.tree.journal.detailed = bool(self._pause_reason)
+            wanted = self._pause_reason or self._breakpoints or self._forced or self._stopping
             self._run.tree.intercept(self if wanted else None)
             self._changed.notify_all()
 
     def state(self, selected: int | None = None) -> dict[str, Any]:
-        """From any thread. While the tree runs, it may be a moment out of date."""
-        journal, held_at = self._run.tree.journal, self._held_at
+        """Return the run's state as JSON for the page, with the ports of the `selected` node.
+
+        It may be called from any thread. While the tree runs, it may be a moment out of date.
+        """
+        journal, paused_at = self._run.tree.journal, self._paused_at
         with self._changed:
-            commands = {"breaks": sorted(self._breaks), "forced": dict(self._forced)}
+            marks = {"breaks": sorted(self._breakpoints), "forced": dict(self._forced)}
         details = {
             number: {"ports": journal.ports(number), "message": behaviour.feedback_message}
             for number, behaviour in enumerate(self._behaviours)
-            if number == held_at or (number == selected and behaviour.status is not Status.INVALID)
+            if number == paused_at
+            or (number == selected and behaviour.status is not Status.INVALID)
         }
         history = [s for note in list(journal.notes.values()) for s in note.get("sights", ())]
         shown = {sight["title"] for sight in history}
@@ -109,16 +104,16 @@ class Debugger:
         order = {title: place for place, title in enumerate(journal.sights)}
         history.sort(key=lambda sight: order.get(sight["title"], len(order)))
         questions = [each.offered for each in self._operators]
-        return commands | {
+        return marks | {
             "trial": next((trial.number for trial in self._run.recorder.trials), 0),
             "tick": journal.tick,
-            "statuses": self._statuses(held_at),
+            "statuses": self._statuses(paused_at),
             "details": details,
             "sights": sights_for_page(history, 0, lambda sight: sight.get("jpeg", b"")),
-            "node": held_at,
-            "why": self._why_hold,
+            "node": paused_at,
+            "why": self._pause_reason,
             "stopping": self._stopping,
-            "ready": self._may_go_on(),
+            "ready": self._may_continue(),
             "speed": self._speed,
             "questions": [
                 {"id": q.number, "text": q.text, "choices": dict(q.choices)} for q in questions if q
@@ -126,13 +121,14 @@ class Debugger:
         }
 
     def before(self, behaviour: Behaviour) -> Status | None:
+        """Pause here if that is due, and return the node's forced result if it has one."""
         number = self._numbers[behaviour]
         if behaviour.status is not Status.RUNNING:
-            if marked := (number, "before") in self._breaks:
-                self._why_hold = f"A breakpoint, before {behaviour.name}."
+            if marked := (number, "before") in self._breakpoints:
+                self._pause_reason = f"A breakpoint, before {behaviour.name}."
             starts = behaviour.parent is None and not self._run.simulated
-            if self._why_hold and (marked or starts or not behaviour.children):
-                self._hold(behaviour, starting=True)
+            if self._pause_reason and (marked or starts or not behaviour.children):
+                self._pause(behaviour, starting=True)
         if self._stopping:
             raise KeyboardInterrupt(STOPPED)
         if (result := self._forced.pop(number, None)) is None:
@@ -142,23 +138,53 @@ class Debugger:
         return Status(result)
 
     def failed(self, behaviour: Behaviour) -> None:
-        if (self._numbers[behaviour], "failure") in self._breaks:
-            self._why_hold = f"A breakpoint: {behaviour.name} failed."
-            self._hold(behaviour, starting=False)
+        """Pause if this node has a breakpoint on failure."""
+        if (self._numbers[behaviour], "failure") in self._breakpoints:
+            self._pause_reason = f"A breakpoint: {behaviour.name} failed."
+            self._pause(behaviour, starting=False)
 
-    def _may_go_on(self) -> bool:
+    def _apply(self, command: DebugCommand) -> None:
+        match command.do:
+            case "pause":
+                self._presses.press()
+                self._pause_reason = "Paused."
+            case "go" | "step":
+                allowed = self._may_continue()
+                self._presses.press()
+                if not allowed:
+                    raise InputError("That came too soon after the last press to move a robot.")
+                self._pause_reason = "" if command.do == "go" else "Paused."
+                self._paused_at = None
+            case "break" if command.on:
+                self._breakpoints.add((command.node, command.when))
+            case "break":
+                self._breakpoints.discard((command.node, command.when))
+            case "force" if command.on:
+                self._forced[command.node] = command.result
+            case "force":
+                self._forced.pop(command.node, None)
+            case "answer":
+                if not any(each.answer(command.question, command.key) for each in self._operators):
+                    raise InputError("That question is no longer being asked.")
+            case "speed":
+                self._speed = command.speed
+            case "stop":
+                self._stopping = True
+                self._rig.supervisor.emergency_stop(KeyboardInterrupt(STOPPED))
+
+    def _may_continue(self) -> bool:
         """Continue and Step set a real rig moving, so a double click must not give them."""
         return self._run.simulated or self._presses.quiet
 
-    def _hold(self, behaviour: Behaviour, starting: bool) -> None:
+    def _pause(self, behaviour: Behaviour, starting: bool) -> None:
         if not (self._run.simulated or (starting and self._is_safe(behaviour))):
-            return  # The command stands, and is met at the next safe place.
+            return  # The request stands, and is met at the next safe place.
         with self._changed:
-            self._held_at = self._numbers[behaviour] if self._why_hold else None
-        while self._held_at is not None:
+            self._paused_at = self._numbers[behaviour] if self._pause_reason else None
+        while self._paused_at is not None:
             with self._changed:
                 self._changed.wait_for(
-                    lambda: self._held_at is None or self._stopping, POLL_SECONDS
+                    lambda: self._paused_at is None or self._stopping, POLL_SECONDS
                 )
             self._rig.poll()  # A device that fails meanwhile still stops the others.
 
@@ -174,26 +200,34 @@ class Debugger:
         busy = waiting or self._rig.clock.is_timing or any(d.busy for d in devices.values())
         return moves_next and not busy
 
-    def _keep_pace(self) -> None:
+    def _throttle(self) -> None:
+        """Sleep so that the rig's clock runs at the chosen multiple of real time."""
         now = self._rig.clock.now()
-        passed, self._seen = now - (self._seen if now >= self._seen else 0), now
+        # The rig's clock starts again with each trial.
+        passed = now - self._last_rig_time if now >= self._last_rig_time else now
+        self._last_rig_time = now
         if (speed := self._speed) and passed:
             self._due = max(self._due, time.monotonic() - POLL_SECONDS) + passed / speed
             with self._changed:
-                hurried = self._changed.wait_for(
-                    lambda: self._stopping or self._speed != speed or self._why_hold,
+                woken = self._changed.wait_for(
+                    lambda: self._stopping or self._speed != speed or self._pause_reason,
                     self._due - time.monotonic(),
                 )
-            self._due *= not hurried
+            if woken:
+                self._due = 0.0
         if self._stopping:
             raise KeyboardInterrupt(STOPPED)
 
-    def _statuses(self, held_at: int | None) -> str:
+    def _statuses(self, paused_at: int | None) -> str:
         letters = [LIVE_LETTERS[behaviour.status] for behaviour in self._behaviours]
-        if held_at is not None:  # In the middle of a tick, the parents do not know yet.
-            behaviour = self._behaviours[held_at]
-            if letters[held_at] != LETTERS[FAILURE] or (held_at, "failure") not in self._breaks:
-                letters[held_at] = IDLE
+        if paused_at is not None:  # In the middle of a tick, the parents do not know yet.
+            behaviour = self._behaviours[paused_at]
+            if (
+                letters[paused_at] != LETTERS[FAILURE]
+                or (paused_at, "failure") not in self._breakpoints
+            ):
+                letters[paused_at] = IDLE
             while parent := behaviour.parent:
-                letters[self._numbers[behaviour := parent]] = LETTERS[RUNNING]
+                letters[self._numbers[parent]] = LETTERS[RUNNING]
+                behaviour = parent
         return "".join(letters)

@@ -1,4 +1,4 @@
-"""A recorded pass as it stood at any one of its events, and ways of moving through it."""
+"""Reconstructing a tree's state at any event of a recorded pass, and moving between events."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
@@ -12,11 +12,12 @@ from trialtree.trees.engine.journal import FAILURE, HALTED, RUNNING, SUCCESS, No
 from trialtree.trees.engine.node import Node
 
 LETTERS = "hrsf"
+"""A letter for each of the journal's statuses: halted, running, success and failure."""
 IDLE = "-"
 
 
 class FlatTree:
-    """A tree's nodes by number, with parents before their children."""
+    """A tree's nodes by number, parents first, with each one's children and parent."""
 
     def __init__(self, tree: Node) -> None:
         self.nodes = list(tree.walk())
@@ -29,12 +30,15 @@ class FlatTree:
 
 
 class Playback:
+    """One recorded pass. Throughout, `at` is the index of an event, from 0 to `last`."""
+
     def __init__(self, tree: FlatTree, recorded: RecordedPass) -> None:
         self._tree, self.recorded = tree, recorded
         self._nodes, self._statuses = recorded.events["node"], recorded.events["status"]
         self.last = len(self._nodes) - 1
 
     def frame(self, at: int, lane: int) -> dict[str, Any]:
+        """Return the statuses, ports and one lane's sights at an event, as JSON for the page."""
         statuses, details, sights = self._statuses_at(at), {}, list[Note]()
         for index, note in self.recorded.notes.items():
             if index <= at:
@@ -60,21 +64,23 @@ class Playback:
         }
 
     def tick_after(self, at: int) -> int:
-        """The end of the tick that the next event is in."""
+        """Return the last event of the tick that the next event is in."""
         ticks = self.recorded.events["tick"]
         return int(np.searchsorted(ticks, ticks[min(at + 1, self.last)], "right")) - 1
 
     def tick_before(self, at: int) -> int:
+        """Return the last event of the previous tick."""
         ticks = self.recorded.events["tick"]
         return max(int(np.searchsorted(ticks, ticks[at])) - 1, 0)
 
     def failure_after(self, at: int) -> int | None:
+        """Return the next event in which a leaf failed, or None."""
         leaves = np.array([not children for children in self._tree.children])
         [found] = np.nonzero(leaves[self._nodes[at + 1 :]] & (self._statuses[at + 1 :] == FAILURE))
         return at + 1 + int(found[0]) if len(found) else None
 
     def cause(self, at: int, node: int | None) -> int:
-        """The leaf's event behind a node's failure, or else behind the end of the whole trial."""
+        """Return the leaf's event that caused a node's failure, or else the trial's outcome."""
         if node is not None and self._statuses_at(at)[node] == LETTERS[FAILURE]:
             at = int(self._latest(at)[node])
         elif self._nodes[self.last] == 0 and self._statuses[self.last] == SUCCESS:
@@ -89,14 +95,17 @@ class Playback:
         return at
 
     def _latest(self, at: int, among: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
-        """Each node's last event up to this one, or −1."""
+        """Return the index of each node's last event up to this one, or −1."""
         indices = np.arange(at + 1) if among is None else np.flatnonzero(among)
         latest = np.full(len(self._tree.nodes), -1)
         np.maximum.at(latest, self._nodes[indices], indices)
         return latest
 
     def _statuses_at(self, at: int) -> str:
-        """A parent's event follows its children's, and a loop's earlier rounds are not shown."""
+        """Return a status letter for each node.
+
+        A parent's event follows its children's, and a loop's earlier rounds are not shown.
+        """
         statuses, parents = self._statuses[: at + 1], self._tree.parents
         ending = statuses != RUNNING
         ended = self._latest(at, ending)
@@ -117,7 +126,7 @@ class Playback:
 def sights_for_page(
     history: Sequence[Note], lane: int, jpeg: Callable[[Note], bytes]
 ) -> list[Note]:
-    """The latest sight of each title, as one lane saw it."""
+    """Return the latest sight of each title, as one lane saw it, with its trails joined up."""
 
     def points(mark: Note) -> list[float]:
         lanes = np.frombuffer(b64decode(mark["points"]), "<f4").reshape(mark["lanes"], -1)
@@ -130,9 +139,10 @@ def sights_for_page(
         same = (m for m in earlier if (m["shape"], m["label"]) == ("trail", mark["label"]))
         return mark | {"shape": "line", "points": [x for m in same for x in points(m)]}
 
-    return [
-        sight
-        | {"jpeg": b64encode(jpeg(sight)).decode()}
-        | ({"marks": [drawn(title, mark) for mark in sight["marks"]]} if "marks" in sight else {})
-        for title, sight in {sight["title"]: sight for sight in history}.items()
-    ]
+    latest = {sight["title"]: sight for sight in history}
+    shown = []
+    for title, sight in latest.items():
+        shown.append(sight | {"jpeg": b64encode(jpeg(sight)).decode()})
+        if "marks" in sight:
+            shown[-1]["marks"] = [drawn(title, mark) for mark in sight["marks"]]
+    return shown

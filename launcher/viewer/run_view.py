@@ -1,4 +1,4 @@
-"""The page's questions about a run folder. No code of the run's task is loaded."""
+"""Answering the page's queries about a run folder. No code of the run's task is loaded."""
 
 import math
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ Json = dict[str, Any]
 
 
 class RunView:
+    """A run folder, which may still be growing, as JSON for the page."""
+
     def __init__(self, run: Path) -> None:
         with RunFolder.read(run) as folder:
             folder.store.count()
@@ -24,6 +26,7 @@ class RunView:
         self._playback: Playback | None = None
 
     def overview(self) -> Json:
+        """Return the run's name, task, learner and seed, and the nodes of its tree."""
         nodes = [
             node.model_dump(include={"tag", "label", "path", "file", "line"})
             | {"wiring": details(node), "parent": parent}
@@ -33,6 +36,7 @@ class RunView:
         return about | {"name": self.path.resolve().name, "nodes": nodes}
 
     def curve(self, after: int) -> Json:
+        """Return the outcomes and rewards of the trials after the first `after`, and node totals."""
         with self._store() as store:
             rows = store.outcomes(after)
         totals = None
@@ -47,17 +51,30 @@ class RunView:
         }
 
     def frame(self, trial: int, at: int, move: str, node: int | None) -> Json:
-        """At an event, where −1 is the last, after making a move from there."""
+        """Return a trial's row, and the tree's state at one of its events.
+
+        Args:
+            trial: Its number, from 1.
+            at: The index of the event to start from. −1 is the last.
+            move: "next" or "previous" for a tick, "failure" for the next failure, "why" for the
+                cause of this one, or "" to stay.
+            node: For "why", the selected node.
+
+        Raises:
+            InputError: There is no such trial, or no later failure.
+        """
         with self._store() as store:
             if not 1 <= trial <= store.count():
                 raise InputError(f"There is no trial {trial}.")
             playback, why_not = self._load(trial)
-            at = min(at % 2**62, playback.last) if playback else 0
+            last = playback.last if playback else 0
+            at = last if at < 0 else min(at, last)
             found = playback.failure_after(at) if playback and move == "failure" else None
             if move == "failure" and found is None:
                 if (trial := store.failure_after(trial)) == 0:
                     raise InputError("No failure comes after this one.")
-                (playback, why_not), move, node = self._load(trial), "why", None
+                playback, why_not = self._load(trial)
+                move, node = "why", None
             record = store.record(trial)
         success = record.success if record.judged else None
         row: Json = {"trial": trial, "status": record.trial.status, "success": success}
@@ -76,6 +93,7 @@ class RunView:
         return {"row": row, **shared, **frame}
 
     def _load(self, trial: int) -> tuple[Playback | None, str]:
+        """Return the playback of the pass that holds a trial, or None and the reason."""
         if (
             playback := self._playback
         ) and 0 <= trial - playback.recorded.trial < playback.recorded.lanes:

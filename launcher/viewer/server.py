@@ -24,7 +24,8 @@ from trialtree.launcher.run.live import LiveRun
 from trialtree.launcher.viewer.debugger import DebugCommand, Debugger
 from trialtree.launcher.viewer.run_view import RunView
 
-HOST, OUR_NAMES = "127.0.0.1", ("127.0.0.1", "localhost")
+HOST = "127.0.0.1"
+ALLOWED_HOSTS = ("127.0.0.1", "localhost")
 MAX_BODY_BYTES = 4096
 HEADERS = [
     (b"content-security-policy", b"default-src 'self'; img-src data:; frame-ancestors 'none'"),
@@ -35,19 +36,33 @@ HEADERS = [
 
 
 class Viewer:
-    """Serves one run while its `with` block lasts: a folder, or the run that it is to watch."""
+    """A local web server for the debugger's page, which runs while its `with` block lasts.
+
+    To watch and control a live run, pass it in `watchers`. It listens on 127.0.0.1 alone.
+
+    Args:
+        run: A run folder to replay, or None to wait for a live run.
+        port: The TCP port. With 0, any free one is taken.
+        paused: Whether a live run waits before its first leaf.
+
+    Attributes:
+        url: The page's address, with its secret token. It is set on entering the block.
+
+    Raises:
+        InputError: The folder is not a run, or the port is taken.
+    """
 
     def __init__(self, run: str | Path | None = None, port: int = 0, paused: bool = False) -> None:
         self._view = None if run is None else RunView(Path(run))
         self._debugger: Debugger | None = None
         self._port, self._paused, self._token = port, paused, secrets.token_urlsafe(18)
-        questions = {
+        queries = {
             "run": self._overview,
             "curve": self._curve,
             "frame": self._frame,
             "live": self._live,
         }
-        routes = [Route(f"/{name}", _answering(answer)) for name, answer in questions.items()]
+        routes = [Route(f"/{name}", _json_endpoint(answer)) for name, answer in queries.items()]
         routes.append(Route("/command", self._command, methods=["POST"]))
         page = Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
         self._app = Starlette(routes=[Mount(f"/{self._token}", routes=[*routes, page])])
@@ -71,6 +86,7 @@ class Viewer:
 
     @contextmanager
     def watching(self, run: LiveRun) -> Iterator[None]:
+        """Show and control a live run during the block. The run calls this itself."""
         self._debugger, self._view = Debugger(run, self._paused), RunView(run.folder)
         try:
             yield
@@ -86,28 +102,28 @@ class Viewer:
         request = Request(scope)
         host, token = request.headers.get("host", ""), [*scope["path"].split("/"), ""][1]
         # Any port, so that it works through an SSH tunnel.
-        ours = host.partition(":")[0] in OUR_NAMES
-        ours &= request.headers.get("origin", f"http://{host}") == f"http://{host}"
-        ours &= secrets.compare_digest(token.encode(), self._token.encode())
+        allowed = host.partition(":")[0] in ALLOWED_HOSTS
+        allowed &= request.headers.get("origin", f"http://{host}") == f"http://{host}"
+        allowed &= secrets.compare_digest(token.encode(), self._token.encode())
         refusal = PlainTextResponse("Open the address that Trialtree printed.", 403)
-        await (self._app if ours else refusal)(scope, receive, send_with_headers)
+        await (self._app if allowed else refusal)(scope, receive, send_with_headers)
 
     @property
-    def _opened(self) -> RunView:
+    def _run_view(self) -> RunView:
         if self._view is None:
             raise InputError("The run has not begun.")
         return self._view
 
     def _overview(self, request: Request) -> object:
-        return self._opened.overview()
+        return self._run_view.overview()
 
     def _curve(self, request: Request) -> object:
-        return self._opened.curve(int(request.query_params.get("after", 0)))
+        return self._run_view.curve(int(request.query_params.get("after", 0)))
 
     def _frame(self, request: Request) -> object:
         query = request.query_params
         trial, at, move = int(query["trial"]), int(query["at"]), query.get("move", "")
-        return self._opened.frame(trial, at, move, _node(request))
+        return self._run_view.frame(trial, at, move, _node(request))
 
     def _live(self, request: Request) -> object:
         return (debugger := self._debugger) and debugger.state(_node(request))
@@ -123,7 +139,7 @@ class Viewer:
             debugger.execute(DebugCommand.model_validate_json(body))
             return debugger.state(_node(request))
 
-        return await _answering(execute)(request)
+        return await _json_endpoint(execute)(request)
 
 
 def _node(request: Request) -> int | None:
@@ -131,7 +147,7 @@ def _node(request: Request) -> int | None:
     return int(number) if (number := request.query_params.get("node")) else None
 
 
-def _answering(answer: Callable[[Request], object]) -> Callable[[Request], Awaitable[Response]]:
+def _json_endpoint(answer: Callable[[Request], object]) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         try:
             return JSONResponse(await run_in_threadpool(answer, request))

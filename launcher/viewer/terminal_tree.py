@@ -10,7 +10,7 @@ from rich.text import Text
 
 from trialtree.launcher.run.live import LiveRun
 
-LOOKS = {
+SYMBOLS_AND_STYLES = {
     Status.INVALID: ("·", "dim"),
     Status.RUNNING: ("▶", "bold yellow"),
     Status.SUCCESS: ("✓", "green"),
@@ -21,11 +21,14 @@ SPARE_ROWS = 6
 
 
 class TerminalTree:
+    """A `Watcher` that Rich can draw: the running tree, with a line for each node."""
+
     def __init__(self) -> None:
         self._root: Behaviour | None = None
 
     @contextmanager
     def watching(self, run: LiveRun) -> Iterator[None]:
+        """Draw this run's tree during the block."""
         self._root = next(iter(run.tree.nodes))
         try:
             yield
@@ -42,8 +45,10 @@ class TerminalTree:
         busy = [n for n, (behaviour, _) in enumerate(rows) if behaviour.status is Status.RUNNING]
         first = max(min(max(busy, default=0) - room // 2, len(rows) - room), 0)
         for behaviour, depth in rows[first : first + room]:
-            symbol, style = LOOKS[behaviour.status]
-            message = f": {behaviour.feedback_message}" * (behaviour.status is Status.FAILURE)
+            symbol, style = SYMBOLS_AND_STYLES[behaviour.status]
+            message = (
+                f": {behaviour.feedback_message}" if behaviour.status is Status.FAILURE else ""
+            )
             line = f"{'  ' * depth}{symbol} {behaviour.name}{message.rstrip(': ')}"
             printable = "".join(filter(str.isprintable, line))
             yield Text(printable, style, no_wrap=True, overflow="ellipsis")

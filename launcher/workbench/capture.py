@@ -15,7 +15,7 @@ from trialtree.launcher.workbench.lookup import known_tasks, rig_drivers
 from trialtree.launcher.workbench.rig import only, open_built_rig, open_workbench
 from trialtree.trees.procedures import photograph
 
-GATHERING_SECONDS = 0.05
+FRAME_GATHERING_SECONDS = 0.05
 CAPTURE_STREAMS = 2**41
 """An offset of the trial number, so that no run draws the scenes that were captured."""
 
@@ -78,7 +78,7 @@ def _film(rig: Rig, role: str, seconds: float) -> list[Frame]:
     began = rig.clock.now()
     film: list[Frame] = []
     while rig.clock.now() < began + seconds:
-        rig.sleep(GATHERING_SECONDS)
+        rig.sleep(FRAME_GATHERING_SECONDS)
         film += camera.frames(film[-1].time + 1e-6 if film else began)
         if len(film) * frame_bytes > MAX_DECODED_BYTES:
             raise InputError(f"a clip of {seconds:g} s would be over 1 GiB of frames")

@@ -12,7 +12,7 @@ from trialtree.core.errors import TrialtreeError
 from trialtree.drivers.contract import clauses_for
 from trialtree.drivers.rig import Rig, named
 
-Say = Callable[[str], None]
+Output = Callable[[str], None]
 DEVICES = Path("/dev")
 CAMERAS = Path("/sys/class/video4linux")
 BOARDS = {0x003D: "Due, programming port", 0x003E: "Due, native port: use its other socket"}
@@ -27,24 +27,24 @@ class SelfTesting(Protocol):
         """Say in a few words what was found, or raise DeviceError. It must not move anything."""
 
 
-def list_hardware(say: Say) -> None:
+def list_hardware(output: Output) -> None:
     """List the USB serial ports and the cameras, each by the path to put in a rig file."""
     ports = [port for port in sorted(list_ports.comports()) if port.vid]
-    say(f"USB serial ports:{'' if ports else ' none'}")
+    output(f"USB serial ports:{'' if ports else ' none'}")
     serial_numbers = Counter(port.serial_number for port in ports)
     for port in ports:
         board = BOARDS.get(port.pid or 0) if port.vid in ARDUINO_VENDORS else None
         path = stable_path(port.device, "serial", unique=serial_numbers[port.serial_number] == 1)
-        say(f"  {path}  {board or port.description}")
+        output(f"  {path}  {board or port.description}")
     cameras = {
         node.name: (node / "name").read_text(encoding="utf-8").strip()
         for node in sorted(CAMERAS.glob("video*"))
         if (node / "index").read_text(encoding="ascii").strip() == "0"  # The next holds metadata.
     }
-    say(f"Cameras:{'' if cameras else ' none found'}")
+    output(f"Cameras:{'' if cameras else ' none found'}")
     names = Counter(cameras.values())
     for node, name in cameras.items():
-        say(f"  {stable_path(str(DEVICES / node), 'v4l', unique=names[name] == 1)}  {name}")
+        output(f"  {stable_path(str(DEVICES / node), 'v4l', unique=names[name] == 1)}  {name}")
 
 
 def stable_path(node: str, subsystem: str, unique: bool) -> str:
@@ -62,23 +62,26 @@ def stable_path(node: str, subsystem: str, unique: bool) -> str:
     return node
 
 
-def try_devices(rig: Rig, say: Say) -> bool:
-    """Connect each device by itself, which moves nothing. Whether all are well."""
-    well = True
+def try_devices(rig: Rig, output: Output) -> bool:
+    """Connect each device by itself, which moves nothing. Return whether all are healthy."""
+    healthy = True
     for role, device in rig.devices.items():
         try:
             with replace(rig, devices={role: device}).connected(), named(role):
                 device.poll()
                 found = f": {device.self_test()}" if isinstance(device, SelfTesting) else ""
-            say(f"ok    the {role} ({type(device).__name__}){found}")
+            output(f"ok    the {role} ({type(device).__name__}){found}")
         except TrialtreeError as error:
-            say(f"FAIL  {error}")
-            well = False
-    return well
+            output(f"FAIL  {error}")
+            healthy = False
+    return healthy
 
 
-def run_contract(rig: Rig, say: Say) -> bool:
-    """This moves the robot. It ends at the first failure, since the robot may then be anywhere."""
+def run_contract(rig: Rig, output: Output) -> bool:
+    """Check each driver against its contract, which moves the robot. Return whether all pass.
+
+    It ends at the first failure, since the robot may then be anywhere.
+    """
     with rig.connected():
         rig.prepare()
         for role, device in rig.devices.items():
@@ -87,7 +90,7 @@ def run_contract(rig: Rig, say: Say) -> bool:
                 try:
                     check(rig, device)
                 except TrialtreeError as error:
-                    say(f"FAIL  {promise}: {error}")
+                    output(f"FAIL  {promise}: {error}")
                     return False
-                say(f"ok    {promise}")
+                output(f"ok    {promise}")
     return True

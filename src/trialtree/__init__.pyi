@@ -22,7 +22,10 @@ from .launcher.api import run as run
 from .launcher.report import write_report as write_report
 from .launcher.run.review import relabel as relabel
 from .launcher.run.review import void as void
+from .launcher.run.runner import Progress as Progress
+from .launcher.run.summary import Result as Result
 from .launcher.storage.export import rows as rows
+from .launcher.sweep.api import SweepResult as SweepResult
 from .launcher.sweep.api import sweep as sweep
 from .launcher.viewer.server import Viewer as Viewer
 from .learners.learner import Actor as Actor

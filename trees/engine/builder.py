@@ -11,7 +11,16 @@ from trialtree.trees.engine.reader import WRITTEN_AT
 
 
 def node(kind: str | type, /, *children: Element, **attributes: object) -> Element:
-    """A node by its tag or its skill's class. Attributes are as in XML, and None leaves one out."""
+    """Build a node of a tree in Python, to give to `Task(tree=...)` or `run(tree=...)`.
+
+    Args:
+        kind: A tag such as "Sequence", or a skill's class.
+        children: Nodes from other calls. They are copied, so one may be used twice.
+        attributes: As in XML: a literal, or a key such as "{throw}". None leaves one out.
+
+    Returns:
+        An XML element, which remembers the caller's file and line for error messages.
+    """
     caller = inspect.stack(context=0)[1]
     texts = {name: _text(value) for name, value in attributes.items() if value is not None}
     texts[WRITTEN_AT] = f"{caller.filename}:{caller.lineno}"

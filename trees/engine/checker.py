@@ -25,18 +25,26 @@ from trialtree.trees.engine.order import Wiring, order_mistakes
 
 @dataclass(frozen=True)
 class Checker:
+    """Checks a tree's tags, ports, keys and order against the skills, rig and learner at hand."""
+
     skills: Registry[type[Skill]]
     drivers: Mapping[str, type[Device]]
+    """The driver class of each role."""
     learner: type[Learner] | None
+    """None if it is not known, in which case it is not checked."""
     settings: Mapping[str, Any]
     """The type of each key that is on the blackboard before the tree starts."""
 
     def check(self, tree: Node, order: bool = True) -> None:
-        """Raise one InputError that lists every mistake.
+        """Check a tree, without ticking it.
 
         Args:
-            order: Whether to follow the paths of a tree whose nodes are sound, for any on which a
-                row would be false. Without that, a run stops when it comes to one.
+            tree: The root.
+            order: Whether also to search every path for one on which a row would be false. Without
+                that, a run stops when it reaches one.
+
+        Raises:
+            InputError: Listing every mistake, each with its file and line.
         """
         written = self._written_keys(tree)
         found = [
@@ -52,6 +60,7 @@ class Checker:
             raise InputError("\n".join(found))
 
     def _written_keys(self, tree: Node) -> dict[str, list[Any]]:
+        """Return the types that are written to each blackboard key."""
         written = defaultdict(list, {key: [kind] for key, kind in self.settings.items()})
         for node in tree.walk():
             if node.tag in self.skills:
@@ -71,7 +80,7 @@ class Checker:
             if node.tag == "Parallel":
                 yield from self._shared_actuators(node)
         elif node.tag in self.skills:
-            yield from self._need_mistakes(self.skills[node.tag])
+            yield from self._requirement_mistakes(self.skills[node.tag])
             yield from self._port_mistakes(node, self.skills[node.tag], written)
             if node.children:
                 yield "a skill takes no children"
@@ -80,12 +89,9 @@ class Checker:
         else:
             yield unknown("node", node.tag, [*CONTROLS, *self.skills], listed=False)
 
-    def _need_mistakes(self, skill: type[Skill]) -> Iterator[str]:
+    def _requirement_mistakes(self, skill: type[Skill]) -> Iterator[str]:
         for role, interface in skill.ROLES.items():
-            if (
-                not issubclass(self.drivers.get(role, Device), interface)
-                or role not in self.drivers
-            ):
+            if role not in self.drivers or not issubclass(self.drivers[role], interface):
                 spare = [name for name, kind in self.drivers.items() if issubclass(kind, interface)]
                 hint = f"; it has one in {spare[0]!r}" if spare else ""
                 needs = f"needs a {interface.__name__} in the role {role!r}"
@@ -97,6 +103,7 @@ class Checker:
             yield f"needs a task whose calibration is a {skill.CALIBRATION.__name__}"
 
     def _shared_actuators(self, parallel: Node) -> Iterator[str]:
+        """Yield a mistake for each role that two branches of a Parallel command."""
         earlier: dict[str, Node] = {}
         for branch in parallel.children:
             commanded = {
@@ -146,12 +153,9 @@ def _control_mistakes(
         found = mistakes(spec.attributes, error)
         yield from (": ".join([*map(str, key[:1]), text]) for key, text in found)
     else:
-        for name, most in {
-            "success_count": count,
-            "failure_count": count,
-            "case": count - 1,
-        }.items():
-            if name not in keys and (getattr(checked, name, None) or 0) > max(most, 0):
+        maxima = {"success_count": count, "failure_count": count, "case": count - 1}
+        for name, maximum in maxima.items():
+            if name not in keys and (getattr(checked, name, None) or 0) > max(maximum, 0):
                 yield f"{name}: {node.attributes[name]} is too many for {count} children"
 
 
@@ -185,6 +189,7 @@ def _is_literal(text: str, wanted: Any) -> bool:
 
 
 def _fits(kind: Any, wanted: Any) -> bool:
+    """Return whether a value of the type `kind` may go into a port of the type `wanted`."""
     try:
         return bool(kind == wanted or issubclass(kind, wanted))
     except TypeError:  # Types such as list[float] have no subclasses.
@@ -192,4 +197,5 @@ def _fits(kind: Any, wanted: Any) -> bool:
 
 
 def type_name(kind: Any) -> str:
+    """Return a port's type as a message shows it, such as "float" or "list[float]"."""
     return kind.__name__ if isinstance(kind, type) else str(kind)

@@ -1,4 +1,4 @@
-"""Our nodes that have children. They follow the rig's clock, and take their numbers from ports."""
+"""Trialtree's own control nodes. They follow the rig's clock, and take numbers from ports."""
 
 import math
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from trialtree.skills.context import Context
 from trialtree.skills.skill import port
 
 FOREVER = -1
+"""As a count of rounds, no limit."""
 
 
 def _optional(kind: type, description: str) -> PortInformation:
@@ -23,9 +24,16 @@ def _optional(kind: type, description: str) -> PortInformation:
 
 
 class Control(PortsMixin, register=False):
+    """The base of a node that has children and ports.
+
+    A subclass also derives from py_trees' Composite or Decorator, declares `INPUT_PORTS`, and
+    writes `tick` or `update`.
+    """
+
     INPUT_PORTS = {}
     OUTPUT_PORTS = {}
     location = ""
+    """Its file, line and path, for error messages."""
 
     def __init__(self, context: Context, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -34,6 +42,11 @@ class Control(PortsMixin, register=False):
         """The ports that the tree wires up."""
 
     def value(self, name: str, otherwise: Any = None) -> Any:
+        """Return the value of an input port, or `otherwise` if the tree does not wire it.
+
+        Raises:
+            TreeError: Its key has not been written yet.
+        """
         try:
             return self.get_input(name) if name in self.given else otherwise
         except (NoDataAvailable, TypeError):
@@ -41,9 +54,12 @@ class Control(PortsMixin, register=False):
 
 
 class Timed(Control, Decorator, register=False):
+    """A decorator with a timer on the rig's clock, which is cancelled when the node ends."""
+
     timer = Command.finished()
 
     def set_timer(self, seconds: float) -> None:
+        """Start the timer. With infinity it never runs out."""
         clock = self.context.rig.clock
         self.timer = timer(clock, clock.now() + seconds) if seconds < math.inf else Command()
 
@@ -92,21 +108,24 @@ class Delay(Timed, register=False):
         if self.status is not Status.RUNNING:
             self.set_timer(self.value("delay_msec") / 1000)
             self.status = Status.RUNNING
-        yield from [self] if self.timer.pending else super().tick()
+        if self.timer.pending:
+            yield self
+        else:
+            yield from super().tick()
 
     def update(self) -> Status:
         return self.decorated.status
 
 
 class Loop(Control, Decorator, register=False):
-    """Runs its child again while it ends as `on`, up to a number of times in all."""
+    """Runs its child again while it ends with the status `on`, up to a number of rounds in all."""
 
     on: ClassVar[Status]
 
     def tick(self) -> Iterator[Behaviour]:
         if self.status is not Status.RUNNING:
-            self._left = next(map(self.value, self.given), FOREVER)
-        if self._left:
+            self._remaining = next(map(self.value, self.given), FOREVER)
+        if self._remaining:
             yield from super().tick()
         else:
             self.stop(self.on)
@@ -115,8 +134,8 @@ class Loop(Control, Decorator, register=False):
     def update(self) -> Status:
         if self.decorated.status is not self.on:
             return self.decorated.status
-        self._left -= 1
-        return Status.RUNNING if self._left else self.on
+        self._remaining -= 1
+        return Status.RUNNING if self._remaining else self.on
 
 
 class Retry(Loop, register=False):
@@ -143,8 +162,8 @@ class UntilTrialsEnd(Control, Decorator, register=False):
     """Repeats its child until the trial in every lane has ended, or the child fails."""
 
     def update(self) -> Status:
-        going = any(trial.status is None for trial in self.context.recorder.trials)
-        if self.decorated.status is Status.SUCCESS and going:
+        unfinished = any(trial.status is None for trial in self.context.recorder.trials)
+        if self.decorated.status is Status.SUCCESS and unfinished:
             return Status.RUNNING
         return self.decorated.status
 
@@ -180,12 +199,13 @@ class Parallel(Control, Composite, register=False):
             self.stop(Status.INVALID)
             successes = 1 if self.value("policy") == "success_on_one" else FOREVER
             counts = self.value("success_count", successes), self.value("failure_count", 1)
+            # As in BehaviorTree.CPP, −1 is all the children, −2 all but one, and so on.
             self._counts = [n if n >= 0 else max(len(self.children) + n + 1, 0) for n in counts]
         self.status = Status.RUNNING
         for child in self.children:
             if child.status not in (Status.SUCCESS, Status.FAILURE):
                 yield from child.tick()
-            if (status := self._verdict()) is not Status.RUNNING:
+            if (status := self._combined_status()) is not Status.RUNNING:
                 for other in self.children:
                     if other.status is Status.RUNNING:
                         other.stop(Status.INVALID)
@@ -193,10 +213,11 @@ class Parallel(Control, Composite, register=False):
                 break
         yield self
 
-    def _verdict(self) -> Status:
-        statuses, (successes, failures) = [child.status for child in self.children], self._counts
+    def _combined_status(self) -> Status:
+        statuses = [child.status for child in self.children]
+        successes, failures = self._counts
         if statuses.count(Status.SUCCESS) >= successes:
             return Status.SUCCESS
         failed = statuses.count(Status.FAILURE)
-        hopeless = failed == failures or len(statuses) - failed < successes
-        return Status.FAILURE if hopeless else Status.RUNNING
+        cannot_succeed = failed == failures or len(statuses) - failed < successes
+        return Status.FAILURE if cannot_succeed else Status.RUNNING

@@ -20,6 +20,7 @@ UNSUPPORTED = frozenset(
         *(f"Loop{kind}" for kind in ("Int", "Bool", "Double", "String")),
     }
 )
+"""BehaviorTree.CPP's nodes that are refused by name."""
 SCRIPTS = frozenset(
     [
         "_skipIf",
@@ -32,6 +33,7 @@ SCRIPTS = frozenset(
         "_post",
     ]
 )
+"""BehaviorTree.CPP's attributes that hold scripts, which are refused too."""
 
 
 class _OneOf(Config):
@@ -88,12 +90,16 @@ class _Delay(Config):
 
 @dataclass(frozen=True)
 class ControlSpec:
+    """What a control node's tag is built as, and which attributes and children it takes."""
+
     builds: type[controls.Control] | str
     """A class of ours, or a tag that py_trees' parser knows."""
     attributes: type[Config] = Config
+    """The model that validates its attributes."""
     composite: bool = False
     """Whether it may have more than one child."""
     fixed: Mapping[str, str] = field(default_factory=dict)
+    """Attributes that the tag implies."""
 
 
 CONTROLS = {

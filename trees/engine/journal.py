@@ -17,7 +17,10 @@ from trialtree.trees.engine.notes import plain, value_text
 
 STATUSES = (Status.INVALID, Status.RUNNING, Status.SUCCESS, Status.FAILURE)
 HALTED, RUNNING, SUCCESS, FAILURE = range(4)
-MAX_EVENTS, MAX_NOTES = 2_000_000, 5000
+MAX_EVENTS = 2_000_000
+MAX_NOTES = 5000
+EVENT_LENGTH = 4
+MAX_CACHED_SETTINGS = 32
 ENDS, FAILURES, SECONDS = range(3)
 ALL_NOTED, NOTED_EVERY = 12, 39
 """In a long pass, a leaf's ports and sights are noted for its first few events, then seldom.
@@ -28,6 +31,16 @@ Note = dict[str, Any]
 
 
 class Journal:
+    """Records one pass of a tree for the viewer, in memory.
+
+    An event is a change of one node's status. Some events also get a note, which holds the node's
+    port values, its failure message and what its skill showed.
+
+    Args:
+        behaviours: The tree's nodes. A node's number is its index here.
+        context: Gives the clock and the trials.
+    """
+
     def __init__(self, behaviours: Sequence[Behaviour], context: Context) -> None:
         self._behaviours, self._context = behaviours, context
         self._numbers = {behaviour: number for number, behaviour in enumerate(behaviours)}
@@ -35,8 +48,9 @@ class Journal:
         self._now = context.rig.clock.now
         self._settings: dict[int, tuple[Config, str]] = {}
         self.enabled = True
+        """Whether events are kept at all."""
         self.detailed = False
-        """Note everything, for somebody who is stepping through."""
+        """Whether every event gets a note, as when somebody is stepping through."""
         self.totals = np.zeros((3, len(behaviours)))
         """Over the whole run: rows of ends, failures and seconds, with a column for each node."""
         self.sights: dict[str, Note] = {}
@@ -44,19 +58,22 @@ class Journal:
         self.begin()
 
     def begin(self) -> None:
+        """Forget the last pass, and start a new one."""
         self.events = array("d")
         """Four numbers each: the tick, the seconds into the pass, the node and its status."""
         self.notes: dict[int, Note] = {}
         self.verdict: int | None = None
         """The event at which the first lane's trial was judged."""
         self.running: dict[Behaviour, float] = {}
-        self.tick, self._began = 0, self._now()
-        self._room = MAX_EVENTS * self.enabled
-        self._first = next(iter(self._context.recorder.trials), None)
-        self._until_note, self._noted = [1] * len(self._behaviours), [0] * len(self._behaviours)
+        self.tick = 0
+        self._began = self._now()
+        self._events_left = MAX_EVENTS if self.enabled else 0
+        self._first_trial = next(iter(self._context.recorder.trials), None)
+        self._until_note = [1] * len(self._behaviours)
+        self._noted = [0] * len(self._behaviours)
 
     def ticked(self, behaviour: Behaviour) -> None:
-        """This is called for every node in every tick, so it does little."""
+        """Record a node's status after its tick. It runs for every node, so it must be cheap."""
         status, running, now = behaviour.status, self.running, self._now()
         number = self._numbers[behaviour]
         if status is Status.RUNNING:
@@ -65,31 +82,33 @@ class Journal:
             running[behaviour] = now
         elif behaviour in running:
             self.totals[SECONDS, number] += now - running.pop(behaviour)
-        if not self._room:
+        if not self._events_left:
             return
-        self._room -= 1
+        self._events_left -= 1
         code = SUCCESS if status is Status.SUCCESS else STATUSES.index(status)
         self.events.extend((self.tick, now - self._began, number, code))
-        if self.verdict is None and self._first and self._first.success is not None:
+        if self.verdict is None and self._first_trial and self._first_trial.success is not None:
             self.verdict = self._last
         self._until_note[number] -= 1
         if not self._until_note[number] or code == FAILURE or self.detailed:
-            self._note(behaviour, number, behaviour.feedback_message * (code == FAILURE))
+            self._note(behaviour, number, behaviour.feedback_message if code == FAILURE else "")
 
     def end_tick(self) -> None:
+        """Record the nodes that this tick halted, and count the tick."""
         for behaviour in [each for each in self.running if each.status is Status.INVALID]:
             self.ticked(behaviour)
         self.tick += 1
 
-    def blame(self, leaf: Behaviour, error: str) -> None:
-        """An error ended the pass in this leaf. Nothing is drawn: a robot may still be moving."""
-        if self._room:
+    def record_error(self, leaf: Behaviour, error: str) -> None:
+        """Record that an error ended the pass here. Nothing is drawn, as a robot may be moving."""
+        if self._events_left:
             number = self._numbers[leaf]
             self.events.extend((self.tick, self._now() - self._began, number, FAILURE))
             self.notes[self._last] = {"ports": self.ports(number), "message": error}
 
     def end(self) -> None:
-        _, _, nodes, codes = np.frombuffer(self.events).reshape(-1, 4).T
+        """Add the pass to `totals`, and note what each skill showed last."""
+        _, _, nodes, codes = np.frombuffer(self.events).reshape(-1, EVENT_LENGTH).T
         for row, counted in ((ENDS, codes >= SUCCESS), (FAILURES, codes == FAILURE)):
             self.totals[row] += np.bincount(nodes.astype(int), counted, len(self._behaviours))
         for behaviour in self._behaviours:  # However long the pass was, its end is seen.
@@ -97,19 +116,20 @@ class Journal:
                 self._note_sights(behaviour, self.notes.setdefault(self._last, {}))
 
     def ports(self, number: int) -> dict[str, str]:
+        """Return the current value of each of a node's ports that has one, as short text."""
         stored = Blackboard.storage
         values = ((name, stored.get(key)) for name, key in self._keys[number])
         return {name: self._value_text(value) for name, value in values if value is not None}
 
     @property
     def _last(self) -> int:
-        return len(self.events) // 4 - 1
+        return len(self.events) // EVENT_LENGTH - 1
 
     def _note(self, behaviour: Behaviour, number: int, message: str) -> None:
         self._noted[number] = noted = self._noted[number] + 1
         self._until_note[number] = 1 if noted < ALL_NOTED else max(NOTED_EVERY, noted)
-        worth_it = message or self._keys[number] or not behaviour.children
-        if worth_it and (len(self.notes) < MAX_NOTES or self.detailed):
+        informative = message or self._keys[number] or not behaviour.children
+        if informative and (len(self.notes) < MAX_NOTES or self.detailed):
             self.notes[self._last] = note = {"ports": self.ports(number), "message": message}
             if isinstance(behaviour, Skill) and behaviour.sights:
                 self._note_sights(behaviour, note)
@@ -132,7 +152,7 @@ class Journal:
         if not isinstance(value, Config):
             return value_text(value)
         if id(value) not in self._settings:  # They never change, and are slow to print.
-            self._settings = dict(list(self._settings.items())[-31:])
+            self._settings = dict(list(self._settings.items())[1 - MAX_CACHED_SETTINGS :])
             self._settings[id(value)] = value, value_text(value)
         return self._settings[id(value)][1]
 
@@ -140,8 +160,6 @@ class Journal:
 def _port_keys(behaviour: Behaviour) -> list[tuple[str, str]]:
     if not isinstance(behaviour, PortsMixin):
         return []
-    client, names = (
-        behaviour.blackboard_client,
-        [*behaviour.input_ports(), *behaviour.output_ports()],
-    )
+    client = behaviour.blackboard_client
+    names = [*behaviour.input_ports(), *behaviour.output_ports()]
     return [(name, client.remappings[client.absolute_name(name)]) for name in names]

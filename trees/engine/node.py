@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from pydantic import BaseModel, Field
 
 KEY = re.compile(r"\{((?:\d+/)?[^\W\d]\w*)\}")
-"""{name}. A subtree's own keys get its number in front."""
+"""Matches a blackboard key, {name}. A subtree's private key has its number in front: {3/name}."""
 
 
 class Node(BaseModel, frozen=True):
+    """One node of a tree, as plain data. A run stores its tree in this form."""
+
     tag: str
     label: str
+    """Its `name` attribute, or else its ID or its tag."""
     path: str
     """The labels from the root down, which is the same in every run."""
     file: str
@@ -19,14 +22,15 @@ class Node(BaseModel, frozen=True):
     attributes: dict[str, str]
     children: list["Node"]
     mistakes: list[str] = Field([], exclude=True)
-    """Those that the reader met here. They wait for the checker, so that all come at once."""
+    """What the reader found wrong here. The checker reports these together with its own."""
 
     @property
     def location(self) -> str:
+        """Its file, line and path, as error messages begin."""
         return f"{self.file}:{self.line}: {self.path}"
 
     def walk(self) -> Iterator["Node"]:
-        """Parents before their children, in the order of the file."""
+        """Yield this node and all below it, parents first, in the order of the file."""
         yield self
         for child in self.children:
             yield from child.walk()

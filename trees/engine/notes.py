@@ -1,5 +1,6 @@
-"""Ports' values and sights, cut down to what the viewer shows and to plain data."""
+"""Reducing port values to short text, and what skills show to plain data, for the viewer."""
 
+import math
 from base64 import b64encode
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -10,11 +11,15 @@ from pydantic import BaseModel
 
 from trialtree.core.sights import Mark, Opinion, Scene, Sight
 
-MAX_CHARACTERS, MAX_NUMBERS = 240, 9
-MAX_WIDTH, JPEG_QUALITY = 400, 75
+MAX_CHARACTERS = 240
+MAX_NUMBERS = 9
+MAX_WIDTH = 400
+"""In pixels. A wider picture is scaled down."""
+JPEG_QUALITY = 75
 
 
-def value_text(value: object, inside: bool = False) -> str:
+def value_text(value: object, *, nested: bool = False) -> str:
+    """Return a port's value as a line of text. A `nested` dataclass shows only its type."""
     if isinstance(value, float):
         return f"{value:.4g}"
     if isinstance(value, np.ndarray):
@@ -26,16 +31,16 @@ def value_text(value: object, inside: bool = False) -> str:
         return f"[{numbers}]" if first is value else f"[{numbers}], first of {len(value)}"
     if isinstance(value, str | int | list | tuple | BaseModel | None):
         return str(value)[:MAX_CHARACTERS]
-    if is_dataclass(value) and not inside:
+    if is_dataclass(value) and not nested:
         parts = (
-            f"{f.name}: {value_text(getattr(value, f.name), inside=True)}" for f in fields(value)
+            f"{f.name}: {value_text(getattr(value, f.name), nested=True)}" for f in fields(value)
         )
         return "; ".join(parts)[:MAX_CHARACTERS]
     return type(value).__name__
 
 
 def plain(sight: Sight) -> dict[str, Any]:
-    """As JSON would hold it, but for a scene's `jpeg`."""
+    """Return a sight as data that JSON can hold, except for the bytes of a scene's `jpeg`."""
     return _opinion(sight) if isinstance(sight, Opinion) else _scene(sight)
 
 
@@ -50,7 +55,7 @@ def _scene(scene: Scene) -> dict[str, Any]:
     if scene.picture is None:
         return data
     picture, (height, width) = scene.picture, scene.picture.shape[:2]
-    if (shrink := -(-width // MAX_WIDTH)) > 1:
+    if (shrink := math.ceil(width / MAX_WIDTH)) > 1:
         picture = cv2.resize(picture, (width // shrink, height // shrink))  # type: ignore[assignment]
     jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
     return data | {"size": [width, height], "private": scene.private, "jpeg": jpeg}
@@ -70,8 +75,3 @@ def _cells(values: Any) -> list[float | str]:
         cell if isinstance(cell, str) else float(f"{cell:.6g}") if np.isfinite(cell) else 0.0
         for cell in cells
     ]
-
-
-def _numbers(values: Any) -> list[float]:
-    array = np.asarray(values, float).ravel()
-    return np.where(np.isfinite(array), array, 0).round(4).tolist()  # type: ignore[no-any-return]

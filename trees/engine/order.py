@@ -1,4 +1,4 @@
-"""Following every path of a tree, to find those on which a row would not be what was done."""
+"""A static check of every path through a tree, for any on which a trial would be stored falsely."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from trialtree.trees.engine.dialect import CONTROLS
 from trialtree.trees.engine.node import Node, key_of
 
 NEVER: Facts = frozenset()
+"""The empty set of facts, which stands for a place that no path reaches."""
 Mistake = tuple[Node, str]
 
 
@@ -55,7 +56,7 @@ class Wiring:
         self.executes = bool(self.staged(tree, [Stage.EXECUTE])) and not switched
 
     def commanded(self, node: Node) -> list[str]:
-        """The roles that a node itself commands."""
+        """Return the roles that a node itself commands."""
         if node.tag in CONTROLS:
             return []
         skill = self.skills[node.tag]
@@ -63,12 +64,12 @@ class Wiring:
         return [role for role, kind in roles if skill.commands(role, self._drivers.get(role, kind))]
 
     def outputs(self, leaf: Node) -> dict[str, str]:
-        """The key of each output port that is wired."""
+        """Return the key of each output port that is wired."""
         ports = self.skills[leaf.tag].OUTPUT_PORTS
         return {port: key for port in ports if (key := key_of(leaf.attributes.get(port, "")))}
 
     def staged(self, node: Node, stages: Iterable[Stage] = Stage) -> list[Node]:
-        """The leaves at or under a node that have one of these stages."""
+        """Return the leaves at or under a node that have one of these stages."""
         steps = ((leaf, self.steps.get(leaf.path)) for leaf in node.walk())
         return [leaf for leaf, step in steps if step and step.stage in stages]
 
@@ -108,7 +109,7 @@ def _overwritten_proposals(wiring: Wiring) -> Iterator[Mistake]:
                 yield leaf, f"the output {port!r} would overwrite the proposal that is recorded"
 
 
-def _kind(node: Node) -> object:
+def _built_as(node: Node) -> object:
     """What a control node is built as, which is the same for all of its names."""
     return CONTROLS[node.tag].builds if node.tag in CONTROLS else None
 
@@ -119,10 +120,11 @@ def _is_reactive(node: Node) -> bool:
 
 
 def _restarts(wiring: Wiring) -> Iterator[Mistake]:
+    """Yield each commanding leaf that a reactive node would restart at every tick."""
     for node in filter(_is_reactive, wiring.tree.walk()):
         last_waiting = max((n for n, c in enumerate(node.children) if wiring.waits(c)), default=0)
         for child in node.children[:last_waiting]:
-            for leaf in _unguarded(child, _kind(node)):
+            for leaf in _unguarded(child, _built_as(node)):
                 if roles := wiring.commanded(leaf):
                     yield (
                         leaf,
@@ -134,7 +136,7 @@ def _restarts(wiring: Wiring) -> Iterator[Mistake]:
 
 def _unguarded(node: Node, kind: object) -> Iterator[Node]:
     """The leaves that have surely run whenever a composite of this kind gets past the node."""
-    own = _kind(node)
+    own = _built_as(node)
     if not node.children:
         yield node
     elif own in (kind, controls.Parallel, controls.Timeout, "PassThrough"):
@@ -157,11 +159,12 @@ class _Exits:
             self.success | other.success, self.failure | other.failure, self.running | other.running
         )
 
-    def inverted(self, really: bool = True) -> "_Exits":
-        return _Exits(self.failure, self.success, self.running) if really else self
+    def inverted(self, when: bool = True) -> "_Exits":
+        """Return these exits with success and failure swapped, if `when` is true."""
+        return _Exits(self.failure, self.success, self.running) if when else self
 
 
-RESULTS: dict[object, Callable[[_Exits], _Exits]] = {
+DECORATOR_EFFECTS: dict[object, Callable[[_Exits], _Exits]] = {
     "Inverter": _Exits.inverted,
     "FailureIsSuccess": lambda ends: _Exits(ends.success | ends.failure, NEVER, ends.running),
     "SuccessIsFailure": lambda ends: _Exits(NEVER, ends.success | ends.failure, ends.running),
@@ -180,18 +183,18 @@ class _PathAnalysis:
         self.reached: set[Stage] = set()
 
     def follow(self, node: Node, facts: Facts) -> _Exits:
-        """How a node can end, if these facts may hold when it starts."""
+        """Return how a node can end, if these facts may hold when it starts."""
         if facts and (id(node), facts) not in self._known:
             self._known[id(node), facts] = self._follow(node, facts)
         return self._known.get((id(node), facts), _Exits())
 
     def _follow(self, node: Node, facts: Facts) -> _Exits:
-        if (kind := _kind(node)) is None:
+        if (kind := _built_as(node)) is None:
             return self._leaf(node, facts)
         if kind in ("Sequence", "Selector"):
-            return self._in_turn(node, facts, on_failure=kind == "Selector")
+            return self._sequence(node, facts, on_failure=kind == "Selector")
         if kind is controls.Parallel:
-            return self._together(node, facts)
+            return self._parallel(node, facts)
         if kind in (controls.Retry, "FailureIsRunning"):
             return self._loop(node, facts, on_failure=True)
         if kind in (controls.Repeat, controls.UntilTrialsEnd, "SuccessIsRunning"):
@@ -199,7 +202,7 @@ class _PathAnalysis:
         ends = reduce(_Exits.__or__, (self.follow(child, facts) for child in node.children))
         if kind is controls.Delay:
             return ends | _Exits(running=facts)
-        return RESULTS[kind](ends) if kind in RESULTS else ends
+        return DECORATOR_EFFECTS[kind](ends) if kind in DECORATOR_EFFECTS else ends
 
     def _leaf(self, leaf: Node, facts: Facts) -> _Exits:
         skill, after = self._wiring.skills[leaf.tag], facts
@@ -214,30 +217,30 @@ class _PathAnalysis:
             facts if self._wiring.waits(leaf) else NEVER,
         )
 
-    def _in_turn(self, node: Node, facts: Facts, on_failure: bool) -> _Exits:
-        """A sequence, or with success and failure swapped a fallback."""
+    def _sequence(self, node: Node, facts: Facts, on_failure: bool) -> _Exits:
+        """Analyse a Sequence, or with `on_failure` a Fallback, which is its mirror image."""
         # What held when a later child was running, and so holds when an earlier one is run again.
         later = [NEVER] * len(node.children)
         while True:
-            going, stopped, waits = facts, _Exits(), []
+            onward, stopped, waits = facts, _Exits(), []
             for child, rerun in zip(node.children, later, strict=True):
-                first = self.follow(child, going).inverted(on_failure)
+                first = self.follow(child, onward).inverted(on_failure)
                 again = self.follow(child, rerun).inverted(on_failure)
                 both = first | again
                 stopped |= _Exits(NEVER, both.failure, both.running)
                 waits.append(both.running)
                 # An earlier child that waits halts the later one, which then starts afresh.
-                going = both.success if again.running else first.success
+                onward = both.success if again.running else first.success
                 if on_failure:
                     # A recovery branch may try again. If the first try got through, the run stops.
-                    going = frozenset(f for f in going if isinstance(f, Fact) or f in facts)
+                    onward = frozenset(f for f in onward if isinstance(f, Fact) or f in facts)
             grown = [held.union(*waits[n + 1 :]) for n, held in enumerate(later)]
             if grown == later or not _is_reactive(node):
-                return (stopped | _Exits(going)).inverted(on_failure)
+                return (stopped | _Exits(onward)).inverted(on_failure)
             later = grown
 
     def _loop(self, node: Node, facts: Facts, on_failure: bool) -> _Exits:
-        """A repeat, or with success and failure swapped a retry."""
+        """Analyse a Repeat, or with `on_failure` a Retry, by iterating to a fixed point."""
         times = next(iter(node.attributes.values()), "-1")
         count = controls.FOREVER if key_of(times) else float(times)
         [child] = node.children
@@ -250,7 +253,7 @@ class _PathAnalysis:
             ends = more
         return (ends | _Exits(running=ends.success)).inverted(on_failure)
 
-    def _together(self, node: Node, facts: Facts) -> _Exits:
+    def _parallel(self, node: Node, facts: Facts) -> _Exits:
         branches = [leaves for child in node.children if (leaves := self._wiring.staged(child))]
         ordered = self._wiring.staged(node, [Stage.DRAW, *DECIDING, *TEACHING])
         if ordered and len(branches) > 1:
@@ -259,11 +262,11 @@ class _PathAnalysis:
             text = f"it runs in parallel with {other.label} (line {other.line}), in no set order"
             self.mistakes.setdefault(text, leaf)
         # Apart from those, the branches' steps have the same effect in any order.
-        going, midway, waits = facts, facts, False
+        onward, midway, waits = facts, facts, False
         for child in node.children:
-            ends = self.follow(child, going or midway)
-            going, waits = going and ends.success, waits or bool(ends.running)
+            ends = self.follow(child, onward or midway)
+            onward, waits = onward and ends.success, waits or bool(ends.running)
             midway |= ends.success | ends.failure | ends.running
         count = node.attributes.get("success_count", "-1")
         needs_all = node.attributes.get("policy") != "success_on_one" and count == "-1"
-        return _Exits(going if needs_all else midway, midway, midway if waits else NEVER)
+        return _Exits(onward if needs_all else midway, midway, midway if waits else NEVER)

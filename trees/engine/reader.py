@@ -16,15 +16,26 @@ SUBTREES = Path(__file__).parents[1] / "subtrees"
 MAX_NODES = 10_000
 MAX_DEPTH = 64
 WRITTEN_AT = "_written_at"
-"""On an element that was made in Python: its file and line."""
+"""The attribute that holds the file and line of an element that was made in Python."""
 KINDS = ("Action", "Condition", "Control", "Decorator")
 IGNORED_ATTRIBUTES = ("name", "_description", "_uid", "_fullpath", WRITTEN_AT)
 TreeSource = str | Path | Element
 
 
 def read_tree(source: TreeSource) -> Node:
-    """A file's main tree with what it includes, or a tree from `node` with our own subtrees."""
-    return _Reader().adopt(source) if isinstance(source, Element) else _Reader().read(Path(source))
+    """Read a tree, and write out its subtrees.
+
+    Args:
+        source: An .xml or .btproj file, or an element from `node`, which may call the built-in
+            subtrees.
+
+    Raises:
+        InputError: The file cannot be read as a tree. Mistakes within a node are left in its
+            `mistakes`, for the checker.
+    """
+    if isinstance(source, Element):
+        return _Reader().read_element(source)
+    return _Reader().read(Path(source))
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,8 @@ class _Scope:
 
 
 class _Reader:
+    """Collects the trees that one file defines and includes, and expands the main one."""
+
     def __init__(self) -> None:
         self._trees: dict[str, tuple[Path, Element]] = {}
         self._ports: dict[str, dict[str, str]] = {}
@@ -61,16 +74,16 @@ class _Reader:
         trees = {name: tree for name, (_, tree) in self._trees.items()}
         own = [name for name, (file, _) in self._trees.items() if file == path]
         called = {call.get("ID") for tree in trees.values() for call in tree.iter("SubTree")}
-        tops = own if len(own) == 1 else [name for name in own or trees if name not in called]
-        marked = [name for name in tops if name in self._marked_main]
-        if len(found := marked or tops) == 1:
+        roots = own if len(own) == 1 else [name for name in own or trees if name not in called]
+        marked = [name for name in roots if name in self._marked_main]
+        if len(found := marked or roots) == 1:
             return found[0]
         if not trees:
             raise _error(path, root, "it neither holds nor includes a BehaviorTree")
         names = ", ".join(found or own or trees)
         raise _error(path, root, f'name one tree in <root main_tree_to_execute="...">, of: {names}')
 
-    def adopt(self, root: Element) -> Node:
+    def read_element(self, root: Element) -> Node:
         for file in sorted(SUBTREES.glob("*.xml")):
             self._load(file, depth=0)
         return self._expand(root, _Scope(Path("python")), _label(root), depth=0)
@@ -132,7 +145,7 @@ class _Reader:
         if self._nodes > MAX_NODES or depth > MAX_DEPTH:
             problem = f"a tree may have at most {MAX_NODES} nodes, nested {MAX_DEPTH} deep"
             raise _error(scope.file, element, problem)
-        tag, attributes = self._plain(element, scope)
+        tag, attributes = self._normalise(element, scope)
         children, inner, mistakes = list(element), scope, list[str]()
         if tag == "SubTree":
             children, inner = self._enter(element, scope, attributes, mistakes)
@@ -143,9 +156,8 @@ class _Reader:
             seen[label := _label(child)] += 1
             step = label if seen[label] == 1 else f"{label}[{seen[label]}]"
             expanded.append(self._expand(child, inner, f"{path}/{step}", depth + 1))
-        file, _, line = element.get(WRITTEN_AT, f"{scope.file}:{element.sourceline}").rpartition(
-            ":"
-        )
+        written_at = element.get(WRITTEN_AT, f"{scope.file}:{element.sourceline}")
+        file, _, line = written_at.rpartition(":")
         return Node(
             tag=tag,
             label=_label(element),
@@ -157,7 +169,7 @@ class _Reader:
             mistakes=mistakes,
         )
 
-    def _plain(self, element: Element, scope: _Scope) -> tuple[str, dict[str, str]]:
+    def _normalise(self, element: Element, scope: _Scope) -> tuple[str, dict[str, str]]:
         """Its tag and attributes, with BehaviorTree.CPP's short forms written out."""
         tag, attributes = element.tag, _attributes(element)
         if tag in KINDS:
@@ -175,7 +187,8 @@ class _Reader:
         self, call: Element, scope: _Scope, given: dict[str, str], mistakes: list[str]
     ) -> tuple[list[Element], _Scope]:
         """A subtree sees the keys that its call maps, then its defaults. The rest are private."""
-        name, shares_all = given.pop("ID", ""), given.pop("_autoremap", "").lower() in ("true", "1")
+        name = given.pop("ID", "")
+        autoremap = given.pop("_autoremap", "").lower() in ("true", "1")
         if len(call):
             mistakes.append("a SubTree takes no children")
         if name in scope.subtrees:
@@ -193,17 +206,17 @@ class _Reader:
         used = {key for value in values if (key := key_of(value))}
         declared = self._ports.get(name, {})
         if not tree.findall(".//SubTree[@_autoremap='true']"):  # That passes keys on unseen.
-            strange = sorted(key for key in given.keys() - used - declared.keys() if key[0] != "_")
-            mistakes += [unknown(f"key of {name}", key, used) for key in strange]
-        defaults = {k: v for k, v in declared.items() if v and not shares_all} | _attributes(
-            tree, "ID"
-        )
-        mapped, number = {k: scope.resolve(v) for k, v in defaults.items()} | given, self._nodes
+            unused = sorted(key for key in given.keys() - used - declared.keys() if key[0] != "_")
+            mistakes += [unknown(f"key of {name}", key, used) for key in unused]
+        defaults = {} if autoremap else {key: value for key, value in declared.items() if value}
+        defaults |= _attributes(tree, "ID")
+        mapped = {key: scope.resolve(value) for key, value in defaults.items()} | given
+        number = self._nodes
 
         def resolve(value: str) -> str:
             if (key := key_of(value)) is None or key in mapped:
                 return mapped.get(key or "", value)
-            return scope.resolve(value) if shares_all and key[0] != "_" else f"{{{number}/{key}}}"
+            return scope.resolve(value) if autoremap and key[0] != "_" else f"{{{number}/{key}}}"
 
         return list(tree), replace(
             scope, file=file, subtrees=(*scope.subtrees, name), resolve=resolve

@@ -26,16 +26,26 @@ from trialtree.trees.engine.order import Wiring
 
 
 class Interceptor(Protocol):
-    """A debugger. It may take as long as it likes."""
+    """What a debugger implements to be called around ticks. Its methods may block."""
 
     def before(self, behaviour: Behaviour) -> Status | None:
-        """Before each tick of a node. A status is the node's result, in place of that tick."""
+        """Called before each tick of a node. Return a status to force in place of that tick."""
 
-    def failed(self, behaviour: Behaviour) -> None: ...
+    def failed(self, behaviour: Behaviour) -> None:
+        """Called after a tick in which this node failed."""
 
 
 class Tree:
-    """Use it in a `with` block, whose end halts every skill and frees the blackboard."""
+    """A checked tree that is ready to tick.
+
+    Use it in a `with` block, whose end halts every skill and frees the blackboard.
+
+    Args:
+        source: The root, from `read_tree`.
+        skills: The skills that its leaves may name.
+        context: The rig, learner and recorder that the skills get.
+        settings: The keys that are on the blackboard from the start.
+    """
 
     def __init__(
         self,
@@ -76,15 +86,16 @@ class Tree:
             self._free_blackboard()
 
     def halt(self) -> None:
-        """Leaf by leaf: after an exception, stopping the root would miss the one that raised."""
+        """Halt every skill. After an exception, stopping the root would miss the one that raised."""
         with ExitStack() as stack:
             for skill in self._skills:
                 stack.callback(skill.stop, Status.INVALID)
 
     def intercept(self, interceptor: Interceptor | None) -> None:
-        """py_trees' visitors come after a node's tick, which is too late for a breakpoint.
+        """Have a debugger called around each node's tick, or with None no longer.
 
-        It slows every tick, so any thread can turn it off again with None.
+        py_trees' visitors come after a tick, which is too late for a breakpoint. Intercepting slows
+        every tick, so any thread may turn it off.
         """
 
         def tick(
@@ -103,7 +114,16 @@ class Tree:
             behaviour.tick = partial(tick, interceptor, behaviour, own) if interceptor else own  # type: ignore[method-assign]
 
     def run_trial(self) -> Failure | None:
-        """Tick until the root ends. Returns why the trial was lost, if a skill said it was."""
+        """Tick until the root ends, which is one trial in each lane.
+
+        Returns:
+            None if the root succeeded, or else the failure by which a skill marked the trial as
+            lost.
+
+        Raises:
+            TreeError: The root failed for any other reason.
+            DeviceError: A device failed.
+        """
         root = self._root
         root.stop(Status.INVALID)
         for skill in self._skills:
@@ -121,7 +141,7 @@ class Tree:
             self._rig.supervisor.stop_and_wait(error)  # Halting the skills could hang.
             if leaf := self._context.leaf:
                 location = self.nodes[leaf].location
-                self.journal.blame(leaf, str(error).removeprefix(f"{location}: "))
+                self.journal.record_error(leaf, str(error).removeprefix(f"{location}: "))
                 if isinstance(error, DeviceError):  # It was heard between ticks.
                     error.add_note(f"it happened during {location}")
             raise

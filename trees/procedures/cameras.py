@@ -54,7 +54,9 @@ def hand_eye(bench: Workbench) -> RigValues:
     bench.choose(request, {ENTER: "move the arm"})
     start, flanges = arm.angles, []
     for turns in WRIST_TURNS:
-        pose = np.clip(start + np.pad(turns, (3, 0)), JOINT_RANGE.low, JOINT_RANGE.high)
+        pose = np.clip(
+            start + np.pad(turns, (len(start) - len(turns), 0)), JOINT_RANGE.low, JOINT_RANGE.high
+        )
         bench.rig.finish(arm.move_to(pose))
         bench.rig.sleep(SETTLING_SECONDS)
         if views.add(bench.photograph()):

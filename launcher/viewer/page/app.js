@@ -1,4 +1,4 @@
-// Asks the server, and shows either the live run or one event of a recorded trial.
+// The page's entry point. It polls the server, and shows either the live run or one event of a recorded trial.
 
 import { Curve } from "./curve.js";
 import { byId, html, redraw } from "./dom.js";
@@ -9,16 +9,18 @@ const LIVE_MS = 250, CURVE_MS = 1000;
 const state = { live: null, frame: null, following: true, selected: null, totals: null, notice: "", gone: false };
 const sleep = ms => new Promise(wake => setTimeout(wake, ms));
 
-async function ask(path, command) {
+/** Fetches JSON from the server, posting `command` if there is one. An error response throws. */
+async function request(path, command) {
   const response = await fetch(path, command && { method: "POST", body: JSON.stringify(command) });
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }
 
+/** Waits until the run has begun, and returns its description. */
 async function overview() {
   for (;; await sleep(LIVE_MS)) {
-    try { return await ask("run"); } catch (error) { byId("state").textContent = error.message; }
+    try { return await request("run"); } catch (error) { byId("state").textContent = error.message; }
   }
 }
 
@@ -32,14 +34,16 @@ byId("speed").hidden = byId("force").hidden = !run.simulated;
 
 const showsLive = () => Boolean(state.live && state.following);
 const selection = () => `node=${state.selected ?? ""}`;
+// Counters by which a slow response is known to be out of date.
 let seeks = 0, commands = 0;
 
+/** Shows a recorded event. `where` has any of trial, at, move and node; the rest stay as they are. */
 async function seek(where) {
-  const { frame } = state, mine = ++seeks;
+  const { frame } = state, ticket = ++seeks;
   const here = frame && !showsLive() ? { trial: frame.row.trial, at: frame.at ?? -1 } : { trial: curve.marks.length, at: -1 };
   try {
-    const found = await ask(`frame?${new URLSearchParams({ ...here, ...where })}`);
-    if (mine !== seeks) return;
+    const found = await request(`frame?${new URLSearchParams({ ...here, ...where })}`);
+    if (ticket !== seeks) return;
     Object.assign(state, { frame: found, following: false, notice: "" });
     if (["why", "failure"].includes(where.move) && !found.missing) {
       tree.reveal(state.selected = found.node);
@@ -51,16 +55,18 @@ async function seek(where) {
   render();
 }
 
+/** A sentence on the leaf that a "why" or "failure" move has found. */
 function cause({ node, statuses, details }) {
   const name = run.nodes[node].label;
   if (statuses[node] === "f") return `${name} failed: ${details[node]?.message ?? "no message was kept"}.`;
   return statuses[node] === "r" ? `${name} was still running.` : `${name} decided it.`;
 }
 
-async function command(what) {
+/** Sends a DebugCommand to the live run. */
+async function send(what) {
   commands++;
   try {
-    Object.assign(state, { live: await ask(`command?${selection()}`, what), notice: "" });
+    Object.assign(state, { live: await request(`command?${selection()}`, what), notice: "" });
     state.following ||= ["pause", "go", "step"].includes(what.do);
   } catch (error) {
     state.notice = error.message;
@@ -69,6 +75,7 @@ async function command(what) {
   render();
 }
 
+/** Brings the whole page up to date with `state`. */
 function render() {
   const { live, selected } = state, view = (showsLive() ? live : state.frame) ?? {};
   const breaks = (number, when) => Boolean(live?.breaks.some(([n, w]) => n === number && w === when));
@@ -102,7 +109,7 @@ function renderControls() {
   setValue("speed", live?.speed ?? "");
   redraw(byId("questions"), live?.questions ?? [], questions => questions.map(({ id, text, choices }) =>
     html("div", {}, text, Object.entries(choices).map(([key, meaning]) =>
-      Object.assign(html("button", {}, meaning), { onclick: () => command({ do: "answer", question: id, key }) })))));
+      Object.assign(html("button", {}, meaning), { onclick: () => send({ do: "answer", question: id, key }) })))));
 }
 
 function renderTimeline(view) {
@@ -119,6 +126,7 @@ function renderTimeline(view) {
   redraw(byId("outcome"), { row, notice: state.notice, note: view.missing, first: view.first, lanes: view.lanes, own }, outcome);
 }
 
+/** The line under the timeline that says how the shown trial ended. */
 function outcome({ row, notice, note, first, lanes, own }) {
   const said = notice && html("b", {}, `${notice} `);
   if (!row) return said || html("span", { class: "quiet" }, "Click a trial on the curve to replay it.");
@@ -130,6 +138,7 @@ function outcome({ row, notice, note, first, lanes, own }) {
     `${row.message && `: ${row.message}`}. `, html("span", { class: "quiet" }, [numbers.join(" · "), shared, note].filter(Boolean).join(". "))];
 }
 
+/** Sets an input, unless the user is typing in it. */
 function setValue(id, value) {
   const element = byId(id), typing = document.activeElement === element && element.type === "number" && showsLive();
   if (!typing && element.dataset.shown !== String(value)) element.value = element.dataset.shown = value;
@@ -159,23 +168,24 @@ for (const consent of run.simulated ? [] : ["questions", "pause", "step"].map(by
   consent.addEventListener("click", event => { if (event.detail > 1) event.stopImmediatePropagation(); }, true);
 }
 byId("follow").onclick = () => { state.following = true; render(); };
-byId("pause").onclick = () => command({ do: state.live.why ? "go" : "pause" });
-for (const id of ["step", "stop"]) byId(id).onclick = () => command({ do: id });
-byId("speed").onchange = event => command({ do: "speed", speed: Number(event.target.value) || null });
-byId("force").onchange = ({ target: { value } }) => command({ do: "force", node: state.selected, on: Boolean(value), result: value || "FAILURE" });
+byId("pause").onclick = () => send({ do: state.live.why ? "go" : "pause" });
+for (const id of ["step", "stop"]) byId(id).onclick = () => send({ do: id });
+byId("speed").onchange = event => send({ do: "speed", speed: Number(event.target.value) || null });
+byId("force").onchange = ({ target: { value } }) => send({ do: "force", node: state.selected, on: Boolean(value), result: value || "FAILURE" });
 for (const when of ["before", "failure"]) {
-  byId(`break-${when}`).onchange = event => command({ do: "break", node: state.selected, when, on: event.target.checked });
+  byId(`break-${when}`).onchange = event => send({ do: "break", node: state.selected, when, on: event.target.checked });
 }
 
 async function updateCurve() {
-  const after = Math.max(curve.marks.length - 1, 0), more = await ask(`curve?after=${after}`);
+  const after = Math.max(curve.marks.length - 1, 0), more = await request(`curve?after=${after}`);
   curve.extend(after, more);  // From one before, which the operator may have relabelled.
   state.totals = more.totals;
 }
 
+/** Fetches the live state, and the new rows of the curve when they are due. */
 async function poll(curveIsDue) {
-  const before = commands, live = await ask(`live?${selection()}`), was = state.live;
-  if (before !== commands) return;  // A command has brought newer news.
+  const before = commands, live = await request(`live?${selection()}`), was = state.live;
+  if (before !== commands) return;  // A command's response is more recent.
   state.live = live;
   if (live && live.node !== null && live.node !== was?.node) {
     state.following = true;
@@ -183,17 +193,17 @@ async function poll(curveIsDue) {
   }
   if (curveIsDue || !live) await updateCurve();
   if (!live && state.following && curve.marks && state.frame?.row.trial !== curve.marks.length) {
-    state.frame = await ask(`frame?trial=${curve.marks.length}&at=-1`);
+    state.frame = await request(`frame?trial=${curve.marks.length}&at=-1`);
   }
 }
 
 /** Nobody can follow a simulator at full speed, and drawing it would take the run's processor. */
-function pollingGap() {
+function pollingPeriod() {
   const { live } = state;
   return !live ? CURVE_MS : run.simulated && !live.speed && !live.why ? 3 * LIVE_MS : LIVE_MS;
 }
 
-for (let curveDue = 0; ; await sleep(pollingGap())) {
+for (let curveDue = 0; ; await sleep(pollingPeriod())) {
   const due = performance.now() >= curveDue;
   if (due) curveDue = performance.now() + CURVE_MS;
   try {

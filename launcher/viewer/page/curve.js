@@ -2,9 +2,10 @@
 
 import { short } from "./dom.js";
 
-const LEFT = 54, RIGHT = 40, TOP = 8, BOTTOM = 18, RECENT = 20, MOST_DOTS = 3000;
+const LEFT = 54, RIGHT = 40, TOP = 8, BOTTOM = 18, RECENT = 20, MAX_DOTS = 3000;
 const COLOURS = { s: "#15803d", f: "#6b7280", u: "#1f2937", l: "#c2270c" }, ACCENT = "#1d4ed8";
 
+/** The learning curve, on a canvas. A click calls `onPick` with a trial's number. */
 export class Curve {
   constructor(canvas, planned, onPick) {
     Object.assign(this, { canvas, planned, marks: "", rewards: [], selected: 0 });
@@ -17,6 +18,7 @@ export class Curve {
 
   get length() { return Math.max(this.marks.length, Math.min(this.planned, 20), 1); }
 
+  /** Replaces all that follows the first `after` trials. */
   extend(after, { marks, rewards }) {
     if (marks === this.marks.slice(after)) return;
     this.marks = this.marks.slice(0, after) + marks;
@@ -24,6 +26,7 @@ export class Curve {
     this.draw();
   }
 
+  /** Highlights a trial, or with 0 none. */
   select(trial) {
     if (trial === this.selected) return;
     this.selected = trial;
@@ -33,41 +36,41 @@ export class Curve {
   draw() {
     const { canvas, marks, rewards } = this, { width, height } = canvas.getBoundingClientRect();
     Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-    const pen = canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
+    const context = canvas.getContext("2d");
+    context.scale(devicePixelRatio, devicePixelRatio);
     this.span = width - LEFT - RIGHT;
     let low = Infinity, high = -Infinity;
     for (const reward of rewards) if (reward !== null) [low, high] = [Math.min(low, reward), Math.max(high, reward)];
     // Rewards that span powers of ten would hide all but the worst trials.
-    const bend = Math.max(-low, high) > 100 ? reward => Math.asinh(reward / 10) : reward => reward;
+    const compress = Math.max(-low, high) > 100 ? reward => Math.asinh(reward / 10) : reward => reward;
     const x = trial => LEFT + this.span * (trial - 0.5) / this.length;
     const level = share => height - BOTTOM - share * (height - BOTTOM - TOP);
-    const y = reward => level(high > low ? (bend(reward) - bend(low)) / (bend(high) - bend(low)) : 0.5);
+    const y = reward => level(high > low ? (compress(reward) - compress(low)) / (compress(high) - compress(low)) : 0.5);
 
-    pen.fillStyle = "#f8fafc";
-    pen.fillRect(LEFT, 0, this.span, height - BOTTOM + 4);
-    pen.fillStyle = "#c7d2fe";
-    if (this.selected) pen.fillRect(x(this.selected) - 3, 0, 6, height - BOTTOM + 4);
-    const stride = Math.ceil(marks.length / MOST_DOTS), radius = marks.length > 300 ? 1.3 : 2.8;
+    context.fillStyle = "#f8fafc";
+    context.fillRect(LEFT, 0, this.span, height - BOTTOM + 4);
+    context.fillStyle = "#c7d2fe";
+    if (this.selected) context.fillRect(x(this.selected) - 3, 0, 6, height - BOTTOM + 4);
+    const stride = Math.ceil(marks.length / MAX_DOTS), radius = marks.length > 300 ? 1.3 : 2.8;
     for (let index = 0; index < marks.length; index += stride) {
-      pen.fillStyle = pen.strokeStyle = COLOURS[marks[index]];
-      if (marks[index] === "l" || rewards[index] === null) { pen.fillText("×", x(index + 1) - 3, level(0) + 3); continue; }
-      pen.beginPath();
-      pen.arc(x(index + 1), y(rewards[index]), radius, 0, 7);
-      marks[index] === "s" ? pen.fill() : pen.stroke();
+      context.fillStyle = context.strokeStyle = COLOURS[marks[index]];
+      if (marks[index] === "l" || rewards[index] === null) { context.fillText("×", x(index + 1) - 3, level(0) + 3); continue; }
+      context.beginPath();
+      context.arc(x(index + 1), y(rewards[index]), radius, 0, 2 * Math.PI);
+      marks[index] === "s" ? context.fill() : context.stroke();
     }
     const recent = Math.max(RECENT, Math.floor(marks.length / 40));
     const judged = /[sf]/.test(marks);
-    pen.beginPath();
-    for (let index = 0, won = 0; judged && index < marks.length; index++) {
-      won += (marks[index] === "s") - (marks[index - recent] === "s");
-      if (index % stride === 0) pen.lineTo(x(index + 1), level(won / Math.min(index + 1, recent)));
+    context.beginPath();
+    for (let index = 0, successes = 0; judged && index < marks.length; index++) {
+      successes += (marks[index] === "s") - (marks[index - recent] === "s");
+      if (index % stride === 0) context.lineTo(x(index + 1), level(successes / Math.min(index + 1, recent)));
     }
-    Object.assign(pen, { strokeStyle: ACCENT, lineWidth: 1.5, font: "11px system-ui, sans-serif" });
-    pen.stroke();
+    Object.assign(context, { strokeStyle: ACCENT, lineWidth: 1.5, font: "11px system-ui, sans-serif" });
+    context.stroke();
 
     const label = (text, at, top, textAlign, fillStyle = "#5b6472") =>
-      Object.assign(pen, { textAlign, fillStyle }).fillText(text, at, top + 4);
+      Object.assign(context, { textAlign, fillStyle }).fillText(text, at, top + 4);
     if (high >= low) for (const reward of [low, high]) label(short(reward), LEFT - 6, y(reward), "right");
     if (high !== low) label("reward", LEFT - 6, level(0.5), "right");
     if (judged) for (const share of [0, 0.5, 1]) label(`${100 * share}%`, width - RIGHT + 6, level(share), "left", ACCENT);

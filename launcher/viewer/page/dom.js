@@ -24,4 +24,5 @@ export function redraw(element, data, build) {
   element.replaceChildren(...[build(data)].flat().filter(Boolean));
 }
 
+/** To three significant figures. */
 export const short = number => String(Number(number.toPrecision(3)));

@@ -3,7 +3,7 @@
 import { html, short, svg } from "./dom.js";
 
 const TONES = ["#f59e0b", "#2563eb", "#dc2626", "#16a34a", "#9333ea", "#06b6d4", "#ec4899", "#84cc16"];
-const WORDS = { r: "running", s: "success", f: "failure", h: "halted", "-": "not run" };
+const STATUS_NAMES = { r: "running", s: "success", f: "failure", h: "halted", "-": "not run" };
 
 const quiet = text => html("p", { class: "quiet" }, text);
 
@@ -12,7 +12,7 @@ export const scenes = list => list.length ? list.map(scene) : quiet("No skill ha
 function scene({ title, caption, marks, size, jpeg, private: personal }) {
   const up = size ? 1 : -1;  // A map's y is up, and a picture's is down.
   const paths = marks.map(({ points }) => points.flatMap((x, n) => n % 2 ? [] : [[x, up * points[n + 1]]]));
-  const box = size ? [0, 0, ...size] : around(paths.flat());
+  const box = size ? [0, 0, ...size] : boundingBox(paths.flat());
   const drawing = svg("svg", { viewBox: box.join(" ") });
   drawing.append(jpeg
     ? svg("image", { href: `data:image/jpeg;base64,${jpeg}`, width: box[2], height: box[3] })
@@ -32,7 +32,8 @@ function scene({ title, caption, marks, size, jpeg, private: personal }) {
   return html("figure", {}, drawing, html("figcaption", {}, html("b", {}, title), caption && `: ${caption}`, hidden, " ", keys));
 }
 
-function around(points) {
+/** The SVG view box that holds these points, with a margin. */
+function boundingBox(points) {
   const ends = [0, 1].map(axis => [Math.min, Math.max].map(end => end(...points.map(p => p[axis]))));
   if (!points.length) return [0, 0, 1, 1];
   const spans = ends.map(([low, high]) => high - low), extra = 0.1 * (Math.max(...spans) || 1);
@@ -63,7 +64,7 @@ export function node({ about, status, detail, totals, tick }) {
   const [ends, failures, seconds] = totals ?? [], ports = Object.entries(detail?.ports ?? {});
   const stale = status !== "r" && ports.length && detail.tick < tick;
   return html("dl", {},
-    row("Status", WORDS[status] + (stale ? `; its ports are as at tick ${detail.tick}` : "")),
+    row("Status", STATUS_NAMES[status] + (stale ? `; its ports are as at tick ${detail.tick}` : "")),
     row("Message", status === "f" && detail?.message, "message"),
     ports.flatMap(([name, value]) => row(name, value, "port")),
     row("Whole run", totals && `ended ${ends} times, failed ${failures}, and took ${short(seconds / (ends || 1))} s each on the rig's clock`),

@@ -2,9 +2,10 @@
 
 import { svg } from "./dom.js";
 
-const ROW = 25, BOX = 21, GAP = 24, READABLE = 0.62, MANY = 40;
+const ROW = 25, BOX = 21, GAP = 24, MIN_READABLE_SCALE = 0.62, MAX_UNFOLDED_NODES = 40;
 const SYMBOLS = { r: "▶", s: "✓", f: "✗", h: "■", "-": "" };
 
+/** The tree as an SVG that can be panned, zoomed, folded and searched. Nodes are known by number. */
 export class TreeView {
   constructor(element, nodes, onSelect) {
     this.element = element;
@@ -13,16 +14,16 @@ export class TreeView {
     this.edges = svg("path");
     this.canvas = svg("g", {}, this.edges);
     element.append(this.canvas);
-    const pen = document.createElement("canvas").getContext("2d");
-    pen.font = `12.5px ${getComputedStyle(element).fontFamily}`;
-    for (const node of this.nodes) this.build(node, pen, onSelect);
+    const context = document.createElement("canvas").getContext("2d");
+    context.font = `12.5px ${getComputedStyle(element).fontFamily}`;
+    for (const node of this.nodes) this.build(node, context, onSelect);
     this.listen();
-    this.fold(this.nodes.length > MANY);
+    this.fold(this.nodes.length > MAX_UNFOLDED_NODES);
   }
 
-  build(node, pen, onSelect) {
+  build(node, context, onSelect) {
     const kind = node.label === node.tag ? "" : `  ${node.tag}`;
-    node.width = pen.measureText(node.label).width + 0.9 * pen.measureText(kind).width + 38;
+    node.width = context.measureText(node.label).width + 0.9 * context.measureText(kind).width + 38;
     node.symbol = svg("text", { x: 6, y: 4.5 });
     node.flags = svg("text", { class: "flags", x: node.width + 9, y: 4.5 });
     node.group = svg("g", { class: "node", "data-status": "-", "data-path": node.path },
@@ -92,19 +93,21 @@ export class TreeView {
     this.canvas.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
   }
 
-  /** All of it, unless that would be smaller than `least`. */
-  fit(least = 0) {
+  /** Zooms to show the whole tree, but no further out than `minScale`. */
+  fit(minScale = 0) {
     const { width, height } = this.element.getBoundingClientRect();
-    const scale = Math.max(least, Math.min(1.3, (width - 8) / this.width, (height - 8) / this.height));
+    const scale = Math.max(minScale, Math.min(1.3, (width - 8) / this.width, (height - 8) / this.height));
     this.move(Math.max(4, (width - this.width * scale) / 2), Math.max(4, (height - this.height * scale) / 2), scale);
   }
 
+  /** Folds every subtree, or with false unfolds everything. */
   fold(subtrees) {
     for (const node of this.nodes) node.folded = subtrees && node.tag === "SubTree" && node.number > 0;
     this.layOut();
-    this.fit(READABLE);
+    this.fit(MIN_READABLE_SCALE);
   }
 
+  /** Unfolds and pans as far as is needed to show a node. */
   reveal(number) {
     const node = this.nodes[number];
     if (!node.visible) {
@@ -112,12 +115,13 @@ export class TreeView {
       this.layOut();
     }
     const { width, height } = this.element.getBoundingClientRect();
-    const scale = Math.max(this.scale, READABLE);
+    const scale = Math.max(this.scale, MIN_READABLE_SCALE);
     const left = this.x + node.x * scale, top = this.y + node.y * scale;
     const x = left < 0 || left + node.width * scale > width ? 0.7 * width - (node.x + node.width) * scale : this.x;
     this.move(x, top < ROW / 2 || top > height - ROW / 2 ? height / 2 - node.y * scale : this.y, scale);
   }
 
+  /** Highlights the nodes that mention `text`, and returns their numbers. */
   search(text) {
     const wanted = text.trim().toLowerCase();
     const matches = node => wanted !== "" && `${node.label} ${node.tag} ${node.wiring}`.toLowerCase().includes(wanted);
@@ -125,6 +129,7 @@ export class TreeView {
     return this.nodes.filter(matches).map(node => node.number);
   }
 
+  /** Colours the nodes by `statuses`, which has a letter for each, and marks their breakpoints. */
   paint(statuses, current, selected, flagsOf) {
     for (const node of this.nodes) {
       const status = statuses[node.number] ?? "-", flags = flagsOf(node.number);
