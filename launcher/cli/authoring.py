@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
 import trialtree
 from trialtree.launcher.cli.options import (
@@ -54,6 +54,9 @@ def check(
     rig: Rig = None,
     config: Config = None,
     assignments: Set = None,
+    contract: Annotated[
+        bool, Option("--contract", help="Also check the learner's promises, on made-up outcomes.")
+    ] = False,
 ) -> None:
     """Find mistakes in a tree, a rig and settings, touching no device."""
     from trialtree.launcher.cli.assignments import parse_assignments
@@ -63,6 +66,14 @@ def check(
         task, learner=learner, preset=preset, tree=tree, rig=rig, config=config, settings=settings
     )
     print(f"No mistakes in the settings, the rig or the tree's {len([*checked.walk()])} nodes.")
+    if contract:
+        from trialtree.launcher.config.plan import new_plan
+        from trialtree.learners.contract import checks_for, run_checks
+
+        with new_plan(task, learner, rig, config, settings, tree, preset).set_up() as setup:
+            made, lanes = setup.learner, setup.built.rig.lanes
+            if not run_checks(checks_for(type(made), made.settings, made.problem, lanes)):
+                raise typer.Exit(1)
 
 
 @app.command("list")

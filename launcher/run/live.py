@@ -25,4 +25,4 @@ class Watcher(Protocol):
     """An observer of a live run, such as the viewer."""
 
     def watching(self, run: LiveRun) -> AbstractContextManager[object]:
-        """Return a context that is entered before devices connect, and left after all have stopped."""
+        """Return a context that begins before devices connect, and ends after all have stopped."""

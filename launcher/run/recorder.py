@@ -68,7 +68,7 @@ class StoreRecorder:
                 self._trace[name].append(np.array(value))
 
     def offer_clip(self, frames: Sequence[Frame], zero: float) -> None:
-        """Offer this trial's film for storing. `zero` is the rig's time at which its action begins."""
+        """Offer this trial's film for storing. Its action begins at `zero` on the rig's clock."""
         self._frames, self._zero = frames, zero
 
     def commit(self) -> list[Trial]:

@@ -45,7 +45,7 @@ class RunFolder:
     @classmethod
     @contextmanager
     def create(cls, path: Path | None, spec: RunSpec, state: State) -> Iterator["RunFolder"]:
-        """Make and lock a new run, at `path` or else under runs/, with the learner's first state."""
+        """Make and lock a new run, at `path` or under runs/, with the learner's first state."""
         path = _claim(path) if path else _claim_default(spec)
         with locked(path):
             if (path / TRIALS).exists():  # Another process claimed it in the same instant.

@@ -36,7 +36,7 @@ class RunView:
         return about | {"name": self.path.resolve().name, "nodes": nodes}
 
     def curve(self, after: int) -> Json:
-        """Return the outcomes and rewards of the trials after the first `after`, and node totals."""
+        """Return the outcomes and rewards of the trials after `after`, and the nodes' totals."""
         with self._store() as store:
             rows = store.outcomes(after)
         totals = None

@@ -86,7 +86,7 @@ class Tree:
             self._free_blackboard()
 
     def halt(self) -> None:
-        """Halt every skill. After an exception, stopping the root would miss the one that raised."""
+        """Halt every skill. After an exception, stopping the root would miss the one at fault."""
         with ExitStack() as stack:
             for skill in self._skills:
                 stack.callback(skill.stop, Status.INVALID)
