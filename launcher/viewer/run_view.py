@@ -94,10 +94,9 @@ class RunView:
 
     def _load(self, trial: int) -> tuple[Playback | None, str]:
         """Return the playback of the pass that holds a trial, or None and the reason."""
-        if (
-            playback := self._playback
-        ) and 0 <= trial - playback.recorded.trial < playback.recorded.lanes:
-            return playback, ""
+        cached = self._playback
+        if cached and 0 <= trial - cached.recorded.trial < cached.recorded.lanes:
+            return cached, ""
         try:
             with Recording.read(self.path) as recording:
                 recorded = recording.pass_of(trial)
