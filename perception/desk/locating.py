@@ -8,6 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from trialtree.core.frame import Image
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
@@ -202,7 +203,7 @@ def _neighbours(pose: Pose, step: float, *, turning: bool) -> list[Pose]:
     return poses
 
 
-def _supersampled(pixels: Array) -> Array:
+def _supersampled(pixels: Array) -> Image:
     return np.kron(pixels, np.ones((SUPERSAMPLING, SUPERSAMPLING))).astype(np.uint8)
 
 
