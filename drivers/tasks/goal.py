@@ -16,12 +16,17 @@ from trialtree.drivers.rig import Rig
 
 
 class GoalSettings(Config):
-    """Places are those of the middle of the rim, from the table below the arm's shoulder."""
+    """The goal's range of motion, and the threshold of its sensor.
+
+    A position is the (x, z) of the middle of the rim, in metres from the table below the shoulder.
+    """
 
     x_range: tuple[float, float]
+    """The min and max distance forward."""
     z_range: tuple[float, float]
+    """The min and max height."""
     hit_threshold: PositiveFloat
-    """The least jolt of the net, in m/s², that counts as a ball in it."""
+    """The min peak acceleration of the net, in m/s², that counts as a ball in it."""
 
     @model_validator(mode="after")
     def _ranges_rise(self) -> Self:
@@ -31,18 +36,27 @@ class GoalSettings(Config):
 
     @property
     def reach(self) -> Box:
+        """The positions that the goal can take, as a box of `goal_x` and `goal_z`."""
         low, high = np.transpose([self.x_range, self.z_range])
         return Box(("goal_x", "goal_z"), low, high)
 
 
 class Goal(Device):
-    """A two-axis positioner that carries a net with an accelerometer on it."""
+    """A two-axis positioner that carries a net with an accelerometer on it.
+
+    A driver writes `position`, `moving`, `peak_acceleration` and `_move_to`.
+    """
 
     Settings: ClassVar[type[Config]] = GoalSettings
     settings: GoalSettings
 
     @final
     def move_to(self, position: Array) -> Command:
+        """Start moving to a position (x, z), in metres.
+
+        Raises:
+            LimitError: It is still moving, or the position is out of its reach.
+        """
         if self.moving:
             raise LimitError("the goal is still moving")
         self.settings.reach.require(position)
@@ -50,23 +64,26 @@ class Goal(Device):
 
     @final
     def hit(self, since: float) -> bool:
-        """Whether the net has felt a ball from that time until now."""
+        """Return whether the net has felt a ball since that time on the rig's clock."""
         return self.peak_acceleration(since) >= self.settings.hit_threshold
 
     @property
     @abstractmethod
-    def position(self) -> Array: ...
+    def position(self) -> Array:
+        """The (x, z) of the middle of the rim, in metres."""
 
     @property
     @abstractmethod
-    def moving(self) -> bool: ...
+    def moving(self) -> bool:
+        """Whether either slide is in motion."""
 
     @abstractmethod
     def peak_acceleration(self, since: float) -> float:
-        """The net's largest acceleration from that time until now, gravity apart, in m/s²."""
+        """Return the net's largest acceleration since that time, without gravity, in m/s²."""
 
     @abstractmethod
-    def _move_to(self, position: Array) -> Command: ...
+    def _move_to(self, position: Array) -> Command:
+        """Start moving to a checked position. Cancelling the command stops both slides."""
 
 
 @ways(Goal)
@@ -77,6 +94,7 @@ def _safe_motion(goal: Goal) -> Ways:
 
 @clause(Goal)
 def feels_no_hit_while_nothing_touches_it(rig: Rig, goal: Goal) -> None:
+    """The sensor's noise stays below `hit_threshold` while the net hangs still."""
     rig.sleep(0.5)
     since = rig.clock.now()
     rig.sleep(0.3)

@@ -19,26 +19,35 @@ from trialtree.drivers.robots.swing import plan_move
 from trialtree.drivers.robots.trajectory import Trajectory
 
 START_TOLERANCE = np.radians(0.5)
-"""A couple of steps of the coarsest drive."""
+"""How far a joint may be from a trajectory's start: a couple of steps of the coarsest drive."""
 
 
 class ThrowingArm(Device):
-    """A planar three-joint arm that can also switch its gripper's valve on its own clock."""
+    """A planar three-joint arm that can also switch its gripper's valve on its own clock.
+
+    A driver writes `angles`, `moving` and `_play`.
+    """
 
     Settings: ClassVar[type[Config]] = PlanarArmModel
     settings: PlanarArmModel
 
     @property
     @abstractmethod
-    def angles(self) -> Array: ...
+    def angles(self) -> Array:
+        """The angles of shoulder, elbow and wrist now, (3,), in radians."""
 
     @property
     @abstractmethod
-    def moving(self) -> bool: ...
+    def moving(self) -> bool:
+        """Whether the arm is following a trajectory, or still braking from one."""
 
     @final
     def follow(self, trajectory: Trajectory) -> Command:
-        """Play a whole trajectory. Every driver's motions pass these checks first."""
+        """Start a whole trajectory. Every driver's motions pass these checks first.
+
+        Raises:
+            LimitError: The arm is moving or is not at the start, or the motion breaks a limit.
+        """
         if self.moving:
             raise LimitError("the arm is still moving")
         if not np.abs(self.angles - trajectory.start).max() <= START_TOLERANCE:
@@ -63,7 +72,9 @@ def _safe_motion(arm: ThrowingArm) -> Ways:
 
 @clause(ThrowingArm)
 def opens_the_gripper_in_a_swing_unless_that_is_halted(rig: Rig, arm: ThrowingArm) -> None:
-    if not isinstance(gripper := rig.devices.get("gripper"), Gripper):
+    """A trajectory opens the gripper at `open_at`, but not if it was cancelled before then."""
+    gripper = rig.devices.get("gripper")
+    if not isinstance(gripper, Gripper):
         return
     probe = MotionProbe.of(rig, arm)
 

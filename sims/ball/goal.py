@@ -15,21 +15,24 @@ from trialtree.sims.glide import Glide
 from trialtree.sims.world import SimulatedDevice
 
 FULL_SCALE = 16 * GRAVITY
-"""That of an MPU6050."""
+"""The largest acceleration that an MPU6050 reads, in m/s²."""
 
 
 class SimGoalSettings(GoalSettings):
+    """The goal's range, and the model of its slides and its sensor."""
+
     speed: PositiveFloat = 0.25
-    """Of each slide."""
+    """Each slide's speed, in m/s."""
     net_mass: PositiveFloat = 0.03
+    """The mass that an impact accelerates, in kilograms."""
     knock_seconds: PositiveFloat = 0.01
-    """The time over which the net takes up a knock."""
+    """The duration of an impact."""
     rim_coupling: Annotated[float, Field(ge=0, le=1)] = 0.06
-    """The share of a knock on the rim or the sides that reaches the net."""
+    """The fraction of an impact on the rim or the sides that reaches the net."""
     knock_spread: NonNegativeFloat = 0.35
-    """A knock is felt more or less by where it falls: the deviation of that factor's logarithm."""
+    """The standard deviation of the log of the sensor's gain, which varies by throw."""
     noise: NonNegativeFloat = 0.5
-    """The size of the jolt that the sensor reads with nothing there, in m/s²."""
+    """The Rayleigh scale of what the sensor reads with no impact, in m/s²."""
 
 
 class SimGoal(SimulatedDevice, Goal):
@@ -48,7 +51,7 @@ class SimGoal(SimulatedDevice, Goal):
         super().begin_trial(rng)
         self._park()
         self._gain = rng.lognormal(0, self.settings.knock_spread)
-        self._floor = rng.rayleigh(self.settings.noise)
+        self._noise = rng.rayleigh(self.settings.noise)
 
     @property
     def position(self) -> Array:
@@ -60,21 +63,20 @@ class SimGoal(SimulatedDevice, Goal):
 
     def peak_acceleration(self, since: float) -> float:
         settings, world = self.settings, self.world
-        felt = [
-            knock.impulse * (1 if knock.on_net else settings.rim_coupling)
-            for knock in (world.flight.knocks if world.flight else [])
-            if since <= world.released_at + knock.time <= self.clock.now()
+        impulses = [
+            impact.impulse * (1 if impact.on_net else settings.rim_coupling)
+            for impact in (world.flight.impacts if world.flight else [])
+            if since <= world.released_at + impact.time <= self.clock.now()
         ]
-        peak = self._gain * max(felt, default=0) / settings.net_mass / settings.knock_seconds
-        return min(peak + self._floor, FULL_SCALE)
+        peak = self._gain * max(impulses, default=0) / settings.net_mass / settings.knock_seconds
+        return min(peak + self._noise, FULL_SCALE)
 
     def stop(self) -> None:
         self._slides.stop()
 
     def _move_to(self, position: Array) -> Command:
-        return self._slides.go(
-            position, float(np.abs(position - self.position).max()) / self.settings.speed
-        )
+        distance = float(np.abs(position - self.position).max())
+        return self._slides.go(position, distance / self.settings.speed)
 
     def _park(self) -> None:
-        self._slides = Glide(self.clock, self.settings.reach.middle, on_rest=self.world.put_goal)
+        self._slides = Glide(self.clock, self.settings.reach.middle, on_rest=self.world.set_goal)

@@ -10,18 +10,20 @@ from pydantic import Field
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.sims.bullet import STEP, Bullet, pybullet
-from trialtree.sims.throwing.world import Hand
+from trialtree.sims.throwing.world import HandState
 
 AIR_DENSITY = 1.2
-LONGEST_STEPS = round(2.5 / STEP)
+"""In kg/m³."""
+MAX_STEPS = round(2.5 / STEP)
 RIM_RADIUS = 0.003
+"""In metres, as is the net's thickness."""
 NET_THICKNESS = 0.04
-ABREAST = 10.0
-"""How far to the side a second ball flies, clear of the basket, to show the untouched path."""
+TWIN_OFFSET = 10.0
+"""Metres to the side at which a second ball flies, clear of the basket, to give the free path."""
 
 
 class Ball(Config):
-    """Metres and kilograms. The defaults are a small foam ball."""
+    """The ball, in metres and kilograms. The defaults are a small foam ball."""
 
     radius: Annotated[float, Field(ge=0.01, le=0.15)] = 0.025
     mass: Annotated[float, Field(ge=0.002, le=1)] = 0.01
@@ -29,32 +31,41 @@ class Ball(Config):
 
 
 class Basket(Config):
-    """A stiff rim and sides, with the net as their floor."""
+    """The basket, in metres: a stiff rim and sides, with the net as their floor."""
 
     width: Annotated[float, Field(ge=0.03, le=1)] = 0.1
     depth: Annotated[float, Field(ge=0.02, le=0.5)] = 0.1
     bounce: Annotated[float, Field(ge=0, le=0.9)] = 0.4
-    """The share of its speed with which the ball comes off the rim and the sides."""
+    """The coefficient of restitution of the rim and the sides."""
 
 
 @dataclass(frozen=True)
-class Knock:
+class Impact:
+    """One physics step of contact between the ball and the basket."""
+
     time: float
+    """Seconds from the release."""
     impulse: float
+    """In N s."""
     on_net: bool
+    """Whether the ball came down on the net, and not against the rim or a side."""
 
 
 @dataclass(frozen=True)
 class BallFlight:
+    """What became of one throw."""
+
     path: Array
-    """The ball's x and z, each STEP from the release."""
+    """The ball's (x, z) in metres, a row for each STEP from the release."""
     free_path: Array
     """The same, had there been no basket."""
-    knocks: list[Knock]
+    impacts: list[Impact]
     scored: bool
 
 
 class BallPhysics:
+    """Simulates throws of one ball at one basket."""
+
     def __init__(self, ball: Ball, basket: Basket) -> None:
         self._ball = ball
         self._drag = AIR_DENSITY * ball.drag_coefficient * math.pi * ball.radius**2 / 2
@@ -66,49 +77,61 @@ class BallPhysics:
         for body in (self._body, self._twin):
             bullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, restitution=1)
         half, depth = basket.width / 2, basket.depth
-        self._parts = {
-            self._slab(RIM_RADIUS, depth / 2, basket.bounce): (
-                side * (half + RIM_RADIUS),
-                -depth / 2,
-            )
-            for side in (-1, 1)
-        }
+        self._parts: dict[int, tuple[float, float]] = {}
+        """Each body of the basket, with its (x, z) from the middle of the rim."""
+        for side in (-1, 1):
+            wall = self._slab(RIM_RADIUS, depth / 2, basket.bounce)
+            self._parts[wall] = (side * (half + RIM_RADIUS), -depth / 2)
         self._net = self._slab(half, NET_THICKNESS / 2, bounce=0)
         self._parts[self._net] = (0, -depth - NET_THICKNESS / 2)
 
     def close(self) -> None:
+        """Disconnect from PyBullet."""
         self._bullet.disconnect()
 
-    def fly(self, hand: Hand, goal: Array) -> BallFlight:
-        """Follow the ball until it lies in the net or reaches the table."""
+    def simulate(self, hand: HandState, goal: Array) -> BallFlight:
+        """Follow the ball from the hand until it lies in the net or reaches the table.
+
+        Args:
+            hand: The fingers' state at the release.
+            goal: The (x, z) of the middle of the rim, in metres.
+        """
         bullet = self._bullet
         for part, offset in self._parts.items():
-            self._put(part, goal + offset, side=0.0, velocity=(0, 0))
+            self._put(part, goal + offset, y=0.0, velocity=(0, 0))
         self._put(self._body, hand.position, 0.0, hand.velocity.tolist())
-        self._put(self._twin, hand.position, ABREAST, hand.velocity.tolist())
+        self._put(self._twin, hand.position, TWIN_OFFSET, hand.velocity.tolist())
         path, free_path = [hand.position.tolist()], [hand.position.tolist()]
-        knocks: list[Knock] = []
-        flying, scored = True, False
-        while len(free_path) < LONGEST_STEPS and (flying or free_path[-1][1] > 0):
-            self._slow_by_air(self._body)
-            self._slow_by_air(self._twin)
+        impacts: list[Impact] = []
+        flying = True
+        scored = False
+        while len(free_path) < MAX_STEPS and (flying or free_path[-1][1] > 0):
+            self._apply_drag(self._body)
+            self._apply_drag(self._twin)
             bullet.stepSimulation()
             free_path.append(bullet.getBasePositionAndOrientation(self._twin)[0][::2])
             if not flying:
                 continue
             path.append(bullet.getBasePositionAndOrientation(self._body)[0][::2])
-            for _, _, part, *_, normal, _, force, _, _, _, _ in bullet.getContactPoints(self._body):
-                if force > 0:
-                    on_net = part == self._net and normal[2] > 0.9
-                    knocks.append(Knock(STEP * (len(path) - 1), force * STEP, on_net))
-                    scored |= on_net
+            impacts += self._impacts(time=STEP * (len(path) - 1))
+            scored = any(impact.on_net for impact in impacts)
             flying = not scored and path[-1][1] > self._ball.radius
-        return BallFlight(np.array(path), np.array(free_path), knocks, scored)
+        return BallFlight(np.array(path), np.array(free_path), impacts, scored)
 
-    def _slow_by_air(self, body: int) -> None:
+    def _impacts(self, time: float) -> list[Impact]:
+        """Return the ball's contacts that pushed on it in the last step."""
+        impacts = []
+        for contact in self._bullet.getContactPoints(self._body):
+            part, normal, force = contact[2], contact[7], contact[9]
+            if force > 0:
+                from_above = normal[2] > 0.9
+                impacts.append(Impact(time, force * STEP, on_net=part == self._net and from_above))
+        return impacts
+
+    def _apply_drag(self, body: int) -> None:
         (vx, _, vz), _ = self._bullet.getBaseVelocity(body)
-        kept = 1 - self._drag / self._ball.mass * math.hypot(vx, vz) * STEP
-        self._bullet.resetBaseVelocity(body, (kept * vx, 0, kept * vz))
+        decay = 1 - self._drag / self._ball.mass * math.hypot(vx, vz) * STEP
+        self._bullet.resetBaseVelocity(body, (decay * vx, 0, decay * vz))
 
     def _slab(self, half_length: float, half_height: float, bounce: float) -> int:
         sizes = (half_length, 0.5, half_height)
@@ -117,8 +140,8 @@ class BallPhysics:
         self._bullet.changeDynamics(body, -1, restitution=bounce)
         return body
 
-    def _put(self, body: int, position: Array, side: float, velocity: tuple[float, float]) -> None:
+    def _put(self, body: int, position: Array, y: float, velocity: tuple[float, float]) -> None:
         self._bullet.resetBasePositionAndOrientation(
-            body, (position[0], side, position[1]), (0, 0, 0, 1)
+            body, (position[0], y, position[1]), (0, 0, 0, 1)
         )
         self._bullet.resetBaseVelocity(body, (velocity[0], 0, velocity[1]), (0, 0, 0))

@@ -8,10 +8,12 @@ from trialtree.core.trial import Verdict
 from trialtree.perception.throwing.miss import miss_of
 from trialtree.sims.ball.physics import Ball, BallFlight, BallPhysics, Basket
 from trialtree.sims.bullet import between_steps
-from trialtree.sims.throwing.world import Hand, ThrowingSettings, ThrowingWorld
+from trialtree.sims.throwing.world import HandState, ThrowingSettings, ThrowingWorld
 
 
 class BallWorldSettings(ThrowingSettings):
+    """The throw's noise, the ball and the basket."""
+
     ball: Ball = Ball()
     basket: Basket = Basket()
 
@@ -37,14 +39,17 @@ class BallWorld(ThrowingWorld):
     def lacks(self) -> str | None:
         return super().lacks() if hasattr(self, "goal") else "goal"
 
-    def put_goal(self, position: Array) -> None:
+    def set_goal(self, position: Array) -> None:
+        """Put the middle of the rim at (x, z), in metres."""
         self.goal = position
 
     def ball_position(self, time: float) -> Array | None:
-        """Its x and z, or None while the operator has it."""
+        """Return the ball's (x, z) at a time in this trial, or None while the operator has it."""
         if self.flight and time >= self.released_at:
             return between_steps(self.flight.path, time - self.released_at)
-        return self.hand(*self.joints(time)).position if self.flight or self.loaded else None
+        if self.flight or self.loaded:
+            return self.hand(*self.joints(time)).position
+        return None
 
     def referee(self) -> list[Verdict]:
         if self.flight is None:
@@ -54,5 +59,5 @@ class BallWorld(ThrowingWorld):
     def close(self) -> None:
         self._physics.close()
 
-    def _fly(self, hand: Hand) -> None:
-        self.flight = self._physics.fly(hand, self.goal)
+    def _simulate_flight(self, hand: HandState) -> None:
+        self.flight = self._physics.simulate(hand, self.goal)

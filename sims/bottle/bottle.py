@@ -12,7 +12,7 @@ WATER_DISCS = 4
 
 
 class Bottle(Config):
-    """Metres and kilograms. The defaults are a half-litre plastic bottle."""
+    """The bottle, in metres and kilograms. The defaults are a half-litre plastic bottle."""
 
     body_length: Annotated[float, Field(ge=0.05, le=0.5)] = 0.195
     radius: Annotated[float, Field(ge=0.01, le=0.1)] = 0.032
@@ -22,19 +22,21 @@ class Bottle(Config):
     capacity: Annotated[float, Field(ge=0.05, le=5)] = 0.55
     """The mass of the water in a full bottle."""
     fill: Annotated[float, Field(ge=0.01, le=0.99)] = 0.3
+    """The fraction of it that is filled."""
     water_damping: Annotated[float, Field(ge=0, le=5)] = 0.3
     """Drag on each disc, in N s/m."""
     friction: Annotated[float, Field(ge=0, le=2)] = 0.6
+    """The coefficient of sliding friction on the table."""
     rolling_friction: Annotated[float, Field(ge=0, le=0.1)] = 0.01
     """Stands in for slosh and a flexing base. Without it, square landings bounce over."""
 
     @property
     def grip_offset(self) -> float:
-        """From the middle of the body to the middle of the cap, where the fingers hold it."""
+        """The distance from the body's middle to the cap's, where the fingers hold the bottle."""
         return (self.body_length + self.cap_length) / 2
 
     def urdf(self) -> str:
-        """The bottle upright, with the origin in the middle of its body."""
+        """Return the URDF of the bottle upright, with the origin in the middle of its body."""
         depth = self.fill * self.body_length / WATER_DISCS
         heights = depth * (np.arange(WATER_DISCS) + 0.5) - self.body_length / 2
         discs = "".join(self._disc(index, height, depth) for index, height in enumerate(heights))

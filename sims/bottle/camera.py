@@ -1,4 +1,4 @@
-"""The bottle flip's everyday camera."""
+"""The bottle flip's default camera."""
 
 import math
 
@@ -20,16 +20,17 @@ class SimBottleCamera(DrawingCamera):
 
     def _draw(self, time: float) -> Image:
         image = super()._draw(time)
-        if (pose := self.world.bottle_pose(time)) is None:
+        pose = self.world.bottle_pose(time)
+        if pose is None:
             return image
         bottle = self.world.settings.bottle
         cos, sin = math.cos(pose[2]), math.sin(pose[2])
-        turn = np.array([[cos, sin], [-sin, cos]])
+        rotation = np.array([[cos, sin], [-sin, cos]])
         half = bottle.body_length / 2
         for radius, low, high, colour in (
             (bottle.cap_radius, half, half + bottle.cap_length, CAP),
             (bottle.radius, -half, half, BODY),
         ):
             corners = np.array([[-radius, low], [radius, low], [radius, high], [-radius, high]])
-            self._fill(image, corners @ turn + pose[:2], colour)
+            self._fill(image, corners @ rotation + pose[:2], colour)
         return image

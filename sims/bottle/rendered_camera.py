@@ -1,4 +1,4 @@
-"""A slow, harsh camera from PyBullet's own renderer, to check perception against."""
+"""A slow, realistic camera from PyBullet's own renderer, to check perception against."""
 
 import colorsys
 import math
@@ -12,6 +12,7 @@ from pydantic import Field
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
+from trialtree.perception.camera import Distortion
 from trialtree.sims.bottle.camera import BODY, CAP
 from trialtree.sims.bottle.world import BottleWorld
 from trialtree.sims.bullet import Bullet, pybullet
@@ -19,19 +20,25 @@ from trialtree.sims.throwing.camera import SideCamera, SideCameraSettings
 from trialtree.sims.throwing.drawing import LINK, LINK_WIDTHS, STAND, TABLE, WALL_TOP
 
 ARM_DEPTH = 0.07
-"""The links run behind the bottle's plane."""
+"""Metres behind the bottle's plane at which the links run."""
+OUT_OF_SIGHT = (0.0, -100.0, 0.0)
+"""The bottle's pose while the operator has it."""
 BLUR_SAMPLES = 3
+"""The renders that are averaged over one exposure, for motion blur."""
 OVERSCAN = 1.35
-"""A barrel lens sees more than the perfect one, so more is rendered."""
+"""Barrel distortion widens the view, so the render is this many times the frame's size."""
 
 
 class RenderedCameraSettings(SideCameraSettings):
+    """A side camera, with the faults of a real one."""
+
     drop_rate: Annotated[float, Field(ge=0, le=1)] = 0.1
     exposure: Annotated[float, Field(ge=0, le=0.05)] = 0.004
-    distortion: tuple[float, float, float, float, float] = (-0.17, 0.026, 0, 0, 0)
+    """How long the shutter is open, in seconds."""
+    distortion: Distortion = (-0.17, 0.026, 0, 0, 0)
     """k1, k2, p1, p2, k3."""
     clutter: Annotated[int, Field(ge=0, le=1000)] = 60
-    """Boxes of every hue behind the arm."""
+    """The number of boxes, of every hue, behind the arm."""
     clutter_seed: Annotated[int, Field(ge=0)] = 0
 
 
@@ -47,7 +54,7 @@ class RenderedBottleCamera(SideCamera):
     def connect(self) -> None:
         settings, bottle = self.settings, self.world.settings.bottle
         self._size = round(settings.width * OVERSCAN), round(settings.height * OVERSCAN)
-        self._lens = self._lens_map()
+        self._distortion_map = self._make_distortion_map()
         # The renderer's cost follows the pixels covered, so the still scenery is rendered once.
         self._bullet = Bullet()
         self._build_scenery()
@@ -67,12 +74,12 @@ class RenderedBottleCamera(SideCamera):
 
     def _draw(self, time: float) -> Image:
         light = np.zeros(self._scenery.shape, np.float32)
-        for share in (np.arange(BLUR_SAMPLES) + 0.5) / BLUR_SAMPLES - 0.5:
-            self._pose_bodies(time + share * self.settings.exposure)
+        for fraction in (np.arange(BLUR_SAMPLES) + 0.5) / BLUR_SAMPLES - 0.5:
+            self._pose_bodies(time + fraction * self.settings.exposure)
             image, covered = self._render()
             cv2.accumulate(cv2.copyTo(image, covered, self._scenery.copy()), light)
         blurred = cv2.convertScaleAbs(light, alpha=1 / BLUR_SAMPLES)
-        return cast(Image, cv2.remap(blurred, *self._lens, cv2.INTER_LINEAR))
+        return cast(Image, cv2.remap(blurred, *self._distortion_map, cv2.INTER_LINEAR))
 
     def _pose_bodies(self, time: float) -> None:
         angles, _ = self.world.joints(time)
@@ -81,7 +88,7 @@ class RenderedBottleCamera(SideCamera):
         for link, (x, z), tilt in zip(self._links, middles, np.cumsum(angles), strict=True):
             self._place(link, (x, ARM_DEPTH, z), tilt)
         pose = self.world.bottle_pose(time)
-        x, z, tilt = (0.0, -100.0, 0.0) if pose is None else pose
+        x, z, tilt = OUT_OF_SIGHT if pose is None else pose
         offset = self.world.settings.bottle.grip_offset
         self._place(self._body, (x, 0, z), tilt)
         self._place(self._cap, (x - offset * math.sin(tilt), 0, z + offset * math.cos(tilt)), tilt)
@@ -118,14 +125,16 @@ class RenderedBottleCamera(SideCamera):
     def _render(self) -> tuple[Image, Image]:
         """The picture, and a mask of the pixels that any body covers."""
         assert self._bullet
-        settings, (width, height) = self.settings, self._size
-        eye, target = (settings.x, -settings.distance, settings.z), (settings.x, 0, settings.z)
-        field = math.degrees(2 * math.atan(height / 2 / settings.focal_px))
+        settings = self.settings
+        width, height = self._size
+        eye = (settings.x, -settings.distance, settings.z)
+        target = (settings.x, 0, settings.z)
+        field_of_view = math.degrees(2 * math.atan(height / 2 / settings.focal_px))
         _, _, rgba, _, bodies = self._bullet.getCameraImage(
             width,
             height,
             pybullet.computeViewMatrix(eye, target, (0, 0, 1)),
-            pybullet.computeProjectionMatrixFOV(field, width / height, 0.1, 10),
+            pybullet.computeProjectionMatrixFOV(field_of_view, width / height, 0.1, 10),
             lightDirection=(0.4, -1, 0.8),
             shadow=0,
             renderer=pybullet.ER_TINY_RENDERER,
@@ -135,13 +144,13 @@ class RenderedBottleCamera(SideCamera):
         )
         return cast(Image, image), (np.reshape(bodies, (height, width)) >= 0).astype(np.uint8)
 
-    def _lens_map(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """For each pixel of the frame, where its ray meets the rendered picture."""
+    def _make_distortion_map(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Return, for each pixel of the frame, the u and v at which its ray meets the render."""
         settings = self.settings
-        grid: Array = np.dstack(np.meshgrid(range(settings.width), range(settings.height))) * 1.0
-        centre = np.array([settings.width - 1, settings.height - 1]) / 2
-        bent = ((grid - centre) / settings.focal_px).reshape(-1, 1, 2)
-        rays = cv2.undistortPoints(bent, np.eye(3), np.array(settings.distortion))
+        grid: Array = np.dstack(np.meshgrid(range(settings.width), range(settings.height))).astype(
+            float
+        )
+        rays = settings.pinhole(settings.distortion).intrinsics.back_project(grid)
         # The renderer samples a pixel at its lower left corner, not in its middle.
-        source = rays.reshape(grid.shape) * settings.focal_px + np.divide(self._size, 2) - (0, 1)
+        source = rays * settings.focal_px + np.divide(self._size, 2) - (0, 1)
         return source[..., 0].astype(np.float32), source[..., 1].astype(np.float32)

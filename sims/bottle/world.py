@@ -7,15 +7,16 @@ import numpy as np
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
+from trialtree.perception.flip import UPRIGHT_LANDING_DEG
 from trialtree.sims.bottle.bottle import Bottle
-from trialtree.sims.bottle.physics import BottlePhysics, Flight, held_pose
+from trialtree.sims.bottle.physics import BottleFlight, BottlePhysics, held_pose
 from trialtree.sims.bullet import between_steps
-from trialtree.sims.throwing.world import Hand, ThrowingSettings, ThrowingWorld
-
-UPRIGHT_LANDING_DEG = 90
+from trialtree.sims.throwing.world import HandState, ThrowingSettings, ThrowingWorld
 
 
 class BottleWorldSettings(ThrowingSettings):
+    """The throw's noise, and the bottle."""
+
     bottle: Bottle = Bottle()
 
 
@@ -33,10 +34,10 @@ class BottleWorld(ThrowingWorld):
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
-        self.flight: Flight | None = None
+        self.flight: BottleFlight | None = None
 
     def bottle_pose(self, time: float) -> Array | None:
-        """Its x, z and tilt, or None while the operator has it."""
+        """Return the bottle's (x, z, tilt) at a time in this trial, or None if it is not loaded."""
         if self.flight and time >= self.released_at:
             return between_steps(self.flight.poses, time - self.released_at)
         if self.flight or self.loaded:
@@ -57,5 +58,5 @@ class BottleWorld(ThrowingWorld):
     def close(self) -> None:
         self._physics.close()
 
-    def _fly(self, hand: Hand) -> None:
-        self.flight = self._physics.fly(hand)
+    def _simulate_flight(self, hand: HandState) -> None:
+        self.flight = self._physics.simulate(hand)

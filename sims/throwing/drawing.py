@@ -8,17 +8,22 @@ import numpy as np
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
+from trialtree.perception.camera import PinholeCamera
 from trialtree.sims.throwing.camera import SideCamera
 from trialtree.sims.throwing.world import ThrowingWorld
 
 BGR = tuple[int, int, int]
-WALL_TOP, WALL_BOTTOM = (214, 212, 208), (188, 188, 186)
+WALL_TOP: BGR = (214, 212, 208)
+WALL_BOTTOM: BGR = (188, 188, 186)
 TABLE: BGR = (112, 140, 160)
 STAND: BGR = (150, 148, 146)
 LINK: BGR = (84, 80, 78)
 HUB: BGR = (30, 160, 225)
 LINK_WIDTHS = (0.05, 0.04, 0.025)
+"""Metres, from the shoulder outwards."""
 FRACTION_BITS = 4
+"""OpenCV draws at fixed-point coordinates, with this many bits below the pixel."""
+PLANE_TO_WORLD = np.array([[1.0, 0, 0], [0, 0, 1]])
 
 
 class DrawingCamera(SideCamera):
@@ -38,7 +43,8 @@ class DrawingCamera(SideCamera):
         return image
 
     def _disc(self, image: Image, centre: Array, radius: float, colour: BGR) -> None:
-        middle, size = self._fixed_point(centre).tolist(), self._pixels(radius * 2**FRACTION_BITS)
+        middle = self._fixed_point(centre).tolist()
+        size = self._pixels(radius * 2**FRACTION_BITS)
         cv2.circle(image, middle, size, colour, cv2.FILLED, cv2.LINE_AA, FRACTION_BITS)
 
     def _bar(
@@ -51,10 +57,16 @@ class DrawingCamera(SideCamera):
         cv2.fillConvexPoly(image, self._fixed_point(corners), colour, cv2.LINE_AA, FRACTION_BITS)
 
     def _fixed_point(self, points: Array) -> np.typing.NDArray[np.int32]:
-        return np.asarray(np.rint(self.settings.project(points) * 2**FRACTION_BITS), np.int32)
+        """Project points (x, z) to OpenCV's fixed-point pixels."""
+        pixels = self._pinhole.project(points @ PLANE_TO_WORLD)
+        return np.asarray(np.rint(pixels * 2**FRACTION_BITS), np.int32)
 
     def _pixels(self, metres: float) -> int:
         return max(round(metres * self.settings.focal_px / self.settings.distance), 1)
+
+    @cached_property
+    def _pinhole(self) -> PinholeCamera:
+        return self.settings.pinhole()
 
     @cached_property
     def _scenery(self) -> Image:

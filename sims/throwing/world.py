@@ -1,4 +1,4 @@
-"""A table with a throwing arm above it. What is thrown is a subclass's business."""
+"""A table with a throwing arm above it. A subclass adds what is thrown."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -17,6 +17,8 @@ from trialtree.sims.world import World
 
 
 class ThrowingSettings(Config):
+    """The noise of a throw."""
+
     angle_noise_deg: Annotated[float, Field(ge=0, le=10)] = 0.47
     """Standard deviation of each joint's angle at the release. It stands for slip and flex."""
     speed_noise_deg_s: Annotated[float, Field(ge=0, le=100)] = 3.1
@@ -24,18 +26,24 @@ class ThrowingSettings(Config):
 
 
 @dataclass(frozen=True)
-class Hand:
-    """The state of the fingers, which a held object shares."""
+class HandState:
+    """The pose and velocity of the fingers, which a held object shares."""
 
     position: Array
+    """(x, z), in metres."""
     tilt: float
-    """The sum of the joint angles: zero with the fingers pointing down."""
+    """The sum of the joint angles, in radians: zero with the fingers pointing down."""
     velocity: Array
+    """Along x and z, in m/s."""
     spin: float
+    """The tilt's rate, in rad/s."""
 
 
 class ThrowingWorld(World):
-    """The arm follows its trajectories exactly, as a stiff servo does, and touches nothing."""
+    """The base of the throwing worlds. A subclass writes `_simulate_flight` and `referee`.
+
+    The arm follows its trajectories exactly, as a stiff servo does, and collides with nothing.
+    """
 
     Settings = ThrowingSettings
     settings: ThrowingSettings
@@ -60,34 +68,39 @@ class ThrowingWorld(World):
         return None if hasattr(self, "arm") else "arm"
 
     def move_arm(self, time: float, trajectory: Trajectory) -> None:
+        """Have the arm follow a trajectory from `time` on, in place of any earlier one."""
         self._motions.append((time, trajectory))
 
     @property
     def arm_rests_at(self) -> float:
-        began, trajectory = self._motions[-1]
-        return began + trajectory.duration
+        """When the arm's latest trajectory ends, on the rig's clock."""
+        start, trajectory = self._motions[-1]
+        return start + trajectory.duration
 
     def joints(self, time: float) -> tuple[Array, Array]:
-        """Angles and speeds at any time in this trial."""
-        began, trajectory = next(motion for motion in self._motions[::-1] if motion[0] <= time)
-        return trajectory.at(time - began)
+        """Return the joints' angles and speeds, in radians, at any time in this trial."""
+        start, trajectory = next(motion for motion in self._motions[::-1] if motion[0] <= time)
+        return trajectory.at(time - start)
 
-    def hand(self, angles: Array, speeds: Array) -> Hand:
+    def hand(self, angles: Array, speeds: Array) -> HandState:
+        """Return the state of the fingers at these joint angles and speeds."""
         velocity = self.arm.finger_velocity(angles, speeds)
-        return Hand(self.arm.joint_positions(angles)[-1], angles.sum(), velocity, speeds.sum())
+        return HandState(self.arm.joint_positions(angles)[-1], angles.sum(), velocity, speeds.sum())
 
     def load(self) -> None:
+        """Put the object between the fingers."""
         self.loaded = True
         self.released_at = np.inf
 
     def release(self, time: float) -> None:
+        """Let the object go at `time`, with noise on the joints, and simulate its whole flight."""
         angles, speeds = self.joints(time)
         angles = self._rng.normal(angles, np.radians(self.settings.angle_noise_deg))
         speeds = self._rng.normal(speeds, np.radians(self.settings.speed_noise_deg_s))
         self.loaded = False
         self.released_at = time
-        self._fly(self.hand(angles, speeds))
+        self._simulate_flight(self.hand(angles, speeds))
 
     @abstractmethod
-    def _fly(self, hand: Hand) -> None:
+    def _simulate_flight(self, hand: HandState) -> None:
         """Work out the object's whole path from the moment that it leaves the hand."""

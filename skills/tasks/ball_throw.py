@@ -1,4 +1,4 @@
-"""Skills of the moving goal."""
+"""The ball throw's skills: moving the goal, reading its net and measuring the miss."""
 
 from functools import partial
 
@@ -14,7 +14,8 @@ from trialtree.perception.throwing.ball import BallCalibration, track_ball
 from trialtree.skills.camera import WatchThrow
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
-NET = np.array([(-0.05, 0), (-0.03, -0.08), (0.03, -0.08), (0.05, 0)])
+NET_OUTLINE = np.array([(-0.05, 0), (-0.03, -0.08), (0.03, -0.08), (0.05, 0)])
+"""The net as the viewer draws it: (x, z) in metres from the middle of the rim."""
 
 
 class MoveGoal(Skill):
@@ -45,26 +46,26 @@ class ReadNet(WatchThrow):
     def run(self) -> Steps:
         yield self.wait_out_flight()
         # Not from earlier: the operator shakes the net in fetching the last ball.
-        goal, since = self.device("goal", Goal), self.get_input("released_at")
-        if not np.isfinite(jolt := goal.peak_acceleration(since)):
+        since = self.get_input("released_at")
+        goal = self.device("goal", Goal)
+        acceleration = goal.peak_acceleration(since)
+        if not np.isfinite(acceleration):
             raise Failure("the net's sensor gave no number", TrialStatus.UNOBSERVED)
         self.trial.success = goal.hit(since)
         self.trial.reward = float(self.trial.success)
-        self.show(partial(_goal_scene, goal.settings, goal.position, jolt))
+        self.show(partial(_goal_scene, goal.settings, goal.position, acceleration))
 
 
-def _goal_scene(settings: GoalSettings, position: Array, jolt: float) -> Scene:
-    hit, (left, right), (low, high) = (
-        jolt >= settings.hit_threshold,
-        settings.x_range,
-        settings.z_range,
-    )
+def _goal_scene(settings: GoalSettings, position: Array, acceleration: float) -> Scene:
+    hit = acceleration >= settings.hit_threshold
+    left, right = settings.x_range
+    low, high = settings.z_range
     marks = [
         Mark([(0, 0), (right + 0.2, 0)], label="table", tone=0),
         Mark([(left, low), (right, low), (right, high), (left, high)], "outline", "its range", 1),
-        Mark(position + NET, label="hit" if hit else "miss", tone=3 if hit else 2),
+        Mark(position + NET_OUTLINE, label="hit" if hit else "miss", tone=3 if hit else 2),
     ]
-    felt = f"the net felt {jolt:.0f} m/s², and a hit is {settings.hit_threshold:g}"
+    felt = f"the net felt {acceleration:.0f} m/s², and a hit is {settings.hit_threshold:g}"
     return Scene("The goal", marks=marks, caption=felt)
 
 
@@ -76,7 +77,8 @@ class WatchMiss(WatchThrow):
     INPUT_PORTS = WatchThrow.INPUT_PORTS | {"calibration": port(BallCalibration, "the rig's")}
 
     def run(self) -> Steps:
-        if (view := self.get_input("calibration").camera) is None:
+        view = self.get_input("calibration").camera
+        if view is None:
             return
         yield self.wait_out_flight()
         frames = self.flight_frames()
@@ -84,7 +86,7 @@ class WatchMiss(WatchThrow):
             miss, pixels = track_ball(frames, view, self.device("goal", Goal).position)
         except NotSeenError as error:
             self.show_flight(frames, str(error))
-            # The net's word still stands, for a learner that wants no more than that.
+            # The net's reading still holds, for a learner that wants no more than that.
             if "miss" in self.context.learner.needs():
                 raise Failure(str(error), TrialStatus.UNOBSERVED) from error
         else:

@@ -1,4 +1,4 @@
-"""Watching a bottle land."""
+"""The skill that measures a bottle's landing."""
 
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.camera import Camera

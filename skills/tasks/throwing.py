@@ -18,24 +18,29 @@ from trialtree.drivers.tasks.throwing_arm import ThrowingArm
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
 
-class ArmSkill(Skill):
+class ThrowingArmSkill(Skill):
+    """The base of the skills that use the throwing arm. A subclass writes `run`."""
+
     ROLES: ClassVar[Mapping[str, type[Device]]] = {"arm": ThrowingArm}
 
     @property
     def arm(self) -> ThrowingArm:
+        """The rig's throwing arm."""
         return self.device("arm", ThrowingArm)
 
     def arm_at_rest(self) -> Steps:
+        """Wait until the arm is still, as it may not be just after a halted swing."""
         return self.while_(lambda: self.arm.moving)
 
     def follow(self, trajectory: Trajectory) -> Steps:
+        """Follow a trajectory to its end. The skill fails if the arm refuses it."""
         try:
             yield self.arm.follow(trajectory)
         except LimitError as error:
             raise Failure(str(error)) from error
 
 
-class PlanSwing(ArmSkill):
+class PlanSwing(ThrowingArmSkill):
     """Plan a throw, and refuse it before anything moves if it would break a limit."""
 
     READS = ("arm",)
@@ -50,7 +55,7 @@ class PlanSwing(ArmSkill):
             raise Failure(str(error), TrialStatus.REFUSED) from error
 
 
-class MoveJoints(ArmSkill):
+class MoveJoints(ThrowingArmSkill):
     """Move the arm slowly to a pose."""
 
     INPUT_PORTS = {
@@ -68,17 +73,18 @@ class MoveJoints(ArmSkill):
         yield from self.follow(plan_move(model, self.arm.angles, goal))
 
 
-class Grasp(ArmSkill):
+class Grasp(ThrowingArmSkill):
     """With the arm still, have the operator load the gripper and then stand clear."""
 
     ROLES = {"arm": ThrowingArm, "gripper": Gripper, "operator": Operator}
     INPUT_PORTS = {"item": port(str, "what to ask the operator for", default="object")}
 
     def run(self) -> Steps:
-        gripper, item = self.device("gripper", Gripper), self.get_input("item")
+        item = self.get_input("item")
+        gripper = self.device("gripper", Gripper)
         operator = self.device("operator", Operator)
         yield from self.arm_at_rest()
-        if not gripper.holding:  # It is after a halted swing, and opening would drop the item.
+        if not gripper.holding:  # After a halted swing it still is, and opening would drop it.
             yield gripper.open()
             yield operator.load(item)
             yield gripper.close()
@@ -87,7 +93,7 @@ class Grasp(ArmSkill):
         yield operator.choose("Stand clear.", {ENTER: "go on"})
 
 
-class Swing(ArmSkill):
+class Swing(ThrowingArmSkill):
     """Hand the arm a whole swing, with its moment of release, and wait until it has braked."""
 
     INPUT_PORTS = {"swing": port(Trajectory, "from PlanSwing")}
@@ -106,6 +112,7 @@ class Release(Skill):
     def run(self) -> Steps:
         gripper = self.device("gripper", Gripper)
         yield gripper.confirm_open()
-        if not np.isfinite(at := float(gripper.opened_at)):
+        opened_at = float(gripper.opened_at)
+        if not np.isfinite(opened_at):
             raise Failure("the gripper gave no time for its opening", TrialStatus.UNOBSERVED)
-        self.set_output("at", at)
+        self.set_output("at", opened_at)

@@ -23,12 +23,24 @@ PAPER_THROWS = 520
 
 
 class BallSettings(TaskSettings):
+    """The range of throws that learners choose from: three angles (°) and three speeds (°/s).
+
+    The defaults are underarm throws, with every joint swinging forward.
+    """
+
     least_throw: Throw = (-20, 25, -30, 0, 0, 0)
+    """The lower bounds."""
     most_throw: Throw = (30, 70, 30, 200, 400, 600)
-    """Learners choose between these two: underarm throws, with every joint swinging forward."""
+    """The upper bounds."""
 
 
 def problem(settings: BallSettings, rig: Rig, rng: np.random.Generator) -> Problem:
+    """Return the throws to choose from, with the goal's position as the context.
+
+    Raises:
+        InputError: The range is empty or beyond the arm's, or the rig has only one of a camera and
+            its calibration.
+    """
     throws = throwing_problem(rig)
     low, high = np.array(settings.least_throw), np.array(settings.most_throw)
     if (low > high).any():
@@ -51,6 +63,7 @@ def problem(settings: BallSettings, rig: Rig, rng: np.random.Generator) -> Probl
 
 
 def rescore(frames: Sequence[Frame], views: BallCalibration, trial: Trial) -> dict[str, float]:
+    """Measure a stored trial's miss again from its clip."""
     if views.camera is None:
         raise InputError("this rig has no [calibration.camera]")
     goal = np.array([trial.parameters["goal_x"], trial.parameters["goal_z"]])

@@ -10,23 +10,27 @@ from trialtree.trees.procedures import Procedure, RigValues, Workbench
 from trialtree.trees.procedures.cameras import lens_procedure
 from trialtree.trees.throwing.procedures import ARM_PROCEDURES, find_at_two_marks
 
-KNOCKS = 4
+REPEATS = 4
+"""How many hits are measured, and how many near misses."""
 MIN_CONTRAST = 1.2
+"""The softest hit must read this many times the hardest near miss."""
 CAMERA_TABLE = "calibration.camera"
 
 
 def net(bench: Workbench) -> RigValues:
-    """The threshold lies midway, by ratio, between the softest hit and the hardest near miss."""
+    """Measure `hit_threshold`: the geometric mean of the softest hit and the hardest near miss."""
     goal = bench.rig.device("goal", Goal)
 
-    def felt(request: str, number: int) -> float:
+    def measure(request: str, number: int) -> float:
         bench.choose("Empty the net, and let it hang still.", {ENTER: "it is still"})
         since = bench.rig.clock.now()
-        bench.confirm(f"{request} ({number + 1} of {KNOCKS}).")
+        bench.confirm(f"{request} ({number + 1} of {REPEATS}).")
         return goal.peak_acceleration(since)
 
-    hit = min(felt("Toss the ball gently into the net", n) for n in range(KNOCKS))
-    miss = max(felt("Bounce the ball off the rim, so that it stays out", n) for n in range(KNOCKS))
+    hit = min(measure("Toss the ball gently into the net", n) for n in range(REPEATS))
+    miss = max(
+        measure("Bounce the ball off the rim, so that it stays out", n) for n in range(REPEATS)
+    )
     if hit <= MIN_CONTRAST * miss:
         raise DeviceError(
             f"the softest hit ({hit:.1f} m/s²) cannot be told from the hardest miss ({miss:.1f}). "

@@ -47,21 +47,30 @@ class FlipObjective(Objective):
 
 
 class FlipSettings(TaskSettings):
+    """The bottle flip's objective, its starting throws and its parameters' units."""
+
     objective: FlipObjective = FlipObjective()
     starts: Annotated[list[Throw], Field(min_length=1)] = TAUGHT_THROWS
-    """The seed picks one of these to start from."""
+    """Throws to start from, of which the seed picks one."""
     start_spread: NonNegativeFloat = 0.03
-    """And then moves each of its numbers by up to this many units."""
+    """Each parameter of that throw is then moved at random by up to this many units."""
     angle_unit: PositiveFloat = 20
+    """The degrees that count as one unit of change to a learner."""
     speed_unit: PositiveFloat = 150
-    """The degrees, and degrees a second, that count as one unit of change to a learner."""
+    """The degrees a second that count as one unit."""
 
 
 def problem(settings: FlipSettings, rig: Rig, rng: np.random.Generator) -> Problem:
+    """Return the arm's safe throws, with a start near one of the taught throws.
+
+    Raises:
+        InputError: The arm cannot make that taught throw.
+    """
     scale = np.repeat([settings.angle_unit, settings.speed_unit], 3)
     taught = rng.choice(np.array(settings.starts))
     require_safe(rig, taught, "starts")
-    throws, spread = throwing_problem(rig), settings.start_spread * scale
+    throws = throwing_problem(rig)
+    spread = settings.start_spread * scale
     return replace(
         throws,
         start=throws.draw(lambda _: taught + rng.uniform(-spread, spread)),
@@ -72,6 +81,7 @@ def problem(settings: FlipSettings, rig: Rig, rng: np.random.Generator) -> Probl
 
 
 def rescore(frames: Sequence[Frame], view: BottleView, trial: Trial) -> dict[str, float | bool]:
+    """Measure a stored trial's landing again from its clip."""
     flip = measure_flip(frames, view)
     return {name: getattr(flip, name) for name in ("success", *MEASUREMENTS)}
 

@@ -1,4 +1,8 @@
-"""A throw as a learner sees it: three angles and three speeds at the release, in degrees."""
+"""What the throwing tasks share: their roles, and the space of safe throws.
+
+A throw is six parameters: the angles (°) of shoulder, elbow and wrist at the release, and then
+their speeds (°/s).
+"""
 
 from functools import partial
 
@@ -21,7 +25,7 @@ NAMES = tuple(f"{joint}_{quantity}" for quantity in ("angle", "speed") for joint
 
 
 def throwing_problem(rig: Rig) -> Problem:
-    """The arm's whole range, and the test of whether a throw in it is safe."""
+    """Return a problem over all of the arm's throws, of which the safe ones are feasible."""
     model = rig.device("arm", ThrowingArm).settings
     # Rounded, so that a limit comes back from radians as it was written.
     low = np.degrees([*model.min_angles, *-model.max_speeds]).round(9)
@@ -30,17 +34,21 @@ def throwing_problem(rig: Rig) -> Problem:
 
 
 def is_safe(model: PlanarArmModel, throw: Array) -> bool:
+    """Return whether the arm can make a throw within its limits and clear of the table."""
     return _refusal(model, throw) is None
 
 
 def require_safe(rig: Rig, throw: Array, setting: str) -> None:
-    if why := _refusal(rig.device("arm", ThrowingArm).settings, throw):
+    """Raise InputError, naming the `setting` that gave the throw, unless the arm can make it."""
+    refusal = _refusal(rig.device("arm", ThrowingArm).settings, throw)
+    if refusal:
         raise InputError(
-            f"{setting}: this arm cannot throw {throw.tolist()}: {why}{pace_advice(rig)}"
+            f"{setting}: this arm cannot throw {throw.tolist()}: {refusal}{pace_advice(rig)}"
         )
 
 
 def pace_advice(rig: Rig) -> str:
+    """Return a sentence to append to an error if the arm's `pace` is below 1, or else nothing."""
     pace = rig.device("arm", ThrowingArm).settings.pace
     return f". The arm's pace is {pace:g}: `trialtree calibrate ramp` raises it" if pace < 1 else ""
 

@@ -21,26 +21,30 @@ from trialtree.trees.procedures import Procedure, RigValues, Workbench
 SQUARE_POSE = np.radians([0, 90, 0])
 SQUARE_LINKS = ("the upper arm is plumb", "the forearm is level", "the hand is level")
 JOGS_DEG = {"j": -0.1, "k": 0.1, "h": -1.0, "l": 1.0}
+"""The keys that nudge a joint, and by how much."""
 PACES = (0.2, 0.4, 0.6, 0.8, 1.0)
 
 
 def joints(bench: Workbench) -> RigValues:
-    """The person nudges each link true against a spirit level, which shows where home really is."""
+    """Measure `home_deg`: the operator nudges each link true against a spirit level."""
     arm = bench.rig.device("arm", ThrowingArm)
-    if (home := getattr(arm.settings, "home_deg", None)) is None:
+    home = getattr(arm.settings, "home_deg", None)
+    if home is None:
         raise InputError("this arm has no home_deg to calibrate")
     pose = SQUARE_POSE
     _move(bench.rig, arm, pose)
     choices = {ENTER: "it is"} | {key: f"{turn:+g}°" for key, turn in JOGS_DEG.items()}
     for axis, aim in zip(np.eye(len(JOINTS)), SQUARE_LINKS, strict=True):
         while (key := bench.choose(f"Nudge until {aim}.", choices)) != ENTER:
-            _move(bench.rig, arm, pose := pose + axis * math.radians(JOGS_DEG[str(key)]))
+            pose = pose + axis * math.radians(JOGS_DEG[str(key)])
+            _move(bench.rig, arm, pose)
     return {"arm.home_deg": (home - np.degrees(arm.angles - SQUARE_POSE)).round(2).tolist()}
 
 
 def ramp(bench: Workbench) -> RigValues:
-    """Each joint swings empty-handed at a rising share of its limits, while the person agrees."""
-    arm, gripper = bench.rig.device("arm", ThrowingArm), bench.rig.device("gripper", Gripper)
+    """Find a safe `pace`: each joint swings empty-handed, ever faster, until told to stop."""
+    arm = bench.rig.device("arm", ThrowingArm)
+    gripper = bench.rig.device("gripper", Gripper)
     bench.confirm("The gripper will open, and stay open. Take what it holds.")
     bench.rig.finish(gripper.open())
     proven: dict[str, Any] = {}
@@ -61,9 +65,10 @@ def ramp(bench: Workbench) -> RigValues:
 
 
 def find_at_two_marks(bench: Workbench, item: str) -> list[Standing]:
-    """Find an item that the person stands below the shoulder, and then `bench.size` further on."""
+    """Measure an item where the operator stands it: below the shoulder, and `bench.size` on."""
     bench.confirm(f"Take the {item} out of the camera's view, and yourself too.")
-    empty, found = bench.photograph(), []
+    empty = bench.photograph()
+    found = []
     for place in ("below the arm's shoulder", f"{bench.size:g} m further forward"):
         bench.confirm(f"Stand the {item} on the table in the arm's plane, {place}, and step away.")
         found.append(find_standing(empty, bench.photograph()))
@@ -75,7 +80,7 @@ def _move(rig: Rig, arm: ThrowingArm, angles: Array) -> None:
 
 
 def _swing_of(model: PlanarArmModel, joint: int) -> Trajectory:
-    """A swing of one joint at its top speed, as near to the load pose as is safe."""
+    """Plan a swing of one joint at its top speed, as near to the load pose as is safe."""
     axis = np.eye(len(JOINTS))[joint]
     for shift in sorted(np.radians(range(-180, 181, 5)), key=abs):
         try:
