@@ -97,7 +97,7 @@ def revise(
             "%s: it names no rig file, so it keeps the rig that it stored. --rig gives one.", run
         )
     was, now = _flat(old.files), _flat(files)
-    blamed = " and ".join(file.path for file in files)
+    sources = " and ".join(file.path for file in files)
     if rig and not any(file.role == "rig" for file in old.files):
         edited: list[Key] = [()]  # Nothing is known of the old file, so all of it gives way.
     else:
@@ -113,7 +113,7 @@ def revise(
             if now[key] != current[key]:
                 name = ".".join(("rig", *key))
                 raise InputError(
-                    f"{blamed}: {name} is now {show(now[key])}, but this run has "
+                    f"{sources}: {name} is now {show(now[key])}, but this run has "
                     f"{show(current[key])} from --set. Say which with --set {name}=VALUE"
                 )
         else:
@@ -124,7 +124,7 @@ def revise(
     fresh = {key: value for key, value in now.items() if within(key, edited)}
     again = {key: value for key, value in kept.items() if within(key, edited)}
     extra = Layer.from_keys("--set", settings or {})
-    layers = [stored, *_layers(blamed, fresh), *_layers("an earlier --set", again), extra]
+    layers = [stored, *_layers(sources, fresh), *_layers("an earlier --set", again), extra]
     keys = [("rig", *key) for key in edited] + [key for key, _ in leaves(extra.values)]
     return Revision(layers, RigSource(files=files, overrides=[*overrides, *given]), keys)
 

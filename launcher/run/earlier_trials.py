@@ -66,7 +66,7 @@ def _is_inside(trial: Trial, problem: Problem) -> bool:
 
 
 def _scored(trial: Trial, setup: Setup, source: Path) -> Trial:
-    """With the reward that it would get today. It is unobserved if a value is blank."""
+    """Return a trial with the reward that it would get today, or unobserved if a value is blank."""
     if trial.status is not TrialStatus.COMPLETED:
         return trial
     learner, objective = setup.learner, setup.learner.problem.objective

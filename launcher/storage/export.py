@@ -3,7 +3,7 @@
 import csv
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -71,14 +71,19 @@ def write_csv(table: Iterable[Row], out: TextIO) -> None:
     writer.writerows((_cell(row.get(name)) for name in columns) for row in table)
 
 
+def column_title(name: str, taken: Container[str]) -> str:
+    """Return the title of a value's column: its name, with an underscore if that is taken."""
+    return f"{name}_" if name in taken else name
+
+
 def _values(record: Record) -> list[dict[str, Value | None]]:
-    """Parameters, measurements and the referee's. A name that is taken gets an underscore."""
+    """Return the parameters, the measurements and the referee's, each by column title."""
     truth = record.verdict.measurements if record.verdict else {}
     true_values = {f"true_{name}": value for name, value in truth.items()}
     taken = set(RESERVED_COLUMNS)
     groups = []
     for values in (record.trial.parameters, record.trial.measurements, true_values):
-        groups.append({f"{n}_" if n in taken else n: _finite(v) for n, v in values.items()})
+        groups.append({column_title(name, taken): _finite(v) for name, v in values.items()})
         taken |= groups[-1].keys()
     return groups
 

@@ -11,7 +11,7 @@ from trialtree.core.errors import InputError, unknown
 from trialtree.core.files import read_text
 from trialtree.core.parameters import Categorical, Parameter, Value
 from trialtree.core.trial import Trial, TrialStatus
-from trialtree.launcher.storage.export import RESERVED_COLUMNS
+from trialtree.launcher.storage.export import RESERVED_COLUMNS, column_title
 from trialtree.learners.problem import Problem
 
 DELIMITERS = ",;\t"
@@ -24,7 +24,7 @@ Line = tuple[int, list[str]]
 
 
 def read_trials(path: Path, problem: Problem) -> list[Trial]:
-    """A trial for each row below the header.
+    """Return a trial for each row below the header.
 
     The header names every parameter that is not fixed, and every value of the context. Columns for
     measurements, `reward`, `success` and `status` are read where there are any, and others ignored.
@@ -37,15 +37,14 @@ def read_trials(path: Path, problem: Problem) -> list[Trial]:
     for box in (problem.space, problem.context):
         kinds |= zip(box.names, box.parameters, strict=True)
         fixed |= box.fixed
-    # As `export` names a column whose name is taken.
-    titles = {name: name + "_" * (name in RESERVED_COLUMNS) for name in kinds}
+    titles = {name: column_title(name, RESERVED_COLUMNS) for name in kinds}
     taken = {*RESERVED_COLUMNS, *titles.values()}
-    measured = {name: name + "_" * (name in taken) for name in problem.measurements}
-    worded = {titles[name] for name, kind in kinds.items() if isinstance(kind, Categorical)}
-    numeric = [t for t in (*titles.values(), *measured.values(), "reward") if t not in worded]
+    measured = {name: column_title(name, taken) for name in problem.measurements}
+    categorical = {titles[name] for name, kind in kinds.items() if isinstance(kind, Categorical)}
+    numeric = [t for t in (*titles.values(), *measured.values(), "reward") if t not in categorical]
 
     required = [title for name, title in titles.items() if name not in fixed]
-    delimiter, rows = _read_rows(path, required, [*numeric, *worded, "success", "status"])
+    delimiter, rows = _read_rows(path, required, [*numeric, *categorical, "success", "status"])
     cells = [(line, t, row[t]) for line, row in rows for t in numeric if t in row]
     _require_one_decimal_mark(path, cells, delimiter)
 
@@ -65,7 +64,8 @@ def read_trials(path: Path, problem: Problem) -> list[Trial]:
             for name, title in measured.items():
                 if title in row:
                     trial.measurements[name] = _number(row[title])
-            if (title := "reward") in row:
+            title = "reward"
+            if title in row:
                 trial.reward = _number(row[title])
             title = "success"
             trial.success = _truth(row.get(title, ""))
