@@ -36,6 +36,7 @@ const showsLive = () => Boolean(state.live && state.following);
 const selection = () => `node=${state.selected ?? ""}`;
 // Counters by which a slow response is known to be out of date.
 let seeks = 0, commands = 0;
+let unanswered = 0;  // Commands that the server has yet to answer.
 
 /** Shows a recorded event. `where` has any of trial, at, move and node; the rest stay as they are. */
 async function seek(where) {
@@ -65,6 +66,7 @@ function cause({ node, statuses, details }) {
 /** Sends a DebugCommand to the live run. */
 async function send(what) {
   commands++;
+  unanswered++;
   try {
     Object.assign(state, { live: await request(`command?${selection()}`, what), notice: "" });
     state.following ||= ["pause", "go", "step"].includes(what.do);
@@ -72,6 +74,7 @@ async function send(what) {
     state.notice = error.message;
   }
   commands++;
+  unanswered--;
   render();
 }
 
@@ -90,7 +93,8 @@ function render() {
   const totals = state.totals?.map(row => row[selected]), status = view.statuses?.[selected] ?? "-";
   redraw(byId("node"), { about, status, detail: view.details?.[selected], totals, tick: view.tick }, panels.node);
   byId("node-actions").hidden = !(live && about);
-  for (const when of ["before", "failure"]) byId(`break-${when}`).checked = breaks(selected, when);
+  // Until its command is answered, a box that was just clicked is newer than `live`.
+  for (const when of unanswered ? [] : ["before", "failure"]) byId(`break-${when}`).checked = breaks(selected, when);
   setValue("force", live?.forced[selected] ?? "");
   renderControls();
   renderTimeline(view);

@@ -248,3 +248,16 @@ def test_the_terminal_draws_the_running_tree():
             shown += os.read(ours, 4096)
     os.close(ours)
     assert "✓ Grasp".encode() in shown
+
+
+@pytest.mark.slow
+def test_a_breakpoints_box_stays_ticked_while_the_server_is_slow_to_answer(page, live):
+    live("bottle-flip", trials=1)
+    held_at(page, "Propose")
+    held = []
+    page.route("**/command?*", lambda route: held.append(route))
+    page.click("#break-failure")
+    for _ in range(2):  # So that the page has been drawn again since the click.
+        page.wait_for_event("response")
+    assert page.is_checked("#break-failure")
+    held[0].continue_()
