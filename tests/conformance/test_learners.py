@@ -1,13 +1,16 @@
 """The learners' contract, for every learner in the catalogue, and for some that break it."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from tests.support import BALL_CAMERA
+from tests.support import BALL_CAMERA, cli
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Box
 from trialtree.launcher.catalogue import LEARNERS
 from trialtree.launcher.config.plan import new_plan
+from trialtree.launcher.template import new_task
 from trialtree.learners import contract
 from trialtree.learners.contract import beats_random_decisions, checks_for, run_checks
 from trialtree.learners.learner import Actor, Proposer, Takes
@@ -239,3 +242,16 @@ def test_a_learner_that_takes_no_toy_needs_a_problem():
         checks_for(LEARNERS["ballistic"])
     with pytest.raises(InputError, match="needs a problem with observations"):
         checks_for(Idle, problem=Problem(Box.between(x=(0, 1))))
+
+
+def test_the_command_checks_a_tasks_own_learner():
+    new_task(Path("puck"))
+    with Path("puck/task.py").open("a") as file:
+        file.write(f"from {__name__} import Climber, Secretive\n")
+        file.write("task.provides.update(climber=Climber, secretive=Secretive)\n")
+    kept, broken = (
+        cli("check", "puck", "--learner", name, "--contract") for name in ("climber", "secretive")
+    )
+    assert (kept.returncode, kept.stdout.count("\nok ")) == (0, len(contract.CLAUSES) + 1)
+    assert broken.returncode == 1
+    assert "FAIL  on the task's problem, it carries on exactly from a checkpoint" in broken.stdout
