@@ -67,9 +67,9 @@ class Subject:
         """Play both on, and require the same decisions and then the same state."""
         later = range(1000, 1000 + self.trials)
         for numbers, explore in ((EVALUATIONS[:1], False), (later, True), (EVALUATIONS[:1], False)):
-            ours, theirs = (self.play(learner, numbers, explore) for learner in (one, other))
-            same = np.array_equal(*([p.decisions for p in trials] for trials in (ours, theirs)))
-            _expect(same, f"{otherwise}: its decisions differ")
+            ours = [played.decisions for played in self.play(one, numbers, explore)]
+            theirs = [played.decisions for played in self.play(other, numbers, explore)]
+            _expect(np.array_equal(ours, theirs), f"{otherwise}: its decisions differ")
         _expect_same_state(_checkpoint(one), _checkpoint(other), otherwise)
 
 

@@ -210,8 +210,12 @@ def toys_for(kind: type[Learner]) -> Iterator[Toy]:
         yield Cues("continuous actions", Problem(actions, observations=plane), lanes=32)
         if Takes.CATEGORIES in declared:
             choice = Choice.of("key", ("a", "b", "c"))
-            shown = {"numbers": plane, "masks": Masks((1, 12, 12), 4)}
-            for name, seen in (shown | {"pictures": Pictures((36, 36, 3))}).items():
+            shown: dict[str, Box | Masks | Pictures] = {
+                "numbers": plane,
+                "masks": Masks((1, 12, 12), 4),
+                "pictures": Pictures((36, 36, 3)),
+            }
+            for name, seen in shown.items():
                 yield Cues(f"a choice from {name}", Problem(choice, observations=seen), lanes=4)
 
 

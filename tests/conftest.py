@@ -14,15 +14,12 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_collection_finish():
-    gc.freeze()  # What has been imported stays, so no collection need go through it again.
-
-
 @pytest.fixture(autouse=True)
 def _leaks_fail_their_own_test():
     """A file or socket left open warns when it is collected, which could be in any later test."""
     yield
     gc.collect()
+    gc.freeze()  # What is left is mostly modules, which would slow each later collection.
 
 
 @pytest.fixture(autouse=True)

@@ -31,6 +31,7 @@ def mean(table, column):
     return np.mean([row[column] for row in table if row[column] is not None])
 
 
+@pytest.mark.slow
 def test_1_a_recovery_branch_goes_on_where_the_flip_would_stop():
     options = {"settings": {"rig.gripper.miss_rate": 0.8}, "trials": 20}
     with pytest.raises(TreeError, match="closed without the bottle"):

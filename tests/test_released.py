@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import trialtree
-from tests.support import ROOT
+from tests.support import ROOT, slow
 
 SHOWN_NAMES = {
     "trialtree": """Actor Box Camera Command Config Device Failure Frame Mark Objective Problem
@@ -44,7 +44,7 @@ RELEASED_EXAMPLES = [
     ("gymnasium", {"learner": "ddpg", "config": "7-pendulum/config.toml"}),
     ("new-task", {}),
     ("bottle-flip", {"config": "other-world.toml"}),
-    ("bottle-flip", {"config": "rendered-camera.toml"}),
+    slow("bottle-flip", {"config": "rendered-camera.toml"}),
     ("ball-throw", {"config": "other-ball-world.toml"}),
     ("ball-throw", {"learner": "ballistic-miss", "config": "ball-camera.toml"}),
     ("bicycle", {"learner": "ddpg", "config": "bicycle-pedals.toml"}),

@@ -103,6 +103,7 @@ def test_a_fault_at_each_leaf_ends_in_recovery_or_a_clean_stop(case, kind, watch
     assert all(np.isfinite(numbers).all() for numbers in watched["numbers"])
 
 
+@pytest.mark.slow
 def test_a_recovery_branch_meets_the_faults_that_were_asked_for():
     fault = {"kind": "timeout", "during": "Steps/Swing", "rate": 0.5, "from_trial": 4}
     tree = ROOT / "examples/1-recovery/tree.xml"

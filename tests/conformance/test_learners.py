@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import BALL_CAMERA, cli
+from tests.support import BALL_CAMERA, cli, slow
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Box
 from trialtree.launcher.catalogue import LEARNERS
@@ -32,6 +32,7 @@ SMALL = {
 """Settings that make a learner quick, and take it past its warm-up in a few trials."""
 OWN_TASKS = {"ballistic": "ball-throw", "ballistic-miss": "ball-throw"}
 """For those that can take no toy, since they hold a model of one task."""
+LONG = {"ballistic", "ballistic-miss", "optuna", "rainbow"}
 TRIALS = {"rainbow": 4, "dqn": 3, "kernel": 4, "success-net": 6} | dict.fromkeys(OWN_TASKS, 6)
 
 
@@ -54,7 +55,7 @@ def on_the_first_toy(checks):
     return [check for check in checks if check.subject.toy is checks[0].subject.toy]
 
 
-@pytest.mark.parametrize("name", list(LEARNERS))
+@pytest.mark.parametrize("name", [slow(name) if name in LONG else name for name in LEARNERS])
 def test_it_keeps_the_contract_on_its_plainest_problem(name):
     assert_kept(c for c in on_the_first_toy(checks_of(name)) if c.clause in contract.CLAUSES)
 
@@ -219,7 +220,7 @@ def test_a_users_learner_that_declares_nothing_keeps_it():
         (Restless, "learns nothing in an evaluation", "best differs"),
         (Stubborn, "carries on after lost trials", "update_lost"),
         (Possessive, "starts from earlier trials", "test_learners.py:"),
-        (Descender, "on a bowl, it beats random", "regret"),
+        slow(Descender, "on a bowl, it beats random", "regret"),
         (Random, "on a bowl, it beats random", "regret"),
         (Blind, "with a context, it beats random", "regret"),
         (Reckless, "with a constraint, it beats random", "regret"),

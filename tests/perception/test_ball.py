@@ -102,6 +102,7 @@ def test_the_flight_is_found_wherever_it_begins(before, fps):
     assert measure_miss(frames, VIEW, GOAL) == pytest.approx(MISS, abs=0.005)
 
 
+@pytest.mark.slow
 def test_a_clip_from_before_the_swing_gives_the_referees_miss():
     rng = np.random.default_rng(1)
     with bench("ball-throw", config=ROOT / "examples/ball-camera.toml") as ball:

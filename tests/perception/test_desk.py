@@ -22,6 +22,7 @@ from trialtree.sims.desk import segmenter_training
 from trialtree.sims.desk.segmenter_training import fine_tune, mean_iou, score, train_from_scratch
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, OTHER_DESK])
 def test_things_are_located_to_a_few_millimetres(settings):
     with desk_rig(settings | {"rig.world.camera_error": 0}) as built:

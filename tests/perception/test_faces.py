@@ -117,6 +117,7 @@ def test_the_commands_read_phone_photographs_and_list_those_without_a_face(drawn
     assert (again.returncode, "File exists" in again.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_person_is_held_out_whole_but_leave_one_out_sees_their_other_pictures(drawn):
     samples = read_faces(drawn)[0][::3]
     twice = samples + samples

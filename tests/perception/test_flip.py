@@ -48,6 +48,7 @@ def test_it_is_within_twice_that_on_harsh_renders():
     assert disagreement == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "codec"), [("던지기 1.AVI", "MJPG"), ("throw.mp4", "mp4v")])
 def test_a_video_file_that_begins_before_the_swing_gives_the_same(flip, name, codec):
     verdict = flip.throw(STANDING_THROW)
@@ -78,6 +79,7 @@ def test_cap_down_is_told_from_cap_up(flip):
     assert seen.landing_angle == pytest.approx(verdict.measurements["landing_angle"], abs=2)
 
 
+@pytest.mark.slow
 def test_a_release_at_cap_down_is_never_counted_a_whole_turn_wrong(flip):
     measured, refusals = 0, []
     for wrist in np.arange(15, 40, 1.0):
@@ -164,6 +166,7 @@ def assert_agrees(seen, verdict):
     assert seen.spin == pytest.approx(verdict.measurements["spin"], abs=25)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mistake",
     [

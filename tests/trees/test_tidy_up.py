@@ -98,6 +98,7 @@ def test_after_failed_grasps_it_looks_again_and_at_last_gives_up_with_the_reason
     assert row["message"].endswith("In 'cream in box', the gripper closed on nothing")
 
 
+@pytest.mark.slow
 def test_it_picks_nothing_up_that_it_has_nowhere_to_put(monkeypatch):
     always_deal(monkeypatch, worst_job)
     row = only_row(play([7] * 8))

@@ -34,6 +34,7 @@ def test_several_runs_share_a_page_and_their_names_stay_text(trained):
     assert "<script>$x^{ 실험" in report.xpath("//h2/text()")
 
 
+@pytest.mark.slow
 def test_runs_with_nothing_to_show_still_get_a_page():
     def stop(progress):
         raise KeyboardInterrupt

@@ -35,6 +35,7 @@ def stop_after(trials):
     return on_progress
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_result_and_another_seed_another():
     first, again, other = (trialtree.run("bottle-flip", seed=s, trials=4).run for s in (1, 1, 2))
     assert contents(first) == contents(again)
@@ -110,6 +111,7 @@ def test_a_real_run_teaches_its_stored_trials_again_and_repeats_none(monkeypatch
     assert {row["true_success"] for row in rows("run")} == {None}
 
 
+@pytest.mark.slow
 def test_evaluating_a_stopped_run_uses_the_trials_after_its_checkpoint():
     with pytest.raises(KeyboardInterrupt):
         trialtree.run("bottle-flip", out="stopped", on_progress=stop_after(4))

@@ -65,6 +65,7 @@ def test_a_trial_that_is_voided_later_leaves_the_learner_and_keeps_its_original(
     assert (result.successes, result.notes) == (1, ["Trials that the operator corrected: 2."])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_voiding_an_early_trial_does_not_undo_what_was_learned(seed):
     run = trialtree.run(LEVER, trials=120, seed=seed).run

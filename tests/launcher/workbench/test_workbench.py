@@ -73,6 +73,7 @@ def test_no_example_rig_has_an_address_until_its_user_gives_one(name):
         pass
 
 
+@pytest.mark.slow
 def test_capture_saves_pictures_and_clips_and_replaces_nothing():
     for options in (["--count", 2], [], ["--clip", 0.5]):
         assert cli("capture", "--rig", FLIP, *options).returncode == 0

@@ -149,6 +149,7 @@ def test_the_model_keeps_its_aim_on_a_task_that_has_no_success():
     assert all(np.isfinite(array).all() for array in learner.state().values())  # Or none is saved.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wild_trials", [{0}, {1}, {3, 4}, {15}, {6, 20, 21, 33}])
 @pytest.mark.parametrize("error", [8, -1e6])
 def test_the_model_shrugs_off_wild_readings(wild_trials, error):

@@ -31,6 +31,7 @@ def train(learner, trials, hits=lambda a, goal: abs(a - goal) < 0.7):
     return won
 
 
+@pytest.mark.slow
 def test_it_learns_to_follow_a_goal_that_random_choices_hit_14_percent_of_the_time():
     assert np.mean(train(make(), 200)[-50:]) > 0.8
 
@@ -43,6 +44,7 @@ def test_it_copes_with_a_single_trial_and_with_no_success(trials, outcome):
     assert PROBLEM.allows(learner.propose(np.array([5.0]), explore=True))
 
 
+@pytest.mark.slow
 def test_it_keeps_to_what_the_robot_allows_when_it_would_rather_not():
     train(learner := make(), 60)
     learner.problem = replace(PROBLEM, feasible=lambda point: point[0] > 8)
@@ -77,6 +79,7 @@ def test_it_leaves_torchs_global_generator_alone():
     assert torch.equal(torch.random.get_rng_state(), before)
 
 
+@pytest.mark.slow
 def test_it_leaves_a_region_in_which_trials_are_lost():
     train(learner := make(), 10, hits=lambda a, goal: True)
     goal, lost = np.array([5.0]), []
