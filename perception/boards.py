@@ -102,11 +102,12 @@ class BoardViews:
         if not error < MAX_REPROJECTION_ERROR:
             raise NotSeenError(f"no lens fits to better than {error:.1f} px. Is the board flat?")
         (focal, _, u), (_, _, v), _ = np.round(matrix, 2).tolist()
+        k1, k2, p1, p2, k3 = np.ravel(distortion).round(5).tolist()
         intrinsics = Intrinsics(
             size_px=self.size,
             focal_px=focal,
             centre_px=(u, v),
-            distortion=np.ravel(distortion).round(5).tolist(),
+            distortion=(k1, k2, p1, p2, k3),
         )
         poses = [
             _transform(cv2.Rodrigues(rotation)[0], translation)

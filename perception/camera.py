@@ -78,7 +78,7 @@ class Intrinsics(Config):
 
     def back_project(self, pixels: Array) -> Array:
         """Return the ray of each pixel, (..., 2), as normalised image coordinates (x/z, y/z)."""
-        rays = (pixels - self.centre_px) / self.focal_px
+        rays = np.asarray((pixels - self.centre_px) / self.focal_px, dtype=float)
         if not any(self.distortion):
             return rays
         ideal = cv2.undistortPoints(rays.reshape(-1, 1, 2), np.eye(3), np.array(self.distortion))
