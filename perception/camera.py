@@ -74,7 +74,7 @@ class Intrinsics(Config):
         pixels, _ = cv2.projectPoints(
             points.reshape(-1, 3).astype(float), zero, zero, self.matrix, np.array(self.distortion)
         )
-        return np.asarray(pixels).reshape(*points.shape[:-1], 2)
+        return np.asarray(pixels, dtype=float).reshape(*points.shape[:-1], 2)
 
     def back_project(self, pixels: Array) -> Array:
         """Return the ray of each pixel, (..., 2), as normalised image coordinates (x/z, y/z)."""
