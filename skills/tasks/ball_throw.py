@@ -11,8 +11,8 @@ from trialtree.core.trial import TrialStatus
 from trialtree.drivers.tasks.goal import Goal, GoalSettings
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.throwing.ball import BallCalibration, track_ball
-from trialtree.skills.camera import WatchThrow
 from trialtree.skills.skill import Failure, Skill, Steps, port
+from trialtree.skills.tasks.watching import WatchThrow
 
 NET_OUTLINE = np.array([(-0.05, 0), (-0.03, -0.08), (0.03, -0.08), (0.05, 0)])
 """The net as the viewer draws it: (x, z) in metres from the middle of the rim."""

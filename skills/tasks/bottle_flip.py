@@ -5,8 +5,8 @@ from trialtree.drivers.camera import Camera
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.bottle_finder import BottleView
 from trialtree.perception.flip import measure_flip
-from trialtree.skills.camera import WatchThrow
 from trialtree.skills.skill import Failure, Steps, port
+from trialtree.skills.tasks.watching import WatchThrow
 
 MEASUREMENTS = ("landing_angle", "spin", "horizontal_speed")
 

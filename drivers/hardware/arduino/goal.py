@@ -64,7 +64,9 @@ class ArduinoGoal(AxesDevice, Goal):
 
     def peak_acceleration(self, since: float) -> float:
         self._check()
-        return GRAVITY * max((g for time, g in self.link.jolts.copy() if time >= since), default=0)
+        return GRAVITY * max(
+            (g for time, g in self.link.peak_accelerations.copy() if time >= since), default=0
+        )
 
     def _check(self) -> None:
         super()._check()

@@ -22,7 +22,7 @@ silence, and never while bytes keep coming."""
 GREETING_SECONDS = 3.0
 REPLY_TIMEOUT = 0.5
 MAX_FRAME_BYTES = 256
-JOLTS_KEPT = 6000
+PEAKS_KEPT = 6000
 
 
 class BoardLink(SerialLink[bytes, Status]):
@@ -33,8 +33,8 @@ class BoardLink(SerialLink[bytes, Status]):
         self.users: set[PolledDevice] = set()
         self.has_axes_taken = False
         self.opened_at = 0.0
-        self.jolts: deque[tuple[float, float]] = deque(maxlen=JOLTS_KEPT)
-        """When each status came, and the largest jolt in g since the one before."""
+        self.peak_accelerations: deque[tuple[float, float]] = deque(maxlen=PEAKS_KEPT)
+        """When each status came, and the largest acceleration in g since the one before."""
         self._sequence = 0
         self._unread = b""
 
@@ -58,7 +58,7 @@ class BoardLink(SerialLink[bytes, Status]):
             raise DeviceError("the board was reset, so its motors are off and it must be homed")
         if Flag.FINGERS_OPEN in status.flags & ~self.status.flags:
             self.opened_at = time.monotonic() - status.open_for
-        self.jolts.append((time.monotonic(), status.jolt_g))
+        self.peak_accelerations.append((time.monotonic(), status.peak_acceleration_g))
         return status
 
     def _send_until_answered(self, message: bytes, timeout: float) -> Status:

@@ -11,7 +11,7 @@ ONE_STEP = 2**30
 """One motor step in the firmware's fixed point, for speeds and accelerations per tick."""
 MAX_SEGMENTS = 16
 MAX_BRAKING_SECONDS = 0.18
-JOLT_UNITS_PER_G = 1024
+SENSOR_UNITS_PER_G = 1024
 END, ESCAPE = b"\xc0", b"\xdb"
 
 Opcode = IntEnum("Opcode", "HELLO POLL LIMIT MOTORS_OFF HOME LOAD PLAY BRAKE VALVE")
@@ -36,7 +36,7 @@ class Status:
     tick_rate: int
     open_for: float
     """Seconds since the fingers last opened."""
-    jolt_g: float
+    peak_acceleration_g: float
     """The largest acceleration of the net since the last request, in g."""
     unknown_sensor: int
     """The WHO_AM_I of a sensor that answers but is no MPU6050, or else 0."""
@@ -55,7 +55,7 @@ class Status:
             tuple(steps),
             tick_rate,
             open_for=ticks / tick_rate,
-            jolt_g=sensed**0.5 / JOLT_UNITS_PER_G if sensor_works else 0.0,
+            peak_acceleration_g=sensed**0.5 / SENSOR_UNITS_PER_G if sensor_works else 0.0,
             unknown_sensor=0 if sensor_works else sensed,
         )
 
