@@ -31,8 +31,8 @@ class NetSensor {
       // Gravity is what changes slowly, however the net hangs.
       int32_t& gravity = gravity_[axis];
       gravity = settling_ ? counts * SLOWNESS : gravity + counts - gravity / SLOWNESS;
-      const int32_t jolt = (counts - gravity / SLOWNESS) / 2;  // Halved, so that the sum fits.
-      squared += static_cast<uint32_t>(jolt * jolt);
+      const int32_t acceleration = (counts - gravity / SLOWNESS) / 2;  // Halved, so that the sum fits.
+      squared += static_cast<uint32_t>(acceleration * acceleration);
     }
     if (settling_) {
       --settling_;
@@ -43,7 +43,7 @@ class NetSensor {
     }
   }
 
-  // The largest jolt since the last call, squared, in units of 1/1024 g.
+  // The peak acceleration since the last call, squared, in units of 1/1024 g.
   uint32_t take_peak() {
     const uint32_t peak = peak_;
     peak_ = 0;

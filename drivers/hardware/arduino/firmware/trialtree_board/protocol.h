@@ -43,5 +43,5 @@ struct __attribute__((packed)) Status {
   uint8_t flags;
   int32_t position[AXES];
   uint32_t ticks_since_opening;
-  uint32_t sensed;  // With SENSOR_WORKS the largest jolt, squared. Without, an unknown WHO_AM_I or 0.
+  uint32_t sensed;  // With SENSOR_WORKS the peak acceleration, squared. Without, an unknown WHO_AM_I or 0.
 };
