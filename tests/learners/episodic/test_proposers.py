@@ -69,6 +69,7 @@ def test_it_gets_from_over_two_away_to_near_the_target(name, trials, worst):
     assert miss(learner) < worst
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*LEARNING, "optuna", "random"])
 @pytest.mark.parametrize("saved_at", [0, 1, 7, 15])
 def test_a_restored_learner_carries_on_exactly(name, saved_at):
