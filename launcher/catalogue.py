@@ -73,6 +73,7 @@ LEARNERS = Registry[type[Learner]](
         "rainbow": "trialtree.learners.rl.rainbow.learner:Rainbow",
         "dqn": "trialtree.learners.rl.dqn:Dqn",
         "kernel": "trialtree.learners.rl.kernel:KernelChoice",
+        "sac": "trialtree.learners.rl.sac.learner:Sac",
         "evolution": "trialtree.learners.rl.evolution:Evolution",
         "ddpg": "trialtree.learners.rl.ddpg:Ddpg",
         "naf": "trialtree.learners.rl.naf:Naf",

@@ -15,6 +15,7 @@ from trialtree.core.clock import Clock
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Box, Choice, Pictures
+from trialtree.core.step_spaces import GoalObservations, Scores
 from trialtree.core.trial import Verdict
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.environment import Environment, StepResult
@@ -27,6 +28,8 @@ MAX_OBSERVATION_BOUND = 1e6
 """A wider bound says nothing of an observation's usual size."""
 MAX_ACTION_BOUND = 2e9
 """A wider bound stands in for infinity, as the largest int32 or float32 does."""
+GOAL_KEYS = frozenset({"achieved_goal", "desired_goal"})
+"""With `compute_reward`, these mark Gymnasium-Robotics' interface for goals."""
 
 
 class GymnasiumSettings(Config):
@@ -182,7 +185,26 @@ def _observations(world: GymnasiumWorld) -> Box | Pictures:
     box, size = _flat_box("observation", space), world.settings.observation_size
     low = np.where(box.low < -MAX_OBSERVATION_BOUND, np.minimum(box.high, size) - 2 * size, box.low)
     high = np.where(box.high > MAX_OBSERVATION_BOUND, np.maximum(low, -size) + 2 * size, box.high)
-    return Box(box.names, low, high)
+    reward = getattr(world.copies[0].unwrapped, "compute_reward", None)
+    if not (reward and isinstance(space, spaces.Dict) and space.keys() >= GOAL_KEYS):
+        return Box(box.names, low, high)
+    ends = np.cumsum([0, *map(spaces.flatdim, space.values())]).tolist()
+    columns = dict(zip(space.keys(), map(slice, ends, ends[1:]), strict=True))
+
+    def goal_reward(achieved: Array, desired: Array) -> float:
+        goals = (spaces.unflatten(space["desired_goal"], goal) for goal in (achieved, desired))
+        try:
+            return float(reward(*goals, {}))
+        except KeyError as error:
+            raise InputError(
+                f"{world.settings.id}: compute_reward needs the step's info[{error}], "
+                "which a replay does not keep. Set learner.hindsight_goals=0"
+            ) from None
+
+    achieved, desired = columns["achieved_goal"], columns["desired_goal"]
+    return GoalObservations(
+        box.names, low, high, achieved=achieved, desired=desired, reward=goal_reward
+    )
 
 
 def _actions(world: GymnasiumWorld) -> Box:
@@ -190,6 +212,10 @@ def _actions(world: GymnasiumWorld) -> Box:
     if not isinstance(space, spaces.Box | spaces.Discrete):
         raise InputError(f"{settings.id}: it needs box or discrete actions, not {space}")
     box = _flat_box("action", space)
+    if isinstance(space, spaces.Discrete):
+        if world.shows_pictures:
+            return Choice.of("action", box.names)
+        return Scores(box.names, box.low, box.high)
     limit = settings.action_limit or np.inf
     if not np.issubdtype(space.dtype, np.floating):
         limit = np.floor(limit)  # Or rounding would pass it.
@@ -200,9 +226,6 @@ def _actions(world: GymnasiumWorld) -> Box:
             f"{settings.id}: its actions are unbounded: {space}. "
             "Set rig.world.action_limit to the largest size that may be tried"
         )
-    if isinstance(space, spaces.Discrete) and world.shows_pictures:
-        return Choice.of("action", box.names)
-    # Learners for continuous actions give each discrete one a score, and the best is taken.
     return Box(box.names, low, high)
 
 

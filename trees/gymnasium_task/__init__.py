@@ -21,7 +21,10 @@ task = Task(
     folder=Path(__file__).parent,
     roles={"environment": Environment},
     problem=problem,
-    learners={"evolution": {"rig": {"lanes": 64}, "learner": {"population": 64}}},
+    learners={
+        "sac": {},
+        "evolution": {"rig": {"lanes": 64}, "learner": {"population": 64}},
+    },
     trials=512,
     eval_trials=64,
 )

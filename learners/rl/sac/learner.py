@@ -1,0 +1,199 @@
+"""Soft actor-critic (Haarnoja et al. 2018), with the later changes that save trials.
+
+The critics take several gradient steps for each step of the robot, which layer normalisation keeps
+stable (Ball et al. 2023). Their mean is used, and not their minimum (Nauman et al. 2024).
+Observations and rewards are scaled by running statistics (Lee et al. 2025).
+"""
+
+import math
+from collections import defaultdict
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from trialtree.core.errors import InputError
+from trialtree.core.spaces import Array, Box, Choice
+from trialtree.core.step_spaces import Scores
+from trialtree.learners.learner import Actor, State, Transitions
+from trialtree.learners.networks import restore_training, seeded_torch, training_state
+from trialtree.learners.problem import Problem
+from trialtree.learners.rl.sac.networks import (
+    Categorical,
+    Ensemble,
+    RunningMoments,
+    SquashedGaussian,
+)
+from trialtree.learners.rl.sac.replay import Batch, ReplayBuffer, Step
+from trialtree.learners.rl.sac.settings import SacSettings
+from trialtree.learners.rl.sac.validation import Validation
+
+CRITICS = 2
+MIN_DISCOUNT, MAX_DISCOUNT, HORIZONS_IN_A_TRIAL = 0.95, 0.99, 5
+
+
+class Sac(Actor):
+    """Soft actor-critic for continuous or discrete actions. It keeps its best validated policy."""
+
+    Settings = SacSettings
+    settings: SacSettings
+
+    def __init__(self, problem: Problem, settings: SacSettings, rng: np.random.Generator) -> None:
+        super().__init__(problem, settings, rng)
+        observations, space = problem.observations, problem.space
+        if not isinstance(observations, Box):
+            raise InputError("sac needs a task of steps whose observations are numbers")
+        self._discrete = isinstance(space, Choice | Scores)
+        self._actions = len(space.options) if isinstance(space, Choice) else len(space)
+        with seeded_torch(rng):
+            kind = Categorical if self._discrete else SquashedGaussian
+            self.policy = kind(len(observations), settings.hidden, self._actions)
+            self.critics = Ensemble(CRITICS, self.policy.critic_sizes)
+        self.target_critics = deepcopy(self.critics).requires_grad_(False)
+        self.log_temperature = nn.Parameter(torch.tensor(math.log(settings.initial_temperature)))
+        self.rewards = RunningMoments(1)
+        self.replay = ReplayBuffer(observations, self._actions, settings)
+        self.validation = Validation(self.policy, settings)
+        self._time_limit = 0
+        self._episode_rewards: defaultdict[int, list[float]] = defaultdict(list)
+
+        self._actor_parameters = [*self.policy.parameters(), self.log_temperature]
+        self._critic_parameters = list(self.critics.parameters())
+        # One Adam serves all, since it passes over parameters that have no gradient.
+        learned = [*self._actor_parameters, *self._critic_parameters]
+        self._adam = torch.optim.Adam(learned, settings.learning_rate, fused=True)
+        self._stored = nn.ModuleDict(
+            {
+                "policy": self.policy,
+                "critics": self.critics,
+                "target_critics": self.target_critics,
+                "log_temperature": nn.ParameterList([self.log_temperature]),
+                "rewards": self.rewards,
+                "validation": self.validation,
+            }
+        )
+
+    @property
+    def discount(self) -> float:
+        """Unless it is set, it suits the time limit, once one is met (Hansen et al. 2024)."""
+        if self.settings.discount is not None:
+            return self.settings.discount
+        suited = 1 - HORIZONS_IN_A_TRIAL / (self._time_limit or math.inf)
+        return min(max(suited, MIN_DISCOUNT), MAX_DISCOUNT)
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
+        self.replay.forget_unfinished()
+        self._episode_rewards.clear()
+
+    @torch.no_grad()
+    def act(self, observations: Array, explore: bool) -> Array:
+        if explore and self.rewards.count < self.settings.warm_up:
+            return self.problem.space.sample(self.rng, len(observations))
+        if explore and not self.validation.under_way:
+            states = self.policy.observations.standardise(observations)
+            return self._to_space(self.policy.sample(states, self.rng))
+        policy = self.validation.candidate if explore else self.validation.choose(self.policy)
+        return self._to_space(policy.mode(policy.observations.standardise(observations)))
+
+    def observe(self, transitions: Transitions) -> None:
+        steps_before = int(self.rewards.count)
+        self._remember(transitions)
+        steps, rate = int(self.rewards.count), self.settings.updates
+        if steps >= self.settings.warm_up and len(self.replay):
+            for _ in range(int(steps_before * rate), int(steps * rate)):
+                self.update()
+        if (transitions.terminated | transitions.truncated).all():
+            returns = [sum(rewards) for rewards in self._episode_rewards.values()]
+            self.validation.record(returns, self.policy)
+
+    def update(self) -> None:
+        """Several steps of the critics, then one of the actor, temperature and target critics."""
+        settings = self.settings
+        batch = self.replay.sample(settings.critic_steps * settings.batch, self.discount, self.rng)
+        states = self.policy.observations.standardise(batch.observations)
+        columns = states, torch.from_numpy(batch.actions), self.targets(batch)
+        for minibatch in zip(*(column.split(settings.batch) for column in columns), strict=True):
+            self._descend(self.critic_loss(*minibatch), self._critic_parameters)
+        self._descend(self.actor_loss(states[: settings.batch]), self._actor_parameters)
+        with torch.no_grad():
+            pairs = zip(self.target_critics.parameters(), self._critic_parameters, strict=True)
+            for target, parameter in pairs:
+                target.lerp_(parameter, settings.target_rate)
+
+    @torch.no_grad()
+    def targets(self, batch: Batch) -> Tensor:
+        """The soft Bellman backup: r + discount × E[Q_target(s', a') − alpha log π(a'|s')]."""
+        next_states = self.policy.observations.standardise(batch.next_observations)
+        values, entropies = self.policy.expectations(self.target_critics, next_states, self.rng)
+        soft_values = values + self.log_temperature.exp() * entropies
+        returns = batch.returns / (self.rewards.root_mean_square() or 1.0)
+        return torch.from_numpy(returns) + torch.from_numpy(batch.discounts) * soft_values
+
+    def critic_loss(self, states: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
+        """J_Q, the mean squared Bellman residual."""
+        values = self.policy.q_values(self.critics, states, actions)
+        return functional.mse_loss(values, targets.expand_as(values))
+
+    def actor_loss(self, states: Tensor) -> Tensor:
+        """J_π + J_alpha. The first moves only the policy, and the second only the temperature."""
+        values, entropies = self.policy.expectations(self.critics, states, self.rng)
+        entropy = entropies.mean()
+        policy_loss = -(values.mean() + self.log_temperature.detach().exp() * entropy)
+        temperature_loss = self.log_temperature * (entropy.detach() - self.policy.target_entropy)
+        return policy_loss + temperature_loss
+
+    def state(self) -> State:
+        return {
+            **training_state(self._stored, self._adam),
+            **self.replay.state(),
+            **self.validation.state(),
+            "time_limit": np.array(self._time_limit),
+        }
+
+    def restore(self, state: State) -> None:
+        restore_training(self._stored, self._adam, state)
+        self.replay.restore(state)
+        self.validation.restore(state)
+        self._time_limit = int(state["time_limit"])
+
+    def transfer(self, state: State) -> None:
+        """Start from the policy that was kept. Its scores mean nothing in another world."""
+        self.restore(state)
+        self.policy.load_state_dict(self.validation.choose(self.policy).state_dict())
+        self.validation.reset()
+
+    def _descend(self, loss: Tensor, parameters: list[nn.Parameter]) -> None:
+        torch.autograd.backward(loss, inputs=parameters)
+        self._adam.step()
+        for parameter in parameters:
+            parameter.grad = None
+
+    def _remember(self, new: Transitions) -> None:
+        self.policy.observations.add(new.observations)
+        self.rewards.add(new.rewards[:, None])
+        actions = self._from_space(new.actions)
+        for row, lane in enumerate(new.lanes.tolist()):
+            before, after = new.observations[row], new.next_observations[row]
+            reward, terminated = float(new.rewards[row]), bool(new.terminated[row])
+            step = Step(before, actions[row], reward, after, terminated)
+            self.replay.add(lane, step, terminated or new.truncated[row], self.rng)
+            self._episode_rewards[lane].append(reward)
+            if new.truncated[row]:
+                self._time_limit = max(self._time_limit, len(self._episode_rewards[lane]))
+
+    def _to_space(self, actions: Tensor) -> Array:
+        """From the networks' actions, one-hot or from −1 to 1, to the problem's."""
+        space, rows = self.problem.space, actions.numpy().astype(float)
+        if isinstance(space, Choice):
+            return rows.argmax(axis=1, keepdims=True).astype(float)
+        return rows if self._discrete else space.denormalise(rows).clip(space.low, space.high)
+
+    def _from_space(self, actions: Array) -> Array:
+        space = self.problem.space
+        if not self._discrete:
+            return space.normalise(actions)
+        chosen = actions[:, 0].astype(int) if isinstance(space, Choice) else actions.argmax(axis=1)
+        return (chosen[:, None] == np.arange(self._actions)).astype(float)

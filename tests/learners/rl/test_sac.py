@@ -1,0 +1,297 @@
+from copy import deepcopy
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+from scipy import special, stats
+from torch import distributions, nn
+
+import trialtree
+from trialtree.core.errors import InputError
+from trialtree.core.spaces import Box, Choice, Pictures
+from trialtree.launcher.config.plan import new_plan
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.learners.learner import Transitions
+from trialtree.learners.problem import Problem
+from trialtree.learners.rl.sac.learner import Sac
+from trialtree.learners.rl.sac.networks import Categorical, Ensemble, RunningMoments
+from trialtree.learners.rl.sac.replay import Batch, ReplayBuffer, Step
+from trialtree.learners.rl.sac.settings import SacSettings
+
+LINE, PLANE = Box.between(x=(-1, 1)), Box.between(x=(-1, 1), y=(0, 4))
+DOORS = Choice.of("door", ("left", "middle", "right"))
+
+
+def rng(seed=0):
+    return np.random.default_rng(seed)
+
+
+def sac(space=PLANE, **settings):
+    return Sac(Problem(space, observations=LINE), SacSettings(**settings), rng())
+
+
+def play(learner, reward, lanes=1, steps=1, terminated=True):
+    """One trial in each lane. `reward` is a function of the observations and actions."""
+    learner.begin_trial(learner.rng)
+    for step in range(1, steps + 1):
+        observations, last = learner.rng.uniform(-1, 1, (lanes, 1)), np.full(lanes, step == steps)
+        actions = learner.act(observations, explore=True)
+        rewards = np.broadcast_to(reward(observations, actions), lanes).astype(float)
+        ends = last & terminated, last & (not terminated)
+        learner.observe(
+            Transitions(np.arange(lanes), observations, actions, rewards, observations, *ends)
+        )
+
+
+def shaken(module):
+    """With weights large enough for every term to matter."""
+    with torch.no_grad():
+        for index, parameter in enumerate(module.parameters()):
+            parameter += torch.from_numpy(rng(index).normal(0, 0.1, parameter.shape)).float()
+    return module
+
+
+def test_running_moments_are_those_of_all_rows():
+    rows, moments = rng().normal([1e6, -3], [0.1, 20], (50, 2)), RunningMoments(2)
+    for part in np.split(rows, [1, 2, 30]):
+        moments.add(part)
+    assert moments.standardise(rows).numpy() == pytest.approx(stats.zscore(rows), abs=1e-4)
+    assert moments.root_mean_square() == pytest.approx(np.sqrt(np.mean(rows[:, 0] ** 2)))
+
+
+def test_an_ensemble_is_its_members_side_by_side():
+    ensemble, inputs = Ensemble(2, (3, 8, 5)), torch.from_numpy(rng().random((4, 3), np.float32))
+    for member, outputs in enumerate(ensemble(inputs)):
+        alone = nn.Sequential(nn.Linear(3, 8), nn.LayerNorm(8), nn.ReLU(), nn.Linear(8, 5))
+        for layer, (weight, bias) in zip(alone[::3], ensemble.layers, strict=True):
+            layer.load_state_dict({"weight": weight[member].T, "bias": bias[member, 0]})
+        torch.testing.assert_close(outputs, alone(inputs))
+
+
+@torch.no_grad()
+def test_log_probabilities_are_those_of_a_gaussian_through_tanh():
+    policy, states = shaken(sac().policy), torch.linspace(-1, 1, 200)[:, None]
+    actions, log_probabilities = policy.sample_with_log_probability(states, rng())
+    mean, log_std = policy.network(states)[0].double().chunk(2, dim=1)
+    gaussian = distributions.Normal(mean, log_std.clamp(-5, 1).exp())
+    squashed = distributions.TransformedDistribution(gaussian, distributions.TanhTransform())
+    inside = (actions.abs() < 0.999).all(dim=1)
+    expected = squashed.log_prob(actions.double()).sum(dim=1)
+    assert inside.sum() > 100
+    assert log_probabilities[inside].numpy() == pytest.approx(expected[inside].numpy(), abs=1e-3)
+    policy.network.layers[-1][1][..., :2] = 100
+    assert policy.sample_with_log_probability(states, rng())[1].isfinite().all()
+
+
+@torch.no_grad()
+def test_discrete_actions_are_drawn_by_their_probabilities():
+    policy, states = shaken(Categorical(1, (64,), 3)), torch.ones(20_000, 1)
+    expected = special.softmax(policy.network(states[:1])[0, 0].numpy())
+    assert policy.sample(states, rng()).mean(dim=0).numpy() == pytest.approx(expected, abs=0.015)
+
+
+@torch.no_grad()
+def test_targets_are_the_soft_bellman_backup():
+    learner = sac(DOORS, initial_temperature=0.7)
+    shaken(learner.policy), shaken(learner.target_critics)
+    learner.rewards.add(np.array([[2.0], [-2.0]]))
+    learner.policy.observations.add(np.array([[0.0], [2.0]]))
+    after, returns, discounts = np.float32([[0.5], [3]]), np.float32([1, 6]), np.float32([0.9, 0])
+    states = torch.from_numpy(after - 1)
+    probabilities = special.softmax(learner.policy.network(states)[0].numpy(), axis=1)
+    q_values = learner.target_critics(states).numpy().mean(axis=0)
+    values = (probabilities * q_values).sum(axis=1) + 0.7 * stats.entropy(probabilities, axis=1)
+    targets = learner.targets(Batch(None, None, returns, after, discounts))
+    assert targets.numpy() == pytest.approx([0.5 + 0.9 * values[0], 3], abs=1e-5)
+
+
+def test_the_policy_becomes_the_boltzmann_distribution_of_its_values_at_the_target_entropy():
+    learner = sac(DOORS, validation_trials=0, warm_up=0, critic_steps=1, batch=32)
+    rewards = np.array([0.0, 1.0, 0.8])
+    for _ in range(600):
+        play(learner, lambda _, actions: rewards[actions[:, 0].astype(int)])
+    with torch.no_grad():
+        states, temperature = torch.zeros(1, 1), float(learner.log_temperature.exp())
+        probabilities = special.softmax(learner.policy.network(states)[0, 0].numpy())
+        q_values = learner.critics(states).numpy().mean(axis=0)[0]
+    assert q_values * learner.rewards.root_mean_square() == pytest.approx(rewards, abs=0.05)
+    assert probabilities == pytest.approx(special.softmax(q_values / temperature), abs=0.05)
+    assert stats.entropy(probabilities) == pytest.approx(np.log(3) / 2, abs=0.1)
+
+
+def stored(replay, discount=0.5):
+    batch = replay.sample(500, discount, rng())
+    columns = batch.observations, batch.returns, batch.next_observations, batch.discounts
+    return set(map(tuple, np.column_stack(columns).tolist()))
+
+
+def walk(replay, lane, place, ended=False, terminated=False):
+    step = Step(np.array([place]), np.zeros(1), place, np.array([place + 1]), terminated)
+    replay.add(lane, step, ended, rng())
+
+
+def test_n_step_returns_stay_in_their_lane_and_only_a_true_end_has_no_value():
+    replay = ReplayBuffer(LINE, 1, SacSettings(n_step=3))
+    for place in (1, 2):
+        walk(replay, 0, place)
+        walk(replay, 1, 10 * place, ended=place == 2)
+    walk(replay, 0, 3)
+    walk(replay, 0, 4, ended=True, terminated=True)
+    assert len(replay) == 6
+    assert stored(replay) == {
+        *[(1, 1 + 2 / 2 + 3 / 4, 4, 1 / 8), (2, 2 + 3 / 2 + 4 / 4, 5, 0), (3, 3 + 4 / 2, 5, 0)],
+        *[(4, 4, 5, 0), (10, 10 + 20 / 2, 21, 1 / 4), (20, 20, 21, 1 / 2)],
+    }
+
+
+def test_a_lost_trial_is_not_joined_to_the_next_and_the_oldest_rows_go_first():
+    learner = sac(LINE, capacity=2)
+    walk(learner.replay, 0, 7)
+    learner.begin_trial(rng())
+    walk(learner.replay, 0, 1, ended=True)
+    assert stored(learner.replay) == {(1, 1, 2, 0.5)}
+    for place in (2, 3):
+        walk(learner.replay, 0, place, ended=True)
+    assert stored(learner.replay) == {(2, 2, 3, 0.5), (3, 3, 4, 0.5)}
+
+
+@pytest.mark.parametrize(("steps", "discount"), [(10, 0.95), (200, 0.975), (1000, 0.99)])
+def test_the_discount_suits_the_time_limit(steps, discount):
+    learner = sac(warm_up=10_000)
+    play(learner, lambda *_: 0, steps=20)
+    assert learner.discount == 0.99
+    play(learner, lambda *_: 0, steps=steps, terminated=False)
+    assert learner.discount == pytest.approx(discount)
+
+
+def test_the_best_validated_policy_outlasts_a_collapse():
+    learner = sac(warm_up=0, exploring_trials=2, validation_trials=2, batch=8)
+
+    def evaluated(learner):
+        return learner.act(np.array([[0.3]]), explore=False).tolist()
+
+    def trials(*returns):
+        for earned in returns:
+            play(learner, lambda *_, earned=earned: earned)
+
+    trials(1, 1)
+    frozen = evaluated(learner)
+    assert learner.act(np.array([[0.3]]), explore=True).tolist() == frozen
+    trials(5, 5)
+    assert evaluated(learner) == frozen
+    trials(0, 0, 1, 2)
+    assert evaluated(learner) == frozen
+    moved = deepcopy(learner)
+    moved.transfer(learner.state())
+    assert evaluated(moved) == frozen
+    play(moved, lambda *_: -9)
+    assert evaluated(moved) != frozen
+    trials(0, 0, 6, 7)
+    assert (better := evaluated(learner)) != frozen
+    trials(30)
+    assert evaluated(learner) not in (frozen, better)
+
+
+class Reach(gymnasium.Env):
+    """A point is paid only within 0.1 of its goal, which random moves seldom find."""
+
+    action_space = spaces.Box(-1, 1, (2,))
+    observation_space = spaces.Dict(
+        dict.fromkeys(["observation", "desired_goal", "achieved_goal"], spaces.Box(-9, 9, (2,)))
+    )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.goal = np.zeros(2, np.float32), self.np_random.uniform(-1, 1, 2)
+        return self.observe(), {}
+
+    def step(self, action):
+        self.place = self.place + action / 4
+        reward = self.compute_reward(self.place, self.goal, {})
+        return self.observe(), reward, False, False, {"is_success": reward == 0}
+
+    def observe(self):
+        goal = self.goal.astype(np.float32)
+        return {"observation": -self.place, "desired_goal": goal, "achieved_goal": self.place}
+
+    def compute_reward(self, achieved_goal, desired_goal, info):
+        return -float(np.linalg.norm(achieved_goal - desired_goal) > 0.1)
+
+
+@pytest.fixture
+def reach(monkeypatch):
+    spec = gymnasium.envs.registration.EnvSpec("Reach-v0", Reach, max_episode_steps=12)
+    spec.disable_env_checker = True
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    return {"rig.world.id": spec.id}
+
+
+def test_hindsight_stores_each_step_with_goals_that_were_achieved_after_it(reach):
+    with new_plan("gymnasium", settings=reach | {"learner.n_step": 1}).set_up() as setup:
+        replay = setup.learner.replay
+    flat = [
+        spaces.flatten(
+            Reach.observation_space,
+            {"observation": [7, 7], "desired_goal": [9, 9], "achieved_goal": [place, 0]},
+        )
+        for place in range(4)
+    ]
+    for now in range(3):
+        replay.add(0, Step(flat[now], np.zeros(2), -1.0, flat[now + 1], False), now == 2, rng())
+    assert len(replay) == 3 * (1 + 4)
+    batch, goals = replay.sample(200, 0.9, rng()), set()
+    for rows in zip(batch.observations, batch.next_observations, batch.returns, strict=True):
+        before, after = (spaces.unflatten(Reach.observation_space, row) for row in rows[:2])
+        goal, achieved = after["desired_goal"], after["achieved_goal"]
+        assert before["desired_goal"].tolist() == goal.tolist()
+        assert goal[0] >= achieved[0]
+        assert rows[2] == (0 if goal[0] == achieved[0] else -1)
+        goals.add(goal[0])
+    assert goals == {1, 2, 3, 9}
+
+
+def test_several_lanes_reach_a_goal_from_a_sparse_reward(reach):
+    run = trialtree.run("gymnasium", trials=48, settings=reach | {"rig.lanes": 4}).run
+    assert trialtree.evaluate(run, trials=20).success_rate >= 0.8
+
+
+def test_a_reward_that_needs_the_steps_info_is_named(reach, monkeypatch):
+    monkeypatch.setattr(Reach, "step", lambda self, _: (self.observe(), 0, True, False, {}))
+    monkeypatch.setattr(Reach, "compute_reward", lambda self, a, b, info: info["force"])
+    with pytest.raises(Exception, match=r"info\['force'\].*learner.hindsight_goals=0"):
+        trialtree.run("gymnasium", trials=1, settings=reach)
+    trialtree.run("gymnasium", trials=1, settings=reach | {"learner.hindsight_goals": 0})
+
+
+def test_the_pendulum_swings_up_in_five_trials():
+    settings = {"rig.world.id": "Pendulum-v1", "rig.world.success_return": -400}
+    run = trialtree.run("gymnasium", trials=5, settings=settings).run
+    assert trialtree.evaluate(run, trials=10).success_rate >= 0.8
+
+
+@pytest.mark.parametrize(("discrete", "lanes"), [(False, 1), (True, 2)])
+def test_a_resumed_run_is_the_run_that_never_stopped(reach, discrete, lanes):
+    quick = {"warm_up": 15, "batch": 8, "updates": 0.3, "exploring_trials": 2, "capacity": 90}
+    settings = {"learner": quick, "rig.lanes": lanes}
+    settings |= {"rig.world.most_steps": 12} if discrete else reach
+    whole = trialtree.run("gymnasium", trials=8 * lanes, settings=settings).run
+    parts = trialtree.run("gymnasium", trials=lanes, settings=settings).run
+    for passes in (3, 6, 8):
+        trialtree.resume(parts, trials=passes * lanes)
+    with RunFolder.read(whole) as one, RunFolder.read(parts) as other:
+        np.testing.assert_equal(one.load_checkpoint(), other.load_checkpoint())
+
+
+@pytest.mark.parametrize("observations", [None, Pictures((8, 8, 3))])
+def test_a_task_without_numbers_to_observe_is_refused(observations):
+    with pytest.raises(InputError, match="observations are numbers"):
+        Sac(Problem(LINE, observations=observations), SacSettings(), rng())
+
+
+@pytest.mark.parametrize("other", [{"hidden": (8,)}, {"n_step": 1}, {"capacity": 2}])
+def test_a_state_of_other_sizes_is_refused(other):
+    play(learner := sac(), lambda *_: 1, steps=5)
+    with pytest.raises(InputError, match="these settings"):
+        sac(**other).restore(learner.state())
