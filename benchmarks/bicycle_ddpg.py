@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 import trialtree
 from trialtree.launcher.config.plan import new_plan
 from trialtree.launcher.storage.export import rows
-from trialtree.learners.rl.off_policy import Batch
+from trialtree.learners.rl.common import Batch
 from trialtree.sims.bicycle.environment import BicycleEnvironment
 from trialtree.skills.tasks.bicycle.ride import RideSettings
 

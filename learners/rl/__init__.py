@@ -1,1 +1,1 @@
-"""Reinforcement learners, which make many decisions a trial."""
+"""Reinforcement learning: learners that make many decisions in a trial."""

@@ -1,25 +1,24 @@
-"""What the learners for continuous actions share."""
+"""The base of the NumPy learners for continuous actions, whose networks are too small for torch."""
 
 from abc import abstractmethod
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Box, Choice
 from trialtree.learners.learner import Actor, State, Takes
 from trialtree.learners.problem import Problem
-
-Floats = NDArray[np.float32]
-Count = Annotated[int, Field(ge=1, le=65_536)]
-Layers = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=8)]
+from trialtree.learners.rl.common import Floats
 
 
 class Controller(Actor):
-    """Inside, observations and actions are scaled so that their boxes run from −1 to 1."""
+    """An actor that works on observations and actions scaled to run from −1 to 1.
+
+    A subclass writes `act`, `observe` and `arrays`, and gets `state` and `restore` from the last.
+    """
 
     TAKES = Takes.REWARD
 
@@ -27,14 +26,15 @@ class Controller(Actor):
         super().__init__(problem, settings, rng)
         if not isinstance(problem.observations, Box) or isinstance(problem.space, Choice):
             raise InputError(f"{type(self).__name__} needs a task of continuous steps")
-        self.sees, self.does = problem.observations, problem.space
+        self.observation_space, self.action_space = problem.observations, problem.space
 
-    def seen(self, observations: NDArray[Any]) -> Floats:
-        return self.sees.normalise(observations).astype(np.float32, order="C")
+    def normalise(self, observations: NDArray[Any]) -> Floats:
+        """Observations as a network takes them: from −1 to 1, in single precision."""
+        return self.observation_space.normalise(observations).astype(np.float32, order="C")
 
     @abstractmethod
     def arrays(self) -> State:
-        """Its whole state, as the very arrays that it works on."""
+        """The arrays that hold its state. They are not copies: `restore` writes into them."""
 
     def state(self) -> State:
         return {name: array.copy() for name, array in self.arrays().items()}
@@ -46,7 +46,3 @@ class Controller(Actor):
                     "the run's learner has other sizes than this rig and these settings"
                 )
             array[...] = state[name]
-
-
-def named(prefix: str, arrays: State) -> State:
-    return {f"{prefix}.{name}": array for name, array in arrays.items()}

@@ -1,17 +1,24 @@
-"""Deep deterministic policy gradient (Lillicrap et al. 2016)."""
+"""Deep deterministic policy gradient (Lillicrap et al. 2016).
+
+Equations are numbered as in the bicycle paper.
+"""
 
 import numpy as np
 
 from trialtree.learners.learner import State
 from trialtree.learners.problem import Problem
-from trialtree.learners.rl.controller import Floats, Layers, named
-from trialtree.learners.rl.mlp import Adam, Network
-from trialtree.learners.rl.off_policy import Batch, OffPolicy, OffPolicySettings
+from trialtree.learners.rl.common import Batch, Floats, Layers, prefixed
+from trialtree.learners.rl.mlp import Adam, Mlp
+from trialtree.learners.rl.off_policy import OffPolicy, OffPolicySettings
 
 
 class DdpgSettings(OffPolicySettings):
+    """The defaults are the bicycle paper's."""
+
     actor: Layers = (400, 300)
+    """The widths of the actor's hidden layers."""
     critic: Layers = (200, 200)
+    """The widths of the critic's hidden layers."""
 
 
 class Ddpg(OffPolicy):
@@ -21,38 +28,45 @@ class Ddpg(OffPolicy):
 
     def __init__(self, problem: Problem, settings: DdpgSettings, rng: np.random.Generator) -> None:
         super().__init__(problem, settings, rng)
-        sees, does = len(self.sees), len(self.does)
-        actor, critic = (sees, *settings.actor, does), (sees + does, *settings.critic, 1)
-        self.actor, self.target_actor = Network(actor, rng), Network(actor, rng)
-        self.critic, self.target_critic = Network(critic, rng), Network(critic, rng)
-        self.target_actor.follow(self.actor, 1)
-        self.target_critic.follow(self.critic, 1)
+        observations, actions = len(self.observation_space), len(self.action_space)
+        actor_sizes = (observations, *settings.actor, actions)
+        critic_sizes = (observations + actions, *settings.critic, 1)
+        self.actor, self.target_actor = Mlp(actor_sizes, rng), Mlp(actor_sizes, rng)
+        self.critic, self.target_critic = Mlp(critic_sizes, rng), Mlp(critic_sizes, rng)
+        self.target_actor.soft_update(self.actor, rate=1)
+        self.target_critic.soft_update(self.critic, rate=1)
         self._actor_adam = Adam(self.actor.weights, settings.learning_rate)
         self._critic_adam = Adam(self.critic.weights, settings.learning_rate)
 
-    def policy(self, seen: Floats) -> Floats:
-        return np.tanh(self.actor(seen))
+    def policy(self, observations: Floats) -> Floats:
+        return np.tanh(self.actor(observations))
 
     def update(self, batch: Batch) -> None:
-        seen, actions, rewards, after, discounts = batch
-        later = self.target_critic(np.hstack([after, np.tanh(self.target_actor(after))]))
-        errors = self.critic(np.hstack([seen, actions])) - (rewards + discounts * later)
-        self.critic.backward(errors * np.float32(2 / len(seen)))  # The paper's equation 19.
+        observations, actions, rewards, next_observations, discounts = batch
+        count, inputs = observations.shape
+
+        # The critic descends the mean squared TD error (equation 19).
+        next_actions = np.tanh(self.target_actor(next_observations))
+        next_values = self.target_critic(np.hstack([next_observations, next_actions]))
+        targets = rewards + discounts * next_values
+        td_errors = self.critic(np.hstack([observations, actions])) - targets
+        self.critic.backward(td_errors * np.float32(2 / count))
         self._critic_adam.step(self.critic.gradient)
 
-        chosen = self.policy(seen)
-        values = self.critic(np.hstack([seen, chosen]))
-        slopes = self.critic.backward(np.full_like(values, -1 / len(seen)), into_gradient=False)
-        self.actor.backward(slopes[:, seen.shape[1] :] * (1 - chosen * chosen))  # Equation 20.
+        # The actor ascends Q(s, μ(s)), through the critic and its own tanh (equation 20).
+        chosen = self.policy(observations)
+        values = self.critic(np.hstack([observations, chosen]))
+        input_gradient = self.critic.backward(np.full_like(values, -1 / count), inputs_only=True)
+        self.actor.backward(input_gradient[:, inputs:] * (1 - chosen * chosen))
         self._actor_adam.step(self.actor.gradient)
 
-        self.target_actor.follow(self.actor, self.settings.target_rate)
-        self.target_critic.follow(self.critic, self.settings.target_rate)
+        self.target_actor.soft_update(self.actor, self.settings.target_rate)
+        self.target_critic.soft_update(self.critic, self.settings.target_rate)
 
     def arrays(self) -> State:
         return {
-            **named("actor", self._actor_adam.arrays()),
-            **named("critic", self._critic_adam.arrays()),
+            **prefixed("actor", self._actor_adam.arrays()),
+            **prefixed("critic", self._critic_adam.arrays()),
             "target_actor": self.target_actor.weights,
             "target_critic": self.target_critic.weights,
         }

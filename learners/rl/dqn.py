@@ -15,9 +15,9 @@ from trialtree.core.spaces import Array, Choice, Pictures
 from trialtree.learners.learner import Appraiser, State, Takes, Transitions
 from trialtree.learners.networks import restore_training, seeded_torch, training_state
 from trialtree.learners.problem import Problem
-from trialtree.learners.rl.rainbow.network import head
-from trialtree.learners.rl.rainbow.replay import Episode, Replay
-from trialtree.learners.rl.rainbow.settings import Width
+from trialtree.learners.rl.common import Width, prefixed, unprefixed
+from trialtree.learners.rl.heads import head
+from trialtree.learners.rl.prioritised_replay import Episode, PrioritisedReplay
 
 OPTIMISERS: dict[str, tuple[Any, float]] = {
     "sgd": (torch.optim.SGD, 0.1),
@@ -25,6 +25,7 @@ OPTIMISERS: dict[str, tuple[Any, float]] = {
     "adagrad": (torch.optim.Adagrad, 0.01),
     "adadelta": (torch.optim.Adadelta, 1.0),
 }
+"""Each with its default learning rate."""
 
 
 class DqnSettings(Config):
@@ -38,10 +39,10 @@ class DqnSettings(Config):
     discount: Share = 0.9
     epsilon: Share = 0.1
     epsilon_steps: PositiveInt = 1000
-    """Over which the chance of a random action falls from 1 to `epsilon`."""
+    """The steps over which the probability of a random action falls from 1 to `epsilon`."""
     batch: Width = 32
     capacity: Annotated[int, Field(ge=64, le=100_000)] = 4000
-    """In pictures, of which a step has two."""
+    """The size of the replay buffer in pictures, of which a step has two."""
 
 
 class Dqn(Appraiser):
@@ -56,65 +57,77 @@ class Dqn(Appraiser):
         if not (isinstance(problem.space, Choice) and isinstance(problem.observations, Pictures)):
             raise InputError("dqn needs a task that shows pictures and offers a choice")
         rows, columns, colours = problem.observations.shape
-        self._size = columns // settings.shrink, rows // settings.shrink
-        self.replay = Replay(settings.capacity, (*self._size[::-1], colours), 1)
+        self._rows, self._columns = rows // settings.shrink, columns // settings.shrink
+        shape = (self._rows, self._columns, colours)
+        self.replay = PrioritisedReplay(settings.capacity, shape, actions=1)
         with seeded_torch(rng):
             self.network = nn.Sequential(
-                nn.Conv2d(colours, 16, 8, stride=4), nn.ReLU(), nn.Conv2d(16, 32, 4, stride=2)
+                nn.Conv2d(colours, 16, 8, stride=4),
+                nn.ReLU(),
+                nn.Conv2d(16, 32, 4, stride=2),
+                nn.ReLU(),
+                nn.Flatten(),
             )
-            self.network.extend([nn.ReLU(), nn.Flatten()])
-            found = self._values(self.replay.observations[:1]).shape[1]
-            self.network.append(head(found, 256, len(problem.space.options)))
-        kind, rate = OPTIMISERS[settings.optimiser]
-        self._optimiser = kind(self.network.parameters(), settings.learning_rate or rate)
+            features = self._forward(np.zeros((1, *shape), np.uint8)).shape[1]
+            self.network.append(head(features, 256, len(problem.space.options)))
+        kind, default_rate = OPTIMISERS[settings.optimiser]
+        self._optimiser = kind(self.network.parameters(), settings.learning_rate or default_rate)
 
     @torch.no_grad()
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, None]:
-        return self._values(self._shrunk(observations)).numpy().astype(float), None
+        return self._forward(self._shrink(observations)).numpy().astype(float), None
 
     def act(self, observations: NDArray[Any], explore: bool) -> Array:
-        settings, count = self.settings, len(observations)
-        epsilon = np.interp(
-            self.replay.added / 2, (0, settings.epsilon_steps), (1, settings.epsilon)
-        )
-        values = self.appraise(observations)[0]
-        best, self.thoughts = values.argmax(axis=1)[:, None], {"Q": values[0]}
-        at_random = self.rng.random((count, 1)) < epsilon * explore
-        return np.where(at_random, self.problem.space.sample(self.rng, count), best)
+        settings, lanes = self.settings, len(observations)
+        steps = self.replay.added / 2  # A step is stored as two pictures.
+        schedule = (0, settings.epsilon_steps), (1, settings.epsilon)
+        epsilon = np.interp(steps, *schedule) if explore else 0.0
+        values, _ = self.appraise(observations)
+        self.thoughts = {"Q": values[0]}
+        at_random = self.rng.random((lanes, 1)) < epsilon
+        greedy = values.argmax(axis=1)[:, None]
+        return np.where(at_random, self.problem.space.sample(self.rng, lanes), greedy)
 
     def observe(self, transitions: Transitions) -> None:
-        step = transitions
-        for row in range(len(step.lanes)):
-            seen = self._shrunk(np.array([step.observations[row], step.next_observations[row]]))
-            taken = [int(step.actions[row, 0])], [float(step.rewards[row])]
-            episode = Episode(list(seen), [np.zeros(1)] * 2, *taken, bool(step.terminated[row]))
-            self.replay.add(episode, self.settings.discount, steps=1)
+        before = self._shrink(transitions.observations)
+        after = self._shrink(transitions.next_observations)
+        for row in range(len(transitions.lanes)):
+            step = Episode(
+                observations=[before[row], after[row]],
+                labels=[np.zeros(1)] * 2,
+                actions=[int(transitions.actions[row, 0])],
+                rewards=[float(transitions.rewards[row])],
+                terminated=bool(transitions.terminated[row]),
+            )
+            self.replay.add(step, self.settings.discount, n_steps=1)
+        rows = self.rng.choice(np.flatnonzero(self.replay.n_steps), self.settings.batch)
         self._optimiser.zero_grad()
-        rows = self.rng.choice(np.flatnonzero(self.replay.ahead), self.settings.batch)
         torch.autograd.backward(self.loss(rows))
         self._optimiser.step()
 
     def loss(self, rows: NDArray[np.intp]) -> Tensor:
-        replay, open_ended = self.replay, rows[self.replay.discounts[rows] > 0]
-        wanted = replay.returns[rows]
+        """The mean squared TD error of these rows of the replay buffer."""
+        replay = self.replay
+        goes_on = replay.discounts[rows] > 0
         with torch.no_grad():
-            later = self._values(replay.observations[replay.later(open_ended)]).amax(dim=1).numpy()
-        wanted[replay.discounts[rows] > 0] += replay.discounts[open_ended] * later
-        taken = self._values(replay.observations[rows])[range(len(rows)), replay.actions[rows]]
-        return nn.functional.mse_loss(taken, torch.as_tensor(wanted))
+            next_values = self._forward(replay.next_observations(rows[goes_on])).amax(dim=1)
+        targets = replay.returns[rows]
+        targets[goes_on] += replay.discounts[rows[goes_on]] * next_values.numpy()
+        values = self._forward(replay.observations[rows])[range(len(rows)), replay.actions[rows]]
+        return nn.functional.mse_loss(values, torch.as_tensor(targets))
 
     def state(self) -> State:
-        replay = {f"replay.{name}": array for name, array in self.replay.state().items()}
+        replay = prefixed("replay", self.replay.state())
         return training_state(self.network, self._optimiser) | replay
 
     def restore(self, state: State) -> None:
         restore_training(self.network, self._optimiser, state)
-        self.replay.restore({name.removeprefix("replay."): array for name, array in state.items()})
+        self.replay.restore(unprefixed("replay", state))
 
-    def _shrunk(self, pictures: NDArray[Any]) -> NDArray[Any]:
-        return np.array([cv2.resize(p, self._size, interpolation=cv2.INTER_AREA) for p in pictures])
+    def _shrink(self, pictures: NDArray[Any]) -> NDArray[Any]:
+        size = self._columns, self._rows
+        return np.array([cv2.resize(p, size, interpolation=cv2.INTER_AREA) for p in pictures])
 
-    def _values(self, pictures: NDArray[Any]) -> Tensor:
-        return torch.as_tensor(
-            self.network(torch.as_tensor(pictures).permute(0, 3, 1, 2) / 128 - 1)
-        )
+    def _forward(self, pictures: NDArray[Any]) -> Tensor:
+        inputs = torch.as_tensor(pictures).permute(0, 3, 1, 2) / 128 - 1
+        return torch.as_tensor(self.network(inputs))

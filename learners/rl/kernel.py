@@ -21,19 +21,31 @@ from trialtree.learners.learner import Appraiser, State, Takes, Transitions
 from trialtree.learners.problem import Problem
 
 GRID = (32, 6)
+"""The rows and columns of cells over which edges are pooled."""
 DIRECTIONS = np.exp(2j * np.pi * np.arange(4) / 4)
 """Twice an edge's angle, so that it does not matter which side is darker."""
-ROUNDS, REFIT_GROWTH = 4, 0.03
+EM_ROUNDS = 4
+REFIT_GROWTH = 0.03
+"""It refits once the data have grown by this share."""
+EXPLORATION_TEMPERATURE = 0.5
+"""It explores by drawing from the softmax of the log-probabilities over this."""
+DARK_LEVEL = 20
+"""Added to a pixel's bytes before their logarithm, so that noise in shadows makes no edges."""
+HALF_EDGE = 0.05
+"""The squared gradient at which an edge counts half."""
 
 
 class KernelSettings(Config):
+    """The settings of the kernel ridge regression."""
+
     reach: PositiveFloat = 1.0
-    """The kernel's squared width, as a share of the mean squared distance between pictures."""
+    """The Gaussian kernel's squared width, over the mean squared distance between pictures."""
     ridge: PositiveFloat = 0.1
+    """The regularisation that is added to the kernel matrix's diagonal."""
     reward_unit: PositiveFloat = 0.15
     """A reward of this size makes the action taken e times as likely to be the right one."""
     sharpness: PositiveFloat = 6.0
-    """From the regression's outputs to log odds."""
+    """The factor from the regression's outputs to logits."""
     capacity: Annotated[int, Field(ge=10, le=5000)] = 1000
     """How many of the latest trials it keeps."""
 
@@ -46,8 +58,9 @@ class KernelChoice(Appraiser):
     settings: KernelSettings
     _edges: NDArray[np.float32]
     _evidence: Array
+    """For each trial and action, the log-likelihood by its reward that this action was right."""
     _weights: Array
-    """For the first so many trials. Later ones wait for the next refit."""
+    """The dual coefficients of the trials that were fitted. Later ones wait for the next refit."""
 
     def __init__(self, problem: Problem, settings: KernelSettings, rng: np.random.Generator):
         super().__init__(problem, settings, rng)
@@ -64,28 +77,34 @@ class KernelChoice(Appraiser):
         )
 
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, None]:
-        """Each action's chance of being the right one."""
-        distances = _distances(edges(observations), self._edges[: len(self._weights)])
+        """Each action's probability of being the right one."""
+        fitted = self._edges[: len(self._weights)]
+        distances = _squared_distances(edge_features(observations), fitted)
         outputs = np.exp(-distances / self._width) @ self._weights
         return special.softmax(self.settings.sharpness * outputs, axis=1), None
 
     def act(self, observations: NDArray[Any], explore: bool) -> Array:
-        chances = self.appraise(observations)[0]
-        self.thoughts = {"Chance of being right": chances[0]}
-        luck = self.rng.gumbel(size=chances.shape) * explore / 2
-        return np.asarray((np.log(chances) + luck).argmax(axis=1)[:, None], dtype=float)
+        probabilities, _ = self.appraise(observations)
+        self.thoughts = {"Chance of being right": probabilities[0]}
+        temperature = EXPLORATION_TEMPERATURE if explore else 0.0
+        noise = temperature * self.rng.gumbel(size=probabilities.shape)
+        return np.asarray((np.log(probabilities) + noise).argmax(axis=1)[:, None], dtype=float)
 
     def observe(self, transitions: Transitions) -> None:
         taken = np.eye(self._options)[transitions.actions[:, 0].astype(int)]
         evidence = taken * transitions.rewards[:, None] / self.settings.reward_unit
-        self._edges = np.vstack([self._edges, edges(transitions.observations)])
+        self._edges = np.vstack([self._edges, edge_features(transitions.observations)])
         self._evidence = np.vstack([self._evidence, evidence])
         if len(self._edges) > max(len(self._weights) * (1 + REFIT_GROWTH), 1):
             self._refit()
 
     def state(self) -> State:
-        names = ("edges", "evidence", "weights", "width")
-        return {name: np.asarray(getattr(self, f"_{name}")) for name in names}
+        return {
+            "edges": self._edges,
+            "evidence": self._evidence,
+            "weights": self._weights,
+            "width": np.asarray(self._width),
+        }
 
     def restore(self, state: State) -> None:
         self._edges, self._evidence = state["edges"], state["evidence"]
@@ -95,34 +114,37 @@ class KernelChoice(Appraiser):
         settings = self.settings
         self._edges = self._edges[-settings.capacity :]
         self._evidence = self._evidence[-settings.capacity :]
-        distances = _distances(self._edges, self._edges)
+        distances = _squared_distances(self._edges, self._edges)
         self._width = settings.reach * float(distances.mean()) + 1e-9
         kernel = np.exp(-distances / self._width) + settings.ridge * np.eye(len(distances))
         inverse = linalg.inv(kernel, assume_a="pos", check_finite=False)
-        others = np.zeros_like(self._evidence)
-        for _ in range(ROUNDS):
-            labels = special.softmax(self._evidence + settings.sharpness * others, axis=1)
+        left_out = np.zeros_like(self._evidence)
+        for _ in range(EM_ROUNDS):
+            labels = special.softmax(self._evidence + settings.sharpness * left_out, axis=1)
             labels -= 1 / self._options
             self._weights = inverse @ labels
-            others = labels - self._weights / np.diag(inverse)[:, None]  # Leaving each one out.
+            # Each trial's leave-one-out prediction, in closed form.
+            left_out = labels - self._weights / np.diag(inverse)[:, None]
 
 
-def edges(pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """For each picture: how much edge of each direction there is in each cell of a grid."""
-    return np.array([_edges(picture) for picture in pictures])
+def edge_features(pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """A row for each picture: the amount of edge of each direction in each cell of `GRID`."""
+    return np.array([_edge_histograms(picture) for picture in pictures])
 
 
-def _edges(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
-    smooth = cv2.GaussianBlur(np.log(np.ascontiguousarray(picture) + np.float32(20)), (0, 0), 1)
-    across, down = (cv2.Sobel(smooth, -1, *order) for order in ((1, 0), (0, 1)))
+def _edge_histograms(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
+    brightness = np.log(np.ascontiguousarray(picture) + np.float32(DARK_LEVEL))
+    smooth = cv2.GaussianBlur(brightness, (0, 0), sigmaX=1)
+    across, down = cv2.Sobel(smooth, -1, dx=1, dy=0), cv2.Sobel(smooth, -1, dx=0, dy=1)
+    # Squaring a gradient as a complex number doubles its angle. The colours are then summed.
     doubled = np.einsum("ijk->ij", (across + 1j * down) ** 2)
     # Any clear edge counts the same, so that colours and light matter little.
-    doubled /= np.abs(doubled) + 0.05
+    doubled /= np.abs(doubled) + HALF_EDGE
     planes = np.maximum((doubled[..., None] * DIRECTIONS.astype(np.complex64)).real, 0)
     cells = cv2.resize(planes, GRID[::-1], interpolation=cv2.INTER_AREA)
     return np.asarray(cells.ravel(), np.float32)
 
 
-def _distances(first: NDArray[np.float32], second: NDArray[np.float32]) -> Array:
+def _squared_distances(first: NDArray[np.float32], second: NDArray[np.float32]) -> Array:
     squares = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1)
     return np.asarray(np.maximum(squares - 2 * first @ second.T, 0), float)

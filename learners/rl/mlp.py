@@ -1,6 +1,6 @@
-"""A fully connected network with its gradient written out, and Adam.
+"""A multilayer perceptron with its backpropagation written out, and the Adam optimiser.
 
-All its weights lie in one array, so a step of Adam or of a target network is a few operations.
+All the weights lie in one array, so a step of Adam or of a target network is a few operations.
 """
 
 from itertools import pairwise
@@ -8,86 +8,111 @@ from itertools import pairwise
 import numpy as np
 
 from trialtree.learners.learner import State
-from trialtree.learners.rl.controller import Floats
+from trialtree.learners.rl.common import Floats
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8
-FLOOR = 1e-15
+GRADIENT_FLOOR = 1e-15
 """Added to gradients, so that a dead unit's moments never decay into slow, denormal numbers."""
+OUTPUT_BOUND = 3e-3
+"""The last layer's weights start within ± this, and the others' within ±1/√inputs."""
 
 
-class Network:
-    """ReLU between its layers, and nothing after the last."""
+class Mlp:
+    """A fully connected network, with ReLU between its layers and nothing after the last.
 
-    def __init__(self, sizes: tuple[int, ...], rng: np.random.Generator, last: float = 3e-3):
-        """The last layer starts within ±`last`, and the others within ±1/√inputs."""
-        shapes = list(pairwise(sizes))
-        ends = np.cumsum([(inputs + 1) * outputs for inputs, outputs in shapes])
-        self.weights, self.gradient = np.zeros((2, ends[-1]), np.float32)
-        # A layer's last row is its bias.
-        self.layers, self._gradients = (
-            [
-                part.reshape(-1, shape[1])
-                for part, shape in zip(np.split(flat, ends[:-1]), shapes, strict=True)
-            ]
-            for flat in (self.weights, self.gradient)
-        )
+    Args:
+        sizes: The number of inputs, then each layer's number of outputs.
+        rng: For the initial weights.
+
+    Attributes:
+        weights: All weights and biases, as one flat array.
+        gradient: Where `backward` leaves the loss's gradient with respect to `weights`.
+        layers: Views of `weights`, each (inputs + 1, outputs). The last row is the bias.
+    """
+
+    def __init__(self, sizes: tuple[int, ...], rng: np.random.Generator) -> None:
+        shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise(sizes)]
+        count = sum(rows * columns for rows, columns in shapes)
+        self.weights, self.gradient = np.zeros((2, count), np.float32)
+        self.layers = _views(self.weights, shapes)
+        self._layer_gradients = _views(self.gradient, shapes)
         for layer in self.layers:
-            bound = last if layer is self.layers[-1] else (len(layer) - 1) ** -0.5
+            bound = OUTPUT_BOUND if layer is self.layers[-1] else (len(layer) - 1) ** -0.5
             layer[:] = rng.uniform(-bound, bound, layer.shape)
-        self._inputs: list[Floats] = []
+        self._layer_inputs: list[Floats] = []
 
     def __call__(self, x: Floats) -> Floats:
-        self._inputs = []
+        """The forward pass, from (batch, inputs) to (batch, outputs)."""
+        self._layer_inputs = []
         for layer in self.layers:
-            if self._inputs:
+            if self._layer_inputs:
                 np.maximum(x, 0, out=x)
-            self._inputs.append(x)
+            self._layer_inputs.append(x)
             x = x @ layer[:-1]
             x += layer[-1]
         return x
 
-    def backward(self, slope: Floats, into_gradient: bool = True) -> Floats:
-        """From a loss's slope by the last call's outputs, its slope by the inputs."""
-        for index in reversed(range(len(self.layers))):
-            x, layer, gradient = self._inputs[index], self.layers[index], self._gradients[index]
-            if into_gradient:
-                np.matmul(x.T, slope, out=gradient[:-1])
-                slope.sum(axis=0, out=gradient[-1])
-            slope = slope @ layer[:-1].T
-            if index:
-                slope *= x > 0
-        return slope
+    def backward(self, output_gradient: Floats, inputs_only: bool = False) -> Floats:
+        """Backpropagate through the last forward pass.
 
-    def follow(self, leader: "Network", rate: float) -> None:
-        """As a target network. Its gradient is free to work in."""
-        np.subtract(leader.weights, self.weights, out=self.gradient)
-        self.gradient *= rate
-        self.weights += self.gradient
+        Args:
+            output_gradient: The loss's gradient with respect to the outputs, (batch, outputs).
+            inputs_only: Leave `gradient` as it is.
+
+        Returns:
+            The loss's gradient with respect to the inputs, (batch, inputs).
+        """
+        delta = output_gradient
+        for index in reversed(range(len(self.layers))):
+            x, gradient = self._layer_inputs[index], self._layer_gradients[index]
+            if not inputs_only:
+                np.matmul(x.T, delta, out=gradient[:-1])
+                delta.sum(axis=0, out=gradient[-1])
+            delta = delta @ self.layers[index][:-1].T
+            if index > 0:
+                delta *= x > 0  # The derivative of ReLU.
+        return delta
+
+    def soft_update(self, online: "Mlp", rate: float) -> None:
+        """Move this target network the share `rate` of the way to `online`."""
+        step = self.gradient  # A target network has no other use for it.
+        np.subtract(online.weights, self.weights, out=step)
+        step *= rate
+        self.weights += step
 
 
 class Adam:
-    def __init__(self, weights: Floats, rate: float) -> None:
-        self._weights, self._rate = weights, rate
-        # Sums and not averages, which saves two passes over them. `step` makes up for it.
+    """The Adam optimiser (Kingma and Ba 2015), which changes a flat array of weights in place."""
+
+    def __init__(self, weights: Floats, learning_rate: float) -> None:
+        self._weights, self._learning_rate = weights, learning_rate
+        # The moments are sums and not averages, which saves two passes. `step` makes up for it.
         self._first, self._second, self._work = np.zeros((3, len(weights)), np.float32)
         self._steps = np.array(0)
 
     def step(self, gradient: Floats) -> None:
+        """Take one step down a gradient of the weights' shape."""
         first, second, work = self._first, self._second, self._work
         self._steps += 1
-        mean, variance = ((1 - beta) / (1 - beta ** int(self._steps)) for beta in BETAS)
-        np.add(gradient, FLOOR, out=work)
+        first_scale, second_scale = ((1 - beta) / (1 - beta ** int(self._steps)) for beta in BETAS)
+        np.add(gradient, GRADIENT_FLOOR, out=work)
         first *= BETAS[0]
         first += work
         work *= work
         second *= BETAS[1]
         second += work
         np.sqrt(second, out=work)
-        work += EPSILON / variance**0.5
+        work += EPSILON / second_scale**0.5
         np.divide(first, work, out=work)
-        work *= self._rate * mean / variance**0.5
+        work *= self._learning_rate * first_scale / second_scale**0.5
         self._weights -= work
 
     def arrays(self) -> State:
+        """The weights, the step count and the moments, not copied."""
         moments = {"first": self._first, "second": self._second}
         return {"weights": self._weights, "steps": self._steps, **moments}
+
+
+def _views(flat: Floats, shapes: list[tuple[int, int]]) -> list[Floats]:
+    parts = np.split(flat, np.cumsum([rows * columns for rows, columns in shapes])[:-1])
+    return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]

@@ -4,15 +4,18 @@ import numpy as np
 
 from trialtree.learners.learner import State
 from trialtree.learners.problem import Problem
-from trialtree.learners.rl.controller import Floats, Layers
-from trialtree.learners.rl.mlp import Adam, Network
-from trialtree.learners.rl.off_policy import Batch, OffPolicy, OffPolicySettings
+from trialtree.learners.rl.common import Batch, Floats, Layers
+from trialtree.learners.rl.mlp import Adam, Mlp
+from trialtree.learners.rl.off_policy import OffPolicy, OffPolicySettings
 
-MAX_LOG = 10.0
+MAX_LOG_DIAGONAL = 10.0
 
 
 class NafSettings(OffPolicySettings):
+    """The defaults are those of DDPG in the bicycle paper."""
+
     hidden: Layers = (200, 200)
+    """The widths of the hidden layers."""
 
 
 class Naf(OffPolicy):
@@ -22,37 +25,44 @@ class Naf(OffPolicy):
 
     def __init__(self, problem: Problem, settings: NafSettings, rng: np.random.Generator) -> None:
         super().__init__(problem, settings, rng)
-        self._rows, self._across = np.tril_indices(len(self.does))
-        # Its outputs are V, then μ before its tanh, then L with the logarithm of its diagonal.
-        self._mean, self._lower = slice(1, 1 + len(self.does)), slice(1 + len(self.does), None)
-        sizes = (len(self.sees), *settings.hidden, 1 + len(self.does) + len(self._rows))
-        self.network, self.target = Network(sizes, rng), Network(sizes, rng)
-        self.target.follow(self.network, 1)
+        actions = len(self.action_space)
+        self._triangle = np.tril_indices(actions)
+        # The outputs are V, then μ before its tanh, then L with the logarithm of its diagonal.
+        self._mean_outputs, self._lower_outputs = slice(1, 1 + actions), slice(1 + actions, None)
+        outputs = 1 + actions + len(self._triangle[0])
+        sizes = (len(self.observation_space), *settings.hidden, outputs)
+        self.network, self.target = Mlp(sizes, rng), Mlp(sizes, rng)
+        self.target.soft_update(self.network, rate=1)
         self._adam = Adam(self.network.weights, settings.learning_rate)
 
-    def policy(self, seen: Floats) -> Floats:
-        return np.tanh(self.network(seen)[:, self._mean])
+    def policy(self, observations: Floats) -> Floats:
+        return np.tanh(self.network(observations)[:, self._mean_outputs])
 
     def update(self, batch: Batch) -> None:
-        seen, actions, rewards, after, discounts = batch
-        outputs, diagonal = self.network(seen), self._rows == self._across
-        mean, entries = np.tanh(outputs[:, self._mean]), outputs[:, self._lower]
-        entries = np.where(diagonal, np.exp(np.minimum(entries, MAX_LOG)), entries)
-        lower = np.zeros((*mean.shape, mean.shape[1]), np.float32)
-        lower[:, self._rows, self._across] = entries
-        apart = actions - mean
-        stretched = np.einsum("bij,bi->bj", lower, apart)
-        values = outputs[:, :1] - (stretched * stretched).sum(axis=1, keepdims=True) / 2
-        errors = values - (rewards + discounts * self.target(after)[:, :1])
+        observations, actions, rewards, next_observations, discounts = batch
+        rows, columns = self._triangle
+        on_diagonal = rows == columns
 
-        by_mean = np.einsum("bij,bj->bi", lower, stretched) * (1 - mean * mean)
-        by_lower = (
-            -apart[:, self._rows] * stretched[:, self._across] * np.where(diagonal, entries, 1)
-        )
-        slopes = np.hstack([np.ones_like(values), by_mean, by_lower])
-        self.network.backward(slopes * errors * np.float32(2 / len(seen)))
+        outputs = self.network(observations)
+        mean = np.tanh(outputs[:, self._mean_outputs])
+        entries = outputs[:, self._lower_outputs]
+        entries = np.where(on_diagonal, np.exp(np.minimum(entries, MAX_LOG_DIAGONAL)), entries)
+        lower = np.zeros((*mean.shape, mean.shape[1]), np.float32)
+        lower[:, rows, columns] = entries
+        offsets = actions - mean
+        whitened = np.einsum("bij,bi->bj", lower, offsets)  # Lᵀ(a − μ)
+        q_values = outputs[:, :1] - (whitened * whitened).sum(axis=1, keepdims=True) / 2
+        td_errors = q_values - (rewards + discounts * self.target(next_observations)[:, :1])
+
+        # The gradient of Q with respect to each kind of output.
+        value_gradient = np.ones_like(q_values)
+        mean_gradient = np.einsum("bij,bj->bi", lower, whitened) * (1 - mean * mean)
+        lower_gradient = -offsets[:, rows] * whitened[:, columns]
+        lower_gradient *= np.where(on_diagonal, entries, 1)
+        q_gradient = np.hstack([value_gradient, mean_gradient, lower_gradient])
+        self.network.backward(q_gradient * td_errors * np.float32(2 / len(observations)))
         self._adam.step(self.network.gradient)
-        self.target.follow(self.network, self.settings.target_rate)
+        self.target.soft_update(self.network, self.settings.target_rate)
 
     def arrays(self) -> State:
         return self._adam.arrays() | {"target": self.target.weights}

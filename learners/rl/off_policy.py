@@ -1,7 +1,8 @@
-"""What DDPG and NAF share: a replay, Ornstein-Uhlenbeck noise, and an update for each step."""
+"""What DDPG and NAF share: a replay buffer, Ornstein-Uhlenbeck noise, and updates at each step."""
 
 from abc import abstractmethod
-from typing import Annotated, NamedTuple
+from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -11,7 +12,8 @@ from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.learners.learner import State, Transitions
 from trialtree.learners.problem import Problem
-from trialtree.learners.rl.controller import Controller, Count, Floats
+from trialtree.learners.rl.common import Batch, Count, Floats
+from trialtree.learners.rl.controller import Controller
 
 
 class OffPolicySettings(Config):
@@ -20,40 +22,45 @@ class OffPolicySettings(Config):
     discount: Share = 0.99
     learning_rate: PositiveFloat = 1e-3
     target_rate: Share = 0.001
+    """τ, the share of the way that a target network moves in an update."""
     batch: Count = 64
     capacity: Annotated[int, Field(ge=1, le=20_000_000)] = 500_000
+    """Of the replay buffer, in transitions."""
     warm_up: PositiveInt = 1000
     """Steps of random actions before the first update."""
     noise_pull: Share = 0.15
+    """θ of the Ornstein-Uhlenbeck noise: the share of it that decays in a step."""
     noise_spread: NonNegativeFloat = 0.2
+    """The standard deviation of the noise's increments, for actions from −1 to 1."""
     updates: Count = 1
     """After each step, however many lanes took it."""
 
 
-class Batch(NamedTuple):
-    seen: Floats
-    actions: Floats
-    rewards: Floats
-    after: Floats
-    discounts: Floats
-    """Zero at a true end, but not at a time limit."""
-
-
 class OffPolicy(Controller):
+    """A deterministic policy that explores by added noise, and learns from a replay buffer.
+
+    A subclass writes `policy`, `update` and `arrays`.
+    """
+
     settings: OffPolicySettings
 
     def __init__(self, problem: Problem, settings: OffPolicySettings, rng: np.random.Generator):
         super().__init__(problem, settings, rng)
-        ends = np.cumsum([len(self.sees), len(self.does), 1, len(self.sees), 1]).tolist()
-        self._columns = [slice(*pair) for pair in zip([0, *ends], ends, strict=False)]
-        self._replay, self._added = np.zeros((settings.capacity, ends[-1]), np.float32), np.array(0)
+        observations, actions = len(self.observation_space), len(self.action_space)
+        edges = np.cumsum([0, observations, actions, 1, observations, 1]).tolist()
+        self._columns = [slice(start, end) for start, end in pairwise(edges)]
+        """Where each field of a `Batch` lies in a row of the buffer."""
+        self._replay = np.zeros((settings.capacity, edges[-1]), np.float32)
+        self._added = np.array(0)
         self._noise: Array | float = 0.0
 
     @abstractmethod
-    def policy(self, seen: Floats) -> Floats: ...
+    def policy(self, observations: Floats) -> Floats:
+        """μ(s), from normalised observations to actions from −1 to 1, a row for each."""
 
     @abstractmethod
-    def update(self, batch: Batch) -> None: ...
+    def update(self, batch: Batch) -> None:
+        """Take one gradient step on normalised transitions, and move the target networks."""
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
@@ -62,43 +69,45 @@ class OffPolicy(Controller):
     def act(self, observations: Array, explore: bool) -> Array:
         settings = self.settings
         if explore and self._added < settings.warm_up:
-            return self.does.sample(self.rng, len(observations))
-        actions = self.policy(self.seen(observations)).astype(float)
+            return self.action_space.sample(self.rng, len(observations))
+        actions = self.policy(self.normalise(observations)).astype(float)
         if explore:
-            kick = self.rng.normal(0, settings.noise_spread, actions.shape)
-            self._noise = (1 - settings.noise_pull) * self._noise + kick
+            increment = self.rng.normal(0, settings.noise_spread, actions.shape)
+            self._noise = (1 - settings.noise_pull) * self._noise + increment
             actions = (actions + self._noise).clip(-1, 1)
-        return self.does.denormalise(actions)
+        return self.action_space.denormalise(actions)
 
     def observe(self, transitions: Transitions) -> None:
         settings, count = self.settings, len(transitions.lanes)
         self._replay[(self._added + np.arange(count)) % settings.capacity] = np.column_stack(
             [
-                self.seen(transitions.observations),
-                self.does.normalise(transitions.actions),
+                self.normalise(transitions.observations),
+                self.action_space.normalise(transitions.actions),
                 transitions.rewards,
-                self.seen(transitions.next_observations),
-                settings.discount * ~transitions.terminated,
+                self.normalise(transitions.next_observations),
+                np.where(transitions.terminated, 0, settings.discount),
             ]
         )
         self._added += count
-        for _ in range(settings.updates * bool(self._added >= settings.warm_up)):
-            rows = self._replay[self.rng.integers(self._held, size=settings.batch)]
+        if self._added < settings.warm_up:
+            return
+        for _ in range(settings.updates):
+            rows = self._replay[self.rng.integers(self._size, size=settings.batch)]
             self.update(Batch(*(rows[:, columns] for columns in self._columns)))
 
     def state(self) -> State:
         return super().state() | {
             "added": self._added.copy(),
-            "replay": self._replay[: self._held].copy(),
+            "replay": self._replay[: self._size].copy(),
         }
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._added[...] = state["added"]
-        if len(state["replay"]) != self._held:
+        if len(state["replay"]) != self._size:
             raise InputError("the run's replay has another capacity than these settings give")
-        self._replay[: self._held] = state["replay"]
+        self._replay[: self._size] = state["replay"]
 
     @property
-    def _held(self) -> int:
+    def _size(self) -> int:
         return min(int(self._added), self.settings.capacity)

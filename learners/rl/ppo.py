@@ -10,25 +10,31 @@ from trialtree.core.config import Config, Share
 from trialtree.core.spaces import Array
 from trialtree.learners.learner import Flags, State, Transitions
 from trialtree.learners.problem import Problem
-from trialtree.learners.rl.controller import Controller, Count, Floats, Layers, named
-from trialtree.learners.rl.mlp import Adam, Network
+from trialtree.learners.rl.common import Count, Floats, Layers, prefixed
+from trialtree.learners.rl.controller import Controller
+from trialtree.learners.rl.mlp import Adam, Mlp
 
-MAX_GRADIENT, MAX_LOG_RATIO = 0.5, 20.0
+MAX_GRADIENT_NORM, MAX_LOG_RATIO = 0.5, 20.0
 
 
 class PpoSettings(Config):
+    """The settings of proximal policy optimisation."""
+
     hidden: Layers = (64, 64)
+    """The widths of the hidden layers, in the actor and in the critic."""
     rollout: Annotated[int, Field(ge=2, le=1_000_000)] = 4096
     """Steps, of all lanes together, between updates."""
     epochs: Count = 10
+    """Passes over a rollout in an update."""
     batch: Count = 512
     learning_rate: PositiveFloat = 3e-3
     discount: Share = 0.99
     trace_decay: Share = 0.95
     """The λ of generalised advantage estimation."""
     clip: PositiveFloat = 0.2
+    """ε: the probability ratio is clipped to 1 ± ε."""
     spread: PositiveFloat = 0.5
-    """Of the first actions. It is learned from there."""
+    """The policy's initial standard deviation, for actions from −1 to 1. It is then learned."""
 
 
 class Ppo(Controller):
@@ -39,97 +45,125 @@ class Ppo(Controller):
 
     def __init__(self, problem: Problem, settings: PpoSettings, rng: np.random.Generator) -> None:
         super().__init__(problem, settings, rng)
-        sees, does = len(self.sees), len(self.does)
-        self.actor = Network((sees, *settings.hidden, does), rng)
-        self.critic = Network((sees, *settings.hidden, 1), rng)
-        self.log_spread = np.full(does, np.log(settings.spread), np.float32)
-        self.spread_gradient = np.zeros_like(self.log_spread)
-        learned = self.actor.weights, self.critic.weights, self.log_spread
+        observations, actions = len(self.observation_space), len(self.action_space)
+        self.actor = Mlp((observations, *settings.hidden, actions), rng)
+        self.critic = Mlp((observations, *settings.hidden, 1), rng)
+        self.log_std = np.full(actions, np.log(settings.spread), np.float32)
+        self.log_std_gradient = np.zeros_like(self.log_std)
+        learned = self.actor.weights, self.critic.weights, self.log_std
         self._adams = [Adam(weights, settings.learning_rate) for weights in learned]
-        self._ends = np.cumsum([sees, does, sees, 1, 1, 1])
-        self._rollout = np.zeros((settings.rollout, self._ends[-1] + 1), np.float32)
-        self._held = np.array(0)
-        self._drawn = np.empty((0, does))
+        # A row is: observation, action, next observation, reward, terminated, truncated, lane.
+        self._splits = np.cumsum([observations, actions, observations, 1, 1, 1])
+        self._rollout = np.zeros((settings.rollout, self._splits[-1] + 1), np.float32)
+        self._size = np.array(0)
+        self._drawn = np.empty((0, actions))
         """The last actions before clipping, a row for each lane. They last for one step."""
 
     def act(self, observations: Array, explore: bool) -> Array:
-        actions = self.actor(self.seen(observations)).astype(float)
+        actions = self.actor(self.normalise(observations)).astype(float)
         if explore:
-            actions += np.exp(self.log_spread) * self.rng.standard_normal(actions.shape)
-        self._drawn = self.does.denormalise(actions)
+            actions += np.exp(self.log_std) * self.rng.standard_normal(actions.shape)
+        self._drawn = self.action_space.denormalise(actions)
         return self._drawn.copy()
 
     def observe(self, transitions: Transitions) -> None:
         # The policy gradient needs what was drawn, also where it was clipped to a bound.
         drawn, taken = self._drawn[transitions.lanes], transitions.actions
-        actions = np.where(self.does.snap(drawn) == taken, drawn, taken)
+        actions = np.where(self.action_space.snap(drawn) == taken, drawn, taken)
         rows = np.column_stack(
             [
-                self.seen(transitions.observations),
-                self.does.normalise(actions),
-                self.seen(transitions.next_observations),
+                self.normalise(transitions.observations),
+                self.action_space.normalise(actions),
+                self.normalise(transitions.next_observations),
                 transitions.rewards,
                 transitions.terminated,
                 transitions.truncated,
                 transitions.lanes,
             ]
-        )[: self.settings.rollout - self._held]
-        self._rollout[self._held : self._held + len(rows)] = rows
-        self._held += len(rows)
-        if self._held == self.settings.rollout:
-            self._learn()
-            self._held[...] = 0
+        )[: self.settings.rollout - self._size]
+        self._rollout[self._size : self._size + len(rows)] = rows
+        self._size += len(rows)
+        if self._size == self.settings.rollout:
+            self._update()
+            self._size[...] = 0
 
     def gradients(
-        self, seen: Floats, actions: Floats, before: Floats, advantages: Floats, returns: Floats
+        self,
+        observations: Floats,
+        actions: Floats,
+        old_log_probabilities: Floats,
+        advantages: Floats,
+        returns: Floats,
     ) -> None:
-        """Of the clipped loss and the critic's squared error. `before` are the old log chances."""
-        logs, deviations = self.log_chances(seen, actions)
-        ratios = np.exp(np.minimum(logs - before, MAX_LOG_RATIO))
-        free = (ratios - 1) * np.sign(advantages) < self.settings.clip
-        by_log = (ratios * advantages * free / np.float32(-len(seen)))[:, None]
-        self.actor.backward(by_log * deviations * np.exp(-self.log_spread))
-        self.spread_gradient = (by_log * (deviations * deviations - 1)).sum(axis=0)
-        self.critic.backward((self.critic(seen) - returns[:, None]) * np.float32(2 / len(seen)))
+        """Work out the gradients of the clipped surrogate loss and of the critic's squared error.
 
-    def log_chances(self, seen: Floats, actions: Floats) -> tuple[Floats, Floats]:
-        """Less a constant. Also the actions' distances from the mean, in spreads."""
-        deviations = (actions - self.actor(seen)) * np.exp(-self.log_spread)
-        return -(deviations * deviations / 2 + self.log_spread).sum(axis=1), deviations
+        They are left in `actor.gradient`, `log_std_gradient` and `critic.gradient`. Each argument
+        has a row for each step, and the last three are flat.
+        """
+        count = len(observations)
+        log_probabilities, z_scores = self.log_probabilities(observations, actions)
+        ratios = np.exp(np.minimum(log_probabilities - old_log_probabilities, MAX_LOG_RATIO))
+        unclipped = (ratios - 1) * np.sign(advantages) < self.settings.clip
+        # With respect to the log-probabilities. A clipped ratio has no gradient.
+        log_gradient = (np.where(unclipped, ratios * advantages, 0) / np.float32(-count))[:, None]
+        self.actor.backward(log_gradient * z_scores * np.exp(-self.log_std))
+        self.log_std_gradient = (log_gradient * (z_scores * z_scores - 1)).sum(axis=0)
+        value_errors = self.critic(observations) - returns[:, None]
+        self.critic.backward(value_errors * np.float32(2 / count))
+
+    def log_probabilities(self, observations: Floats, actions: Floats) -> tuple[Floats, Floats]:
+        """log π(a|s) up to a constant, (batch,), and the actions' z-scores, (batch, actions)."""
+        z_scores = (actions - self.actor(observations)) * np.exp(-self.log_std)
+        return -(z_scores * z_scores / 2 + self.log_std).sum(axis=1), z_scores
 
     def arrays(self) -> State:
-        arrays: State = {"rollout": self._rollout, "held": self._held}
+        arrays: State = {"rollout": self._rollout, "held": self._size}
         for name, adam in zip(("actor", "critic", "spread"), self._adams, strict=True):
-            arrays |= named(name, adam.arrays())
+            arrays |= prefixed(name, adam.arrays())
         return arrays
 
     def transfer(self, state: State) -> None:
+        """Keep the networks, and drop the steps that were taken in the other world."""
         self.restore(state)
-        self._held[...] = 0
+        self._size[...] = 0
 
-    def _learn(self) -> None:
+    def _update(self) -> None:
         settings = self.settings
-        seen, actions, after, *columns = np.split(self._rollout, self._ends, axis=1)
+        observations, actions, next_observations, *columns = np.split(
+            self._rollout, self._splits, axis=1
+        )
         rewards, terminated, truncated, lanes = (column[:, 0] for column in columns)
-        values, later = self.critic(seen)[:, 0], self.critic(after)[:, 0]
-        surprises = rewards + settings.discount * (1 - terminated) * later - values
+        values, next_values = self.critic(observations)[:, 0], self.critic(next_observations)[:, 0]
+        td_errors = rewards + settings.discount * (1 - terminated) * next_values - values
+        ended = np.logical_or(terminated, truncated)
         decay = settings.discount * settings.trace_decay
-        advantages = summed_ahead(surprises, lanes.astype(int), terminated + truncated > 0, decay)
-        scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        data = seen, actions, self.log_chances(seen, actions)[0], scaled, advantages + values
+        advantages = generalised_advantages(td_errors, lanes.astype(int), ended, decay)
+        standardised = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        old_log_probabilities, _ = self.log_probabilities(observations, actions)
+        data = observations, actions, old_log_probabilities, standardised, advantages + values
+        minibatches = max(settings.rollout // settings.batch, 1)
         for _ in range(settings.epochs):
-            order = self.rng.permutation(len(seen))
-            for rows in np.array_split(order, max(len(seen) // settings.batch, 1)):
+            for rows in np.array_split(self.rng.permutation(settings.rollout), minibatches):
                 self.gradients(*(column[rows] for column in data))
-                gradients = self.actor.gradient, self.critic.gradient, self.spread_gradient
+                gradients = self.actor.gradient, self.critic.gradient, self.log_std_gradient
                 for adam, gradient in zip(self._adams, gradients, strict=True):
-                    adam.step(gradient / max(np.linalg.norm(gradient) / MAX_GRADIENT, 1))
+                    adam.step(gradient / max(np.linalg.norm(gradient) / MAX_GRADIENT_NORM, 1))
 
 
-def summed_ahead(values: Floats, lanes: NDArray[np.intp], ends: Flags, decay: float) -> Floats:
-    """For each step, its value plus the decaying values of the later steps of its trial."""
-    sums, ahead = [], [0.0] * (lanes.max() + 1)
-    for value, lane, end in zip(*(a[::-1].tolist() for a in (values, lanes, ends)), strict=True):
-        ahead[lane] = value + (0 if end else decay * ahead[lane])
-        sums.append(ahead[lane])
-    return np.array(sums[::-1], np.float32)
+def generalised_advantages(
+    td_errors: Floats, lanes: NDArray[np.intp], ended: Flags, decay: float
+) -> Floats:
+    """Each step's TD error plus the decayed ones of its trial's later steps (Schulman et al. 2016).
+
+    Args:
+        td_errors: One for each step, in order of time. Lanes may be interleaved.
+        lanes: Each step's lane.
+        ended: Whether a step was its trial's last.
+        decay: The discount times λ.
+    """
+    advantages, following = [], [0.0] * (lanes.max() + 1)
+    steps = list(zip(td_errors.tolist(), lanes.tolist(), ended.tolist(), strict=True))
+    for td_error, lane, last in reversed(steps):
+        following[lane] = td_error + (0 if last else decay * following[lane])
+        advantages.append(following[lane])
+    return np.array(advantages[::-1], np.float32)

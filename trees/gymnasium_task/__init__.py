@@ -1,4 +1,4 @@
-"""Any Gymnasium environment, for the act / observe learners."""
+"""Any Gymnasium environment, for the learners that make many decisions a trial."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from trialtree.trees.task import Task, TaskSettings
 
 
 def problem(settings: TaskSettings, rig: Rig, rng: np.random.Generator) -> Problem:
+    """The environment's actions and observations."""
     environment = rig.device("environment", Environment)
     return Problem(environment.actions, observations=environment.observations)
 

@@ -1,1 +1,1 @@
-"""Rainbow (Hessel et al. 2018) with the elimination of actions, and the DQN that it grew from."""
+"""Rainbow DQN (Hessel et al. 2018), with the elimination of unnecessary actions."""

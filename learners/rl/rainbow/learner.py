@@ -1,4 +1,7 @@
-"""The learner: it acts by the arg-max of Q − E, and learns both from one replay."""
+"""Rainbow with action elimination: it acts by the arg-max of Q − E, and learns both by replay.
+
+E is an action's probability of being unnecessary, which a teacher's labels train.
+"""
 
 from collections import defaultdict
 from copy import deepcopy
@@ -15,11 +18,19 @@ from trialtree.core.spaces import Array, Choice, Masks
 from trialtree.learners.learner import Appraiser, State, Takes, Transitions
 from trialtree.learners.networks import restore_training, seeded_torch, training_state
 from trialtree.learners.problem import Problem
-from trialtree.learners.rl.rainbow.network import MaskFeatures, Network, Values, head
-from trialtree.learners.rl.rainbow.replay import Episode, Replay
+from trialtree.learners.rl.common import prefixed, unprefixed
+from trialtree.learners.rl.heads import head
+from trialtree.learners.rl.prioritised_replay import Episode, PrioritisedReplay
+from trialtree.learners.rl.rainbow.network import MaskEncoder, RainbowNetwork, ValueHead
 from trialtree.learners.rl.rainbow.settings import RainbowSettings
 
-MAX_GRADIENT = 10.0
+MAX_GRADIENT_NORM = 10.0
+ADAM_EPSILON = 1.5e-4
+MAX_RANDOM_VALUE = 0.5
+"""An ε-greedy step draws its values up to this: too little to outweigh an elimination."""
+
+LaneSteps = list[tuple[Transitions, int]]
+"""One lane's steps so far, each as the step of all lanes and this lane's row in it."""
 
 
 class Rainbow(Appraiser):
@@ -33,54 +44,56 @@ class Rainbow(Appraiser):
         super().__init__(problem, settings, rng)
         if not (isinstance(problem.space, Choice) and isinstance(problem.observations, Masks)):
             raise InputError("rainbow needs a task that shows masks and offers a choice of actions")
-        actions = len(problem.space.options)
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        actions, features = len(problem.space.options), settings.channels[1]
         atoms = settings.atoms if settings.distributional else 1
+        sigma = settings.sigma if settings.noisy else 0.0
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.support = torch.linspace(0, settings.most_return, atoms, device=self._device)
-        sizes, sigma = (
-            (settings.channels[1], settings.hidden, actions),
-            settings.sigma * settings.noisy,
-        )
         with seeded_torch(rng):
-            self.online = Network(
-                MaskFeatures(problem.observations, settings.channels),
-                Values(*sizes, atoms, sigma, settings.dueling),
-                head(*sizes),
+            self.online = RainbowNetwork(
+                MaskEncoder(problem.observations, settings.channels),
+                ValueHead(features, settings.hidden, actions, atoms, sigma, settings.dueling),
+                head(features, settings.hidden, actions),
             ).to(self._device)
         self.target = deepcopy(self.online).requires_grad_(False).eval()
         self._optimiser = torch.optim.Adam(
-            self.online.parameters(), settings.learning_rate, eps=1.5e-4, fused=True
+            self.online.parameters(), settings.learning_rate, eps=ADAM_EPSILON, fused=True
         )
-        self.replay = Replay(settings.capacity, problem.observations.shape, actions)
-        self._going: dict[int, list[tuple[Transitions, int]]] = defaultdict(list)
+        self.replay = PrioritisedReplay(settings.capacity, problem.observations.shape, actions)
+        self._unfinished: dict[int, LaneSteps] = defaultdict(list)
         self._steps = self._updates = 0
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
-        self._going.clear()
+        self._unfinished.clear()
 
     @torch.no_grad()
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, Array | None]:
-        """By the target network, which is an average of recent online ones and so steadier."""
-        values, eliminated = self._judge(self.target, self._tensor(observations))
+        """Q and E by the target network, which averages recent online ones and so is steadier."""
+        values, eliminated = self._q_and_elimination(self.target, self._tensor(observations))
         return _array(values), _array(eliminated) if self.settings.elimination else None
 
     @torch.no_grad()
     def act(self, observations: NDArray[Any], explore: bool) -> Array:
+        network = self.online if explore else self.target
         with seeded_torch(self.rng):
-            network = self.online if explore else self.target
-            values, eliminated = map(_array, self._judge(network, self._tensor(observations)))
+            outputs = self._q_and_elimination(network, self._tensor(observations))
+        values, eliminated = map(_array, outputs)
         self.thoughts = {"Q": values[0], "Elimination": eliminated[0]}
-        at_random = self.rng.random((len(values), 1)) < self.settings.epsilon * explore
-        values = np.where(at_random, self.rng.uniform(0, 0.5, values.shape), values)
+        epsilon = self.settings.epsilon if explore else 0.0
+        at_random = self.rng.random((len(values), 1)) < epsilon
+        values = np.where(at_random, self.rng.uniform(0, MAX_RANDOM_VALUE, values.shape), values)
         return np.asarray((values - eliminated).argmax(axis=1)[:, None], dtype=float)
 
     def observe(self, transitions: Transitions) -> None:
         settings = self.settings
         if settings.elimination and transitions.labels is None:
             raise InputError("elimination needs labels, which this task does not give")
+        n_steps = settings.steps if settings.multi_step else 1
         for row, lane in enumerate(transitions.lanes.tolist()):
-            self._remember(self._going[lane], transitions, row)
+            self._unfinished[lane].append((transitions, row))
+            if transitions.terminated[row] or transitions.truncated[row]:
+                self.replay.add(_episode(self._unfinished.pop(lane)), settings.discount, n_steps)
         if len(self.replay) >= max(settings.warm_up, 1):
             self._steps += len(transitions.lanes)
             with seeded_torch(self.rng):
@@ -88,107 +101,114 @@ class Rainbow(Appraiser):
                     self._update()
 
     def losses(self, rows: NDArray[np.intp]) -> tuple[Tensor, Tensor, Tensor]:
-        """For each row of the replay: the values' loss, their error, and the elimination's loss."""
-        replay, every = self.replay, torch.arange(len(rows))
+        """For each of these replay rows: the value loss, the TD error and the elimination loss."""
+        replay = self.replay
         outputs, eliminated = self.online(self._tensor(replay.observations[rows]))
-        taken, wanted = outputs[every, self._tensor(replay.actions[rows])], self.targets(rows)
-        if self.settings.distributional:  # Cross-entropy less a constant, so that 0 is perfect.
-            loss = error = functional.kl_div(taken.log_softmax(1), wanted, reduction="none").sum(1)
+        taken = outputs[torch.arange(len(rows)), self._tensor(replay.actions[rows])]
+        targets = self.targets(rows)
+        if self.settings.distributional:
+            # The KL divergence has the cross-entropy's gradient, and is 0 for a perfect fit.
+            value_loss = functional.kl_div(taken.log_softmax(1), targets, reduction="none").sum(1)
+            td_error = value_loss
         else:
-            loss = functional.huber_loss(taken, wanted, reduction="none").sum(1)
-            error = (taken - wanted).abs().sum(1)
-        acted = self._tensor(replay.ahead[rows] > 0)
-        mislabelled = (eliminated - self._tensor(replay.labels[rows])).square().mean(1)
-        return loss, error * acted, mislabelled
+            value_loss = functional.huber_loss(taken, targets, reduction="none").sum(1)
+            td_error = (taken - targets).abs().sum(1)
+        has_action = self._tensor(replay.n_steps[rows] > 0)
+        elimination_loss = (eliminated - self._tensor(replay.labels[rows])).square().mean(1)
+        return value_loss, torch.where(has_action, td_error, 0), elimination_loss
 
     @torch.no_grad()
     def targets(self, rows: NDArray[np.intp]) -> Tensor:
-        """What the taken actions should be worth: a distribution over the atoms, or one number."""
-        replay = self.replay
-        later = self._tensor(replay.observations[replay.later(rows)])
-        values, eliminated = self._judge(
-            self.online if self.settings.double else self.target, later
-        )
-        best = self.target(later)[0][torch.arange(len(rows)), (values - eliminated).argmax(dim=1)]
-        returns, discounts = (
-            self._tensor(a[rows, None]) for a in (replay.returns, replay.discounts)
-        )
-        if not self.settings.distributional:
-            return torch.as_tensor(returns + discounts * best)
-        moved = (returns + discounts * self.support).clamp(0, self.settings.most_return)
+        """The Bellman targets of these replay rows: distributions, (rows, atoms), or (rows, 1)."""
+        settings = self.settings
+        next_observations = self._tensor(self.replay.next_observations(rows))
+        chooser = self.online if settings.double else self.target
+        values, eliminated = self._q_and_elimination(chooser, next_observations)
+        next_actions = (values - eliminated).argmax(dim=1)
+        next_outputs = self.target(next_observations)[0][torch.arange(len(rows)), next_actions]
+        returns = self._tensor(self.replay.returns[rows, None])
+        discounts = self._tensor(self.replay.discounts[rows, None])
+        if not settings.distributional:
+            return torch.as_tensor(returns + discounts * next_outputs)
+        moved = (returns + discounts * self.support).clamp(0, settings.most_return)
         # Each moved atom is shared between its two neighbours (Bellemare et al. 2017, equation 7).
-        shares = (1 - (moved[:, None] - self.support[:, None]).abs() / self.support[1]).relu()
-        return torch.einsum("bij,bj->bi", shares, best.softmax(1))
+        spacing = self.support[1]
+        projection = (1 - (moved[:, None] - self.support[:, None]).abs() / spacing).relu()
+        return torch.einsum("bij,bj->bi", projection, next_outputs.softmax(1))
 
     def state(self) -> State:
-        state = training_state(self.online, self._optimiser)
-        state |= {
-            f"target.{n}": t.cpu().numpy().copy() for n, t in self.target.state_dict().items()
+        target = {n: tensor.cpu().numpy().copy() for n, tensor in self.target.state_dict().items()}
+        return {
+            **training_state(self.online, self._optimiser),
+            **prefixed("target", target),
+            **prefixed("replay", self.replay.state()),
+            "counts": np.array([self._steps, self._updates]),
         }
-        state |= {f"replay.{name}": array for name, array in self.replay.state().items()}
-        return state | {"counts": np.array([self._steps, self._updates])}
 
     def restore(self, state: State) -> None:
         restore_training(self.online, self._optimiser, state)
         names = self.target.state_dict()
         self.target.load_state_dict({name: torch.tensor(state[f"target.{name}"]) for name in names})
-        self.replay.restore({name.removeprefix("replay."): array for name, array in state.items()})
+        self.replay.restore(unprefixed("replay", state))
         self._steps, self._updates = state["counts"].tolist()
 
     def transfer(self, state: State) -> None:
-        """Its networks carry over, but not what it saw on another desk."""
+        """Keep the networks, and empty the replay buffer of the other world's steps."""
         self.restore(state)
         self.replay.added = self._steps = self._updates = 0
 
-    def _remember(self, going: list[tuple[Transitions, int]], step: Transitions, row: int) -> None:
-        going.append((step, row))
-        if not (step.terminated[row] or step.truncated[row]):
-            return
-        labels = [np.zeros(1)] * (len(going) + 1)
-        if step.next_labels is not None:
-            labels = [
-                *(s.labels[r] for s, r in going if s.labels is not None),
-                step.next_labels[row],
-            ]
-        episode = Episode(
-            [*(s.observations[r] for s, r in going), step.next_observations[row]],
-            labels,
-            [int(s.actions[r, 0]) for s, r in going],
-            [float(s.rewards[r]) for s, r in going],
-            bool(step.terminated[row]),
-        )
-        settings = self.settings
-        self.replay.add(episode, settings.discount, settings.steps if settings.multi_step else 1)
-        going.clear()
-
     def _update(self) -> None:
         settings = self.settings
-        ends = settings.importance_exponent, 1
-        beta = float(np.interp(self._updates, (0, settings.importance_updates), ends))
-        alpha = settings.priority_exponent * settings.prioritised
+        alpha = settings.priority_exponent if settings.prioritised else 0.0
+        schedule = (0, settings.importance_updates), (settings.importance_exponent, 1)
+        beta = float(np.interp(self._updates, *schedule))
         rows, weights = self.replay.sample(settings.batch, alpha, beta, self.rng)
-        loss, error, mislabelled = self.losses(rows)
-        mislabelled = mislabelled * (settings.elimination_weight * settings.elimination)
-        self._optimiser.zero_grad()
+        value_loss, td_error, elimination_loss = self.losses(rows)
+        elimination_weight = settings.elimination_weight if settings.elimination else 0.0
+        elimination_loss = elimination_loss * elimination_weight
         # Labels are certain, so meeting the hard ones more often biases nothing: no weights.
-        torch.autograd.backward((loss * self._tensor(weights).float() + mislabelled).mean())
-        torch.nn.utils.clip_grad_norm_(self.online.parameters(), MAX_GRADIENT, foreach=True)
+        loss = (value_loss * self._tensor(weights).float() + elimination_loss).mean()
+        self._optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.online.parameters(), MAX_GRADIENT_NORM, foreach=True)
         self._optimiser.step()
-        self.replay.reprioritise(rows, _array(error + mislabelled))
+        self.replay.update_priorities(rows, _array(td_error + elimination_loss))
         self._updates += 1
         if self._updates % settings.target_period == 0:
-            for slow, fast in zip(self.target.parameters(), self.online.parameters(), strict=True):
-                slow.lerp_(fast.detach(), settings.target_rate)
+            pairs = zip(self.target.parameters(), self.online.parameters(), strict=True)
+            for target, online in pairs:
+                target.lerp_(online.detach(), settings.target_rate)
 
-    def _judge(self, network: Network, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def _q_and_elimination(
+        self, network: RainbowNetwork, observations: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Each is (batch, actions). Without elimination, the second is all 0."""
         outputs, eliminated = network(observations)
-        values = (
-            outputs.softmax(2) @ self.support if self.settings.distributional else outputs[..., 0]
-        )
-        return values, eliminated * self.settings.elimination
+        if not self.settings.elimination:
+            eliminated = torch.zeros_like(eliminated)
+        if self.settings.distributional:
+            return outputs.softmax(2) @ self.support, eliminated
+        return outputs[..., 0], eliminated
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.as_tensor(array, device=self._device)
+
+
+def _episode(steps: LaneSteps) -> Episode:
+    last, last_row = steps[-1]
+    if last.next_labels is None:
+        labels = [np.zeros(1)] * (len(steps) + 1)
+    else:
+        labels = [step.labels[row] for step, row in steps if step.labels is not None]
+        labels.append(last.next_labels[last_row])
+    observations = [step.observations[row] for step, row in steps]
+    return Episode(
+        observations=[*observations, last.next_observations[last_row]],
+        labels=labels,
+        actions=[int(step.actions[row, 0]) for step, row in steps],
+        rewards=[float(step.rewards[row]) for step, row in steps],
+        terminated=bool(last.terminated[last_row]),
+    )
 
 
 def _array(tensor: Tensor) -> Array:

@@ -17,26 +17,29 @@ from torch.nn import functional
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Box, Choice
 from trialtree.core.step_spaces import Scores
-from trialtree.learners.learner import Actor, State, Transitions
+from trialtree.learners.learner import Actor, State, Takes, Transitions
 from trialtree.learners.networks import restore_training, seeded_torch, training_state
 from trialtree.learners.problem import Problem
+from trialtree.learners.rl.common import Batch, prefixed, unprefixed
 from trialtree.learners.rl.sac.networks import (
-    Categorical,
+    CategoricalPolicy,
     Ensemble,
     RunningMoments,
-    SquashedGaussian,
+    SquashedGaussianPolicy,
 )
-from trialtree.learners.rl.sac.replay import Batch, ReplayBuffer, Step
+from trialtree.learners.rl.sac.replay import LaneStep, ReplayBuffer
 from trialtree.learners.rl.sac.settings import SacSettings
-from trialtree.learners.rl.sac.validation import Validation
+from trialtree.learners.rl.sac.validation import PolicyValidation
 
 CRITICS = 2
+DISCRETE_N_STEPS = 3
 MIN_DISCOUNT, MAX_DISCOUNT, HORIZONS_IN_A_TRIAL = 0.95, 0.99, 5
 
 
 class Sac(Actor):
     """Soft actor-critic for continuous or discrete actions. It keeps its best validated policy."""
 
+    TAKES = Takes.REWARD | Takes.CATEGORIES
     Settings = SacSettings
     settings: SacSettings
 
@@ -48,14 +51,20 @@ class Sac(Actor):
         self._discrete = isinstance(space, Choice | Scores)
         self._actions = len(space.options) if isinstance(space, Choice) else len(space)
         with seeded_torch(rng):
-            kind = Categorical if self._discrete else SquashedGaussian
+            kind = CategoricalPolicy if self._discrete else SquashedGaussianPolicy
             self.policy = kind(len(observations), settings.hidden, self._actions)
             self.critics = Ensemble(CRITICS, self.policy.critic_sizes)
         self.target_critics = deepcopy(self.critics).requires_grad_(False)
         self.log_temperature = nn.Parameter(torch.tensor(math.log(settings.initial_temperature)))
         self.rewards = RunningMoments(1)
-        self.replay = ReplayBuffer(observations, self._actions, settings)
-        self.validation = Validation(self.policy, settings)
+        self.replay = ReplayBuffer(
+            observations,
+            self._actions,
+            capacity=settings.capacity,
+            n_steps=settings.n_steps or (DISCRETE_N_STEPS if self._discrete else 1),
+            hindsight_goals=settings.hindsight_goals,
+        )
+        self.validation = PolicyValidation(self.policy, settings)
         self._time_limit = 0
         self._episode_rewards: defaultdict[int, list[float]] = defaultdict(list)
 
@@ -129,8 +138,8 @@ class Sac(Actor):
         next_states = self.policy.observations.standardise(batch.next_observations)
         values, entropies = self.policy.expectations(self.target_critics, next_states, self.rng)
         soft_values = values + self.log_temperature.exp() * entropies
-        returns = batch.returns / (self.rewards.root_mean_square() or 1.0)
-        return torch.from_numpy(returns) + torch.from_numpy(batch.discounts) * soft_values
+        rewards = batch.rewards[:, 0] / (self.rewards.root_mean_square() or 1.0)
+        return torch.from_numpy(rewards) + torch.from_numpy(batch.discounts[:, 0]) * soft_values
 
     def critic_loss(self, states: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
         """J_Q, the mean squared Bellman residual."""
@@ -148,15 +157,15 @@ class Sac(Actor):
     def state(self) -> State:
         return {
             **training_state(self._stored, self._adam),
-            **self.replay.state(),
-            **self.validation.state(),
+            **prefixed("replay", self.replay.state()),
+            **prefixed("validation", self.validation.state()),
             "time_limit": np.array(self._time_limit),
         }
 
     def restore(self, state: State) -> None:
         restore_training(self._stored, self._adam, state)
-        self.replay.restore(state)
-        self.validation.restore(state)
+        self.replay.restore(unprefixed("replay", state))
+        self.validation.restore(unprefixed("validation", state))
         self._time_limit = int(state["time_limit"])
 
     def transfer(self, state: State) -> None:
@@ -178,7 +187,7 @@ class Sac(Actor):
         for row, lane in enumerate(new.lanes.tolist()):
             before, after = new.observations[row], new.next_observations[row]
             reward, terminated = float(new.rewards[row]), bool(new.terminated[row])
-            step = Step(before, actions[row], reward, after, terminated)
+            step = LaneStep(before, actions[row], reward, after, terminated)
             self.replay.add(lane, step, terminated or new.truncated[row], self.rng)
             self._episode_rewards[lane].append(reward)
             if new.truncated[row]:

@@ -71,7 +71,7 @@ class Ensemble(nn.Module):
         return torch.baddbmm(bias, x, weight)
 
 
-class Policy(nn.Module, ABC):
+class StochasticPolicy(nn.Module, ABC):
     """The actor, π(a|s), and how a critic is asked about its kind of action.
 
     States are standardised observations, (batch, inputs). Actions are (batch, actions).
@@ -105,7 +105,7 @@ class Policy(nn.Module, ABC):
         """Estimates of Q(s, a) and of the entropy, −log π(a|s), with a from π. Each is (batch,)."""
 
 
-class SquashedGaussian(Policy):
+class SquashedGaussianPolicy(StochasticPolicy):
     """Continuous actions from −1 to 1, as the tanh of a Gaussian (Haarnoja et al. 2018)."""
 
     def __init__(self, inputs: int, hidden: tuple[int, ...], actions: int) -> None:
@@ -145,7 +145,7 @@ class SquashedGaussian(Policy):
         return mean, log_std.clamp(MIN_LOG_STD, MAX_LOG_STD)
 
 
-class Categorical(Policy):
+class CategoricalPolicy(StochasticPolicy):
     """Discrete actions, one-hot. Expectations are exact sums over them (Christodoulou 2019)."""
 
     def __init__(self, inputs: int, hidden: tuple[int, ...], actions: int) -> None:

@@ -1,16 +1,17 @@
-"""The settings of soft actor-critic. One set of defaults serves every task."""
+"""The settings of soft actor-critic."""
 
 from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from trialtree.core.config import Config, Share
-
-Width = Annotated[int, Field(ge=2, le=4096)]
+from trialtree.learners.rl.common import Layers, Width
 
 
 class SacSettings(Config):
-    hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)] = (64, 64)
+    """One set of defaults serves every task."""
+
+    hidden: Layers = (64, 64)
     """The widths of the hidden layers, in the actor and in each critic."""
     learning_rate: PositiveFloat = 3e-3
     discount: Share | None = None
@@ -22,10 +23,10 @@ class SacSettings(Config):
     batch: Width = 128
     updates: Annotated[float, Field(gt=0, le=100)] = 1.0
     """For each step of each lane. Less is quicker, and takes more trials."""
-    critic_steps: Annotated[int, Field(ge=1, le=100)] = 4
+    critic_steps: Annotated[int, Field(ge=1, le=100)] = 2
     """The critics' gradient steps in an update. The actor takes one."""
-    n_step: Annotated[int, Field(ge=1, le=100)] = 3
-    """How many rewards are summed before the target critics' value is used."""
+    n_steps: Annotated[int, Field(ge=1, le=100)] | None = None
+    """The n of n-step returns. Without it, 1 for continuous actions and 3 for discrete ones."""
     hindsight_goals: Annotated[int, Field(ge=0, le=100)] = 4
     """Where observations hold a goal, each step is also stored with this many achieved later."""
     warm_up: NonNegativeInt = 100

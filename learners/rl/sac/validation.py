@@ -6,16 +6,16 @@ import numpy as np
 from torch import nn
 
 from trialtree.learners.learner import State
-from trialtree.learners.rl.sac.networks import Policy
+from trialtree.learners.rl.sac.networks import StochasticPolicy
 from trialtree.learners.rl.sac.settings import SacSettings
 
 RECENT_TRIALS = 3
 
 
-class Validation(nn.Module):
+class PolicyValidation(nn.Module):
     """Now and then a frozen copy of the policy, the candidate, runs trials without exploring."""
 
-    def __init__(self, policy: Policy, settings: SacSettings) -> None:
+    def __init__(self, policy: StochasticPolicy, settings: SacSettings) -> None:
         super().__init__()
         self.candidate, self.best = deepcopy(policy), deepcopy(policy)
         self._settings = settings
@@ -34,12 +34,12 @@ class Validation(nn.Module):
         due = self._passes >= self._settings.exploring_trials
         return due and self._settings.validation_trials > 0
 
-    def choose(self, latest: Policy) -> Policy:
+    def choose(self, latest: StochasticPolicy) -> StochasticPolicy:
         """The best validated policy, unless the latest has beaten it even while exploring."""
         recent = self._exploring_returns
         return self.best if recent and np.mean(recent) <= self._best_return else latest
 
-    def record(self, returns: list[float], latest: Policy) -> None:
+    def record(self, returns: list[float], latest: StochasticPolicy) -> None:
         """Take in the returns of one trial in each lane."""
         if self.under_way:
             self._candidate_returns += returns
@@ -55,17 +55,18 @@ class Validation(nn.Module):
     def state(self) -> State:
         """All but the two policies, which are in the module's `state_dict`."""
         return {
-            "validation.best_return": np.array(self._best_return),
-            "validation.passes": np.array(self._passes),
-            "validation.exploring_returns": np.array(self._exploring_returns),
-            "validation.candidate_returns": np.array(self._candidate_returns),
+            "best_return": np.array(self._best_return),
+            "passes": np.array(self._passes),
+            "exploring_returns": np.array(self._exploring_returns),
+            "candidate_returns": np.array(self._candidate_returns),
         }
 
     def restore(self, state: State) -> None:
-        self._best_return = float(state["validation.best_return"])
-        self._passes = int(state["validation.passes"])
-        self._exploring_returns = state["validation.exploring_returns"].tolist()
-        self._candidate_returns = state["validation.candidate_returns"].tolist()
+        """Take back what `state` gave."""
+        self._best_return = float(state["best_return"])
+        self._passes = int(state["passes"])
+        self._exploring_returns = state["exploring_returns"].tolist()
+        self._candidate_returns = state["candidate_returns"].tolist()
 
     def _judge(self) -> None:
         returns = np.array(self._candidate_returns)

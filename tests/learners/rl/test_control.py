@@ -8,9 +8,9 @@ from trialtree.core.spaces import Box
 from trialtree.launcher.catalogue import LEARNERS
 from trialtree.learners.learner import Transitions
 from trialtree.learners.problem import Problem
+from trialtree.learners.rl.common import Batch
 from trialtree.learners.rl.mlp import Adam
-from trialtree.learners.rl.off_policy import Batch
-from trialtree.learners.rl.ppo import summed_ahead
+from trialtree.learners.rl.ppo import generalised_advantages
 
 PLANE = Box(("x", "y"), -np.ones(2), np.ones(2))
 PROBLEM = Problem(Box(("u", "v"), -np.full(2, 3.0), np.full(2, 3.0)), observations=PLANE)
@@ -163,11 +163,11 @@ def test_nafs_gradient_agrees_with_autograd():
 def test_ppos_gradients_agree_with_autograd():
     learner = make("ppo")
     actor, critic = Twin(learner.actor), Twin(learner.critic)
-    spread = torch.tensor(learner.log_spread, requires_grad=True)
+    spread = torch.tensor(learner.log_std, requires_grad=True)
     seen, actions = map(torch.tensor, BATCH[:2])
     logs = torch.distributions.Normal(actor(seen), spread.exp()).log_prob(actions).sum(1)
     shift, advantages, returns = (some(16, seed=n) for n in range(3))
-    before = learner.log_chances(*BATCH[:2])[0] + shift / 2
+    before = learner.log_probabilities(*BATCH[:2])[0] + shift / 2
     learner.gradients(*BATCH[:2], before, advantages, returns)
     ratios, advantages = (
         (logs - logs.detach() - torch.tensor(shift) / 2).exp(),
@@ -176,7 +176,7 @@ def test_ppos_gradients_agree_with_autograd():
     loss = -torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages).mean()
     actor.assert_gradient_of(loss)
     np.testing.assert_allclose(
-        learner.spread_gradient, torch.autograd.grad(loss, spread)[0], rtol=1e-3
+        learner.log_std_gradient, torch.autograd.grad(loss, spread)[0], rtol=1e-3
     )
     critic.assert_gradient_of((critic(seen)[:, 0] - torch.tensor(returns)).square().mean())
 
@@ -184,7 +184,7 @@ def test_ppos_gradients_agree_with_autograd():
 def test_advantages_stop_at_a_trials_end_and_keep_to_their_lane():
     values, lanes = np.array([1.0, 10, 2, 20, 4, 8]), np.array([0, 1, 0, 1, 0, 0])
     ends = np.array([0, 0, 0, 1, 1, 0], bool)
-    assert summed_ahead(values, lanes, ends, 0.5).tolist() == [3, 20, 4, 20, 4, 8]
+    assert generalised_advantages(values, lanes, ends, 0.5).tolist() == [3, 20, 4, 20, 4, 8]
 
 
 def test_adam_agrees_with_torchs():

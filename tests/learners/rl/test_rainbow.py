@@ -7,9 +7,10 @@ from trialtree.core.errors import InputError
 from trialtree.core.spaces import Choice, Masks
 from trialtree.learners.learner import Transitions
 from trialtree.learners.problem import Problem
+from trialtree.learners.rl.heads import NoisyLinear
+from trialtree.learners.rl.prioritised_replay import Episode, PrioritisedReplay
 from trialtree.learners.rl.rainbow.learner import Rainbow
-from trialtree.learners.rl.rainbow.network import NoisyLinear, Values
-from trialtree.learners.rl.rainbow.replay import Episode, Replay
+from trialtree.learners.rl.rainbow.network import ValueHead
 from trialtree.learners.rl.rainbow.settings import RainbowSettings
 
 SHAPE, LANES = (1, 4, 4), 8
@@ -109,32 +110,32 @@ def test_the_distribution_is_projected_as_in_bellemares_algorithm_1():
 
 @pytest.mark.parametrize(("terminated", "last"), [(True, [0, 0]), (False, [0.25, 0.5])])
 def test_multi_step_returns_by_hand_and_a_time_limit_is_no_end(terminated, last):
-    replay = Replay(6, SHAPE, 3)
+    replay = PrioritisedReplay(6, SHAPE, 3)
     replay.added = 4  # So that the episode goes round the ring.
     replay.add(Episode(shown(range(4)), np.zeros((4, 3)), [0] * 3, [1, 2, 4], terminated), 0.5, 2)
     rows = np.array([4, 5, 0])
     assert replay.returns[rows].tolist() == [2, 4, 4]
     assert replay.discounts[rows].tolist() == [0.25, *last]
-    assert replay.observations[replay.later(rows), 0, 0, 0].tolist() == [3, 4, 4]
+    assert replay.next_observations(rows)[:, 0, 0, 0].tolist() == [3, 4, 4]
 
 
 def test_the_switch_for_multi_step_makes_returns_of_one_step():
     for on in (True, False):
         pick_locks(learner := rainbow(multi_step=on, epsilon=1, warm_up=1000), 5)
-        assert learner.replay.ahead.max() == 1 + on
+        assert learner.replay.n_steps.max() == 1 + on
 
 
 def test_priorities_set_the_chances_and_the_weights_undo_them():
-    replay = Replay(8, SHAPE, 3)
+    replay = PrioritisedReplay(8, SHAPE, 3)
     replay.add(Episode(shown(range(3)), np.zeros((3, 3)), [0, 0], [0, 0], True), 1, 1)
-    replay.reprioritise(np.arange(3), np.array([1, 4, 25]))
+    replay.update_priorities(np.arange(3), np.array([1, 4, 25]))
     rows, weights = replay.sample(8000, 0.5, 1, np.random.default_rng(0))
     np.testing.assert_allclose(np.bincount(rows) / 8000, [1 / 8, 2 / 8, 5 / 8], atol=1e-3)
     np.testing.assert_allclose(weights, np.array([1, 1 / 2, 0])[rows])
 
 
 def test_dueling_adds_the_states_value_to_advantages_that_average_zero():
-    values, features = Values(4, 8, 3, 2, 0, dueling=True), torch.randn(5, 4)
+    values, features = ValueHead(4, 8, 3, 2, 0, dueling=True), torch.randn(5, 4)
     advantage, found = values.advantage(features).view(5, 3, 2), values(features)
     torch.testing.assert_close(found.mean(dim=1), values.state(features))
     torch.testing.assert_close(found[:, 0] - found[:, 2], advantage[:, 0] - advantage[:, 2])

@@ -15,9 +15,10 @@ from trialtree.launcher.config.plan import new_plan
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.learners.learner import Transitions
 from trialtree.learners.problem import Problem
+from trialtree.learners.rl.common import Batch
 from trialtree.learners.rl.sac.learner import Sac
-from trialtree.learners.rl.sac.networks import Categorical, Ensemble, RunningMoments
-from trialtree.learners.rl.sac.replay import Batch, ReplayBuffer, Step
+from trialtree.learners.rl.sac.networks import CategoricalPolicy, Ensemble, RunningMoments
+from trialtree.learners.rl.sac.replay import LaneStep, ReplayBuffer
 from trialtree.learners.rl.sac.settings import SacSettings
 
 LINE, PLANE = Box.between(x=(-1, 1)), Box.between(x=(-1, 1), y=(0, 4))
@@ -87,7 +88,7 @@ def test_log_probabilities_are_those_of_a_gaussian_through_tanh():
 
 @torch.no_grad()
 def test_discrete_actions_are_drawn_by_their_probabilities():
-    policy, states = shaken(Categorical(1, (64,), 3)), torch.ones(20_000, 1)
+    policy, states = shaken(CategoricalPolicy(1, (64,), 3)), torch.ones(20_000, 1)
     expected = special.softmax(policy.network(states[:1])[0, 0].numpy())
     assert policy.sample(states, rng()).mean(dim=0).numpy() == pytest.approx(expected, abs=0.015)
 
@@ -103,10 +104,11 @@ def test_targets_are_the_soft_bellman_backup():
     probabilities = special.softmax(learner.policy.network(states)[0].numpy(), axis=1)
     q_values = learner.target_critics(states).numpy().mean(axis=0)
     values = (probabilities * q_values).sum(axis=1) + 0.7 * stats.entropy(probabilities, axis=1)
-    targets = learner.targets(Batch(None, None, returns, after, discounts))
+    targets = learner.targets(Batch(None, None, returns[:, None], after, discounts[:, None]))
     assert targets.numpy() == pytest.approx([0.5 + 0.9 * values[0], 3], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_the_policy_becomes_the_boltzmann_distribution_of_its_values_at_the_target_entropy():
     learner = sac(DOORS, validation_trials=0, warm_up=0, critic_steps=1, batch=32)
     rewards = np.array([0.0, 1.0, 0.8])
@@ -123,17 +125,17 @@ def test_the_policy_becomes_the_boltzmann_distribution_of_its_values_at_the_targ
 
 def stored(replay, discount=0.5):
     batch = replay.sample(500, discount, rng())
-    columns = batch.observations, batch.returns, batch.next_observations, batch.discounts
+    columns = batch.observations, batch.rewards, batch.next_observations, batch.discounts
     return set(map(tuple, np.column_stack(columns).tolist()))
 
 
 def walk(replay, lane, place, ended=False, terminated=False):
-    step = Step(np.array([place]), np.zeros(1), place, np.array([place + 1]), terminated)
+    step = LaneStep(np.array([place]), np.zeros(1), place, np.array([place + 1]), terminated)
     replay.add(lane, step, ended, rng())
 
 
 def test_n_step_returns_stay_in_their_lane_and_only_a_true_end_has_no_value():
-    replay = ReplayBuffer(LINE, 1, SacSettings(n_step=3))
+    replay = ReplayBuffer(LINE, 1, capacity=9, n_steps=3, hindsight_goals=0)
     for place in (1, 2):
         walk(replay, 0, place)
         walk(replay, 1, 10 * place, ended=place == 2)
@@ -147,7 +149,7 @@ def test_n_step_returns_stay_in_their_lane_and_only_a_true_end_has_no_value():
 
 
 def test_a_lost_trial_is_not_joined_to_the_next_and_the_oldest_rows_go_first():
-    learner = sac(LINE, capacity=2)
+    learner = sac(LINE, capacity=2, n_steps=3)
     walk(learner.replay, 0, 7)
     learner.begin_trial(rng())
     walk(learner.replay, 0, 1, ended=True)
@@ -229,7 +231,7 @@ def reach(monkeypatch):
 
 
 def test_hindsight_stores_each_step_with_goals_that_were_achieved_after_it(reach):
-    with new_plan("gymnasium", settings=reach | {"learner.n_step": 1}).set_up() as setup:
+    with new_plan("gymnasium", settings=reach).set_up() as setup:
         replay = setup.learner.replay
     flat = [
         spaces.flatten(
@@ -239,10 +241,10 @@ def test_hindsight_stores_each_step_with_goals_that_were_achieved_after_it(reach
         for place in range(4)
     ]
     for now in range(3):
-        replay.add(0, Step(flat[now], np.zeros(2), -1.0, flat[now + 1], False), now == 2, rng())
+        replay.add(0, LaneStep(flat[now], np.zeros(2), -1.0, flat[now + 1], False), now == 2, rng())
     assert len(replay) == 3 * (1 + 4)
     batch, goals = replay.sample(200, 0.9, rng()), set()
-    for rows in zip(batch.observations, batch.next_observations, batch.returns, strict=True):
+    for rows in zip(batch.observations, batch.next_observations, batch.rewards, strict=True):
         before, after = (spaces.unflatten(Reach.observation_space, row) for row in rows[:2])
         goal, achieved = after["desired_goal"], after["achieved_goal"]
         assert before["desired_goal"].tolist() == goal.tolist()
@@ -252,6 +254,7 @@ def test_hindsight_stores_each_step_with_goals_that_were_achieved_after_it(reach
     assert goals == {1, 2, 3, 9}
 
 
+@pytest.mark.slow
 def test_several_lanes_reach_a_goal_from_a_sparse_reward(reach):
     run = trialtree.run("gymnasium", trials=48, settings=reach | {"rig.lanes": 4}).run
     assert trialtree.evaluate(run, trials=20).success_rate >= 0.8
@@ -265,6 +268,7 @@ def test_a_reward_that_needs_the_steps_info_is_named(reach, monkeypatch):
     trialtree.run("gymnasium", trials=1, settings=reach | {"learner.hindsight_goals": 0})
 
 
+@pytest.mark.slow
 def test_the_pendulum_swings_up_in_five_trials():
     settings = {"rig.world.id": "Pendulum-v1", "rig.world.success_return": -400}
     run = trialtree.run("gymnasium", trials=5, settings=settings).run
@@ -290,7 +294,7 @@ def test_a_task_without_numbers_to_observe_is_refused(observations):
         Sac(Problem(LINE, observations=observations), SacSettings(), rng())
 
 
-@pytest.mark.parametrize("other", [{"hidden": (8,)}, {"n_step": 1}, {"capacity": 2}])
+@pytest.mark.parametrize("other", [{"hidden": (8,)}, {"n_steps": 2}, {"capacity": 2}])
 def test_a_state_of_other_sizes_is_refused(other):
     play(learner := sac(), lambda *_: 1, steps=5)
     with pytest.raises(InputError, match="these settings"):
