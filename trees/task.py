@@ -104,6 +104,8 @@ class Task:
     Each is a function, whose parameters become arguments and options as in Typer, a `typer.Typer`,
     or the "module:name" of either, which is imported only when it is used.
     """
+    learner_trials: Mapping[str, int] = field(default_factory=dict)
+    """A run's default length for each learner that needs another than `trials`."""
 
     @property
     def tree_source(self) -> TreeSource:

@@ -24,6 +24,7 @@ SMALL = {
     "success-net": {"candidates": 300, "hidden": (16, 16, 16), "steps": 2},
     "rainbow": {"channels": (4, 8), "hidden": 16, "warm_up": 32, "capacity": 2000},
     "dqn": {"epsilon_steps": 100, "capacity": 400, "batch": 8, "discount": 0.5},
+    "sac": {"hidden": (32,), "batch": 32, "updates": 0.1, "warm_up": 32},
     "evolution": {"population": 64},
     "ddpg": OFF_POLICY | {"actor": (32, 32), "critic": (32, 32)},
     "naf": OFF_POLICY | {"hidden": (32, 32)},

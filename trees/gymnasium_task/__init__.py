@@ -27,5 +27,6 @@ task = Task(
         "evolution": {"rig": {"lanes": 64}, "learner": {"population": 64}},
     },
     trials=512,
+    learner_trials={"sac": 50},
     eval_trials=64,
 )

@@ -131,7 +131,8 @@ def test_groots_model_has_every_port_and_none_of_its_own_nodes():
 
 @pytest.mark.slow
 def test_cartpoles_discrete_actions_are_learned():
-    assert trialtree.evaluate(trialtree.run("gymnasium").run).success_rate >= 0.9
+    run = trialtree.run("gymnasium", learner="evolution").run
+    assert trialtree.evaluate(run).success_rate >= 0.9
 
 
 class Lights(gymnasium.Env):

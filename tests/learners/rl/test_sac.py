@@ -299,3 +299,8 @@ def test_a_state_of_other_sizes_is_refused(other):
     play(learner := sac(), lambda *_: 1, steps=5)
     with pytest.raises(InputError, match="these settings"):
         sac(**other).restore(learner.state())
+
+
+def test_it_is_gymnasiums_default_and_the_other_learners_keep_their_length():
+    plans = [new_plan("gymnasium", learner) for learner in (None, "evolution")]
+    assert [(plan.learner, plan.trials) for plan in plans] == [("sac", 50), ("evolution", 512)]
