@@ -73,7 +73,7 @@ def new_plan(
 ) -> Plan:
     """Return the plan of a new run. The arguments are as for `trialtree.run`."""
     reference, task = task_reference(name), load_task(name)
-    trials, layers = task.trials, []
+    trials, layers = None, []
     if preset is not None:
         if preset not in task.presets:
             raise InputError(unknown("preset", preset, task.presets))
@@ -85,6 +85,7 @@ def new_plan(
         if spec.task == task.name and (learner := learner or spec.learner) == spec.learner:
             layers.append(Layer(str(Path(parent, SPEC)), {"learner": spec.settings["learner"]}))
     learner = learner or next(iter(task.learners))
+    trials = trials or task.learner_trials.get(learner, task.trials)
     layers.insert(0, Layer(task.name, task.learners.get(learner, {})))
     layers += rig_layers(rig or task.folder / task.rig)
     layers += _given_layers(config, settings)
@@ -173,7 +174,7 @@ def follow_up_plan(
         place = {key: stored.values["rig"][key] for key in ("world", "calibration")}
         layers = [stored.without(("rig",)), *rig_layers(own), Layer(source, place, ("rig",))]
     layers = [*layers, *_given_layers(config, settings)]
-    trials = task.trials if learning else task.eval_trials
+    trials = task.learner_trials.get(spec.learner, task.trials) if learning else task.eval_trials
     files = rig_source(rig, config, settings)
     if rig is None and not spec.simulated:
         both = [*spec.rig_source.files, *files.files]
