@@ -61,6 +61,7 @@ LEARNERS = Registry[type[Learner]](
     "learner",
     {
         "random": "trialtree.learners.random:Random",
+        "bayes-opt": "trialtree.learners.episodic.bayes_opt.learner:BayesOpt",
         "cma-es": "trialtree.learners.episodic.cma_es:CmaEs",
         "optuna": "trialtree.learners.episodic.optuna_bridge:Optuna",
         "local-model": "trialtree.learners.episodic.local_model.learner:LocalModel",

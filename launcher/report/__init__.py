@@ -12,6 +12,7 @@ from trialtree.launcher.config.plan import Plan, stored_plan
 from trialtree.launcher.config.task_folders import TaskSource
 from trialtree.launcher.report.animation import SLOWDOWN, animate
 from trialtree.launcher.report.charts import learning_curve, success_rates
+from trialtree.launcher.report.forecasts import forecast_exhibits
 from trialtree.launcher.report.maps import predicted_success, success_by_place
 from trialtree.launcher.report.page import write_page
 from trialtree.launcher.run.changes import require_same_spaces
@@ -20,6 +21,7 @@ from trialtree.launcher.run.teaching import catch_up
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.store import ClipKind, Record
 from trialtree.launcher.sweep.folder import SWEEP
+from trialtree.learners.forecast import Forecaster
 from trialtree.learners.learner import Predictor
 from trialtree.trees.engine.drawing import as_svg
 from trialtree.trees.exhibit import Exhibit
@@ -76,7 +78,9 @@ def _section(path: Path, given: TaskSource | None) -> dict[str, Any]:
             "records": records,
             "curve": learning_curve(records, [c.trial for c in folder.spec.changes]),
             "maps": _maps(plan, folder, records) if plan else {},
-            "exhibits": _exhibits(plan.task, folder, records) if plan else [],
+            "exhibits": [*_forecasts(plan, folder), *_exhibits(plan.task, folder, records)]
+            if plan
+            else [],
             "tree": as_svg(folder.spec.tree).encode(),
             "clips": [
                 {"kind": kind, "record": record, "webp": animate(clip)}
@@ -99,6 +103,15 @@ def _maps(plan: Plan, folder: RunFolder, records: Sequence[Record]) -> dict[str,
             catch_up(learner, folder)
             maps["predicted"] = predicted_success(learner, records)
     return maps
+
+
+def _forecasts(plan: Plan, folder: RunFolder) -> list[Exhibit]:
+    with suppress(InputError), plan.set_up() as setup:
+        if isinstance(learner := setup.learner, Forecaster):
+            require_same_spaces(folder, learner)
+            catch_up(learner, folder)
+            return forecast_exhibits(learner)
+    return []
 
 
 def _exhibits(task: Task, folder: RunFolder, records: Sequence[Record]) -> list[Exhibit]:

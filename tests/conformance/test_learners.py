@@ -34,7 +34,9 @@ SMALL = {
 OWN_TASKS = {"ballistic": "ball-throw", "ballistic-miss": "ball-throw"}
 """For those that can take no toy, since they hold a model of one task."""
 LONG = {"ballistic", "ballistic-miss", "optuna", "rainbow"}
-TRIALS = {"rainbow": 4, "dqn": 3, "kernel": 4, "success-net": 6} | dict.fromkeys(OWN_TASKS, 6)
+TRIALS = {"bayes-opt": 4, "rainbow": 4, "dqn": 3, "kernel": 4, "success-net": 6} | dict.fromkeys(
+    OWN_TASKS, 6
+)
 
 
 def checks_of(name):

@@ -1,0 +1,239 @@
+"""Bayesian optimisation: model what trials give, and try where the model is most hopeful.
+
+The model suits what the task gives: `composite` for the measurements of an objective, `reward` for
+a reward alone, and `success` for one bit. `guard` keeps trials where they are safe and seen.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from trialtree.core.config import Config
+from trialtree.core.spaces import Array
+from trialtree.core.trial import Trial
+from trialtree.learners.episodic.bayes_opt.composite import CompositeModel
+from trialtree.learners.episodic.bayes_opt.encoding import Encoding
+from trialtree.learners.episodic.bayes_opt.guard import Guard
+from trialtree.learners.episodic.bayes_opt.hidden_miss import HiddenMiss
+from trialtree.learners.episodic.bayes_opt.history import History, measurement_names
+from trialtree.learners.episodic.bayes_opt.restarts import best_branch, has_stalled
+from trialtree.learners.episodic.bayes_opt.reward import RewardModel
+from trialtree.learners.episodic.bayes_opt.search import Search
+from trialtree.learners.episodic.bayes_opt.success import SuccessModel
+from trialtree.learners.episodic.bayes_opt.surrogate import Cost, Surrogate
+from trialtree.learners.forecast import Forecast, Forecaster
+from trialtree.learners.learner import State, Takes
+from trialtree.learners.problem import Problem
+
+OPENING_TRIALS = 3
+OPENING_SPREAD, SAFE_OPENING_SPREAD = 0.1, 0.01
+SAFE_RADIUS = 0.1
+MAX_SAFE_WIDENING = 4
+CATEGORY_SHARE, CATEGORY_TRIALS = 0.4, 100
+"""The share of trials that is given to neglected categories. It halves after this many."""
+MAX_BITS = 400
+"""How many of the latest trials the posterior over a hidden miss is held to."""
+RESTART_CANDIDATES = 8
+
+
+class BayesOptSettings(Config):
+    restarts: bool = True
+    """Whether a search that has stalled may start afresh elsewhere. Never under constraints."""
+
+
+class BayesOpt(Forecaster):
+    """Bayesian optimisation from measurements, a reward or one bit. It needs no tuning."""
+
+    Settings = BayesOptSettings
+    TAKES = Takes.ANYTHING
+    settings: BayesOptSettings
+
+    def __init__(
+        self, problem: Problem, settings: BayesOptSettings, rng: np.random.Generator
+    ) -> None:
+        super().__init__(problem, settings, rng)
+        self._encoding = Encoding(problem)
+        self._history = History.empty(problem)
+        self._hidden_miss = HiddenMiss.prior(len(self._encoding.relevance), rng)
+        self._branch = self._restarts = self._restarted_at = 0
+        self._forget_models()
+
+    def needs(self) -> tuple[str, ...]:
+        return measurement_names(self.problem)
+
+    def propose(self, context: Array, explore: bool) -> Array:
+        if not explore:
+            return self._best_guess(context)
+        opening = self._opening_trial(context)
+        return self._next_trial(context) if opening is None else opening
+
+    def update(self, trial: Trial) -> None:
+        self._record(trial, lost=False)
+        completed = self._history.completed
+        if self._has_only_bits(completed):
+            rows = np.arange(len(completed))[-MAX_BITS:]
+            sites = self._encoding.sites(completed, rows)
+            successes = completed.successes[rows] == 1
+            # A child of the generator is the same whether or not a proposal has drawn from it.
+            [rng] = self.rng.spawn(1)
+            self._hidden_miss = self._hidden_miss.updated(sites, successes, rng)
+        elif self.settings.restarts and not self.problem.constraints:
+            self._restart_if_stalled()
+
+    def update_lost(self, trial: Trial) -> None:
+        self._record(trial, lost=True)
+
+    def forecast(self, points: Array, context: Array) -> dict[str, Forecast]:
+        if not len(self._history.completed):
+            return {}
+        limited = self._guard().forecast(points, context)
+        return limited | self._best_model().forecast(points, context)
+
+    def state(self) -> State:
+        counts = np.array([self._branch, self._restarts, self._restarted_at])
+        return self._history.state(self.problem) | vars(self._hidden_miss) | {"restarts": counts}
+
+    def restore(self, state: State) -> None:
+        self._history = History.restored(self.problem, state)
+        self._hidden_miss = HiddenMiss(**{name: state[name] for name in vars(self._hidden_miss)})
+        self._branch, self._restarts, self._restarted_at = state["restarts"].tolist()
+        self._forget_models()
+
+    def transfer(self, state: State) -> None:
+        self.restore(state)
+        self._history = self._history.aged()
+        self._hidden_miss = self._hidden_miss.transferred(self.rng)
+        self._branch = self._restarts = self._restarted_at = 0
+
+    def _record(self, trial: Trial, lost: bool) -> None:
+        self._history = self._history.extended(self.problem, trial, self._branch, lost)
+        self._forget_models()
+
+    def _opening_trial(self, context: Array) -> Array | None:
+        """A trial that needs no model: a start, or a probe near the first trial of a branch."""
+        history, starts = self._history, self.problem.starts
+        branch = history[(history.branches == self._branch) & ~history.lost]
+        if self._branch and not len(branch):
+            return self._fresh_start()
+        if len(history) < len(starts):
+            return self.problem.near(starts[len(history)], self.rng)
+        if not branch.current.any():
+            if self.problem.constraints:  # Only the start is known to be safe in this world.
+                lost = min(history.lost_streak, MAX_SAFE_WIDENING)
+                return self.problem.widen(self.problem.origin, lost, self.rng)
+            return self.problem.widen(self._best_guess(context), history.lost_streak, self.rng)
+        if len(branch) < OPENING_TRIALS:
+            spread = SAFE_OPENING_SPREAD if self.problem.constraints else OPENING_SPREAD
+            return self._perturbed(branch.points[0], spread * 0.5**history.lost_streak, context)
+        return None
+
+    def _fresh_start(self) -> Array:
+        """Of a few random points, the furthest from all trials."""
+        points = np.array([self.problem.random_point(self.rng) for _ in range(RESTART_CANDIDATES)])
+        gaps = (points[:, None] - self._history.points) / self._encoding.spans
+        return np.asarray(points[np.linalg.norm(gaps, axis=2).min(axis=1).argmax()])
+
+    def _perturbed(self, point: Array, spread: float, context: Array) -> Array:
+        """The point with as much of some noise on its numbers as is allowed and no riskier."""
+        space = self.problem.space
+        shares = np.repeat([1, 0.5, 0.2, 0], 4)[:, None] * ~space.categorical
+        noise = spread * self._encoding.spans * shares * self.rng.normal(size=shares.shape)
+        points = space.snap(point + noise)
+        risks = self._guard().risk(points, context)
+        found = next(filter(self.problem.allows, points[risks <= risks[-1]]), None)
+        return self.problem.near(point, self.rng) if found is None else found
+
+    def _best_guess(self, context: Array) -> Array:
+        rng = np.random.default_rng(0)  # So that asking for it changes nothing.
+        if not len(self._history.completed):
+            return self.problem.near(self.problem.origin, rng)
+        model = self._best_model()
+        search = self._search(model.expected_cost(context), context, explore=False)
+        return search.minimise(search.ranked(model.anchors)[0], self._radius(model), rng)
+
+    def _next_trial(self, context: Array) -> Array:
+        """Minimise the acquisition around the anchor that the model expects most of."""
+        model, rng = self._model(self._branch), self.rng
+        greedy = self._search(model.expected_cost(context), context)
+        search = self._search(model.acquisition(context, rng), context)
+        share = CATEGORY_SHARE / (1 + (len(self._history) / CATEGORY_TRIALS) ** 2)
+        if self.problem.space.categorical.any() and len(self._history) > 5 and rng.random() < share:
+            anchor = greedy.ranked(self._in_a_neglected_category(model.anchors))[0]
+            point = replace(search, keeps_categories=True).minimise(
+                anchor, self._radius(model), rng
+            )
+            # Nothing can vouch for the first trial of a category, so it takes the least risk.
+            categories = self.problem.space.categorical
+            tried = (self._history.points[:, categories] == point[categories]).all(axis=1).any()
+            if not (tried and search.risk(point[None]).any()):
+                return point
+        anchor = greedy.ranked(model.anchors)[0]
+        point = search.minimise(anchor, self._radius(model), rng)
+        if lost := self._history.lost_streak:  # Fall back towards a trial that was seen.
+            point = self.problem.space.snap(anchor + (point - anchor) * 0.5**lost)
+        return self._perturbed(point, model.jitter, context)
+
+    def _in_a_neglected_category(self, points: Array) -> Array:
+        """The points with one parameter set to an option, which is likelier the less it was tried.
+
+        An option may only pay once the numbers are tuned for it, which one trial cannot show.
+        """
+        space, points = self.problem.space, points.copy()
+        index = self.rng.choice(np.flatnonzero(space.categorical))
+        options = np.arange(space.high[index] + 1)
+        weights = 1 / (1 + np.sum(self._history.points[:, index, None] == options, axis=0)) ** 2
+        points[:, index] = self.rng.choice(options, p=weights / weights.sum())
+        return points
+
+    def _search(self, cost: Cost, context: Array, explore: bool = True) -> Search:
+        risk = partial(self._guard().risk, context=context, explore=explore)
+        return Search(self.problem, self._encoding.spans, cost, risk)
+
+    def _radius(self, model: Surrogate) -> float:
+        return min(model.radius, SAFE_RADIUS) if self.problem.constraints else model.radius
+
+    def _restart_if_stalled(self) -> None:
+        history = self._history[self._restarted_at :].completed
+        size = int(self.problem.space.free.sum() + self.problem.context.free.sum())
+        patience = (8 + size if self.problem.objective else 20 + 4 * size) * 1.3**self._restarts
+        if has_stalled(history[history.current], int(patience)):
+            best = best_branch(self._history.completed)
+            self._branch = int(self._history.branches.max()) + 1 if best == self._branch else best
+            self._restarts, self._restarted_at = self._restarts + 1, len(self._history)
+
+    def _has_only_bits(self, completed: History) -> bool:
+        """Whether the rewards, if there are any, say no more than success does."""
+        if self.problem.objective:
+            return False
+        outcomes = np.column_stack([completed.successes, completed.rewards])
+        rewarded = outcomes[np.isfinite(completed.rewards)]
+        return all(len(np.unique(rewarded[rewarded[:, 0] == b, 1])) <= 1 for b in (0, 1)) and bool(
+            np.isfinite(rewarded).all()
+        )
+
+    def _best_model(self) -> Surrogate:
+        completed = self._history.completed
+        return self._model(best_branch(completed) if completed.branches.any() else 0)
+
+    def _model(self, branch: int) -> Surrogate:
+        if branch not in self._models:
+            completed = self._history.completed
+            if self.problem.objective:
+                model: Surrogate = CompositeModel(self.problem, self._encoding, completed, branch)
+            elif self._has_only_bits(completed):
+                model = SuccessModel(self._encoding, completed, self._hidden_miss)
+            else:
+                rewarded = completed[np.isfinite(completed.rewards)]
+                model = RewardModel(self._encoding, rewarded, branch)
+            self._models[branch] = model
+        return self._models[branch]
+
+    def _guard(self) -> Guard:
+        if self._fitted_guard is None:
+            self._fitted_guard = Guard(self.problem, self._encoding, self._history)
+        return self._fitted_guard
+
+    def _forget_models(self) -> None:
+        self._models: dict[int, Surrogate] = {}
+        self._fitted_guard: Guard | None = None

@@ -1,0 +1,42 @@
+"""Choosing trials by the chance of success, as the posterior over a hidden miss gives it."""
+
+import numpy as np
+
+from trialtree.core.spaces import Array
+from trialtree.learners.episodic.bayes_opt.encoding import Encoding
+from trialtree.learners.episodic.bayes_opt.hidden_miss import HiddenMiss
+from trialtree.learners.episodic.bayes_opt.history import History
+from trialtree.learners.episodic.bayes_opt.surrogate import Cost, Surrogate
+from trialtree.learners.forecast import Forecast
+
+ANCHORS = 30
+RADIUS = 0.3
+VOTERS = 96
+
+
+class SuccessModel(Surrogate):
+    """Searches near the latest successes, or anywhere while there are none.
+
+    Args:
+        history: Completed trials.
+    """
+
+    def __init__(self, encoding: Encoding, history: History, posterior: HiddenMiss) -> None:
+        self._encoding, self._posterior = encoding, posterior
+        won = history.points[history.successes == 1]
+        self.anchors = (won if len(won) else history.points)[-ANCHORS:]
+        self.radius = RADIUS if len(won) else 1.0
+
+    def expected_cost(self, context: Array) -> Cost:
+        return lambda points: -np.log(self._chances(points, context).mean(axis=0))
+
+    def acquisition(self, context: Array, rng: np.random.Generator) -> Cost:
+        voters = rng.permutation(len(self._posterior.weights))[:VOTERS]
+        return lambda points: -np.log(self._chances(points, context)[voters].mean(axis=0))
+
+    def forecast(self, points: Array, context: Array) -> dict[str, Forecast]:
+        chances = self._chances(points, context)
+        return {"success": Forecast(chances.mean(0), *np.quantile(chances, [0.025, 0.975], axis=0))}
+
+    def _chances(self, points: Array, context: Array) -> Array:
+        return self._posterior.chances(self._encoding(points, context))
