@@ -46,6 +46,8 @@ def puck(monkeypatch):
     """A simulated task, whose runs save their learner only at the start and the end."""
     monkeypatch.setattr(runner, "CHECKPOINT_SECONDS", 1e9)
     new_task(Path("puck"))
+    code = Path("puck/task.py")
+    code.write_text(code.read_text().replace("bayes-opt", "local-model"))  # It is quicker.
     return "puck"
 
 

@@ -38,6 +38,8 @@ task.provides["puck-table"] = Fragile
 @pytest.fixture
 def puck():
     new_task(Path("puck"))
+    code = Path("puck/task.py")
+    code.write_text(code.read_text().replace("bayes-opt", "local-model"))  # It is quicker.
     with Path("puck/task.py").open("a") as file:
         file.write(FRAGILE)
     return "puck"
