@@ -49,7 +49,7 @@ def _choose(run: Any, plain: bool) -> tuple[float, float, list[float]]:
             began = perf_counter()
             choice = (plainly if plain else learner.propose)(context, explore=True)
             seconds.append(perf_counter() - began)
-            chances.append(learner.chances(choice[None], context).item())
+            chances.append(learner.success_probabilities(choice[None], context).item())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     return float(np.median(seconds)), (peak - before) / 1e6, chances
 

@@ -32,9 +32,11 @@ def _unit_box(size: int) -> Box:
 def ours(name: str, lanes: int, seed: int) -> Iterator[Policy]:
     """As under the tree, a lane whose ride has ended waits for the others."""
     rides, rng = BicycleVectorEnvironment(lanes), np.random.default_rng(seed)
-    sees, does = (_unit_box(s.shape[1]) for s in (rides.observation_space, rides.action_space))
+    observations, actions = (
+        _unit_box(s.shape[1]) for s in (rides.observation_space, rides.action_space)
+    )
     kind = LEARNERS[name]
-    learner = kind(Problem(does, observations=sees), kind.Settings(), rng)
+    learner = kind(Problem(actions, observations=observations), kind.Settings(), rng)
     while True:
         seen, going = rides.reset(seed=int(rng.integers(2**32)))[0], np.arange(lanes)
         learner.begin_trial(rng)

@@ -130,7 +130,7 @@ class Predictor(Proposer):
     """A proposer that predicts the probability of success, which reports draw."""
 
     @abstractmethod
-    def chances(self, points: Array, context: Array) -> Array:
+    def success_probabilities(self, points: Array, context: Array) -> Array:
         """The probability of success, of shape (N,), for points (N, D) in one context (C,)."""
 
 
@@ -182,11 +182,11 @@ class Actor(Learner):
 class Appraiser(Actor):
     """An actor for discrete actions that estimates the value of each."""
 
-    thoughts: Mapping[str, Array] = {}
+    last_appraisal: Mapping[str, Array] = {}
     """What `opinion` returns: its estimates for the first lane of the last step."""
 
     def opinion(self) -> Mapping[str, Array]:
-        return self.thoughts
+        return self.last_appraisal
 
     @abstractmethod
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, Array | None]:

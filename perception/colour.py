@@ -5,7 +5,7 @@ from typing import Annotated, cast
 import cv2
 from pydantic import Field
 
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.core.frame import Image
 
 
@@ -16,9 +16,9 @@ class Colour(Config):
     """The middle of the range: 0 is red, 120 green and 240 blue."""
     tolerance_deg: Annotated[float, Field(gt=0, le=90)] = 18
     """How far a hue may be from it, either way."""
-    min_saturation: Share = 0.45
+    min_saturation: Fraction = 0.45
     """From 0 to 1. Paler pixels do not count."""
-    min_value: Share = 0.2
+    min_value: Fraction = 0.2
     """From 0 to 1. Darker pixels do not count."""
 
     def mask(self, hsv: Image) -> Image:

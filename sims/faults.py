@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import PositiveInt
 
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.core.errors import DeviceError
 from trialtree.core.frame import Frame, Image
 from trialtree.drivers.command import Command
@@ -24,7 +24,7 @@ class FaultSettings(Config):
     kind: Literal["timeout", "stall", "nonsense", "disconnect"] | None = None
     during: str | None = None
     """A leaf's name, or the end of its path. Without it, all the time."""
-    rate: Share = 1.0
+    rate: Fraction = 1.0
     """The fraction of trials in which it happens."""
     from_trial: PositiveInt = 1
     stop_fails: bool = False

@@ -33,12 +33,14 @@ GOAL_KEYS = frozenset({"achieved_goal", "desired_goal"})
 
 
 class GymnasiumSettings(Config):
+    """Which environment to make, what counts as a success, and the bounds that its spaces lack."""
+
     id: str
     """As for `gymnasium.make`: `CartPole-v1`, or `module:Name-v0` to import a module first."""
     options: dict[str, Any] = {}
-    """For `gymnasium.make`."""
+    """Keyword arguments for `gymnasium.make`."""
     most_steps: PositiveInt | None = None
-    """Without it, the environment's own limit, or else 1,000."""
+    """The max steps of an episode. Without it, the environment's own limit, or else 1,000."""
     success_return: float | None = None
     """The minimum return of a success. Without it: `is_success`, or the reward threshold."""
     observation_size: PositiveFloat = 1.0
@@ -48,11 +50,17 @@ class GymnasiumSettings(Config):
 
 
 class GymnasiumWorld(World):
-    """A Gymnasium environment with box or discrete actions."""
+    """A Gymnasium environment with box or discrete actions.
+
+    Attributes:
+        copies: One instance of the environment for each lane.
+        latest: The result of the last step, or the first observations after a reset.
+        shows_pictures: Whether observations are RGB images. All others are flattened to vectors.
+    """
 
     Settings = GymnasiumSettings
     settings: GymnasiumSettings
-    most_lanes = 1024
+    max_lanes = 1024
     success_hint = "Set rig.world.success_return to the minimum return that counts as one."
 
     def __init__(self, settings: GymnasiumSettings, lanes: int, calibration: Config | None = None):
@@ -69,25 +77,28 @@ class GymnasiumWorld(World):
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         seeds = rng.integers(2**32, size=self.lanes).tolist()
-        observations = [
-            self._flat(copy.reset(seed=n)[0]) for copy, n in zip(self.copies, seeds, strict=True)
-        ]
-        self._returns, never = np.zeros(self.lanes), np.zeros(self.lanes, bool)
+        observations = []
+        for environment, seed in zip(self.copies, seeds, strict=True):
+            observation, _ = environment.reset(seed=seed)
+            observations.append(self._flat(observation))
+        self._returns = np.zeros(self.lanes)
         self._is_success: dict[int, bool] = {}
+        ended = np.zeros(self.lanes, bool)
         self.latest = StepResult(
-            np.array(observations), np.zeros(self.lanes), never, never, self._successes(never)
+            np.array(observations), np.zeros(self.lanes), ended, ended, self._successes(ended)
         )
 
     def step(self, actions: list[Any]) -> None:
-        """Give each lane that has not ended its action, a member of `action_space`."""
-        last, rewards = self.latest, np.zeros(self.lanes)
-        observations, terminated, truncated = map(
-            np.copy, (last.observations, last.terminated, last.truncated)
-        )
+        """Step each lane whose episode has not ended with its action, from `action_space`."""
+        observations = self.latest.observations.copy()
+        terminated = self.latest.terminated.copy()
+        truncated = self.latest.truncated.copy()
+        rewards = np.zeros(self.lanes)
         for lane in np.flatnonzero(~(terminated | truncated)).tolist():
             step = self.copies[lane].step(actions[lane])
             observation, reward, terminated[lane], truncated[lane], info = step
-            observations[lane], rewards[lane] = self._flat(observation), float(reward)
+            observations[lane] = self._flat(observation)
+            rewards[lane] = float(reward)
             if "is_success" in info and self.settings.success_return is None:
                 self._is_success[lane] = bool(info["is_success"])
         self._returns += rewards
@@ -100,8 +111,9 @@ class GymnasiumWorld(World):
         return [Verdict(success) for success in self.latest.successes.tolist()]
 
     def _successes(self, ended: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
+        """Each lane's success so far, or None if nothing defines one."""
         if self._success_return is not None:
-            # Only a whole episode counts: where each step costs, any short one is above the mark.
+            # Only a whole episode counts: with negative rewards, any start beats the threshold.
             successes = ended & (self._returns >= self._success_return)
         elif self._is_success:
             successes = np.zeros(self.lanes, bool)
@@ -113,21 +125,24 @@ class GymnasiumWorld(World):
     def _make(self) -> gymnasium.Env[Any, Any]:
         settings = self.settings
         # Gymnasium imports what stands before a colon, and a stored run may say anything there.
-        top = settings.id.rpartition(":")[0].partition(".")[0]
-        if top and top not in sys.modules and (Path(top).exists() or Path(f"{top}.py").exists()):
+        package = settings.id.rpartition(":")[0].partition(".")[0]
+        needs_import = bool(package) and package not in sys.modules
+        if needs_import and (Path(package).exists() or Path(f"{package}.py").exists()):
             raise InputError(
-                f"world.id: {top} is in the working folder, from which nothing is imported. "
+                f"world.id: {package} is in the working folder, from which nothing is imported. "
                 f"Run this from another folder, with PYTHONPATH={shlex.quote(str(Path.cwd()))} "
                 "before the command. In Python, import it first"
             )
         try:
-            made = gymnasium.make(settings.id, settings.most_steps, **settings.options)
+            environment = gymnasium.make(settings.id, settings.most_steps, **settings.options)
         except (gymnasium.error.Error, ImportError, TypeError) as error:
-            missing = isinstance(error, ModuleNotFoundError) and top and top not in sys.modules
+            not_imported = needs_import and package not in sys.modules
+            missing = isinstance(error, ModuleNotFoundError) and not_imported
             advice = " Install it, or name its folder in PYTHONPATH" if missing else ""
             raise InputError(f"world.id, world.options: {error}{advice}") from None
-        endless = not (made.spec and made.spec.max_episode_steps)
-        return gymnasium.wrappers.TimeLimit(made, DEFAULT_MAX_STEPS) if endless else made
+        if environment.spec and environment.spec.max_episode_steps:
+            return environment
+        return gymnasium.wrappers.TimeLimit(environment, DEFAULT_MAX_STEPS)
 
     def _flat(self, observation: Any) -> Any:
         if self.shows_pictures:
@@ -150,7 +165,7 @@ class SimEnvironment(SimulatedDevice, Environment):
         return self.world.latest
 
     def stop(self) -> None:
-        """It moves only when it is stepped."""
+        """Do nothing, since an environment moves only when it is stepped."""
 
     def _step(self, actions: Array) -> Command:
         space = self.world.action_space

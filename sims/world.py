@@ -28,7 +28,7 @@ class World(ABC):
     """The model of the rig file's `[world]` table."""
     Calibration: ClassVar[type[Config] | None] = None
     """For a world that is built to the rig's calibration, so that nothing is said twice."""
-    most_lanes: ClassVar[int] = 1
+    max_lanes: ClassVar[int] = 1
     """How many trials it can simulate at once."""
     evaluating = False
     """Set for an evaluation, for a world that holds some of its data back from training."""

@@ -17,6 +17,7 @@ What this page lists is public: a program that uses it keeps working in later re
 PUBLIC = {
     "core.errors": "TrialtreeError InputError DeviceError StorageError TreeError LimitError",
     "core.clock": "Clock",
+    "core.trial": "Trial",
     "drivers.rig": "Rig",
     "drivers.contract": "ways clause",
     "drivers.gripper": "Gripper",
@@ -25,6 +26,9 @@ PUBLIC = {
     "drivers.serial_link": "SerialLink",
     "drivers.table": "FaceSource DrawnFaceCamera",
     "drivers.video_file": "read_video",
+    "learners.contract": "checks_for",
+    "learners.learner": "Learner Transitions",
+    "learners.random": "Random",
     "perception.bottle_finder": "BottleView",
     "perception.faces.emotions": "Emotion",
     "perception.flip": "measure_flip Flip",

@@ -98,8 +98,8 @@ def build_rig(
         kind = layers.choose(catalogue.worlds, ("rig", "world", "name"))
         settings = layers.validate(kind.Settings, ("rig", "world"), without=["name"])
         resolved["world"] = {"name": table["world"]["name"], **settings.model_dump(mode="json")}
-        if lanes > kind.most_lanes:
-            raise layers.error(("rig", "lanes"), f"this world has at most {kind.most_lanes}")
+        if lanes > kind.max_lanes:
+            raise layers.error(("rig", "lanes"), f"this world has at most {kind.max_lanes}")
         if kind.Calibration and not isinstance(calibration, kind.Calibration):
             calibration = layers.validate(kind.Calibration, ("rig", "calibration"))
         world = kind(settings, lanes, calibration)

@@ -26,10 +26,12 @@ def predicted_success(learner: Predictor, records: Sequence[Record]) -> bytes:
     choice = learner.propose(context, explore=False)
     ranges = np.linspace(space.low, space.high, GRID).T
 
-    def chances(axes: dict[int, Array]) -> Array:
+    def success_probabilities(axes: dict[int, Array]) -> Array:
         columns = np.broadcast_arrays(*(axes.get(i, value) for i, value in enumerate(choice)))
         points = space.snap(np.stack(columns, axis=-1))
-        return learner.chances(points.reshape(-1, len(space)), context).reshape(points.shape[:-1])
+        return learner.success_probabilities(points.reshape(-1, len(space)), context).reshape(
+            points.shape[:-1]
+        )
 
     # The narrower the band of success along a parameter, the more that parameter matters.
     x_axis, y_axis = sorted(np.argsort([chances({i: r}).mean() for i, r in enumerate(ranges)])[:2])

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, PositiveInt
 
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.core.errors import InputError
 from trialtree.core.layers import Layer, Layers, leaves
 from trialtree.launcher.config.plan import Plan, follow_up_plan, new_plan
@@ -78,7 +78,7 @@ class Measures(Config):
 
     final: PositiveInt = 20
     """The final rate is over this many trials."""
-    goal: Share = 0.9
+    goal: Fraction = 0.9
     window: PositiveInt = 10
     """A run has reached the goal once that share of so many trials in a row have succeeded."""
 

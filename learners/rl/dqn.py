@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Choice, Pictures
 from trialtree.learners.learner import Appraiser, State, Takes, Transitions
@@ -36,8 +36,8 @@ class DqnSettings(Config):
     """Without it: 0.1 for SGD, and torch's default for the others."""
     shrink: Annotated[int, Field(ge=1, le=6)] = 1
     """Pictures are made this many times smaller each way."""
-    discount: Share = 0.9
-    epsilon: Share = 0.1
+    discount: Fraction = 0.9
+    epsilon: Fraction = 0.1
     epsilon_steps: PositiveInt = 1000
     """The steps over which the probability of a random action falls from 1 to `epsilon`."""
     batch: Width = 32
@@ -83,7 +83,7 @@ class Dqn(Appraiser):
         schedule = (0, settings.epsilon_steps), (1, settings.epsilon)
         epsilon = np.interp(steps, *schedule) if explore else 0.0
         values, _ = self.appraise(observations)
-        self.thoughts = {"Q": values[0]}
+        self.last_appraisal = {"Q": values[0]}
         at_random = self.rng.random((lanes, 1)) < epsilon
         greedy = values.argmax(axis=1)[:, None]
         return np.where(at_random, self.problem.space.sample(self.rng, lanes), greedy)

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.core.spaces import Array
 from trialtree.learners.learner import State, Transitions
 from trialtree.learners.problem import Problem
@@ -29,9 +29,9 @@ class EvolutionSettings(Config):
     """The standard deviation of the first generation's weights."""
     stride: PositiveFloat = 2.0
     """The mean's learning rate, where 1 moves it to the middle of the better candidates."""
-    memory: Share = 0.5
+    memory: Fraction = 0.5
     """The share of its covariance that a generation hands on, so that luck cannot narrow it."""
-    discount: Share = 0.997
+    discount: Fraction = 0.997
 
 
 class Evolution(Controller):

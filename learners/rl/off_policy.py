@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.learners.learner import State, Transitions
@@ -19,16 +19,16 @@ from trialtree.learners.rl.controller import Controller
 class OffPolicySettings(Config):
     """The defaults are the bicycle paper's, and the warm-up is its program's."""
 
-    discount: Share = 0.99
+    discount: Fraction = 0.99
     learning_rate: PositiveFloat = 1e-3
-    target_rate: Share = 0.001
+    target_rate: Fraction = 0.001
     """τ, the share of the way that a target network moves in an update."""
     batch: Count = 64
     capacity: Annotated[int, Field(ge=1, le=20_000_000)] = 500_000
     """Of the replay buffer, in transitions."""
     warm_up: PositiveInt = 1000
     """Steps of random actions before the first update."""
-    noise_pull: Share = 0.15
+    noise_pull: Fraction = 0.15
     """θ of the Ornstein-Uhlenbeck noise: the share of it that decays in a step."""
     noise_spread: NonNegativeFloat = 0.2
     """The standard deviation of the noise's increments, for actions from −1 to 1."""

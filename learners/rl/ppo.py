@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
 
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.core.spaces import Array
 from trialtree.learners.learner import Flags, State, Transitions
 from trialtree.learners.problem import Problem
@@ -28,8 +28,8 @@ class PpoSettings(Config):
     """Passes over a rollout in an update."""
     batch: Count = 512
     learning_rate: PositiveFloat = 3e-3
-    discount: Share = 0.99
-    trace_decay: Share = 0.95
+    discount: Fraction = 0.99
+    trace_decay: Fraction = 0.95
     """The λ of generalised advantage estimation."""
     clip: PositiveFloat = 0.2
     """ε: the probability ratio is clipped to 1 ± ε."""

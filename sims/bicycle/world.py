@@ -61,7 +61,7 @@ class BicycleWorld(World):
     """
 
     Settings = FieldSettings
-    most_lanes = 4096
+    max_lanes = 4096
     settings: FieldSettings
 
     def begin_trial(self, rng: np.random.Generator) -> None:

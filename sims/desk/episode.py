@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.core.geometry import Pose
 from trialtree.core.trial import Verdict
 from trialtree.drivers.tasks.desk import Supervision
@@ -27,9 +27,9 @@ class DeskSettings(Config):
     """The settings of the world `desk`."""
 
     tolerances: Tolerances = Tolerances()
-    crooked_rate: Share = 0.3
+    crooked_rate: Fraction = 0.3
     """The probability that a lid lands crooked."""
-    crooked_spread: Share = 0.3
+    crooked_spread: Fraction = 0.3
     """The standard deviation of a crooked lid's x, y and yaw, as a share of their tolerances."""
     camera_error: Annotated[float, Field(ge=0, le=0.1)] = 0.0005
     """The standard deviation of the camera's position from its calibration, in metres per axis."""

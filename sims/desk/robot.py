@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from trialtree.core.clock import Alarm
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command
 from trialtree.drivers.robots.panda import MAX_SPEEDS, PandaArm
@@ -77,7 +77,7 @@ class DeskGripperSettings(Config):
 
     stroke_seconds: PositiveFloat = 0.6
     """The time that the fingers take to open or to close."""
-    slip_rate: Share = 0.01
+    slip_rate: Fraction = 0.01
     """The probability that a well-placed grasp fails all the same."""
 
 

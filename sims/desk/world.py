@@ -27,7 +27,7 @@ class DeskWorld(World):
 
     Settings = DeskSettings
     Calibration = DeskCalibration
-    most_lanes = 256
+    max_lanes = 256
     settings: DeskSettings
     calibration: DeskCalibration
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.core.seeding import stream
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
@@ -31,11 +31,11 @@ LATE_DELAYS = (4, 6)
 class TableSettings(Config):
     """Who the simulated partner is, and how unreliable."""
 
-    wrong: Share = 0.05
+    wrong: Fraction = 0.05
     """The probability that the partner shows the reaction to another outcome."""
-    absent: Share = 0.05
+    absent: Fraction = 0.05
     """The probability that the partner is out of sight after a move."""
-    late: Share = 0.05
+    late: Fraction = 0.05
     """The probability that the face stays neutral for over 4 s after a move, before it reacts."""
     partner: NonNegativeInt | None = None
     """The seed of one person's face. Without it, each trial has a stranger."""

@@ -48,3 +48,4 @@ from .trees.procedures import Procedure as Procedure
 from .trees.procedures import Workbench as Workbench
 from .trees.task import Task as Task
 from .trees.task import TaskSettings as TaskSettings
+from .learners.learner import Takes as Takes

@@ -131,7 +131,7 @@ class BallisticSearch(Predictor):
         self._lost_inputs = np.vstack([self._lost_inputs, self._scaling.of(trial)])[-MAX_HISTORY:]
         self._lost += 1
 
-    def chances(self, points: Array, context: Array) -> Array:
+    def success_probabilities(self, points: Array, context: Array) -> Array:
         return self._hit_probabilities(self._particles, self._scaling.inputs(points, context))
 
     def state(self) -> State:

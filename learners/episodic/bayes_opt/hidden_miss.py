@@ -53,7 +53,7 @@ class HiddenMiss:
         amplitudes = rng.normal(LOG_AMPLITUDES, LOG_AMPLITUDE_DEVIATIONS, (PARTICLES, 2))
         return cls(frequencies, weights, amplitudes)
 
-    def chances(self, inputs: Array) -> Array:
+    def success_probabilities(self, inputs: Array) -> Array:
         """(particles, m), each particle's chance of a success today at (m, d) inputs."""
         features = self._features(inputs)
         weights = self.weights[..., : features.shape[1]]
@@ -61,7 +61,7 @@ class HiddenMiss:
 
     def updated(self, sites: Sites, successes: Array, rng: np.random.Generator) -> "HiddenMiss":
         """The posterior given these trials, of which only the last is new."""
-        chances = self.chances(sites.inputs[-1:])[:, 0]
+        chances = self.success_probabilities(sites.inputs[-1:])[:, 0]
         likelihoods = chances if successes[-1] else 1 - chances
         # A particle survives by its likelihood. One that does not is replaced by a weighted draw.
         survives = rng.random(len(chances)) * likelihoods.max() < likelihoods

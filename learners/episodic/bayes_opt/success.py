@@ -39,4 +39,4 @@ class SuccessModel(Surrogate):
         return {"success": Forecast(chances.mean(0), *np.quantile(chances, [0.025, 0.975], axis=0))}
 
     def _chances(self, points: Array, context: Array) -> Array:
-        return self._posterior.chances(self._encoding(points, context))
+        return self._posterior.success_probabilities(self._encoding(points, context))

@@ -99,7 +99,7 @@ class SuccessNet(Predictor):
         """Count a lost trial as a failure, or the network would choose the same again."""
         self.update(replace(trial, success=False))
 
-    def chances(self, points: Array, context: Array) -> Array:
+    def success_probabilities(self, points: Array, context: Array) -> Array:
         with torch.inference_mode():
             logits = self.network(_tensor(self._scaling.inputs(points, context)))
         return np.asarray(torch.sigmoid(logits)[:, 0].numpy(), dtype=float)

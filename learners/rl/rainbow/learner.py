@@ -79,7 +79,7 @@ class Rainbow(Appraiser):
         with seeded_torch(self.rng):
             outputs = self._q_and_elimination(network, self._tensor(observations))
         values, eliminated = map(_array, outputs)
-        self.thoughts = {"Q": values[0], "Elimination": eliminated[0]}
+        self.last_appraisal = {"Q": values[0], "Elimination": eliminated[0]}
         epsilon = self.settings.epsilon if explore else 0.0
         at_random = self.rng.random((len(values), 1)) < epsilon
         values = np.where(at_random, self.rng.uniform(0, MAX_RANDOM_VALUE, values.shape), values)

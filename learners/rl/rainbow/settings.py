@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.learners.rl.common import Width
 
 
@@ -20,7 +20,7 @@ class RainbowSettings(Config):
     distributional: bool = True
     elimination: bool = True
     """Learn which actions are unnecessary from labels, and subtract that from their values."""
-    discount: Share = 0.9
+    discount: Fraction = 0.9
     steps: PositiveInt = 2
     """The n of an n-step return."""
     atoms: Annotated[int, Field(ge=2, le=1001)] = 21
@@ -28,11 +28,11 @@ class RainbowSettings(Config):
     """V_max: the atoms span from 0 to this."""
     sigma: PositiveFloat = 0.1
     """The noisy layers' initial standard deviation, times the root of their inputs."""
-    epsilon: Share = 0.1
+    epsilon: Fraction = 0.1
     """The probability of acting as if the values were random. Elimination still holds."""
-    priority_exponent: Share = 0.5
+    priority_exponent: Fraction = 0.5
     """The alpha of prioritised replay."""
-    importance_exponent: Share = 0.4
+    importance_exponent: Fraction = 0.4
     """Its β at first."""
     importance_updates: PositiveInt = 4000
     """The number of updates over which β rises to 1."""

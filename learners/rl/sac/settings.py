@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from trialtree.core.config import Config, Share
+from trialtree.core.config import Config, Fraction
 from trialtree.learners.rl.common import Layers, Width
 
 
@@ -14,9 +14,9 @@ class SacSettings(Config):
     hidden: Layers = (64, 64)
     """The widths of the hidden layers, in the actor and in each critic."""
     learning_rate: PositiveFloat = 3e-3
-    discount: Share | None = None
+    discount: Fraction | None = None
     """Without it, 1 − 5/T within 0.95 to 0.99, where T is the time limit in steps."""
-    target_rate: Share = 0.05
+    target_rate: Fraction = 0.05
     """τ, the share of the way that the target critics move in an update."""
     initial_temperature: PositiveFloat = 0.05
     """The weight of entropy at first, for rewards of root mean square 1. It is then learned."""

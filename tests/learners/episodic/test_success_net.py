@@ -39,7 +39,7 @@ def test_it_learns_to_follow_a_goal_that_random_choices_hit_14_percent_of_the_ti
 @pytest.mark.parametrize(("trials", "outcome"), [(1, False), (1, True), (30, False)])
 def test_it_copes_with_a_single_trial_and_with_no_success(trials, outcome):
     train(learner := make(), trials, hits=lambda a, goal: outcome)
-    chances = learner.chances(PROBLEM.space.sample(learner.rng, 50), np.array([5.0]))
+    chances = learner.success_probabilities(PROBLEM.space.sample(learner.rng, 50), np.array([5.0]))
     assert np.isfinite(chances).all()
     assert PROBLEM.allows(learner.propose(np.array([5.0]), explore=True))
 
@@ -59,7 +59,9 @@ def test_what_it_learned_means_the_same_on_a_rig_with_other_ranges():
     )
     new.transfer(old.state())
     points, goal = new.problem.space.sample(new.rng, 20), np.array([5.0])
-    np.testing.assert_array_equal(new.chances(points, goal), old.chances(points, goal))
+    np.testing.assert_array_equal(
+        new.success_probabilities(points, goal), old.success_probabilities(points, goal)
+    )
     assert new.problem.allows(new.propose(goal, explore=True))
 
 

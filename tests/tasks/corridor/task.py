@@ -18,7 +18,7 @@ MAX_STEPS = 12
 
 
 class Corridor(World):
-    most_lanes = 4
+    max_lanes = 4
 
     def begin_trial(self, rng):
         self.places = rng.uniform(-0.5, 0.5, self.lanes)
