@@ -32,11 +32,10 @@ def _unit_box(size: int) -> Box:
 def ours(name: str, lanes: int, seed: int) -> Iterator[Policy]:
     """As under the tree, a lane whose ride has ended waits for the others."""
     rides, rng = BicycleVectorEnvironment(lanes), np.random.default_rng(seed)
-    observations, actions = (
-        _unit_box(s.shape[1]) for s in (rides.observation_space, rides.action_space)
-    )
+    observation_space = _unit_box(rides.observation_space.shape[1])
+    problem = Problem(_unit_box(rides.action_space.shape[1]), observations=observation_space)
     kind = LEARNERS[name]
-    learner = kind(Problem(actions, observations=observations), kind.Settings(), rng)
+    learner = kind(problem, kind.Settings(), rng)
     while True:
         seen, going = rides.reset(seed=int(rng.integers(2**32)))[0], np.arange(lanes)
         learner.begin_trial(rng)
