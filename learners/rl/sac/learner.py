@@ -101,10 +101,10 @@ class Sac(Actor):
     def act(self, observations: Array, explore: bool) -> Array:
         if explore and self.rewards.count < self.settings.warm_up:
             return self.problem.space.sample(self.rng, len(observations))
-        if explore and not self.validation.under_way:
+        policy = self.validation.under_test() if explore else self.validation.choose(self.policy)
+        if policy is None:
             states = self.policy.observations.standardise(observations)
             return self._to_space(self.policy.sample(states, self.rng))
-        policy = self.validation.candidate if explore else self.validation.choose(self.policy)
         return self._to_space(policy.mode(policy.observations.standardise(observations)))
 
     def observe(self, transitions: Transitions) -> None:

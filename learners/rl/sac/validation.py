@@ -13,7 +13,11 @@ RECENT_TRIALS = 3
 
 
 class PolicyValidation(nn.Module):
-    """Now and then a frozen copy of the policy, the candidate, runs trials without exploring."""
+    """Now and then a frozen copy of the policy, the candidate, runs trials without exploring.
+
+    It becomes the best policy if its mean return is as high as the best's. If not, the best runs
+    again and they are compared once more, so that no lucky score stands for ever.
+    """
 
     def __init__(self, policy: StochasticPolicy, settings: SacSettings) -> None:
         super().__init__()
@@ -27,12 +31,14 @@ class PolicyValidation(nn.Module):
         self._passes = 0
         self._exploring_returns: list[float] = []
         self._candidate_returns: list[float] = []
+        self._retest_returns: list[float] = []
 
-    @property
-    def under_way(self) -> bool:
-        """Whether the candidate is to act."""
-        due = self._passes >= self._settings.exploring_trials
-        return due and self._settings.validation_trials > 0
+    def under_test(self) -> StochasticPolicy | None:
+        """The frozen policy that is to run this trial, or None if it is a trial to explore in."""
+        settings = self._settings
+        if self._passes < settings.exploring_trials or settings.validation_trials == 0:
+            return None
+        return self.best if self._enough(self._candidate_returns) else self.candidate
 
     def choose(self, latest: StochasticPolicy) -> StochasticPolicy:
         """The best validated policy, unless the latest has beaten it even while exploring."""
@@ -41,16 +47,16 @@ class PolicyValidation(nn.Module):
 
     def record(self, returns: list[float], latest: StochasticPolicy) -> None:
         """Take in the returns of one trial in each lane."""
-        if self.under_way:
-            self._candidate_returns += returns
-            if len(self._candidate_returns) >= self._settings.validation_trials:
-                self._judge()
-            return
-        kept = max(RECENT_TRIALS, len(returns))
-        self._exploring_returns = (self._exploring_returns + returns)[-kept:]
-        self._passes += 1
-        if self.under_way:
+        tested = self.under_test()
+        if tested is None:
+            kept = max(RECENT_TRIALS, len(returns))
+            self._exploring_returns = (self._exploring_returns + returns)[-kept:]
+            self._passes += 1
             self.candidate.load_state_dict(latest.state_dict())
+            return
+        (self._retest_returns if tested is self.best else self._candidate_returns).extend(returns)
+        if self._enough(self._candidate_returns):
+            self._compare()
 
     def state(self) -> State:
         """All but the two policies, which are in the module's `state_dict`."""
@@ -59,6 +65,7 @@ class PolicyValidation(nn.Module):
             "passes": np.array(self._passes),
             "exploring_returns": np.array(self._exploring_returns),
             "candidate_returns": np.array(self._candidate_returns),
+            "retest_returns": np.array(self._retest_returns),
         }
 
     def restore(self, state: State) -> None:
@@ -67,12 +74,19 @@ class PolicyValidation(nn.Module):
         self._passes = int(state["passes"])
         self._exploring_returns = state["exploring_returns"].tolist()
         self._candidate_returns = state["candidate_returns"].tolist()
+        self._retest_returns = state["retest_returns"].tolist()
 
-    def _judge(self) -> None:
-        returns = np.array(self._candidate_returns)
-        # The newer policy gets the benefit of the doubt, or one lucky score would stand for ever.
-        standard_error = returns.std() / np.sqrt(max(len(returns) - 1, 1))
-        if returns.mean() + standard_error >= self._best_return:
+    def _enough(self, returns: list[float]) -> bool:
+        return len(returns) >= self._settings.validation_trials
+
+    def _compare(self) -> None:
+        retested = self._enough(self._retest_returns)
+        if retested:
+            self._best_return = float(np.mean(self._retest_returns))
+        candidate_return = float(np.mean(self._candidate_returns))
+        if candidate_return >= self._best_return:
             self.best.load_state_dict(self.candidate.state_dict())
-            self._best_return = max(self._best_return, float(returns.mean()))
-        self._passes, self._candidate_returns = 0, []
+            self._best_return = candidate_return
+        elif not retested:
+            return
+        self._passes, self._candidate_returns, self._retest_returns = 0, [], []

@@ -184,13 +184,15 @@ def test_the_best_validated_policy_outlasts_a_collapse():
     trials(5, 5)
     assert evaluated(learner) == frozen
     trials(0, 0, 1, 2)
+    assert learner.act(np.array([[0.3]]), explore=True).tolist() == frozen
+    trials(5, 5)
     assert evaluated(learner) == frozen
     moved = deepcopy(learner)
     moved.transfer(learner.state())
     assert evaluated(moved) == frozen
     play(moved, lambda *_: -9)
     assert evaluated(moved) != frozen
-    trials(0, 0, 6, 7)
+    trials(0, 0, 4, 4, 3, 3)  # The best's first scores were lucky.
     assert (better := evaluated(learner)) != frozen
     trials(30)
     assert evaluated(learner) not in (frozen, better)
@@ -280,9 +282,9 @@ def test_a_resumed_run_is_the_run_that_never_stopped(reach, discrete, lanes):
     quick = {"warm_up": 15, "batch": 8, "updates": 0.3, "exploring_trials": 2, "capacity": 90}
     settings = {"learner": quick, "rig.lanes": lanes}
     settings |= {"rig.world.most_steps": 12} if discrete else reach
-    whole = trialtree.run("gymnasium", trials=8 * lanes, settings=settings).run
+    whole = trialtree.run("gymnasium", trials=13 * lanes, settings=settings).run
     parts = trialtree.run("gymnasium", trials=lanes, settings=settings).run
-    for passes in (3, 6, 8):
+    for passes in (3, 6, 11, 13):
         trialtree.resume(parts, trials=passes * lanes)
     with RunFolder.read(whole) as one, RunFolder.read(parts) as other:
         np.testing.assert_equal(one.load_checkpoint(), other.load_checkpoint())
