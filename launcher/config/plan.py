@@ -1,5 +1,6 @@
 """What was asked for: which task, learner and tree, and which sources of settings."""
 
+import logging
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -26,6 +27,7 @@ from trialtree.trees.task import Task
 
 File = str | Path
 MAX_TRIALS = 10**9
+log = logging.getLogger("trialtree")
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,7 @@ def revised_plan(
 ) -> Plan:
     """A stored run's plan, with what its rig files say now, and then with `settings`."""
     plan = stored_plan(folder, given)
+    _warn_of_edited_tree(folder)
     [stored] = plan.layers
     revision = revise(folder.spec, folder.path, stored, plan.task.folder, rig, settings)
     keys = tuple(revision.keys)
@@ -131,6 +134,7 @@ def evaluation_plan(
     """
     if folder.spec.simulated or rig is not None:
         stored, source = stored_plan(folder, given), str(folder.path / SPEC)
+        _warn_of_edited_tree(folder)
         plan = follow_up_plan(stored.task, folder.spec, source, rig=rig, settings=settings)
         return replace(plan, reference=stored.reference, parent=folder.path)
     plan = revised_plan(folder, given, settings=settings)
@@ -180,6 +184,23 @@ def follow_up_plan(
         both = [*spec.rig_source.files, *files.files]
         files = with_overrides(spec.rig_source.model_copy(update={"files": both}), settings)
     return replace(plan, layers=layers, trials=trials, learning=learning, rig_source=files)
+
+
+def _warn_of_edited_tree(folder: RunFolder) -> None:
+    """A run keeps its tree, so say before anything moves that an edit has no effect on it."""
+    stored = folder.spec.tree
+    try:
+        now = read_tree(stored.file)
+    except InputError:  # It is gone, or the tree was built in Python.
+        return
+    if now.outline() != stored.outline() and not any(node.mistakes for node in now.walk()):
+        log.warning(
+            "%s: the tree in %s has changed, but the run keeps the one that it stored. "
+            "To use the new one, start a new run with --from %s",
+            folder.path,
+            stored.file,
+            folder.path,
+        )
 
 
 def _given_layers(config: File | None, settings: Mapping[str, Any] | None) -> list[Layer]:

@@ -177,5 +177,5 @@ def _identity(spec: RunSpec) -> dict[str, object]:
         **{".".join(key): value for key, value in leaves(spec.settings)},
         "the task": spec.task,
         "the learner": (spec.learner, spec.learning),
-        "the tree": [(node.path, node.tag, node.attributes) for node in spec.tree.walk()],
+        "the tree": spec.tree.outline(),
     }

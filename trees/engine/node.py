@@ -35,6 +35,10 @@ class Node(BaseModel, frozen=True):
         for child in self.children:
             yield from child.walk()
 
+    def outline(self) -> list[tuple[str, str, dict[str, str]]]:
+        """Return each node's path, tag and attributes. Trees with equal outlines act alike."""
+        return [(node.path, node.tag, node.attributes) for node in self.walk()]
+
 
 def key_of(value: str) -> str | None:
     """The blackboard key that an attribute names, or None if it is a literal."""

@@ -275,3 +275,14 @@ def test_a_library_is_found_whichever_build_provides_it(tmp_path, monkeypatch):
     assert provenance.module_version("forked") == "1.2 (a-fork)"
     assert provenance.module_version("bare").startswith("unversioned")
     assert provenance.module_version("absent") is None
+
+
+@pytest.mark.parametrize("again", [trialtree.resume, trialtree.evaluate])
+def test_an_edited_tree_is_not_ignored_silently(puck, caplog, again):
+    trialtree.run(puck, trials=2, out="run")
+    edit("puck/tree.xml", "<Update/>", "<!-- A comment changes nothing. -->\n<Update/>")
+    again("run", trials=3)
+    assert "has changed" not in caplog.text
+    edit("puck/tree.xml", "<Update/>", "<Update/><AlwaysFailure/>")
+    assert again("run", trials=4).statuses == {"completed": 4}
+    assert "tree.xml has changed, but the run keeps the one that it stored" in caplog.text
