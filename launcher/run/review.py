@@ -115,7 +115,8 @@ def _correct(
 ) -> Correction:
     numbers = list(dict.fromkeys(numbers)) if isinstance(numbers, Iterable) else [numbers]
     with RunFolder.write(Path(run)) as folder, stored_plan(folder, task).set_up() as setup:
-        store, learner, originals = folder.store, setup.learner, folder.store.originals()
+        store, learner = folder.store, setup.learner
+        before_voiding = {t.number: t for t in store.superseded() if t.status != TrialStatus.VOID}
         require_same_spaces(folder, learner)
         folder.load_checkpoint()  # A damaged one is refused before any row changes.
         corrected, notes = [], []
@@ -125,7 +126,7 @@ def _correct(
             record = store.record(number)
             trial = record.trial
             if trial.status is TrialStatus.VOID:
-                trial = originals.get(number, trial)
+                trial = before_voiding.get(number, trial)
             trial = correction(trial, setup.task)
             corrected.append(trial)
             if trial.status is TrialStatus.VOID and record.trial.status is not TrialStatus.VOID:

@@ -108,3 +108,11 @@ def test_a_wrong_number_corrects_nothing():
     with pytest.raises(InputError, match="there is no trial 3"):
         trialtree.void("run", [1, 3])
     assert {row["status"] for row in rows("run")} == {"completed"}
+
+
+def test_a_void_trial_that_counts_again_keeps_its_earlier_correction():
+    trialtree.run(LEVER, trials=1, out="run")
+    trialtree.relabel("run", 1, reward=5)
+    trialtree.void("run", 1)
+    [trial] = trialtree.relabel("run", 1, success=True).trials
+    assert (trial.status, trial.success, trial.reward) == ("completed", True, 5)
