@@ -102,10 +102,12 @@ def _find_throw(frames: Sequence[Frame], view: BallView, goal: Array) -> BallTra
                 arc = _after_release(arc)
             if len(arc) < MIN_DETECTIONS or (contact and _rebounds(arc, contact)):
                 continue
-            forward = arc.positions[-1, 0] - arc.positions[0, 0]
-            if forward > THROW_DISTANCE and arc.fall.is_gravity(MAX_GRAVITY_RATIO):
+            far = arc.positions[-1, 0] - arc.positions[0, 0] > THROW_DISTANCE
+            free = arc.fall.is_gravity(MAX_GRAVITY_RATIO)
+            if far and free:
                 return arc
-            if arc.fall.is_significant:
+            # One that is neither is a swing, and no sign that the clip's times are wrong.
+            if arc.fall.is_significant and (far or free):
                 arcs.append(arc)
         # A ball that is carried or swung down to the table does not bounce.
         carried = len(parts[-1]) >= MIN_DETECTIONS and not parts[-1].fall.is_significant

@@ -166,3 +166,9 @@ def test_a_clip_of_another_size_is_rescaled_and_one_of_another_shape_refused():
     assert measure_miss(resized((1280, 720)), VIEW, GOAL) == pytest.approx(MISS, abs=0.005)
     with pytest.raises(InputError, match="640×480 does not fit"):
         measure_miss(resized((640, 480)), VIEW, GOAL)
+
+
+def test_a_slow_swing_is_not_taken_for_a_retimed_clip():
+    frames = film(lambda t: (0.9 - 0.5 * t, 0.8 - 0.2 * t**2))
+    with pytest.raises(NotSeenError, match="flying ball was not seen"):
+        measure_miss(frames, VIEW, GOAL)
