@@ -39,7 +39,8 @@ class Target(Config):
 
     def cost(self, measured: Measured, context: Mapping[str, Value] = NO_VALUES) -> Measured:
         """What this measurement, or each of an array of them, takes from the reward."""
-        return self.weight * (measured - self.wanted(context)) ** 2
+        miss = measured - self.wanted(context)
+        return self.weight * (miss * miss)  # A float's ** 2 raises if a wild reading overflows.
 
 
 class _Linear(Config):

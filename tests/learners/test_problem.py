@@ -62,6 +62,10 @@ def test_starts_are_given_in_order_or_by_name_and_one_or_several():
         Problem(SPACE, start={"angle": 0, "sped": 1})
 
 
+def test_a_reading_too_large_to_square_gives_no_finite_reward():
+    assert Objective.of(x=Target(value=0)).reward({"x": 1e200}) == float("-inf")
+
+
 def test_the_reward_is_minus_the_sum_of_the_costs():
     aim = Objective.of(
         x=Target(value="goal", weight=2), time=Minimize(weight=0.5), height=Maximize(weight=3)

@@ -15,6 +15,8 @@ The first rounds are harsh, so outliers cannot vouch for each other. The last is
 """
 SHARPNESS = 6
 """How abruptly a trial loses its weight beyond the cutoff."""
+MAX_RATIO = 1e30
+"""A cap against overflow. It still leaves no weight to a sensor's error value, such as 3.4e38."""
 MIN_DEVIATION = 0.3
 """A floor on an output's standard deviation, as a fraction of what the model expects."""
 MIN_TRIALS = 4
@@ -88,17 +90,18 @@ def fit_robustly(
     hide by bending the fit. A trial counts again as soon as later ones bear it out.
     """
     fit = fit_locally(offsets, outputs, variances, worlds, drift)
-    if len(outputs) < MIN_TRIALS:
+    if len(outputs) < MIN_TRIALS or not offsets.size:
         return fit
     for cutoff in CUTOFFS:
         standardised = np.abs(fit.errors) / np.sqrt(variances + fit.error_variances)[:, None]
         # Noiseless readings would make an outlier of any trial, so the slopes set a floor.
         floors = MIN_DEVIATION * np.sqrt(np.mean(fit.slopes**2, axis=0)) + 1e-12
         deviations = np.maximum(MAD_TO_DEVIATION * np.median(standardised, axis=0), floors)
-        inflation = 1 + (np.max(standardised / deviations, axis=1) / cutoff) ** SHARPNESS
+        ratios = np.minimum(np.max(standardised / deviations, axis=1) / cutoff, MAX_RATIO)
+        inflation = 1 + ratios**SHARPNESS
         if cutoff == CUTOFFS[-1]:
             outliers = inflation > 2
             in_long_runs = binary_opening(outliers, np.ones(CHANGE_TRIALS, dtype=bool))
             inflation[in_long_runs] = 1
-        fit = fit_locally(offsets, outputs, variances * np.minimum(inflation, 1e18), worlds, drift)
+        fit = fit_locally(offsets, outputs, variances * inflation, worlds, drift)
     return fit

@@ -152,7 +152,7 @@ def test_the_model_keeps_its_aim_on_a_task_that_has_no_success():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("wild_trials", [{0}, {1}, {3, 4}, {15}, {6, 20, 21, 33}])
-@pytest.mark.parametrize("error", [8, -1e6])
+@pytest.mark.parametrize("error", [8, -1e6, 3.4e38])
 def test_the_model_shrugs_off_wild_readings(wild_trials, error):
     learner, numbers = make("local-model"), itertools.count()
 
@@ -161,6 +161,12 @@ def test_the_model_shrugs_off_wild_readings(wild_trials, error):
 
     train(learner, range(40), misread)
     assert miss(learner) < 0.2
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_model_holds_a_problem_whose_parameters_are_all_fixed():
+    pinned = Box(tuple("abcd"), np.zeros(4), np.zeros(4))
+    assert not train(make("local-model", replace(PROBLEM, space=pinned)), range(6)).any()
 
 
 def test_the_model_takes_a_lasting_change_for_no_outlier():
