@@ -14,6 +14,7 @@ from trialtree.core.errors import InputError, TreeError
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.command import timer
 from trialtree.learners.learner import Proposer
+from trialtree.skills.ledger import Stage
 from trialtree.skills.skill import MAX_RESTARTS
 
 
@@ -248,6 +249,12 @@ def test_a_true_tree_is_not_refused(task, body):
 
 def test_a_skill_may_take_the_proposal_from_the_trial_instead_of_a_port(task):
     assert trialtree.check(task, tree=write_tree(sequence(PROPOSE, LIFT, REWARD, UPDATE)))
+
+
+def test_a_skill_that_declares_its_stage_may_not_repeat_the_proposal(task, monkeypatch):
+    monkeypatch.setattr(Lift, "STAGE", Stage.EXECUTE)
+    with pytest.raises(InputError, match="one decision a second time"):
+        trialtree.check(task, tree=write_tree(sequence(PROPOSE, twice(LIFT), REWARD, UPDATE)))
 
 
 def test_a_failed_motion_may_be_retried_and_the_row_counts_the_attempts(task):
