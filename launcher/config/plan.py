@@ -189,9 +189,11 @@ def follow_up_plan(
 def _warn_of_edited_tree(folder: RunFolder) -> None:
     """A run keeps its tree, so say before anything moves that an edit has no effect on it."""
     stored = folder.spec.tree
+    if not Path(stored.file).is_file():  # A run may name anything, and opening a port can reset it.
+        return
     try:
         now = read_tree(stored.file)
-    except InputError:  # It is gone, or the tree was built in Python.
+    except InputError:  # It is half edited, or the tree was built in Python.
         return
     if now.outline() != stored.outline() and not any(node.mistakes for node in now.walk()):
         log.warning(
