@@ -12,7 +12,7 @@ from trialtree.learners.episodic.bayes_opt.learner import BayesOpt, BayesOptSett
 from trialtree.learners.objective import Objective, Target
 from trialtree.learners.problem import Problem
 
-SIMULATED_TRIALS = 60
+SIMULATED_TRIALS = 40
 
 
 def problem_of(task: OutsideTask, measured: bool) -> Problem:

@@ -18,6 +18,8 @@ MAX_OUTLIER_SHARE = 0.2
 MAX_OUTLIER_REFITS = 3
 SUSPECT_ERROR, GROSS_ERROR = 2.2, 5.0
 """Leave-one-out errors, in deviations."""
+SUSPECT_RATIO = 5.0
+"""Of the worst error to the median one. It is about 4 in a sound fit."""
 USELESS_PRIOR_PROBABILITY = 0.05
 
 
@@ -68,11 +70,12 @@ class Regression:
 
     def _suspects(self, process: GaussianProcess, kept: Flags) -> Flags:
         errors = self._errors(process, kept)
-        # The median error of a sound fit is 0.67. Inflated noise makes it less.
-        threshold = SUSPECT_ERROR * np.clip(np.median(errors[kept]) / 0.67, 0.6, 1)
+        typical = np.median(errors[kept])
+        if errors.max() < max(SUSPECT_ERROR, SUSPECT_RATIO * typical):
+            return np.zeros_like(kept)
         suspects = np.zeros_like(kept)
         suspects[np.argsort(-errors)[: max(self._max_outliers - np.sum(~kept), 0)]] = True
-        return suspects & (errors > threshold) & (errors.max() > SUSPECT_ERROR)
+        return suspects & (errors >= min(errors.max() * 0.6, SUSPECT_RATIO * typical))
 
     def _inliers(self, fitted: GaussianProcess) -> tuple[GaussianProcess, Flags]:
         """With these hyperparameters, drop the worst of all readings while its error is gross."""
