@@ -1,5 +1,8 @@
 """What a learner expects around its best guess, how sure it is, and which parameters matter."""
 
+from collections.abc import Sequence
+from itertools import product
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -31,15 +34,16 @@ def forecast_exhibits(learner: Forecaster) -> list[Exhibit]:
     figure = Figure(figsize=(9, 0.7 + 1.6 * len(quantities)), layout="constrained")
     size = len(quantities), min(len(shown), MAX_PARAMETERS)
     grid = figure.subplots(*size, sharex="col", sharey="row", squeeze=False)
+    slices = []
     for index, column in zip(shown, grid.T, strict=False):
         points = _line(space, guess, index, space.low[index], space.high[index])
-        forecasts = learner.forecast(points, context)
+        slices.append(forecasts := learner.forecast(points, context))
         for name, axes in zip(quantities, column, strict=True):
             _draw_slice(axes, space, index, points[:, index], forecasts[name], guess[index])
-            _draw_goals(axes, problem, name, context)
         column[-1].set_xlabel(space.names[index], parse_math=False)
     for name, row in zip(quantities, grid, strict=True):
         row[0].set_ylabel(name, parse_math=False)
+        _frame(row, [each[name] for each in slices], _goals(problem, name, context))
     where = " for the middle of the context" if len(context) else ""
     return [
         Exhibit.of(
@@ -80,7 +84,7 @@ def _draw_slice(
     if space.categorical[index]:
         axes.vlines(places, forecast.low, forecast.high, color=BAND, linewidth=8)
         axes.plot(places, forecast.expected, "o", color=LINE)
-        axes.tick_params("x", labelrotation=45)
+        axes.tick_params("x", labelrotation=90)
         axes.margins(x=0.2)
     else:
         axes.fill_between(places, forecast.low, forecast.high, color=BAND, linewidth=0)
@@ -90,14 +94,24 @@ def _draw_slice(
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _draw_goals(axes: Axes, problem: Problem, name: str, context: Array) -> None:
+def _goals(problem: Problem, name: str, context: Array) -> dict[float, str]:
+    """The colour of each value at which a measurement has a target or a limit."""
+    limit = problem.constraints.get(name)
+    goals = {b: LIMIT for b in (limit.min, limit.max) if b is not None} if limit else {}
     term = problem.objective.terms.get(name) if problem.objective else None
     if isinstance(term, Target):
-        axes.axhline(term.wanted(problem.context.label(context)), color=TARGET, linewidth=1)
-    if limit := problem.constraints.get(name):
-        for bound in (limit.min, limit.max):
-            if bound is not None:
-                axes.axhline(bound, color=LIMIT, linestyle="--", linewidth=1)
+        goals[term.wanted(problem.context.label(context))] = TARGET
+    return goals
+
+
+def _frame(row: Sequence[Axes], forecasts: list[Forecast], goals: dict[float, str]) -> None:
+    """Draw the goals, and cut off the widest bands, which would flatten all the rest."""
+    for axes, (value, colour) in product(row, goals.items()):
+        axes.axhline(value, color=colour, linestyle="--", linewidth=1)
+    shown = np.concatenate([*(each.expected for each in forecasts), [*goals]])
+    margin = max(np.ptp(shown) / 5, min(np.min(each.high - each.low) for each in forecasts))
+    if margin:
+        row[0].set_ylim(shown.min() - margin, shown.max() + margin)
 
 
 def _bars(space: Box, order: Array, shares: dict[str, Array]) -> Figure:

@@ -33,7 +33,7 @@ SMALL = {
 """Settings that make a learner quick, and take it past its warm-up in a few trials."""
 OWN_TASKS = {"ballistic": "ball-throw", "ballistic-miss": "ball-throw"}
 """For those that can take no toy, since they hold a model of one task."""
-LONG = {"ballistic", "ballistic-miss", "optuna", "rainbow"}
+LONG = {"bayes-opt", "ballistic", "ballistic-miss", "optuna", "rainbow"}
 TRIALS = {"bayes-opt": 4, "rainbow": 4, "dqn": 3, "kernel": 4, "success-net": 6} | dict.fromkeys(
     OWN_TASKS, 6
 )

@@ -27,6 +27,7 @@ does much of the exploring by itself."""
 GREED = 0.05
 """The weight of the expected cost in the acquisition."""
 MIN_JITTER, JITTER = 0.003, 0.05
+"""Noise on a trial keeps the slopes known. The second is added while the miss is still large."""
 Predictions = dict[str, tuple[Array, Array]]
 """The mean and variance of each measurement."""
 
@@ -56,7 +57,7 @@ class CompositeModel(Surrogate):
         given = self._problem.context.label(context)
         return lambda points: self._expected(self._predict(points, context), given)
 
-    def acquisition(self, context: Array, rng: np.random.Generator) -> Cost:
+    def acquisition(self, context: Array) -> Cost:
         """The cost if each measurement falls as well as it plausibly can.
 
         Wherever the targets are plausible that is 0, and the expected cost decides. So it explores

@@ -94,6 +94,13 @@ class History:
         return self[~self.lost]
 
     @property
+    def has_only_bits(self) -> bool:
+        """Whether the rewards, if there are any, say no more than success does."""
+        rewarded = self[np.isfinite(self.rewards)]
+        kinds = (np.unique(rewarded.rewards[rewarded.successes == bit]) for bit in (0, 1))
+        return bool(np.isfinite(rewarded.successes).all()) and all(len(k) <= 1 for k in kinds)
+
+    @property
     def lost_streak(self) -> int:
         """How many of today's latest trials were lost in a row."""
         return int(np.cumprod((self.lost & self.current)[::-1]).sum())

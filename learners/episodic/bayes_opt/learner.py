@@ -12,12 +12,17 @@ import numpy as np
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
+from trialtree.learners.episodic.bayes_opt.categories import (
+    in_a_neglected_category,
+    is_due_a_category,
+    is_untried,
+)
 from trialtree.learners.episodic.bayes_opt.composite import CompositeModel
 from trialtree.learners.episodic.bayes_opt.encoding import Encoding
 from trialtree.learners.episodic.bayes_opt.guard import Guard
 from trialtree.learners.episodic.bayes_opt.hidden_miss import HiddenMiss
 from trialtree.learners.episodic.bayes_opt.history import History, measurement_names
-from trialtree.learners.episodic.bayes_opt.restarts import best_branch, has_stalled
+from trialtree.learners.episodic.bayes_opt.restarts import Restarts, best_branch, fresh_start
 from trialtree.learners.episodic.bayes_opt.reward import RewardModel
 from trialtree.learners.episodic.bayes_opt.search import Search
 from trialtree.learners.episodic.bayes_opt.success import SuccessModel
@@ -29,12 +34,11 @@ from trialtree.learners.problem import Problem
 OPENING_TRIALS = 3
 OPENING_SPREAD, SAFE_OPENING_SPREAD = 0.1, 0.01
 SAFE_RADIUS = 0.1
+"""These three are shares of a parameter's range. The safe ones hold under constraints."""
 MAX_SAFE_WIDENING = 4
-CATEGORY_SHARE, CATEGORY_TRIALS = 0.4, 100
-"""The share of trials that is given to neglected categories. It halves after this many."""
+"""Under constraints, the search stops widening after this many lost trials."""
 MAX_BITS = 400
 """How many of the latest trials the posterior over a hidden miss is held to."""
-RESTART_CANDIDATES = 8
 
 
 class BayesOptSettings(Config):
@@ -54,9 +58,11 @@ class BayesOpt(Forecaster):
     ) -> None:
         super().__init__(problem, settings, rng)
         self._encoding = Encoding(problem)
+        # The particles are stored, so their inputs must not depend on the next run's start.
+        self._bit_encoding = Encoding(replace(problem, start=None, scale=None))
         self._history = History.empty(problem)
         self._hidden_miss = HiddenMiss.prior(len(self._encoding.relevance), rng)
-        self._branch = self._restarts = self._restarted_at = 0
+        self._restarts = Restarts()
         self._forget_models()
 
     def needs(self) -> tuple[str, ...]:
@@ -71,15 +77,15 @@ class BayesOpt(Forecaster):
     def update(self, trial: Trial) -> None:
         self._record(trial, lost=False)
         completed = self._history.completed
-        if self._has_only_bits(completed):
+        if self._learns_from_bits(completed):
             rows = np.arange(len(completed))[-MAX_BITS:]
-            sites = self._encoding.sites(completed, rows)
+            sites = self._bit_encoding.sites(completed, rows)
             successes = completed.successes[rows] == 1
             # A child of the generator is the same whether or not a proposal has drawn from it.
             [rng] = self.rng.spawn(1)
             self._hidden_miss = self._hidden_miss.updated(sites, successes, rng)
         elif self.settings.restarts and not self.problem.constraints:
-            self._restart_if_stalled()
+            self._restarts = self._restarts.after(self.problem, self._history)
 
     def update_lost(self, trial: Trial) -> None:
         self._record(trial, lost=True)
@@ -91,31 +97,31 @@ class BayesOpt(Forecaster):
         return limited | self._best_model().forecast(points, context)
 
     def state(self) -> State:
-        counts = np.array([self._branch, self._restarts, self._restarted_at])
+        counts = np.array(self._restarts)
         return self._history.state(self.problem) | vars(self._hidden_miss) | {"restarts": counts}
 
     def restore(self, state: State) -> None:
         self._history = History.restored(self.problem, state)
         self._hidden_miss = HiddenMiss(**{name: state[name] for name in vars(self._hidden_miss)})
-        self._branch, self._restarts, self._restarted_at = state["restarts"].tolist()
+        self._restarts = Restarts(*state["restarts"].tolist())
         self._forget_models()
 
     def transfer(self, state: State) -> None:
         self.restore(state)
         self._history = self._history.aged()
         self._hidden_miss = self._hidden_miss.transferred(self.rng)
-        self._branch = self._restarts = self._restarted_at = 0
+        self._restarts = Restarts()
 
     def _record(self, trial: Trial, lost: bool) -> None:
-        self._history = self._history.extended(self.problem, trial, self._branch, lost)
+        self._history = self._history.extended(self.problem, trial, self._restarts.branch, lost)
         self._forget_models()
 
     def _opening_trial(self, context: Array) -> Array | None:
         """A trial that needs no model: a start, or a probe near the first trial of a branch."""
         history, starts = self._history, self.problem.starts
-        branch = history[(history.branches == self._branch) & ~history.lost]
-        if self._branch and not len(branch):
-            return self._fresh_start()
+        branch = history[(history.branches == self._restarts.branch) & ~history.lost]
+        if self._restarts.branch and not len(branch):
+            return fresh_start(self.problem, history, self.rng)
         if len(history) < len(starts):
             return self.problem.near(starts[len(history)], self.rng)
         if not branch.current.any():
@@ -127,12 +133,6 @@ class BayesOpt(Forecaster):
             spread = SAFE_OPENING_SPREAD if self.problem.constraints else OPENING_SPREAD
             return self._perturbed(branch.points[0], spread * 0.5**history.lost_streak, context)
         return None
-
-    def _fresh_start(self) -> Array:
-        """Of a few random points, the furthest from all trials."""
-        points = np.array([self.problem.random_point(self.rng) for _ in range(RESTART_CANDIDATES)])
-        gaps = (points[:, None] - self._history.points) / self._encoding.spans
-        return np.asarray(points[np.linalg.norm(gaps, axis=2).min(axis=1).argmax()])
 
     def _perturbed(self, point: Array, spread: float, context: Array) -> Array:
         """The point with as much of some noise on its numbers as is allowed and no riskier."""
@@ -154,37 +154,22 @@ class BayesOpt(Forecaster):
 
     def _next_trial(self, context: Array) -> Array:
         """Minimise the acquisition around the anchor that the model expects most of."""
-        model, rng = self._model(self._branch), self.rng
+        model, rng = self._model(self._restarts.branch), self.rng
         greedy = self._search(model.expected_cost(context), context)
-        search = self._search(model.acquisition(context, rng), context)
-        share = CATEGORY_SHARE / (1 + (len(self._history) / CATEGORY_TRIALS) ** 2)
-        if self.problem.space.categorical.any() and len(self._history) > 5 and rng.random() < share:
-            anchor = greedy.ranked(self._in_a_neglected_category(model.anchors))[0]
-            point = replace(search, keeps_categories=True).minimise(
-                anchor, self._radius(model), rng
-            )
+        search = self._search(model.acquisition(context), context)
+        radius = self._radius(model)
+        if is_due_a_category(self.problem.space, self._history, rng):
+            anchors = in_a_neglected_category(self.problem.space, self._history, model.anchors, rng)
+            within = replace(search, keeps_categories=True)
+            point = within.minimise(greedy.ranked(anchors)[0], radius, rng)
             # Nothing can vouch for the first trial of a category, so it takes the least risk.
-            categories = self.problem.space.categorical
-            tried = (self._history.points[:, categories] == point[categories]).all(axis=1).any()
-            if not (tried and search.risk(point[None]).any()):
+            if is_untried(self.problem.space, self._history, point) or not search.risk(point[None]):
                 return point
         anchor = greedy.ranked(model.anchors)[0]
-        point = search.minimise(anchor, self._radius(model), rng)
+        point = search.minimise(anchor, radius, rng)
         if lost := self._history.lost_streak:  # Fall back towards a trial that was seen.
             point = self.problem.space.snap(anchor + (point - anchor) * 0.5**lost)
         return self._perturbed(point, model.jitter, context)
-
-    def _in_a_neglected_category(self, points: Array) -> Array:
-        """The points with one parameter set to an option, which is likelier the less it was tried.
-
-        An option may only pay once the numbers are tuned for it, which one trial cannot show.
-        """
-        space, points = self.problem.space, points.copy()
-        index = self.rng.choice(np.flatnonzero(space.categorical))
-        options = np.arange(space.high[index] + 1)
-        weights = 1 / (1 + np.sum(self._history.points[:, index, None] == options, axis=0)) ** 2
-        points[:, index] = self.rng.choice(options, p=weights / weights.sum())
-        return points
 
     def _search(self, cost: Cost, context: Array, explore: bool = True) -> Search:
         risk = partial(self._guard().risk, context=context, explore=explore)
@@ -193,24 +178,8 @@ class BayesOpt(Forecaster):
     def _radius(self, model: Surrogate) -> float:
         return min(model.radius, SAFE_RADIUS) if self.problem.constraints else model.radius
 
-    def _restart_if_stalled(self) -> None:
-        history = self._history[self._restarted_at :].completed
-        size = int(self.problem.space.free.sum() + self.problem.context.free.sum())
-        patience = (8 + size if self.problem.objective else 20 + 4 * size) * 1.3**self._restarts
-        if has_stalled(history[history.current], int(patience)):
-            best = best_branch(self._history.completed)
-            self._branch = int(self._history.branches.max()) + 1 if best == self._branch else best
-            self._restarts, self._restarted_at = self._restarts + 1, len(self._history)
-
-    def _has_only_bits(self, completed: History) -> bool:
-        """Whether the rewards, if there are any, say no more than success does."""
-        if self.problem.objective:
-            return False
-        outcomes = np.column_stack([completed.successes, completed.rewards])
-        rewarded = outcomes[np.isfinite(completed.rewards)]
-        return all(len(np.unique(rewarded[rewarded[:, 0] == b, 1])) <= 1 for b in (0, 1)) and bool(
-            np.isfinite(rewarded).all()
-        )
+    def _learns_from_bits(self, completed: History) -> bool:
+        return self.problem.objective is None and completed.has_only_bits
 
     def _best_model(self) -> Surrogate:
         completed = self._history.completed
@@ -221,11 +190,12 @@ class BayesOpt(Forecaster):
             completed = self._history.completed
             if self.problem.objective:
                 model: Surrogate = CompositeModel(self.problem, self._encoding, completed, branch)
-            elif self._has_only_bits(completed):
-                model = SuccessModel(self._encoding, completed, self._hidden_miss)
+            elif self._learns_from_bits(completed):
+                model = SuccessModel(self._bit_encoding, completed, self._hidden_miss)
             else:
                 rewarded = completed[np.isfinite(completed.rewards)]
-                model = RewardModel(self._encoding, rewarded, branch)
+                followed = branch if branch in rewarded.branches else best_branch(rewarded)
+                model = RewardModel(self._encoding, rewarded, followed)
             self._models[branch] = model
         return self._models[branch]
 

@@ -22,9 +22,8 @@ MEMORY = 100
 MIN_RADIUS, MAX_RADIUS = 0.01, 0.25
 CROWD = 1.5
 """The radius reaches this many trials for each parameter."""
-STRETCH = 1.0
 OPTIMISM = 1.0
-KNEE = 0.5
+"""In standard deviations: a trial takes this many above the mean, and the best guess below."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class RewardModel(Surrogate):
         rows = self._neighbours(distances)
         rewards = history.rewards[rows]
         shortfalls = rewards.max() - rewards
-        knee = np.quantile(shortfalls, KNEE) or shortfalls.max() or 1
+        knee = np.median(shortfalls) or shortfalls.max() or 1
         self._warp = Warp(rewards.max(), knee)
         sites = encoding.sites(history, rows)
         # Zoomed in, so that the priors suit a small neighbourhood as well as the whole space.
@@ -73,13 +72,13 @@ class RewardModel(Surrogate):
         self.anchors = history.points[np.intersect1d(rows, members)]
         size = np.sum(offsets.any(axis=0))
         crowd = np.sort(distances[judges])[int(CROWD * size) :]
-        radius = STRETCH * crowd[0] / np.sqrt(max(size, 1)) if len(crowd) else MAX_RADIUS
+        radius = crowd[0] / np.sqrt(max(size, 1)) if len(crowd) else MAX_RADIUS
         self.radius = float(np.clip(radius, MIN_RADIUS, MAX_RADIUS))
 
     def expected_cost(self, context: Array) -> Cost:
         return self._lower_bound(context, optimism=-OPTIMISM)
 
-    def acquisition(self, context: Array, rng: np.random.Generator) -> Cost:
+    def acquisition(self, context: Array) -> Cost:
         return self._lower_bound(context, OPTIMISM)
 
     def forecast(self, points: Array, context: Array) -> dict[str, Forecast]:

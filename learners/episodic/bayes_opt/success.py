@@ -11,7 +11,6 @@ from trialtree.learners.forecast import Forecast
 
 ANCHORS = 30
 RADIUS = 0.3
-VOTERS = 96
 
 
 class SuccessModel(Surrogate):
@@ -30,9 +29,9 @@ class SuccessModel(Surrogate):
     def expected_cost(self, context: Array) -> Cost:
         return lambda points: -np.log(self._chances(points, context).mean(axis=0))
 
-    def acquisition(self, context: Array, rng: np.random.Generator) -> Cost:
-        voters = rng.permutation(len(self._posterior.weights))[:VOTERS]
-        return lambda points: -np.log(self._chances(points, context)[voters].mean(axis=0))
+    def acquisition(self, context: Array) -> Cost:
+        """The likeliest success. A failure rules its place out, which is exploration enough."""
+        return self.expected_cost(context)
 
     def forecast(self, points: Array, context: Array) -> dict[str, Forecast]:
         chances = self._chances(points, context)

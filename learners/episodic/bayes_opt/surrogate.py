@@ -3,8 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-import numpy as np
-
 from trialtree.core.spaces import Array
 from trialtree.learners.forecast import Forecast
 
@@ -30,7 +28,7 @@ class Surrogate(ABC):
         """What the best guess minimises."""
 
     @abstractmethod
-    def acquisition(self, context: Array, rng: np.random.Generator) -> Cost:
+    def acquisition(self, context: Array) -> Cost:
         """What the next trial minimises."""
 
     @abstractmethod

@@ -282,6 +282,15 @@ def test_a_misleading_older_world_is_dropped():
     assert miss(new) < 0.05
 
 
+def test_what_it_learned_from_bits_does_not_depend_on_the_next_start():
+    old, new = make(ONE_BIT), make(replace(ONE_BIT, start=(1, 1)))
+    train(old, range(8), bit)
+    new.restore(old.state())
+    points, context = ONE_BIT.space.sample(np.random.default_rng(0), 5), np.array([2.0])
+    before, after = (each.forecast(points, context)["success"] for each in (old, new))
+    np.testing.assert_array_equal(before.expected, after.expected)
+
+
 def test_an_older_world_may_have_measured_other_things():
     old = make(replace(PUTT, objective=Objective.of(y=Target(value=0.5), x=Target(value=2))))
     train(old, range(10))
