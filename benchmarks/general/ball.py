@@ -26,5 +26,5 @@ class Ball(OutsideTask):
         world, throw = self._world, stretch(point, self.bounds).reshape(2, 3)
         noise = [[world.settings.angle_noise_deg], [world.settings.speed_noise_deg_s]]
         hand = world.hand(*np.radians(rng.normal(throw, noise)))
-        scored = world._physics.fly(hand, stretch(context, self.context_bounds)).scored
+        scored = world._physics.simulate(hand, stretch(context, self.context_bounds)).scored
         return Outcome(float(scored), scored)
