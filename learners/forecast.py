@@ -21,6 +21,7 @@ class Forecast:
 
     @classmethod
     def normal(cls, mean: Array, variance: Array) -> "Forecast":
+        """That of a Gaussian with this (m,) mean and variance."""
         reach = DEVIATIONS_95 * np.sqrt(variance)
         return cls(mean, mean - reach, mean + reach)
 

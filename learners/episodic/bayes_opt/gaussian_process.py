@@ -69,6 +69,7 @@ class GaussianProcess:
 
     @property
     def noise_variance(self) -> float:
+        """Of one reading, in the readings' unit squared."""
         return self.scale**2 * self.kernel.variances.noise
 
     @cached_property

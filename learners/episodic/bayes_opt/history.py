@@ -33,6 +33,7 @@ class History:
 
     @classmethod
     def empty(cls, problem: Problem) -> "History":
+        """A table with this problem's columns, and no trials."""
         widths = (len(problem.space), len(problem.context), len(measurement_names(problem)))
         points, contexts, measurements = (np.empty((0, width)) for width in widths)
         numbers, flags = np.empty(0), np.empty(0, bool)
@@ -91,6 +92,7 @@ class History:
 
     @property
     def completed(self) -> "History":
+        """The trials that were not lost."""
         return self[~self.lost]
 
     @property

@@ -42,6 +42,8 @@ MAX_BITS = 400
 
 
 class BayesOptSettings(Config):
+    """All else is learned from the trials, or follows from the problem."""
+
     restarts: bool = True
     """Whether a search that has stalled may start afresh elsewhere. Never under constraints."""
 

@@ -37,6 +37,7 @@ class Warp:
         return np.asarray(np.arcsinh((rewards - self.best) / self.knee))
 
     def inverse(self, warped: Array) -> Array:
+        """The rewards that warp to these numbers."""
         return self.best + self.knee * np.sinh(np.clip(warped, -50, 50))
 
 

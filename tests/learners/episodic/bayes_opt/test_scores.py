@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from benchmarks.general import gains
+import trialtree
+from tests.support import ROOT
 from trialtree.core.parameters import Categorical, Fixed, Integer, Real
 from trialtree.core.spaces import Box
 from trialtree.core.trial import Trial, TrialStatus
@@ -228,13 +229,11 @@ def test_it_takes_logarithms_integers_categories_and_fixed_values():
 
 
 @pytest.mark.slow
-def test_it_tunes_gains_within_a_limit_on_the_overshoot():
-    trials = gains.tune(make(gains.GAINS), 50, np.random.default_rng(0))
-    overshoots = sorted(trial.measurements["overshoot"] for trial in trials)
-    assert overshoots[-2] < gains.MAX_OVERSHOOT
-    assert overshoots[-1] < 1.25 * gains.MAX_OVERSHOOT
-    assert sum(trial.success for trial in trials) >= 10
-    assert {trial.parameters["mode"] for trial in trials} == set(gains.MODES)
+def test_the_example_tunes_its_gains_within_the_limit_on_the_overshoot():
+    rows = list(trialtree.rows(trialtree.run(ROOT / "examples" / "8-gains").run))
+    assert max(row["overshoot"] for row in rows) < 0.2
+    assert sum(row["success"] for row in rows) >= 10
+    assert {row["mode"] for row in rows} == {"none", "clamp", "back-calculation"}
 
 
 @pytest.mark.parametrize("limit", [Limit(max=1.2), Limit(min=0.2, max=1.2)])
