@@ -34,8 +34,10 @@ def predicted_success(learner: Predictor, records: Sequence[Record]) -> bytes:
         )
 
     # The narrower the band of success along a parameter, the more that parameter matters.
-    x_axis, y_axis = sorted(np.argsort([chances({i: r}).mean() for i, r in enumerate(ranges)])[:2])
-    surface = chances({x_axis: ranges[x_axis], y_axis: ranges[y_axis][:, None]})
+    x_axis, y_axis = sorted(
+        np.argsort([success_probabilities({i: r}).mean() for i, r in enumerate(ranges)])[:2]
+    )
+    surface = success_probabilities({x_axis: ranges[x_axis], y_axis: ranges[y_axis][:, None]})
     figure = Figure(figsize=(5.4, 4.2), layout="constrained")
     axes = figure.add_subplot(xlabel=_label(space, x_axis), ylabel=_label(space, y_axis))
     bands = axes.contourf(

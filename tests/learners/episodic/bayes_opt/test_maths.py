@@ -123,7 +123,7 @@ def test_the_sampler_of_the_hidden_miss_agrees_with_importance_sampling_from_the
         means, deviations = hidden_miss.LOG_AMPLITUDES, hidden_miss.LOG_AMPLITUDE_DEVIATIONS
         return rng.normal(size=(count, 2, 2)), rng.normal(means, deviations, (count, 2))
 
-    def success_probabilities(weights, log_amplitudes, at):
+    def chances(weights, log_amplitudes, at):
         misses = np.einsum("pk,pkf,mf->pmk", np.exp(log_amplitudes), weights, at)
         window = 1 / (1 + np.linalg.norm(misses, axis=2) ** 6)
         return hidden_miss.MIN_CHANCE + hidden_miss.MAX_CHANCE * window

@@ -98,7 +98,7 @@ def measuring(function):
         (PUTT, putt, 10, 0.04),
         (MOVING, putt, 16, 0.04),
         (REWARD_ONLY, putt, 35, 0.06),
-        (ONE_BIT, bit, 70, 0.07),
+        pytest.param(ONE_BIT, bit, 70, 0.07, marks=pytest.mark.slow),
     ],
     ids=["measurements", "a moving target", "a reward", "one bit"],
 )
@@ -169,6 +169,7 @@ def test_it_settles_at_the_edge_when_better_trials_would_be_lost():
     assert sum(lost[10:]) <= 6
 
 
+@pytest.mark.slow
 def test_trials_that_are_lost_anywhere_do_not_drive_it_off():
     def world(number, values, rng):
         lost = Trial(number, TrialStatus.UNOBSERVED, parameters=values)
