@@ -50,12 +50,13 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The quick tests, at the lowest versions that pyproject.toml allows.
+# The quick tests, at the lowest versions that pyproject.toml allows. Old libraries use what
+# their newest dependencies deprecate, so those warnings are no errors here.
 test-lowest: install
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra cluster --extra tensorboard --resolution lowest-direct --only-binary :all: > .venv/lowest.txt
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra cluster --extra optuna --extra tensorboard --resolution lowest-direct --only-binary :all: > .venv/lowest.txt
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --constraint .venv/lowest.txt --editable ".[dev]"
-	$(MAKE) --no-print-directory test BIN=.venv/lowest/bin
+	PYTEST_ADDOPTS=-Wignore::DeprecationWarning $(MAKE) --no-print-directory test BIN=.venv/lowest/bin
 
 # The pages that are written from the code.
 docs: install
