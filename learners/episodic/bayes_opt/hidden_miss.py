@@ -19,7 +19,7 @@ from trialtree.learners.episodic.bayes_opt.kernel import Sites
 PARTICLES = 96
 FOURIER_FEATURES = 32
 LENGTHSCALE = 1.0
-CONSTANT, SLOPE, BEND = 0.5, 1.0, 0.5
+CONSTANT, SLOPE, BEND = 0.5, 1.0, 0.3
 """Prior deviations of the terms of a miss, in units of its amplitude."""
 DRIFT, DIFFERENCE = 0.005, 0.1
 """The same for the change over 100 trials, and for the change from an older world."""
@@ -30,7 +30,7 @@ MIN_CHANCE = 1e-4
 """Of a success, so that a false reading rules nothing out."""
 SUCCESS_VARIANCE = 0.4
 """Of the misses of successful trials."""
-MOVES, LEAPFROG_STEPS = 2, 6
+MOVES, LEAPFROG_STEPS = 4, 6
 
 
 @dataclass(frozen=True, eq=False)

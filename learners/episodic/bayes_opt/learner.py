@@ -33,8 +33,9 @@ from trialtree.learners.problem import Problem
 
 OPENING_TRIALS = 3
 OPENING_SPREAD, SAFE_OPENING_SPREAD = 0.1, 0.01
+BLIND_SPREAD = 0.35
 SAFE_RADIUS = 0.1
-"""These three are shares of a parameter's range. The safe ones hold under constraints."""
+"""These four are shares of a parameter's range. The safe ones hold under constraints."""
 MAX_SAFE_WIDENING = 4
 """Under constraints, the search stops widening after this many lost trials."""
 MAX_BITS = 400
@@ -119,7 +120,7 @@ class BayesOpt(Forecaster):
         self._forget_models()
 
     def _opening_trial(self, context: Array) -> Array | None:
-        """A trial that needs no model: a start, or a probe near the first trial of a branch."""
+        """A trial that needs no model: a start, a probe near one, or a search for a first success."""
         history, starts = self._history, self.problem.starts
         branch = history[(history.branches == self._restarts.branch) & ~history.lost]
         if self._restarts.branch and not len(branch):
@@ -134,6 +135,11 @@ class BayesOpt(Forecaster):
         if len(branch) < OPENING_TRIALS:
             spread = SAFE_OPENING_SPREAD if self.problem.constraints else OPENING_SPREAD
             return self._perturbed(branch.points[0], spread * 0.5**history.lost_streak, context)
+        blind = self._learns_from_bits(branch) and not np.nansum(branch.successes)
+        if blind and not self.problem.constraints:
+            # Failures alone would send the model to the corners, which are seldom any good.
+            near = self._perturbed(self.problem.origin, BLIND_SPREAD * self.rng.random(), context)
+            return self.problem.random_point(self.rng) if len(history) % 3 == 0 else near
         return None
 
     def _perturbed(self, point: Array, spread: float, context: Array) -> Array:

@@ -10,7 +10,7 @@ from trialtree.learners.episodic.bayes_opt.surrogate import Cost, Surrogate
 from trialtree.learners.forecast import Forecast
 
 ANCHORS = 30
-RADIUS = 0.3
+RADIUS = 0.15
 
 
 class SuccessModel(Surrogate):
