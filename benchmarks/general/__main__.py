@@ -41,7 +41,7 @@ ENTRIES = {
         partial(ours.bayes_opt, prior="simulator"), (*FIXED, *MOVING), 150
     ),
     "bayes-opt-useless": Entry(partial(ours.bayes_opt, prior="useless"), (*FIXED, *MOVING), 150),
-    "bayes-opt-reward": Entry(partial(ours.bayes_opt, measured=False), REWARDED, 500),
+    "bayes-opt-reward": Entry(partial(ours.bayes_opt, measured=False), REWARDED, 700),
     "bayes-opt-bit": Entry(partial(ours.bayes_opt, measured=False), ("ball",), 400),
     "dfo-ls": Entry(peers.dfo_ls, FIXED, 150),
     "dfo-ls-noisy": Entry(partial(peers.dfo_ls, noisy=True), FIXED, 150),

@@ -103,6 +103,12 @@ class History:
         return bool(np.isfinite(rewarded.successes).all()) and all(len(k) <= 1 for k in kinds)
 
     @property
+    def was_misled(self) -> bool:
+        """Whether today's one trial so far did worse than the older world's first ones."""
+        older, today = self.rewards[~self.current][:3], self.rewards[self.current]
+        return len(today) == 1 and len(older) > 0 and bool(today[0] < np.median(older))
+
+    @property
     def lost_streak(self) -> int:
         """How many of today's latest trials were lost in a row."""
         return int(np.cumprod((self.lost & self.current)[::-1]).sum())

@@ -132,6 +132,8 @@ class BayesOpt(Forecaster):
                 lost = min(history.lost_streak, MAX_SAFE_WIDENING)
                 return self.problem.widen(self.problem.origin, lost, self.rng)
             return self.problem.widen(self._best_guess(context), history.lost_streak, self.rng)
+        if branch.was_misled and not (history.lost_streak or self.problem.constraints):
+            return self.problem.near(self.problem.origin, self.rng)
         if len(branch) < OPENING_TRIALS:
             spread = SAFE_OPENING_SPREAD if self.problem.constraints else OPENING_SPREAD
             return self._perturbed(branch.points[0], spread * 0.5**history.lost_streak, context)

@@ -278,7 +278,8 @@ def test_a_misleading_older_world_is_dropped():
     old, new = make(PUTT), make(PUTT)
     train(old, range(25), mirrored)
     new.transfer(old.state())
-    train(new, range(100, 112))
+    second = train(new, range(100, 112))[1]
+    np.testing.assert_array_equal(SPACE.point(second.parameters), PUTT.origin)
     assert miss(new) < 0.05
 
 
