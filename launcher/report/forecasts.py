@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from numpy.typing import NDArray
 
 from trialtree.core.spaces import Array, Box
 from trialtree.launcher.report.ticks import mark_values
@@ -114,7 +115,7 @@ def _frame(row: Sequence[Axes], forecasts: list[Forecast], goals: dict[float, st
         row[0].set_ylim(shown.min() - margin, shown.max() + margin)
 
 
-def _bars(space: Box, order: Array, shares: dict[str, Array]) -> Figure:
+def _bars(space: Box, order: NDArray[np.intp], shares: dict[str, Array]) -> Figure:
     figure = Figure(figsize=(9, 0.9 + 0.25 * len(order)), layout="constrained")
     row = figure.subplots(1, len(shares), sharex=True, sharey=True, squeeze=False)[0]
     for axes, (name, share) in zip(row, shares.items(), strict=True):

@@ -45,7 +45,7 @@ class Encoding:
         values[:, : points.shape[1]], values[:, points.shape[1] :] = points, contexts
         numbers = ((values - self._origins) / self._spans)[:, self._sources]
         one_hot = CATEGORY_GAP * (values[:, self._sources] == self._options)
-        return np.where(self._options < 0, numbers, one_hot)
+        return np.asarray(np.where(self._options < 0, numbers, one_hot))
 
     def sites(self, history: History, rows: Rows, remoteness: Array | None = None) -> Sites:
         """Where and when some of the history's trials were made."""

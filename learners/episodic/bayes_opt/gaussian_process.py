@@ -47,7 +47,7 @@ class GaussianProcess:
         def loss(standard: Array) -> tuple[float, Array]:
             process = cls(sites, readings, scale, means + deviations * standard)
             gradient = standard - deviations * process.evidence_gradient()
-            return standard @ standard / 2 - process.log_evidence, gradient
+            return float(standard @ standard) / 2 - process.log_evidence, gradient
 
         found = minimize(
             loss,

@@ -57,6 +57,11 @@ class Guard:
             risk += (mean - np.sqrt(variance) - tolerated).clip(0)
         return risk
 
+    def expects_safety(self, point: Array, context: Array) -> bool:
+        """Whether each limit holds with some room at the mean, however unsure that is."""
+        inputs = self._encoding(point[None], context)
+        return all(safe_set.expects_room(inputs) for safe_set in self._safe_sets.values())
+
     def forecast(self, points: Array, context: Array) -> dict[str, Forecast]:
         """Of each limited measurement."""
         inputs = self._encoding(points, context)

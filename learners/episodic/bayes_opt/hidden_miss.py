@@ -158,7 +158,9 @@ class Sampler:
             MIN_CHANCE + MAX_CHANCE * window - ~self._won
         )
         pulls = (slopes[:, None] * misses).reshape(-1, len(self._won)) @ self._features
-        return weights + np.exp(log_amplitudes)[..., None] * pulls.reshape(weights.shape)
+        return np.asarray(
+            weights + np.exp(log_amplitudes)[..., None] * pulls.reshape(weights.shape)
+        )
 
 
 def _misses(weights: Array, log_amplitudes: Array, features: Array) -> Array:

@@ -129,13 +129,13 @@ class Kernel:
         dots, distances, decay = self._pairs
         scaled = weights * self._worlds
         by_variances = Variances(
-            linear=np.vdot(scaled, dots),
-            quadratic=np.vdot(scaled, dots**2),
-            matern=np.vdot(scaled, _matern(distances, decay)),
-            noise=np.trace(weights),
-            remote_noise=weights.diagonal() @ sites.remoteness,
-            drift=np.vdot(weights, sites.shared_drift),
-            difference=sites.differing @ (weights * self._signal) @ sites.differing,
+            linear=float(np.vdot(scaled, dots)),
+            quadratic=float(np.vdot(scaled, dots**2)),
+            matern=float(np.vdot(scaled, _matern(distances, decay))),
+            noise=float(np.trace(weights)),
+            remote_noise=float(weights.diagonal() @ sites.remoteness),
+            drift=float(np.vdot(weights, sites.shared_drift)),
+            difference=float(sites.differing @ (weights * self._signal) @ sites.differing),
         )
         by_dots = scaled * (v.linear + 2 * v.quadratic * dots)
         by_gaps = scaled * (5 / 3 * v.matern) * (1 + distances) * decay

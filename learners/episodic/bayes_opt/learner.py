@@ -13,9 +13,10 @@ from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
 from trialtree.learners.episodic.bayes_opt.categories import (
-    in_a_neglected_category,
-    is_due_a_category,
+    is_due_an_option,
     is_untried,
+    optional,
+    with_a_neglected_option,
 )
 from trialtree.learners.episodic.bayes_opt.composite import CompositeModel
 from trialtree.learners.episodic.bayes_opt.encoding import Encoding
@@ -55,6 +56,7 @@ class BayesOpt(Forecaster):
     Settings = BayesOptSettings
     TAKES = Takes.ANYTHING
     settings: BayesOptSettings
+    _fitted_guard: Guard | None
 
     def __init__(
         self, problem: Problem, settings: BayesOptSettings, rng: np.random.Generator
@@ -168,14 +170,18 @@ class BayesOpt(Forecaster):
         greedy = self._search(model.expected_cost(context), context)
         search = self._search(model.acquisition(context), context)
         radius = self._radius(model)
-        if is_due_a_category(self.problem.space, self._history, rng):
-            anchors = in_a_neglected_category(self.problem.space, self._history, model.anchors, rng)
-            within = replace(search, keeps_categories=True)
-            point = within.minimise(greedy.ranked(anchors)[0], radius, rng)
-            # Nothing can vouch for the first trial of a category, so it takes the least risk.
-            if is_untried(self.problem.space, self._history, point) or not search.risk(point[None]):
+        anchors = greedy.ranked(model.anchors)
+        if is_due_an_option(self.problem, self._history, rng):
+            moved = with_a_neglected_option(self.problem, self._history, anchors, rng)
+            within = replace(search, held=optional(self.problem))
+            point = within.minimise(greedy.ranked(moved)[0], radius, rng)
+            # Nothing can vouch for an option's first trial, so it need only be expected to be safe.
+            untried = is_untried(self.problem, self._history, point)
+            if not search.risk(point[None]) or (
+                untried and self._guard().expects_safety(point, context)
+            ):
                 return point
-        anchor = greedy.ranked(model.anchors)[0]
+        anchor = anchors[0]
         point = search.minimise(anchor, radius, rng)
         if lost := self._history.lost_streak:  # Fall back towards a trial that was seen.
             point = self.problem.space.snap(anchor + (point - anchor) * 0.5**lost)
@@ -216,4 +222,4 @@ class BayesOpt(Forecaster):
 
     def _forget_models(self) -> None:
         self._models: dict[int, Surrogate] = {}
-        self._fitted_guard: Guard | None = None
+        self._fitted_guard = None

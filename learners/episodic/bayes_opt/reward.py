@@ -71,7 +71,7 @@ class RewardModel(Surrogate):
         relevance = np.ones_like(encoding.relevance)
         self._process = Regression(sites, self._warp(rewards), relevance).fit()
         self.anchors = history.points[np.intersect1d(rows, members)]
-        size = np.sum(offsets.any(axis=0))
+        size = int(offsets.any(axis=0).sum())
         crowd = np.sort(distances[judges])[int(CROWD * size) :]
         radius = crowd[0] / np.sqrt(max(size, 1)) if len(crowd) else MAX_RADIUS
         self.radius = float(np.clip(radius, MIN_RADIUS, MAX_RADIUS))

@@ -49,6 +49,11 @@ class SafeSet:
         bound = np.maximum(excess(mean - reach), excess(mean + reach)) / process.scale
         return np.asarray(np.maximum(bound, self._lipschitz_bound(inputs)).clip(0))
 
+    def expects_room(self, inputs: Array) -> bool:
+        """Whether the mean at (1, d) inputs leaves half of the usual margin to the limit."""
+        [mean], _ = self.process.predict(inputs)
+        return bool(self._limit.excess(mean) < -self.process.scale / 2)
+
     def _lipschitz_bound(self, inputs: Array) -> Array:
         numeric, categorical = self._encoding.numeric, self._encoding.categorical
         tried = self.process.sites.inputs

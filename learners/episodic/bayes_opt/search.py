@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from trialtree.core.spaces import Array
 from trialtree.learners.episodic.bayes_opt.surrogate import Cost
@@ -27,14 +27,14 @@ class Search:
         spans: (parameters,), the change in each parameter that counts as 1.
         cost: What is minimised.
         risk: 0 where a point is safe. Less risk always comes before less cost.
-        keeps_categories: Whether the centre's categories are to stay as they are.
+        held: (parameters,), those that are to stay as they are at the centre.
     """
 
     problem: Problem
     spans: Array
     cost: Cost
     risk: Cost
-    keeps_categories: bool = False
+    held: Flags | bool = False
 
     def ranked(self, points: Array) -> Array:
         """The points, best first."""
@@ -43,14 +43,14 @@ class Search:
     def minimise(self, centre: Array, radius: float, rng: np.random.Generator) -> Array:
         """The best allowed point that it finds within `radius` spans of the centre."""
         space = self.problem.space
-        reach = np.maximum(radius * self.spans, space.integer)
+        reach = np.where(self.held, 0, np.maximum(radius * self.spans, space.integer))
         low, high = space.snap(centre - reach), space.snap(centre + reach)
         centre = space.snap(centre)
         candidates = self.ranked(self._candidates(centre, low, high, rng))
         start = self._first_allowed(candidates, rng)
         costs = self.cost(candidates)
         scale = float(np.median(costs) - costs.min()) or 1.0
-        end = self._descend(start, space.free & ~space.categorical, low, high, scale)
+        end = self._descend(start, (low < high) & ~space.categorical, low, high, scale)
         if space.integer.any():
             reals = space.free & ~space.categorical & ~space.integer
             end = self._descend(space.snap(end), reals, low, high, scale)
@@ -65,7 +65,7 @@ class Search:
         space, shape = self.problem.space, (CANDIDATES, len(centre))
         shares = rng.random((CANDIDATES, 1)) ** 2
         points = (centre + shares * rng.normal(size=shape) * (high - low) / 2).clip(low, high)
-        switched = rng.random(shape) < (0 if self.keeps_categories else SWITCH_PROBABILITY)
+        switched = rng.random(shape) < np.where(self.held, 0, SWITCH_PROBABILITY)
         categories = np.where(switched, space.sample(rng, CANDIDATES), centre)
         return np.vstack([centre, space.snap(np.where(space.categorical, categories, points))])
 
@@ -87,7 +87,7 @@ class Search:
             np.zeros(len(spans)),
             method="L-BFGS-B",
             jac=True,
-            bounds=(np.array([low - start, high - start])[:, moving] / spans).T,
+            bounds=Bounds((low - start)[moving] / spans, (high - start)[moving] / spans),
             options={"maxiter": DESCENT_STEPS, "maxfun": 2 * DESCENT_STEPS, "ftol": 1e-5},
         )
         end = start.copy()

@@ -246,6 +246,22 @@ def test_it_goes_up_to_a_limit_that_is_in_its_way_and_no_further(limit):
     assert roll(**guess(learner))["x"] > 1.1
 
 
+@pytest.mark.slow
+def test_under_a_limit_it_walks_along_an_integer_with_long_steps():
+    def pour(tilt, shakes):
+        return {"poured": shakes - (tilt - 0.4) ** 2, "force": 1 + 0.3 * tilt + 0.1 * shakes}
+
+    problem = Problem(
+        Box.between(tilt=(0, 1), shakes=Integer(0, 4)),
+        start=(0.3, 0),
+        measurements=("poured", "force"),
+        objective=Objective.of(poured=Maximize()),
+        constraints={"force": Limit(max=3)},
+    )
+    train(learner := make(problem), range(35), measuring(pour))
+    assert guess(learner)["shakes"] == 4
+
+
 def test_the_starts_come_first():
     starts = [(1.5, 0.1, 0), (3, 0, 0.5), (2, 0, 0), (4, 0.2, 1)]
     trials = train(make(replace(PUTT, start=starts)), range(4))
