@@ -46,14 +46,8 @@ ENTRIES = {
     "dfo-ls": Entry(peers.dfo_ls, FIXED, 150),
     "dfo-ls-noisy": Entry(partial(peers.dfo_ls, noisy=True), FIXED, 150),
     "cma-es": Entry(peers.cma_es, REWARDED, 700),
-    "cma-es-narrow": Entry(partial(peers.cma_es, sigma=0.1), FIXED, 700),
-    "cma-es-policy": Entry(partial(peers.cma_es, sigma=0.1), MOVING, 700, seeds=3),
-    "optuna-tpe": Entry(partial(peers.optuna_study, multivariate=True), REWARDED, 300, seeds=5),
-    "optuna-gp": Entry(partial(peers.optuna_study, sampler="GPSampler"), REWARDED, 100, seeds=3),
+    "optuna-tpe": Entry(peers.optuna_tpe, REWARDED, 300, seeds=5),
     "botorch": Entry(peers.botorch_composite, (*FIXED, *MOVING), 60, seeds=3),
-    "botorch-misses": Entry(
-        partial(peers.botorch_composite, knows_targets=False), MOVING, 60, seeds=3
-    ),
 }
 
 

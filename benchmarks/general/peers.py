@@ -10,44 +10,35 @@ from benchmarks.general.course import Course
 from trialtree.core.spaces import Array
 
 
-def cma_es(course: Course, sigma: float = 0.2) -> None:
-    """Guesses its mean. With a context it searches for a linear policy."""
+def cma_es(course: Course) -> None:
+    """Guesses its mean. It cannot take a context."""
     import cma
 
-    def policy(weights: Array, contexts: Array) -> Array:
-        features = np.column_stack([np.ones(len(contexts)), contexts - 0.5])
-        return 0.5 + features @ np.reshape(weights, (-1, course.size))
-
-    options = {"seed": course.seed + 1, "verbose": -9}
-    if not len(course.context):
-        options["bounds"] = [-0.5, 0.5]
-    start = np.zeros(course.size * (1 + len(course.context)))
-    search = cma.CMAEvolutionStrategy(start, sigma, options)
+    options = {"seed": course.seed + 1, "verbose": -9, "bounds": [-0.5, 0.5]}
+    search = cma.CMAEvolutionStrategy(np.zeros(course.size), 0.2, options)
     while True:
         population, costs = search.ask(), []
-        for weights in population:
-            costs.append(-course.trial(policy(weights, course.context[None])[0]).reward)
+        for offset in population:
+            costs.append(-course.trial(0.5 + offset).reward)
             if len(costs) == len(population):
                 search.tell(population, costs)
-            course.offer(lambda contexts: policy(search.result.xfavorite, contexts))
+            course.offer(lambda _: [0.5 + search.result.xfavorite])
 
 
-def optuna_study(course: Course, sampler: str = "TPESampler", **options: bool) -> None:
+def optuna_tpe(course: Course) -> None:
     """Guesses its best trial. It cannot take a context."""
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-    chooser = getattr(optuna.samplers, sampler)(seed=course.seed, **options)
-    study = optuna.create_study(direction="maximize", sampler=chooser)
+    sampler = optuna.samplers.TPESampler(seed=course.seed, multivariate=True)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
     names = [f"x{index}" for index in range(course.size)]
     study.enqueue_trial(dict.fromkeys(names, 0.5))
     while True:
         trial = study.ask()
         outcome = course.trial(np.array([trial.suggest_float(name, 0, 1) for name in names]))
-        # A Gaussian process models the logarithm of a squared miss far better than the square.
-        squared = sampler == "GPSampler" and outcome.measurements.size
-        study.tell(trial, -np.log(1 - outcome.reward) if squared else outcome.reward)
+        study.tell(trial, outcome.reward)
         course.offer(lambda _: [np.array([study.best_params[name] for name in names])])
 
 
@@ -69,11 +60,10 @@ def dfo_ls(course: Course, noisy: bool = False) -> None:
         start = dfols.solve(misses, start, bounds=bounds, objfun_has_noise=noisy).x
 
 
-def botorch_composite(course: Course, knows_targets: bool = True) -> None:
+def botorch_composite(course: Course) -> None:
     """A Gaussian process for each measurement, and log expected improvement of the known reward.
 
-    With `knows_targets` it is told, as ours is, that the context is the target and changes
-    nothing else. Without, it models the misses over parameters and context.
+    It is told, as ours is, that the context is the target.
     """
     import torch
     from botorch import acquisition, fit, models, optim, sampling
@@ -82,17 +72,15 @@ def botorch_composite(course: Course, knows_targets: bool = True) -> None:
     warnings.simplefilter("ignore")
     torch.manual_seed(course.seed)
     task, size = course.task, course.size
-    seen = 0 if knows_targets else len(course.context)
     opening = [np.full(size, 0.5), *qmc.Sobol(size, seed=course.seed).random(8)[:5]]
     inputs, outputs = [], []
 
     def wanted(contexts: Array) -> torch.Tensor:
         targets = np.array([task.targets(context) / task.tolerances for context in contexts])
-        return torch.tensor(targets * knows_targets)
+        return torch.tensor(targets)
 
     def expected_cost(points: torch.Tensor, contexts: Array) -> torch.Tensor:
-        given = torch.tensor(contexts[:, :seen]).expand(*points.shape[:-1], seen)
-        posterior = model.posterior(torch.cat([points, given], -1).unsqueeze(-2))
+        posterior = model.posterior(points.unsqueeze(-2))
         misses = posterior.mean[..., 0, :] - wanted(contexts)
         return (misses**2 + posterior.variance[..., 0, :]).sum(-1)
 
@@ -102,7 +90,7 @@ def botorch_composite(course: Course, knows_targets: bool = True) -> None:
             total = expected_cost(points, contexts).sum()
             return total.item(), torch.autograd.grad(total, points)[0].numpy().ravel()
 
-        tried = torch.tensor(np.array(inputs)[:, :size])
+        tried = torch.tensor(np.array(inputs))
         with torch.no_grad():
             costs = expected_cost(tried[:, None].expand(-1, len(contexts), -1), contexts)
         start = tried[costs.argmin(0)].numpy().ravel()
@@ -113,26 +101,23 @@ def botorch_composite(course: Course, knows_targets: bool = True) -> None:
         target = wanted(context[None])[0]
         reward = acquisition.GenericMCObjective(lambda y, X=None: -((y - target) ** 2).sum(-1))  # noqa: N803
         best = reward(torch.tensor(np.array(outputs))).max()
-        if seen:
-            best = -expected_cost(torch.tensor(guess(context[None])), context[None]).detach()
         sampler = sampling.SobolQMCNormalSampler(torch.Size([64]))
         point, _ = optim.optimize_acqf(
             acquisition.qLogExpectedImprovement(model, best, sampler, reward),
-            torch.tensor([[0.0], [1.0]]).double().expand(2, size + seen),
+            torch.tensor([[0.0], [1.0]]).double().expand(2, size),
             q=1,
             num_restarts=4,
             raw_samples=256,
             options={"maxiter": 50},
-            fixed_features={size + index: context[index] for index in range(seen)} or None,
             retry_on_optimization_warning=False,
         )
-        return point[0, :size].numpy()
+        return point[0].numpy()
 
     while True:
         context = course.context
         point = opening.pop(0) if opening else propose(context)
         misses = task.misses(course.trial(point).measurements, context)
-        inputs.append(np.hstack([point, context[:seen]]))
+        inputs.append(point)
         outputs.append(misses + wanted(context[None])[0].numpy())
         if not opening:
             model = models.SingleTaskGP(*(torch.tensor(np.array(a)) for a in (inputs, outputs)))

@@ -64,7 +64,7 @@ class Sites:
     @cached_property
     def differing(self) -> Array:
         """(n,), 1 for a reading that includes the difference from an older world."""
-        return self.current * float(not self.current.all())
+        return np.asarray(self.current & ~self.current.all(), dtype=float)
 
     @cached_property
     def shared_drift(self) -> Array:

@@ -33,7 +33,7 @@ from trialtree.learners.learner import State, Takes
 from trialtree.learners.problem import Problem
 
 OPENING_TRIALS = 3
-OPENING_SPREAD, SAFE_OPENING_SPREAD = 0.1, 0.01
+OPENING_SPREAD, SAFE_OPENING_SPREAD = 0.1, 0.005
 BLIND_SPREAD = 0.35
 SAFE_RADIUS = 0.1
 """These four are shares of a parameter's range. The safe ones hold under constraints."""
@@ -122,7 +122,7 @@ class BayesOpt(Forecaster):
         self._forget_models()
 
     def _opening_trial(self, context: Array) -> Array | None:
-        """A trial that needs no model: a start, a probe near one, or a search for a first success."""
+        """A trial that needs no model: a start, a probe near one, or a try at a first success."""
         history, starts = self._history, self.problem.starts
         branch = history[(history.branches == self._restarts.branch) & ~history.lost]
         if self._restarts.branch and not len(branch):
@@ -173,13 +173,14 @@ class BayesOpt(Forecaster):
         anchors = greedy.ranked(model.anchors)
         if is_due_an_option(self.problem, self._history, rng):
             moved = with_a_neglected_option(self.problem, self._history, anchors, rng)
-            within = replace(search, held=optional(self.problem))
-            point = within.minimise(greedy.ranked(moved)[0], radius, rng)
-            # Nothing can vouch for an option's first trial, so it need only be expected to be safe.
-            untried = is_untried(self.problem, self._history, point)
-            if not search.risk(point[None]) or (
-                untried and self._guard().expects_safety(point, context)
-            ):
+            point = greedy.ranked(moved)[0]
+            if is_untried(self.problem, self._history, point):
+                # Nothing can vouch for an option's first trial, so nothing else changes in it.
+                safe = self._guard().expects_safety(point, context)
+            else:
+                point = replace(search, held=optional(self.problem)).minimise(point, radius, rng)
+                safe = not search.risk(point[None])
+            if safe and self.problem.allows(point):
                 return point
         anchor = anchors[0]
         point = search.minimise(anchor, radius, rng)

@@ -20,7 +20,7 @@ CATEGORY_RELEVANCE = 0.15
 """No small step leads to another category. It is taken to be close, or none would ever be safe."""
 MAX_EXCESS = 3.0
 """A broken limit is always believed, but only up to this many of the widest margins."""
-FREE_STEP, STEP = 0.02, 0.035
+FREE_STEP, STEP = 0.01, 0.025
 """As shares of the range: the step that the Gaussian process alone may vouch for, and the further
 distance over which the usual margin to the limit may be used up."""
 
