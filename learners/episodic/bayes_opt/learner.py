@@ -181,7 +181,7 @@ class BayesOpt(Forecaster):
                 point = replace(search, held=optional(self.problem)).minimise(point, radius, rng)
                 safe = not search.risk(point[None])
             if safe and self.problem.allows(point):
-                return point
+                return np.asarray(point)
         anchor = anchors[0]
         point = search.minimise(anchor, radius, rng)
         if lost := self._history.lost_streak:  # Fall back towards a trial that was seen.
