@@ -83,7 +83,7 @@ RACES = {
             "n_steps": 256, "gae_lambda": 0.94, "n_epochs": 4,
         }),
     }),
-    "reacher": Race("Reacher-v5", -5, 300, {
+    "reacher": Race("Reacher-v5", -5, 500, {
         # The zoo has no SAC for Reacher. Its entry for other MuJoCo tasks is the library's defaults
         # after 200 episodes of random actions. Those are left out here, in the peer's favour.
         "sb3-sac": Peer("SAC", 1_000_000, {}),
