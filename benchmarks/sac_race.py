@@ -47,6 +47,8 @@ class Race:
     target: float
     max_episodes: int
     peers: Mapping[str, Peer]
+    max_sac_episodes: int | None = None
+    """An earlier end for `sac`, where its episodes are slow and it has lost the race by then."""
     max_return: float = 0.0
     """No episode earns more, so a test can stop once the target is out of reach."""
 
@@ -60,7 +62,7 @@ RACES = {
     "pendulum": Race("Pendulum-v1", -220, 40, {
         "sb3-sac": Peer("SAC", 20_000, {"learning_rate": 1e-3}),
     }),
-    "cartpole": Race("CartPole-v1", 475, 600, max_return=500, peers={
+    "cartpole": Race("CartPole-v1", 475, 600, max_sac_episodes=70, max_return=500, peers={
         "sb3-dqn": Peer("DQN", 50_000, {
             "learning_rate": 2.3e-3, "batch_size": 64, "buffer_size": 100_000,
             "learning_starts": 1000, "target_update_interval": 10, "train_freq": 256,
@@ -72,7 +74,7 @@ RACES = {
             "learning_rate": linear(1e-3), "clip_range": linear(0.2),
         }),
     }),
-    "acrobot": Race("Acrobot-v1", -100, 200, {
+    "acrobot": Race("Acrobot-v1", -100, 200, max_sac_episodes=30, peers={
         "sb3-dqn": Peer("DQN", 100_000, {
             "learning_rate": 6.3e-4, "batch_size": 128, "buffer_size": 50_000,
             "learning_starts": 0, "target_update_interval": 250, "train_freq": 4,
@@ -145,7 +147,8 @@ def run_sac(race: Race, seed: int, settings: Mapping[str, Any] | None = None) ->
     plan = new_plan("gymnasium", "sac", settings={"rig.world.id": race.id, **(settings or {})})
     with replace(plan, seed=seed).set_up() as setup:
         learner, device = setup.learner, setup.built.rig.devices["environment"]
-        judge, lanes = Judge(race), np.arange(1)
+        judge = Judge(replace(race, max_episodes=race.max_sac_episodes or race.max_episodes))
+        lanes = np.arange(1)
 
         def policy(observation: Any) -> Any:
             flat = gymnasium.spaces.flatten(judge.environment.observation_space, observation)
