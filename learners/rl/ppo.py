@@ -106,7 +106,7 @@ class Ppo(Controller):
         unclipped = (ratios - 1) * np.sign(advantages) < self.settings.clip
         # With respect to the log-probabilities. A clipped ratio has no gradient.
         log_gradient = (np.where(unclipped, ratios * advantages, 0) / np.float32(-count))[:, None]
-        self.actor.backward(log_gradient * z_scores * np.exp(-self.log_std))
+        self.actor.backward(np.asarray(log_gradient * z_scores * np.exp(-self.log_std)))
         self.log_std_gradient = (log_gradient * (z_scores * z_scores - 1)).sum(axis=0)
         value_errors = self.critic(observations) - returns[:, None]
         self.critic.backward(value_errors * np.float32(2 / count))

@@ -66,6 +66,7 @@ class Sac(Actor):
         )
         self.validation = PolicyValidation(self.policy, settings)
         self._time_limit = 0
+        self._min_reward = math.inf
         self._episode_rewards: defaultdict[int, list[float]] = defaultdict(list)
 
         self._actor_parameters = [*self.policy.parameters(), self.log_temperature]
@@ -91,6 +92,17 @@ class Sac(Actor):
             return self.settings.discount
         suited = 1 - HORIZONS_IN_A_TRIAL / (self._time_limit or math.inf)
         return min(max(suited, MIN_DISCOUNT), MAX_DISCOUNT)
+
+    @property
+    def survival_value(self) -> float:
+        """With discrete actions, the return of earning the smallest reward for ever, if positive.
+
+        The critics learn values relative to it, a form of reward centring (Naik et al. 2024).
+        Otherwise the climb of all values towards it hides the small gaps between the actions.
+        """
+        if not (self._discrete and 0 < self._min_reward < math.inf and self.discount < 1):
+            return 0.0
+        return self._min_reward / (1 - self.discount)
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
@@ -124,7 +136,9 @@ class Sac(Actor):
         batch = self.replay.sample(settings.critic_steps * settings.batch, self.discount, self.rng)
         states = self.policy.observations.standardise(batch.observations)
         columns = states, torch.from_numpy(batch.actions), self.targets(batch)
-        for minibatch in zip(*(column.split(settings.batch) for column in columns), strict=True):
+        for minibatch in zip(
+            *(torch.split(column, settings.batch) for column in columns), strict=True
+        ):
             self._descend(self.critic_loss(*minibatch), self._critic_parameters)
         self._descend(self.actor_loss(states[: settings.batch]), self._actor_parameters)
         with torch.no_grad():
@@ -137,9 +151,11 @@ class Sac(Actor):
         """The soft Bellman backup: r + discount × E[Q_target(s', a') − alpha log π(a'|s')]."""
         next_states = self.policy.observations.standardise(batch.next_observations)
         values, entropies = self.policy.expectations(self.target_critics, next_states, self.rng)
-        soft_values = values + self.log_temperature.exp() * entropies
-        rewards = batch.rewards[:, 0] / (self.rewards.root_mean_square() or 1.0)
-        return torch.from_numpy(rewards) + torch.from_numpy(batch.discounts[:, 0]) * soft_values
+        scale = self.rewards.root_mean_square() or 1.0
+        baseline = self.survival_value / scale
+        soft_values = values + self.log_temperature.exp() * entropies + baseline
+        rewards = torch.from_numpy(batch.rewards[:, 0] / scale)
+        return rewards + torch.from_numpy(batch.discounts[:, 0]) * soft_values - baseline
 
     def critic_loss(self, states: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
         """J_Q, the mean squared Bellman residual."""
@@ -148,9 +164,8 @@ class Sac(Actor):
 
     def actor_loss(self, states: Tensor) -> Tensor:
         """J_π + J_alpha. The first moves only the policy, and the second only the temperature."""
-        values, entropies = self.policy.expectations(self.critics, states, self.rng)
-        entropy = entropies.mean()
-        policy_loss = -(values.mean() + self.log_temperature.detach().exp() * entropy)
+        temperature = self.log_temperature.detach().exp()
+        policy_loss, entropy = self.policy.loss(self.critics, states, temperature, self.rng)
         temperature_loss = self.log_temperature * (entropy.detach() - self.policy.target_entropy)
         return policy_loss + temperature_loss
 
@@ -160,6 +175,7 @@ class Sac(Actor):
             **prefixed("replay", self.replay.state()),
             **prefixed("validation", self.validation.state()),
             "time_limit": np.array(self._time_limit),
+            "max_cost": np.array(-self._min_reward),  # A checkpoint may hold -inf, but not +inf.
         }
 
     def restore(self, state: State) -> None:
@@ -167,6 +183,7 @@ class Sac(Actor):
         self.replay.restore(unprefixed("replay", state))
         self.validation.restore(unprefixed("validation", state))
         self._time_limit = int(state["time_limit"])
+        self._min_reward = -float(state["max_cost"])
 
     def transfer(self, state: State) -> None:
         """Start from the policy that was kept. Its scores mean nothing in another world."""
@@ -183,6 +200,7 @@ class Sac(Actor):
     def _remember(self, new: Transitions) -> None:
         self.policy.observations.add(new.observations)
         self.rewards.add(new.rewards[:, None])
+        self._min_reward = min(self._min_reward, float(new.rewards.min()))
         actions = self._from_space(new.actions)
         for row, lane in enumerate(new.lanes.tolist()):
             before, after = new.observations[row], new.next_observations[row]
@@ -195,9 +213,10 @@ class Sac(Actor):
 
     def _to_space(self, actions: Tensor) -> Array:
         """From the networks' actions, one-hot or from −1 to 1, to the problem's."""
-        space, rows = self.problem.space, actions.numpy().astype(float)
+        space = self.problem.space
+        rows: Array = actions.numpy().astype(float)
         if isinstance(space, Choice):
-            return rows.argmax(axis=1, keepdims=True).astype(float)
+            return np.asarray(rows.argmax(axis=1, keepdims=True), float)
         return rows if self._discrete else space.denormalise(rows).clip(space.low, space.high)
 
     def _from_space(self, actions: Array) -> Array:
@@ -205,4 +224,4 @@ class Sac(Actor):
         if not self._discrete:
             return space.normalise(actions)
         chosen = actions[:, 0].astype(int) if isinstance(space, Choice) else actions.argmax(axis=1)
-        return (chosen[:, None] == np.arange(self._actions)).astype(float)
+        return np.asarray(chosen[:, None] == np.arange(self._actions), float)

@@ -104,6 +104,12 @@ class StochasticPolicy(nn.Module, ABC):
     ) -> tuple[Tensor, Tensor]:
         """Estimates of Q(s, a) and of the entropy, −log π(a|s), with a from π. Each is (batch,)."""
 
+    @abstractmethod
+    def loss(
+        self, critics: Ensemble, states: Tensor, temperature: Tensor, rng: np.random.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """The loss that draws π towards exp(Q / temperature), and the entropy to be regulated."""
+
 
 class SquashedGaussianPolicy(StochasticPolicy):
     """Continuous actions from −1 to 1, as the tanh of a Gaussian (Haarnoja et al. 2018)."""
@@ -140,6 +146,13 @@ class SquashedGaussianPolicy(StochasticPolicy):
         actions, log_probabilities = self.sample_with_log_probability(states, rng)
         return self.q_values(critics, states, actions).mean(dim=0), -log_probabilities
 
+    def loss(
+        self, critics: Ensemble, states: Tensor, temperature: Tensor, rng: np.random.Generator
+    ) -> tuple[Tensor, Tensor]:
+        values, entropies = self.expectations(critics, states, rng)
+        entropy = entropies.mean()
+        return -(values.mean() + temperature * entropy), entropy
+
     def _gaussian(self, states: Tensor) -> tuple[Tensor, Tensor]:
         mean, log_std = self.network.forward(states).squeeze(0).chunk(2, dim=-1)
         return mean, log_std.clamp(MIN_LOG_STD, MAX_LOG_STD)
@@ -172,6 +185,19 @@ class CategoricalPolicy(StochasticPolicy):
             values = critics.forward(states).mean(dim=0)
         entropies = -(probabilities * log_probabilities).sum(dim=-1)
         return (probabilities * values).sum(dim=-1), entropies
+
+    def loss(
+        self, critics: Ensemble, states: Tensor, temperature: Tensor, rng: np.random.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """The cross-entropy to the critics' Boltzmann distribution, and that one's entropy.
+
+        It has the same minimum as SAC's reverse KL divergence. But that one's gradient vanishes
+        where the softmax saturates, so a policy that is sure and wrong could never recover.
+        """
+        with torch.no_grad():
+            boltzmann = (critics.forward(states).mean(dim=0) / temperature).softmax(dim=-1)
+        entropy = torch.special.entr(boltzmann).sum(dim=-1).mean()
+        return functional.cross_entropy(self._logits(states), boltzmann), entropy
 
     def _logits(self, states: Tensor) -> Tensor:
         return self.network.forward(states).squeeze(0)

@@ -108,6 +108,29 @@ def test_targets_are_the_soft_bellman_backup():
     assert targets.numpy() == pytest.approx([0.5 + 0.9 * values[0], 3], abs=1e-5)
 
 
+@torch.no_grad()
+def test_values_are_relative_to_surviving_for_ever_where_every_step_pays():
+    learner = sac(DOORS, discount=0.9, initial_temperature=1e-9)
+    play(learner, lambda *_: np.array([2.0]))
+    for parameter in learner.target_critics.parameters():
+        parameter.zero_()
+    rewards, discounts = np.float32([[2], [2]]), np.float32([[0.9], [0]])
+    targets = learner.targets(Batch(None, None, rewards, np.zeros((2, 1)), discounts))
+    # In units of the reward: going on loses nothing, and ending loses 0.9 + 0.81 + ...
+    assert targets.numpy() == pytest.approx([0, -9], abs=1e-5)
+    play(learner, lambda *_: np.array([0.0]))
+    assert learner.survival_value == 0
+
+
+def test_a_saturated_categorical_policy_still_has_a_gradient_towards_the_better_action():
+    learner = sac(DOORS)
+    (_, logits), (_, values) = learner.policy.network.layers[-1], learner.critics.layers[-1]
+    with torch.no_grad():
+        logits[..., 0], values[..., 1] = 50, 5
+    learner.actor_loss(torch.zeros(1, 1)).backward()
+    assert logits.grad.ravel() == pytest.approx([1, -1, 0], abs=1e-3)
+
+
 @pytest.mark.slow
 def test_the_policy_becomes_the_boltzmann_distribution_of_its_values_at_the_target_entropy():
     learner = sac(DOORS, validation_trials=0, warm_up=0, critic_steps=1, batch=32)
