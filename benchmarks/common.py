@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+import numpy as np
+
 import trialtree
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -32,3 +34,13 @@ def main(*parts: Callable[[], None]) -> None:
         with TemporaryDirectory() as folder, chdir(folder):
             named[name]()
         print(f"  (took {perf_counter() - began:.0f} s)", flush=True)
+
+
+def register_fetch() -> None:
+    """Register Gymnasium-Robotics' environments, and make them work under MuJoCo 4."""
+    from gymnasium_robotics.utils import mujoco_utils
+
+    # Its own accessors fail an assertion about joint types under MuJoCo 4.
+    mujoco_utils.get_joint_qpos = lambda _, data, name: data.joint(name).qpos.copy()
+    mujoco_utils.get_joint_qvel = lambda _, data, name: data.joint(name).qvel.copy()
+    mujoco_utils.set_joint_qpos = lambda _, data, name, to: np.copyto(data.joint(name).qpos, to)

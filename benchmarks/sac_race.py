@@ -19,7 +19,7 @@ import gymnasium
 import numpy as np
 import torch
 
-from benchmarks.common import ROOT
+from benchmarks.common import ROOT, register_fetch
 from trialtree.core.seeding import stream
 from trialtree.launcher.config.plan import new_plan
 from trialtree.learners.learner import Transitions
@@ -193,15 +193,6 @@ def run_peer(race: Race, peer: Peer, seed: int) -> dict[str, Any]:
 
     model.learn(peer.steps, callback=after_step)
     return judge.result()
-
-
-def register_fetch() -> None:
-    from gymnasium_robotics.utils import mujoco_utils
-
-    # Its own accessors fail an assertion about joint types under MuJoCo 4.
-    mujoco_utils.get_joint_qpos = lambda _, data, name: data.joint(name).qpos.copy()
-    mujoco_utils.get_joint_qvel = lambda _, data, name: data.joint(name).qvel.copy()
-    mujoco_utils.set_joint_qpos = lambda _, data, name, to: np.copyto(data.joint(name).qpos, to)
 
 
 def result_of(task: str, learner: str, seed: int, folder: Path) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import gymnasium
 import mujoco
 import numpy as np
 
-from benchmarks.common import ROOT
+from benchmarks.common import ROOT, register_fetch
 from trialtree.core.spaces import Array
 
 DOWNLOADS = ROOT / "results" / "downloads"
@@ -227,13 +227,9 @@ class Slide(OutsideTask):
 
     def __init__(self, errors: np.random.Generator | None = None) -> None:
         from gymnasium_robotics.envs.fetch.slide import MujocoFetchSlideEnv
-        from gymnasium_robotics.utils import mujoco_utils
 
         super().__init__(errors)
-        # Its own accessors fail an assertion about joint types under MuJoCo 4.
-        mujoco_utils.get_joint_qpos = lambda _, data, name: data.joint(name).qpos.copy()
-        mujoco_utils.get_joint_qvel = lambda _, data, name: data.joint(name).qvel.copy()
-        mujoco_utils.set_joint_qpos = lambda _, data, name, to: np.copyto(data.joint(name).qpos, to)
+        register_fetch()
         self.env = MujocoFetchSlideEnv()
         self.env.model.geom_friction[:] *= self._error()
         self.env.model.body("object0").mass[:] *= self._error()
