@@ -1,0 +1,66 @@
+"""Finding a named object in a picture, and working out its pose on the bench."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from trialtree.core.errors import InputError
+from trialtree.core.frame import Image
+from trialtree.core.geometry import Pose
+from trialtree.perception.bench import ObjectCalibration
+from trialtree.perception.camera import PinholeCamera
+from trialtree.perception.colour import Colour, to_hsv
+
+
+class Finder(Protocol):
+    """Finds objects in pictures, by name."""
+
+    def find(self, image: Image, name: str) -> Image | None:
+        """Return a mask that is non-zero on the object in a BGR image, or None if it is absent."""
+
+
+class ColourFinder:
+    """Takes the largest patch of an object's colour to be the object."""
+
+    def __init__(self, colours: Mapping[str, Colour]) -> None:
+        self._colours = colours
+
+    def find(self, image: Image, name: str) -> Image | None:
+        """Return the patch as a mask, with its holes filled, or None if no pixel has the colour."""
+        coloured = self._colours[name].mask(to_hsv(image))
+        contours, _ = cv2.findContours(coloured, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        if not contours:
+            return None
+        mask = np.zeros_like(coloured)
+        cv2.drawContours(mask, [max(contours, key=cv2.contourArea)], -1, 255, cv2.FILLED)
+        return mask
+
+
+def finder_for(name: str, described: ObjectCalibration) -> Finder:
+    """Return the finder that an object's calibration asks for."""
+    if described.colour:
+        return ColourFinder({name: described.colour})
+    raise InputError(f"{described.taught}: taught objects cannot be loaded")
+
+
+def pose_of(mask: Image, camera: PinholeCamera, height: float) -> Pose:
+    """Return the pose of what a mask shows, taking it to lie in a horizontal plane.
+
+    Args:
+        mask: Non-zero on the object.
+        camera: The camera that took the picture.
+        height: The plane's height, in metres.
+
+    Returns:
+        Its centroid, and as yaw its longest axis, within ±π/2. A round object's yaw is arbitrary.
+    """
+    pixels = cv2.findNonZero(mask).reshape(-1, 2).astype(float)
+    points = camera.back_project(pixels, height)
+    # A pixel covers an area of the plane that grows with the cube of its depth.
+    depths = points @ camera.extrinsics[2, :2] + camera.extrinsics[2, 2:] @ (height, 1)
+    areas = np.abs(depths) ** 3
+    x, y = np.average(points, axis=0, weights=areas)
+    (xx, xy), (_, yy) = np.cov(points.T, aweights=areas, bias=True)
+    return Pose(float(x), float(y), height, float(np.arctan2(2 * xy, xx - yy) / 2))
