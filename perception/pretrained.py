@@ -86,6 +86,6 @@ def shared_model(checkpoint: Checkpoint, architecture: str) -> Any:
 
 
 def normalise(images: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """Turn BGR images, (..., rows, columns, 3), into both models' input, (..., 3, rows, columns)."""
+    """Turn BGR images, (..., rows, columns, 3), into a model input, (..., 3, rows, columns)."""
     rgb = (images[..., ::-1].astype(np.float32) / 255 - IMAGENET_MEAN) / IMAGENET_STD
     return np.ascontiguousarray(np.moveaxis(rgb, -1, -3))
