@@ -30,6 +30,8 @@ SKILLS = Registry[type[Skill]](
         for module, names in {
             "learning": ["DrawContext", "Propose", "Score", "Reward", "Update"],
             "flow": ["AlwaysSuccess", "AlwaysFailure", "Sleep", "Confirm", "GiveUp"],
+            "gripper": ["OpenGripper", "CloseGripper", "Grip", "EmptyGripper"],
+            "measuring": ["Measure", "InRegion"],
             "environment": ["ReadEnvironment", "StepEnvironment"],
             "stepping": ["Act", "Observe", "TrialsHaveEnded"],
             "tasks.throwing": ["PlanSwing", "MoveJoints", "Grasp", "Swing", "Release"],
@@ -47,7 +49,6 @@ SKILLS = Registry[type[Skill]](
             "tasks.tidy_up.looking": ["Look", "LookAtGoal", "FindRoute"],
             "tasks.tidy_up.manipulating": [
                 *("CheckReach", "Approach", "Follow", "MoveToLookPose"),
-                *("OpenGripper", "CloseGripper", "Grip", "EmptyGripper"),
             ],
             "tasks.tidy_up.tidying": [
                 *("Eliminate", "Judge", "LearnFromMotion"),

@@ -1,5 +1,6 @@
 """Finding a named object in a picture, and working out its pose on the bench."""
 
+import math
 from collections.abc import Mapping
 from typing import Protocol
 
@@ -10,8 +11,12 @@ from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
 from trialtree.core.geometry import Pose
 from trialtree.perception.bench import ObjectCalibration
+from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.camera import PinholeCamera
 from trialtree.perception.colour import Colour, to_hsv
+
+MIN_SKEWNESS = 0.05
+"""An outline that is less skewed than this along its length has two ends that are alike."""
 
 
 class Finder(Protocol):
@@ -45,6 +50,20 @@ def finder_for(name: str, described: ObjectCalibration) -> Finder:
     raise InputError(f"{described.taught}: taught objects cannot be loaded")
 
 
+def locate(mask: Image | None, camera: PinholeCamera, described: ObjectCalibration) -> Pose:
+    """Return the pose of the object that a finder's mask shows, as `pose_of` does.
+
+    Raises:
+        NotSeenError: If it is absent, or the picture's edge cuts it off, which would shift its
+            centre. The message can follow the object's name.
+    """
+    if mask is None or cv2.countNonZero(mask) < described.min_area_px:
+        raise NotSeenError("was not seen")
+    if mask[[0, -1]].any() or mask[:, [0, -1]].any():
+        raise NotSeenError("is partly outside the picture")
+    return pose_of(mask, camera, described.height)
+
+
 def pose_of(mask: Image, camera: PinholeCamera, height: float) -> Pose:
     """Return the pose of what a mask shows, taking it to lie in a horizontal plane.
 
@@ -54,13 +73,19 @@ def pose_of(mask: Image, camera: PinholeCamera, height: float) -> Pose:
         height: The plane's height, in metres.
 
     Returns:
-        Its centroid, and as yaw its longest axis, within ±π/2. A round object's yaw is arbitrary.
+        Its centroid, and as yaw its longest axis. That points to the bulkier end, such as a
+        hammer's head, or is within ±π/2 if the ends are alike. A round object's yaw is arbitrary.
     """
     pixels = cv2.findNonZero(mask).reshape(-1, 2).astype(float)
     points = camera.back_project(pixels, height)
     # A pixel covers an area of the plane that grows with the cube of its depth.
     depths = points @ camera.extrinsics[2, :2] + camera.extrinsics[2, 2:] @ (height, 1)
     areas = np.abs(depths) ** 3
-    x, y = np.average(points, axis=0, weights=areas)
+    centre = np.average(points, axis=0, weights=areas)
     (xx, xy), (_, yy) = np.cov(points.T, aweights=areas, bias=True)
-    return Pose(float(x), float(y), height, float(np.arctan2(2 * xy, xx - yy) / 2))
+    yaw = math.atan2(2 * xy, xx - yy) / 2
+    along = (points - centre) @ (math.cos(yaw), math.sin(yaw))
+    variance, third_moment = (np.average(along**power, weights=areas) for power in (2, 3))
+    if third_moment > MIN_SKEWNESS * variance**1.5:  # The axis points along the thin end.
+        yaw = math.remainder(yaw + math.pi, math.tau)
+    return Pose(float(centre[0]), float(centre[1]), height, yaw)

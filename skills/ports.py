@@ -1,0 +1,80 @@
+"""Ports that hold points and angles. In a tree, lengths are in metres and angles in degrees."""
+
+import math
+from typing import Any
+
+import numpy as np
+from py_trees.ports import NoDataAvailable, PortInformation
+
+from trialtree.core.errors import TreeError
+from trialtree.core.geometry import Pose
+from trialtree.core.spaces import Array
+from trialtree.skills.skill import Skill, port
+
+Numbers = list[float]
+"""The type of a port that takes several numbers, such as `at="0.1;{y};0.02"`."""
+POSE_OUTPUTS = {
+    "at": port(Numbers, "its x;y;z"),
+    "x": port(float, "metres"),
+    "y": port(float, "metres"),
+    "z": port(float, "metres"),
+    "yaw": port(float, "degrees from x, about the vertical"),
+}
+
+
+def optional(kind: Any, description: str) -> PortInformation:
+    """Declare an input that a tree may leave out, and that has no default."""
+    return PortInformation(kind, required=False, description=description)
+
+
+class GeometricSkill(Skill):
+    """The base of skills whose ports hold points and angles. A subclass writes `run`."""
+
+    def given(self, name: str) -> bool:
+        """Whether an `optional` input has a value."""
+        try:
+            self.get_input(name)
+        except NoDataAvailable:
+            return False
+        return True
+
+    def one_of(self, *names: str) -> str:
+        """The one of these `optional` inputs that has a value. Raises TreeError otherwise."""
+        given = [name for name in names if self.given(name)]
+        if len(given) != 1:
+            raise TreeError(f"it needs exactly one of {' and '.join(names)}")
+        return given[0]
+
+    def numbers(self, name: str) -> Array:
+        """An input's numbers, shape (count,). Raises TreeError unless all are finite."""
+        numbers = np.array(self.get_input(name), dtype=float, ndmin=1)
+        if not np.isfinite(numbers).all():
+            raise TreeError(f"{name}: {self.get_input(name)} is not finite")
+        return numbers
+
+    def number(self, name: str) -> float:
+        """An input's finite number."""
+        return float(self.numbers(name)[0])
+
+    def angle(self, name: str) -> float:
+        """An input in degrees, as radians."""
+        return math.radians(self.number(name))
+
+    def point(self, name: str, z: float = 0.0) -> Array:
+        """An input of x;y;z, shape (3,). If it has only x;y, then `z` is added."""
+        numbers = self.numbers(name)
+        if len(numbers) not in (2, 3):
+            raise TreeError(f"{name}: needs x;y or x;y;z, not {len(numbers)} numbers")
+        return np.append(numbers, z)[:3]
+
+    def frame(self, origin: str, yaw: str) -> Pose:
+        """The upright frame that two inputs give: a point, and an angle about the vertical."""
+        x, y, z = self.point(origin).tolist()
+        return Pose(x, y, z, self.angle(yaw))
+
+    def set_pose(self, pose: Pose) -> None:
+        """Write the ports of `POSE_OUTPUTS`."""
+        self.set_output("at", pose.point.tolist())
+        for name, value in zip("xyz", pose.point, strict=True):
+            self.set_output(name, value)
+        self.set_output("yaw", math.degrees(pose.yaw))
