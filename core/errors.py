@@ -18,6 +18,14 @@ class DeviceError(TrialtreeError):
     """A device failed."""
 
 
+class LinkError(DeviceError):
+    """The link to a device was lost or garbled, and the device itself reported nothing wrong.
+
+    An unattended run reconnects after this, and after no other fault. So a driver never raises it
+    for a collision, an overload, or an emergency or protective stop.
+    """
+
+
 class StorageError(TrialtreeError):
     """A file could not be written, on a full disk say. What was stored before is whole."""
 

@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 from trialtree.core.clock import Clock, WallClock
 from trialtree.core.config import Config
-from trialtree.core.errors import DeviceError
+from trialtree.core.errors import DeviceError, LinkError
 from trialtree.core.seeding import stream
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.device import Device
@@ -131,4 +131,5 @@ def named(role: str) -> Iterator[None]:
     try:
         yield
     except DeviceError as error:
-        raise DeviceError(f"the {role}: {error}") from None
+        kind = LinkError if isinstance(error, LinkError) else DeviceError
+        raise kind(f"the {role}: {error}") from None
