@@ -1,5 +1,6 @@
 """The record of one trial."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -45,6 +46,25 @@ class Trial:
     measurements: dict[str, float] = field(default_factory=dict)
     message: str = ""
     """Why the trial was not completed, or why it did not succeed."""
+    decisions: list["Decision"] = field(default_factory=list)
+    """Those of named learners and of learned steps, in the order in which they were made."""
+
+    def titled_decisions(self) -> dict[str, "Decision"]:
+        """Its decisions by title: "grasp" is that learner's first, and "grasp.2" its second."""
+        counts: Counter[str] = Counter()
+        titled = {}
+        for decision in self.decisions:
+            counts[name := decision.learner] += 1
+            titled[name if counts[name] == 1 else f"{name}.{counts[name]}"] = decision
+        return titled
+
+
+@dataclass
+class Decision(Trial):
+    """One decision in a trial, with its outcome. To its learner it is a trial like any other."""
+
+    learner: str = ""
+    """The name of the subtask or of the learned step."""
 
 
 @dataclass(frozen=True)

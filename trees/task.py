@@ -49,6 +49,20 @@ class Preset:
 
 
 @dataclass(frozen=True)
+class Subtask:
+    """One of several things that a tree learns, which `<Propose learner="NAME"/>` asks about."""
+
+    problem: Callable[[Any, Rig, np.random.Generator], Problem]
+    """Builds what its learner is told, as `Task.problem` does."""
+    learner: str = "bayes-opt"
+    """The name of its default learner, which must be a `Proposer`."""
+    settings: Overrides = field(default_factory=dict)
+    """That learner's settings, which users find under `learner.NAME`."""
+    reward_is_success: bool = False
+    """Whether its reward is just 1 for a success."""
+
+
+@dataclass(frozen=True)
 class Task:
     """Something to be learned: its tree, the devices that it needs, its problem and its learners.
 
@@ -63,14 +77,15 @@ class Task:
     """The folder of its tree.xml and sim.toml, and of eval.toml if evaluation has its own rig."""
     roles: Mapping[str, type[Device]]
     """The interface that each role's device must have, such as {"gripper": Gripper}."""
-    problem: Callable[[Any, Rig, np.random.Generator], Problem]
+    problem: Callable[[Any, Rig, np.random.Generator], Problem] | None = None
     """Builds what the learner is told, from the settings, the rig and a seeded generator.
 
-    The rig is not connected yet. Raise InputError for settings that do not fit it.
+    The rig is not connected yet. Raise InputError for settings that do not fit it. A task
+    has none if it has `subtasks`, or if it only strings `<Learned>` steps together.
     """
-    learners: Mapping[str, Overrides]
+    learners: Mapping[str, Overrides] = field(default_factory=lambda: {"bayes-opt": {}})
     """The names of its learners, the default first, each with the settings that it overrides."""
-    trials: int
+    trials: int = 100
     """The default length of a run."""
     eval_trials: int = 100
     """The default length of an evaluation."""
@@ -106,6 +121,8 @@ class Task:
     """
     learner_trials: Mapping[str, int] = field(default_factory=dict)
     """A run's default length for each learner that needs another than `trials`."""
+    subtasks: Mapping[str, Subtask] = field(default_factory=dict)
+    """In place of `problem` and `learners`: a problem and a learner under each of some names."""
 
     @property
     def tree_source(self) -> TreeSource:

@@ -49,12 +49,13 @@ def export(
     rig: Annotated[
         Path | None, Option(metavar="FILE", help="Rescore with its calibration.")
     ] = None,
+    times: Annotated[bool, Option("--times", help="Add each trial's start and duration.")] = False,
 ) -> None:
     """Print a row for each trial."""
     from trialtree.launcher.storage.export import rows, write_csv, write_jsonl
     from trialtree.launcher.storage.rescore import rescored_rows
 
-    table = rescored_rows(run, rig) if rescore or rig else rows(run)
+    table = rescored_rows(run, rig) if rescore or rig else rows(run, times=times)
     write = write_csv if format is ExportFormat.csv else write_jsonl
     write(table, sys.stdout)
 

@@ -1,6 +1,7 @@
 """Turning what the skills fill in into stored trials."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -40,6 +41,7 @@ class StoreRecorder:
         self._world = world
         self._frames: Sequence[Frame] = ()
         self._zero = 0.0
+        self._started, self._began = time.time(), time.monotonic()
         self.interference = ""
         """How somebody changed the course of this pass, or empty."""
         self._trace: dict[str, list[ArrayLike]] | None = None
@@ -50,6 +52,7 @@ class StoreRecorder:
         """Start a pass, with a trial in each lane, numbered from `first`."""
         self.trials = [Trial(first + lane) for lane in range(lanes)]
         self.records = []
+        self._started, self._began = time.time(), time.monotonic()
         self._frames = ()
         self.interference = ""
         self._trace = (
@@ -82,7 +85,7 @@ class StoreRecorder:
         verdicts: Sequence[Verdict | None] = [None] * len(self.trials)
         if self._world:
             verdicts = self._world.referee()
-        records = [Record(*pair) for pair in zip(map(_copy, self.trials), verdicts, strict=True)]
+        records = self._timed(verdicts)
         self._store.add(records, self._clips(records[0]))
         self.records = records
         if self._trace:
@@ -122,7 +125,12 @@ class StoreRecorder:
         if not self.records:
             for trial in self.trials:
                 trial.status, trial.message = TrialStatus.INTERRUPTED, message
-            self._store.add([Record(trial, None) for trial in self.trials], {})
+            self._store.add(self._timed([None] * len(self.trials)), {})
+
+    def _timed(self, verdicts: Sequence[Verdict | None]) -> list[Record]:
+        seconds = time.monotonic() - self._began
+        pairs = zip(self.trials, verdicts, strict=True)
+        return [Record(_copy(trial), verdict, self._started, seconds) for trial, verdict in pairs]
 
     def _clips(self, record: Record) -> dict[ClipKind, Clip]:
         if not self._frames or record.trial.status is not TrialStatus.COMPLETED:
@@ -157,7 +165,12 @@ def _set_final_status(trial: Trial) -> None:
 
 
 def _copy(trial: Trial) -> Trial:
-    return replace(trial, parameters=dict(trial.parameters), measurements=dict(trial.measurements))
+    return replace(
+        trial,
+        parameters=dict(trial.parameters),
+        measurements=dict(trial.measurements),
+        decisions=list(trial.decisions),
+    )
 
 
 def _rank(record: Record) -> tuple[bool, float]:

@@ -135,6 +135,7 @@ def _correct(
                 notes.append(f"Trial {number} is still {trial.status}, so it teaches nothing.")
             if record.verdict and record.verdict.success not in (None, trial.success):
                 notes.append(f"The summary still counts the referee's word on trial {number}.")
+        folder.upgrade()
         store.correct(corrected)
         if why_not := why_not_retrainable(learner, folder):
             notes.append(f"The learner is unchanged and cannot be taught again: {why_not}.")

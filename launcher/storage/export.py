@@ -4,10 +4,13 @@ import csv
 import json
 import math
 from collections.abc import Container, Iterable, Iterator
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
 from trialtree.core.parameters import Value
+from trialtree.core.trial import Decision
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.store import Record
 
@@ -18,7 +21,7 @@ RESERVED_COLUMNS = (*FIRST_COLUMNS, *ORIGINAL_COLUMNS, "message")
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def rows(run: str | Path) -> Iterator[Row]:
+def rows(run: str | Path, *, times: bool = False) -> Iterator[Row]:
     """Yield a dict for each trial of a run folder, in order. The run may still be going.
 
     The keys are `trial`, `status`, `reward`, `success` and `true_success`, then the parameters, the
@@ -28,6 +31,14 @@ def rows(run: str | Path) -> Iterator[Row]:
     A run that the operator corrected also has `original_status`, `original_reward` and
     `original_success`, which hold what a corrected trial's row first said.
 
+    Each decision of a named learner or a learned step has keys of its own, before `message`:
+    `grasp.status`, `grasp.reward`, `grasp.success`, `grasp.width`, `grasp.message`. Those of its
+    second decision in the trial begin with `grasp.2.`.
+
+    Args:
+        run: The run's folder.
+        times: Add `wall_start` (ISO 8601, in UTC) and `wall_seconds`, which no seed reproduces.
+
     Raises:
         InputError: The folder is not a run, or is damaged.
     """
@@ -35,10 +46,15 @@ def rows(run: str | Path) -> Iterator[Row]:
         records, originals = list(folder.store.records()), folder.store.originals()
     # In groups, so that the order does not depend on which trials were lost.
     groups: list[dict[str, None]] = [{}, {}, {}]
+    decided: dict[str, dict[str, None]] = {}
     for record in records:
         for group, values in zip(groups, _values(record), strict=True):
             group |= dict.fromkeys(values)
+        for title, decision in record.trial.titled_decisions().items():
+            decided.setdefault(title, {}).update(dict.fromkeys(_decision_cells(title, decision)))
     blank = dict.fromkeys(FIRST_COLUMNS) | groups[0] | groups[1] | groups[2]
+    for title in sorted(decided, key=partial(_place, list(decided))):
+        blank |= dict.fromkeys(sorted(decided[title], key=f"{title}.message".__eq__))
     blank |= dict.fromkeys(["message", *(ORIGINAL_COLUMNS if originals else ())])
     for record in records:
         trial, (parameters, measurements, truth) = record.trial, _values(record)
@@ -50,6 +66,10 @@ def rows(run: str | Path) -> Iterator[Row]:
             "true_success": record.verdict and record.verdict.success,
             "message": trial.message,
         }
+        for title, decision in trial.titled_decisions().items():
+            row |= _decision_cells(title, decision)
+        if times:
+            row |= {column_title(name, blank): value for name, value in _times(record).items()}
         if first := originals.get(trial.number):
             row["original_status"], row["original_success"] = str(first.status), first.success
             row["original_reward"] = _finite(first.reward)
@@ -86,6 +106,32 @@ def _values(record: Record) -> list[dict[str, Value | None]]:
         groups.append({column_title(name, taken): _finite(v) for name, v in values.items()})
         taken |= groups[-1].keys()
     return groups
+
+
+def _decision_cells(title: str, decision: Decision) -> Row:
+    parameters, measurements, _ = _values(Record(decision, None))
+    cells = {
+        "status": str(decision.status),
+        "reward": _finite(decision.reward),
+        "success": decision.success,
+        **parameters,
+        **measurements,
+        "message": decision.message,
+    }
+    return {f"{title}.{name}": value for name, value in cells.items()}
+
+
+def _place(titles: list[str], title: str) -> int:
+    """Where a decision's columns go: a learner's later decisions follow its first."""
+    name, _, count = title.rpartition(".")
+    return titles.index(name if count.isdecimal() and name in titles else title)
+
+
+def _times(record: Record) -> Row:
+    if record.started is None or record.seconds is None:
+        return {"wall_start": None, "wall_seconds": None}
+    start = datetime.fromtimestamp(record.started, UTC).isoformat(timespec="milliseconds")
+    return {"wall_start": start, "wall_seconds": round(record.seconds, 6)}
 
 
 def _finite(value: Value | None) -> Value | None:

@@ -82,8 +82,22 @@ class RunFolder:
         """Return the path at which a real trial's whole film is kept."""
         return self.path / "clips" / f"{trial:06}.mp4"
 
+    def upgrade(self) -> None:
+        """Bring a run of an earlier format up to this one, before anything is written to it.
+
+        Each step is atomic, and the run is whole after either. run.json comes first, so that an
+        earlier release refuses the run before its tables change.
+        """
+        if self.spec.format != FORMAT:
+            stored = json.loads((self.path / SPEC).read_bytes()) | {"format": FORMAT}
+            write_atomically(self.path / SPEC, json.dumps(stored, indent=2).encode())
+            self.spec = self.spec.model_copy(update={"format": FORMAT})
+        self.store.upgrade()
+
     def save_spec(self, spec: RunSpec) -> None:
         """Replace run.json atomically."""
+        self.upgrade()
+        spec = spec.model_copy(update={"format": FORMAT})
         if spec.rig_source.files:
             here = spec.rig_source.model_copy(update={"run": str(self.path.resolve())})
             spec = spec.model_copy(update={"rig_source": here})
@@ -167,9 +181,9 @@ def read_versioned(model: type[M], file: Path) -> M:
     """Read a JSON file into a model. Raise InputError if it is damaged or of a newer format."""
     try:
         data = json.loads(file.read_bytes())
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+        if isinstance(data, dict) and data.get("format", FORMAT) not in range(1, FORMAT + 1):
             raise InputError(
-                f"{file}: format {data.get('format')} needs a newer Trialtree; this reads {FORMAT}"
+                f"{file}: format {data.get('format')} needs a newer Trialtree; this has {FORMAT}"
             )
         return model.model_validate(data)
     except ValidationError as error:

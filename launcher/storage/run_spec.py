@@ -12,7 +12,7 @@ from trialtree.core.spaces import Box
 from trialtree.learners.problem import Problem
 from trialtree.trees.engine.node import Node
 
-FORMAT = 1
+FORMAT = 2
 OWN_CODE = "Trialtree"
 UNRECORDED = "unrecorded"
 """The digest of Trialtree's code in a run from before digests were kept."""

@@ -1,43 +1,48 @@
 """A run's SQLite file: its trials, two clips and a few traces."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from io import BytesIO
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from trialtree.core.files import storing
-from trialtree.core.trial import Trace, Trial, TrialStatus, Verdict
+from trialtree.core.trial import Decision, Trace, Trial, TrialStatus, Verdict
 from trialtree.launcher.storage.database import Database, Mode
 
 SCHEMA = """
 CREATE TABLE trials (
     trial INTEGER PRIMARY KEY, status TEXT NOT NULL, reward REAL, success INTEGER,
     parameters TEXT NOT NULL, measurements TEXT NOT NULL, message TEXT NOT NULL,
-    true_success INTEGER, true_measurements TEXT
+    true_success INTEGER, true_measurements TEXT, decisions TEXT, started REAL, seconds REAL
 );
 CREATE TABLE clips (kind TEXT, trial INTEGER, time REAL, jpeg BLOB);
 CREATE TABLE traces (trial INTEGER PRIMARY KEY, npz BLOB);
 """
-COLUMNS = (
-    "trial, status, reward, success, parameters, measurements, message, "
-    "true_success, true_measurements"
-)
 ORIGINALS = """CREATE TABLE IF NOT EXISTS originals (
     trial INTEGER, status TEXT, reward REAL, success INTEGER,
     parameters TEXT, measurements TEXT, message TEXT,
-    true_success INTEGER, true_measurements TEXT, corrected_at TEXT
+    true_success INTEGER, true_measurements TEXT, corrected_at TEXT,
+    decisions TEXT, started REAL, seconds REAL
 )"""
+FORMAT_1_COLUMNS = (
+    "trial, status, reward, success, parameters, measurements, message, "
+    "true_success, true_measurements"
+)
+FORMAT_2_COLUMNS = {"decisions": "TEXT", "started": "REAL", "seconds": "REAL"}
+"""Those that format 2 added, with their types."""
+COLUMNS = ", ".join([FORMAT_1_COLUMNS, *FORMAT_2_COLUMNS])
 SUCCEEDED = "coalesce(true_success, success)"
 """SQL for whether a trial succeeded, by the referee or else the robot. NULL if neither said."""
 ROWS_PER_READ = 1000
 """A reader holds up the run's next commit, so it takes a few rows and lets go."""
 ClipKind = Literal["first", "best"]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,10 @@ class Record:
 
     trial: Trial
     verdict: Verdict | None
+    started: float | None = field(default=None, compare=False)
+    """When its pass began, in seconds since 1970 (UTC). None if it was stored in format 1."""
+    seconds: float | None = field(default=None, compare=False)
+    """The wall-clock time from then until it was stored."""
 
     @property
     def label(self) -> bool | None:
@@ -83,6 +92,15 @@ class Store(Database):
             if mode == "rwc":
                 self._db.executescript(SCHEMA)
 
+    def upgrade(self) -> None:
+        """Add format 2's columns to the tables that lack them, all or nothing."""
+        with storing(self._path), self._db:
+            self._db.execute("BEGIN")  # Python begins no transaction for ALTER by itself.
+            for table in ("trials", "originals"):
+                if (columns := self._columns(table)) and "decisions" not in columns:
+                    for name, kind in FORMAT_2_COLUMNS.items():
+                        self._db.execute(f"ALTER TABLE {table} ADD COLUMN {name} {kind}")
+
     def add(self, records: Sequence[Record], clips: dict[ClipKind, Clip]) -> None:
         """Store a pass, all or nothing.
 
@@ -95,41 +113,46 @@ class Store(Database):
                 if record.trial.status is not TrialStatus.INTERRUPTED:
                     unfinished = "DELETE FROM trials WHERE trial = ? AND status = 'interrupted'"
                     self._db.execute(unfinished, [record.trial.number])
-                insert = "INSERT OR IGNORE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                added += self._db.execute(insert, _row(record)).rowcount
+                insert = "INSERT OR IGNORE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                row = (*_row(record), record.started, record.seconds)
+                added += self._db.execute(insert, row).rowcount
             for kind, clip in clips.items() if added else ():
                 self._db.execute("DELETE FROM clips WHERE kind = ?", [kind])
                 rows = [(kind, clip.trial, *frame) for frame in clip.frames]
                 self._db.executemany("INSERT INTO clips VALUES (?, ?, ?, ?)", rows)
 
     def holds(self, record: Record) -> bool:
-        """Whether the stored row of this trial says exactly the same."""
-        query = f"SELECT 1 FROM trials WHERE ({COLUMNS}) IS (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        """Whether the stored row of this trial says exactly the same, apart from its times."""
+        columns = f"{FORMAT_1_COLUMNS}, decisions"
+        query = f"SELECT 1 FROM trials WHERE ({columns}) IS (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         return bool(self._db.execute(query, _row(record)).fetchall())
 
     def correct(self, trials: Sequence[Trial]) -> None:
-        """Take an operator's status, reward, success and message. The old rows are kept."""
+        """Take an operator's status, reward, success, message and decisions. Keep the old rows."""
         now = datetime.now().astimezone().isoformat(timespec="seconds")
         with storing(self._path), self._db:
             self._db.execute(ORIGINALS)
             for trial in trials:
-                number, status, reward, success, _, _, message, *_ = _row(Record(trial, None))
+                number, status, reward, success, _, _, message, *_, decisions = _row(
+                    Record(trial, None)
+                )
                 self._db.execute(
-                    "INSERT INTO originals SELECT *, ? FROM trials WHERE trial = ?",
+                    f"INSERT INTO originals ({COLUMNS}, corrected_at) "
+                    f"SELECT {COLUMNS}, ? FROM trials WHERE trial = ?",
                     [now, number],
                 )
                 self._db.execute(
-                    "UPDATE trials SET status = ?, reward = ?, success = ?, message = ? "
-                    "WHERE trial = ?",
-                    [status, reward, success, message, number],
+                    "UPDATE trials SET status = ?, reward = ?, success = ?, message = ?, "
+                    "decisions = ? WHERE trial = ?",
+                    [status, reward, success, message, decisions, number],
                 )
 
     def superseded(self) -> list[Trial]:
         """Each trial as it was before each correction, the oldest correction first."""
-        if not self._db.execute("PRAGMA table_info(originals)").fetchall():
+        if not self._columns("originals"):
             return []
-        rows = self._db.execute("SELECT * FROM originals ORDER BY rowid").fetchall()
-        return [_record(*row[:-1]).trial for row in rows]
+        rows = self._db.execute(f"{self._select('originals')} ORDER BY rowid").fetchall()
+        return [_record(*row).trial for row in rows]
 
     def originals(self) -> dict[int, Trial]:
         """The corrected trials as they were first recorded, by number."""
@@ -152,16 +175,15 @@ class Store(Database):
 
     def records(self, after: int = 0) -> Iterator[Record]:
         """Yield the trials that follow the first `after`, in order."""
-        query = "SELECT * FROM trials WHERE trial > ? ORDER BY trial LIMIT ?"
+        query = f"{self._select('trials')} WHERE trial > ? ORDER BY trial LIMIT ?"
         while rows := self._db.execute(query, [after, ROWS_PER_READ]).fetchall():
             yield from (_record(*row) for row in rows)
             after = rows[-1][0]
 
     def record(self, trial: int) -> Record:
         """Return the trial of this number, which must exist."""
-        return _record(
-            *self._db.execute("SELECT * FROM trials WHERE trial = ?", [trial]).fetchone()
-        )
+        query = f"{self._select('trials')} WHERE trial = ?"
+        return _record(*self._db.execute(query, [trial]).fetchone())
 
     def outcomes(self, after: int) -> list[tuple[str, float | None]]:
         """Each later trial's mark and reward: "s"uccess, "f"ailure, "u"njudged or "l"ost."""
@@ -183,19 +205,42 @@ class Store(Database):
         rows = self._db.execute(query, [kind]).fetchall()
         return Clip(rows[0][0], [row[1:] for row in rows]) if rows else None
 
+    def _columns(self, table: str) -> list[str]:
+        return [row[1] for row in self._db.execute(f"PRAGMA table_info({table})").fetchall()]
+
+    def _select(self, table: str) -> str:
+        """SQL for a table's COLUMNS. In format 1, those that it lacks are NULL."""
+        if "decisions" in self._columns(table):
+            return f"SELECT {COLUMNS} FROM {table}"
+        return f"SELECT {FORMAT_1_COLUMNS}{', NULL' * len(FORMAT_2_COLUMNS)} FROM {table}"
+
 
 def _row(record: Record) -> tuple[object, ...]:
+    """All of a record that a simulator reproduces, in the order of COLUMNS."""
     trial, verdict = record.trial, record.verdict
+    decisions = [
+        {
+            "learner": decision.learner,
+            "status": str(decision.status),
+            "reward": _optional(float, decision.reward),
+            "success": _optional(bool, decision.success),
+            "parameters": decision.parameters,
+            "measurements": decision.measurements,
+            "message": decision.message,
+        }
+        for decision in trial.decisions
+    ]
     return (
         trial.number,
         str(trial.status),
-        None if trial.reward is None else float(trial.reward),
-        None if trial.success is None else bool(trial.success),
+        _optional(float, trial.reward),
+        _optional(bool, trial.success),
         json.dumps(trial.parameters, default=float),
         json.dumps(trial.measurements, default=float),
         trial.message,
-        None if verdict is None or verdict.success is None else bool(verdict.success),
+        verdict and _optional(bool, verdict.success),
         verdict and json.dumps(verdict.measurements, default=float),
+        json.dumps(decisions, default=float) if decisions else None,
     )
 
 
@@ -209,17 +254,28 @@ def _record(
     message: str,
     true_success: int | None,
     true_measurements: str | None,
+    decisions: str | None,
+    started: float | None,
+    seconds: float | None,
 ) -> Record:
     trial = Trial(
         number,
         TrialStatus(status),
         reward,
-        None if success is None else bool(success),
+        _optional(bool, success),
         json.loads(parameters),
         json.loads(measurements),
         message,
     )
-    if true_measurements is None:
-        return Record(trial, None)
-    truth = None if true_success is None else bool(true_success)
-    return Record(trial, Verdict(truth, json.loads(true_measurements)))
+    for fields in json.loads(decisions) if decisions else ():
+        trial.decisions.append(
+            Decision(number, **fields | {"status": TrialStatus(fields["status"])})
+        )
+    verdict = None
+    if true_measurements is not None:
+        verdict = Verdict(_optional(bool, true_success), json.loads(true_measurements))
+    return Record(trial, verdict, started, seconds)
+
+
+def _optional(kind: Callable[[Any], T], value: object) -> T | None:
+    return None if value is None else kind(value)

@@ -46,6 +46,7 @@ from .trees.procedures import Capture as Capture
 from .trees.procedures import NewFile as NewFile
 from .trees.procedures import Procedure as Procedure
 from .trees.procedures import Workbench as Workbench
+from .trees.task import Subtask as Subtask
 from .trees.task import Task as Task
 from .trees.task import TaskSettings as TaskSettings
 from .learners.learner import Takes as Takes

@@ -115,7 +115,7 @@ def test_a_face_model_loads():
 
 def test_a_newer_format_is_refused_and_left_alone():
     run = Path(shutil.copytree(STORED / "sweep/runs/local-model/seed-0/run", "run"))
-    (run / "run.json").write_text('{"format": 2}')
+    (run / "run.json").write_text('{"format": 3}')
     before = {file: file.read_bytes() for file in run.iterdir()}
     for use in (trialtree.resume, trialtree.evaluate, trialtree.Viewer):
         with pytest.raises(InputError, match="needs a newer Trialtree"):

@@ -131,7 +131,7 @@ def test_a_run_cannot_be_made_shorter_or_be_run_twice_at_once():
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("run.json", '{"format": 2}', "needs a newer Trialtree"),
+        ("run.json", '{"format": 3}', "needs a newer Trialtree"),
         ("run.json", '{"format": 1}', "damaged"),
         ("run.json", "{", "cannot be read"),
         ("learner.safetensors", "cut", "cannot be read"),
