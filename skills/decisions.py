@@ -7,7 +7,7 @@ from trialtree.core.parameters import Value
 from trialtree.core.sights import Opinion
 from trialtree.core.spaces import Array, Choice
 from trialtree.core.trial import TrialStatus
-from trialtree.learners.learner import Learner
+from trialtree.learners.learner import Learner, Proposer
 from trialtree.learners.problem import Problem
 from trialtree.skills.skill import Failure
 
@@ -50,6 +50,23 @@ def bounded(learner: Learner, decision: object, *rows: int) -> Array:
         return points
     clipped = space.snap(points)
     return points if (clipped == points).all() else clipped
+
+
+def proposal(learner: Proposer, context: Array, explore: bool) -> tuple[Array, list[str]]:
+    """Ask for one decision. Check it with `require_feasible` before it is used.
+
+    Returns:
+        The point, and the names of the parameters that were clipped to their bounds.
+    """
+    problem, space = learner.problem, learner.problem.space
+    asked = learner.propose(context.copy(), explore=explore)
+    point = bounded(learner, asked)
+    asked = np.where(space.discrete, point, asked)
+    # Clipping keeps a policy within narrowed bounds. It must not turn a choice that the robot
+    # cannot make into another that nobody chose.
+    if (point != asked).any() and not problem.feasible(space.values(asked)):
+        point = asked
+    return point, np.array(space.names)[point != asked].tolist()
 
 
 def require_feasible(problem: Problem, points: Array) -> None:

@@ -48,6 +48,11 @@ class FaceCalibration(ModelCalibration):
         shipped = drawn_model(self.drawn_estimator)
         return FaceModel.load(shipped if self.faces is None else Path(self.faces))
 
+    def check_models(self, devices: Mapping[str, Device]) -> None:
+        super().check_models(devices)
+        if isinstance(devices.get("face"), Camera):
+            self.load_face_model()
+
     def synthetic_models(self, cameras: Mapping[str, Device]) -> Iterator[SyntheticModel]:
         yield from super().synthetic_models(cameras)
         if "face" in cameras and not self.load_face_model().has_seen_photographs:

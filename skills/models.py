@@ -23,6 +23,12 @@ class ModelCalibration(Config):
     allow_synthetic_models: bool = False
     """Let a real rig start with a model that has only seen renders or drawings."""
 
+    def check_models(self, devices: Mapping[str, Device]) -> None:
+        """Raise InputError, before any motion, if a model that these devices need does not load.
+
+        An override also calls that of `super()`.
+        """
+
     def synthetic_models(self, cameras: Mapping[str, Device]) -> Iterator[SyntheticModel]:
         """Those that would read any of these cameras, which are given by role.
 

@@ -17,11 +17,12 @@ from trialtree.drivers.device import Device
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue
+from trialtree.launcher.config.unattended import UnattendedSettings
 from trialtree.sims.faults import FaultSettings, Faulty
 from trialtree.sims.world import SimulatedDevice, World
 from trialtree.skills.models import ModelCalibration
 
-NOT_ROLES = ("lanes", "world", "calibration")
+NOT_ROLES = ("lanes", "world", "calibration", "unattended")
 """The top-level keys of a rig file that are not devices."""
 
 
@@ -40,6 +41,8 @@ class BuiltRig:
     """Whether every device is simulated."""
     resolved: dict[str, Any]
     """Its settings with every default filled in."""
+    unattended: UnattendedSettings | None = None
+    """None unless its file declares that it may run with nobody there."""
 
     @property
     def person(self) -> Operator | None:
@@ -80,11 +83,14 @@ def build_rig(
     """
     table = layers.table(("rig",))
     drivers = _choose_drivers(roles, catalogue, layers)
-    lanes = layers.validate(_Lanes, ("rig",), without=table.keys() - {"lanes"}).lanes
+    lanes = lanes_of(layers)
     calibration = Config()
     if calibration_model:
         calibration = layers.validate(calibration_model, ("rig", "calibration"))
     resolved: dict[str, Any] = {"lanes": lanes, "calibration": calibration.model_dump(mode="json")}
+    unattended = layers.validate(UnattendedSettings, ("rig", "unattended"))
+    if unattended.guarded is not None:
+        resolved["unattended"] = unattended.model_dump(mode="json")
     real = [driver for driver in drivers.values() if not issubclass(driver, SimulatedDevice)]
     if real and lanes > 1:
         raise layers.error(("rig", "lanes"), "a rig with a real device has one lane")
@@ -95,23 +101,15 @@ def build_rig(
 
     world = None
     if len(real) < len(drivers):
-        kind = layers.choose(catalogue.worlds, ("rig", "world", "name"))
-        settings = layers.validate(kind.Settings, ("rig", "world"), without=["name"])
+        world = build_world(catalogue, layers, calibration, cleanup)
+        settings = world.settings
         resolved["world"] = {"name": table["world"]["name"], **settings.model_dump(mode="json")}
-        if lanes > kind.max_lanes:
-            raise layers.error(("rig", "lanes"), f"this world has at most {kind.max_lanes}")
-        if kind.Calibration and not isinstance(calibration, kind.Calibration):
-            calibration = layers.validate(kind.Calibration, ("rig", "calibration"))
-        world = kind(settings, lanes, calibration)
-        cleanup.callback(world.close)
 
     clock = WallClock() if real else VirtualClock()
     devices: dict[str, Device] = {}
     on_leaf: list[Callable[[str], None]] = []
     for role, driver in drivers.items():
-        simulated = issubclass(driver, SimulatedDevice)
-        own_keys = ["driver", "fault"] if simulated else ["driver"]
-        settings = layers.validate(driver.Settings, ("rig", role), without=own_keys)
+        settings = device_settings(role, driver, layers)
         resolved[role] = {"driver": table[role]["driver"], **settings.model_dump(mode="json")}
         if not issubclass(driver, SimulatedDevice):
             devices[role] = driver(settings, clock)
@@ -131,8 +129,36 @@ def build_rig(
         )
         raise layers.error(("rig", "world", "name"), problem)
     if roles:  # Without a task the rig is being calibrated, which is how it gets its models.
-        _refuse_synthetic_models(calibration, devices, drivers, layers)
-    return BuiltRig(Rig(devices, clock, calibration, lanes, on_leaf), world, not real, resolved)
+        _check_models(calibration, devices, drivers, layers)
+    rig = Rig(devices, clock, calibration, lanes, on_leaf)
+    return BuiltRig(rig, world, not real, resolved, unattended if unattended.declared else None)
+
+
+def lanes_of(layers: Layers) -> int:
+    """Return how many trials the rig makes at once."""
+    others = layers.table(("rig",)).keys() - {"lanes"}
+    return layers.validate(_Lanes, ("rig",), without=others).lanes
+
+
+def build_world(
+    catalogue: Catalogue, layers: Layers, calibration: Config, cleanup: ExitStack
+) -> World:
+    """Build the world that the rig's settings describe, and give `cleanup` its closing."""
+    kind = layers.choose(catalogue.worlds, ("rig", "world", "name"))
+    settings = layers.validate(kind.Settings, ("rig", "world"), without=["name"])
+    if (lanes := lanes_of(layers)) > kind.max_lanes:
+        raise layers.error(("rig", "lanes"), f"this world has at most {kind.max_lanes}")
+    if kind.Calibration and not isinstance(calibration, kind.Calibration):
+        calibration = layers.validate(kind.Calibration, ("rig", "calibration"))
+    world = kind(settings, lanes, calibration)
+    cleanup.callback(world.close)
+    return world
+
+
+def device_settings(role: str, driver: type[Device], layers: Layers) -> Config:
+    """Return a role's table as its driver's settings."""
+    own_keys = ["driver", "fault"] if issubclass(driver, SimulatedDevice) else ["driver"]
+    return layers.validate(driver.Settings, ("rig", role), without=own_keys)
 
 
 def named_drivers(catalogue: Catalogue, layers: Layers) -> dict[str, type[Device]]:
@@ -142,14 +168,17 @@ def named_drivers(catalogue: Catalogue, layers: Layers) -> dict[str, type[Device
     return {role: catalogue.drivers[n] for role, n in names.items() if n in catalogue.drivers}
 
 
-def _refuse_synthetic_models(
+def _check_models(
     calibration: Config,
     devices: Mapping[str, Device],
     drivers: Mapping[str, type[Device]],
     layers: Layers,
 ) -> None:
-    """Refuse a model trained only on renders, if it reads a real camera or a real robot moves."""
-    if not isinstance(calibration, ModelCalibration) or calibration.allow_synthetic_models:
+    """Refuse a model that does not load, and on a real rig one trained only on renders."""
+    if not isinstance(calibration, ModelCalibration):
+        return
+    calibration.check_models(devices)
+    if calibration.allow_synthetic_models:
         return
     real = {role for role, driver in drivers.items() if not issubclass(driver, SimulatedDevice)}
     moves = any(drivers[role].moves for role in real)

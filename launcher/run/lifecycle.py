@@ -11,6 +11,7 @@ from trialtree.launcher.config.plan import File, Plan
 from trialtree.launcher.config.setup import Setup
 from trialtree.launcher.run import changes
 from trialtree.launcher.run.earlier_trials import learn_from_trials
+from trialtree.launcher.run.frozen import require_learned
 from trialtree.launcher.run.live import Watcher
 from trialtree.launcher.run.provenance import code_digests, library_versions
 from trialtree.launcher.run.runner import OnProgress, run_trials
@@ -37,6 +38,7 @@ def start_run(
             learn_from_trials(setup, Path(plan.parent))
         elif plan.parent is not None:
             with RunFolder.read(Path(plan.parent)) as parent:
+                require_learned(parent, learner)
                 changes.require_same_spaces(parent, learner)
                 catch_up(learner, parent)
             found = changes.setting_changes(parent.spec, spec, plan.revised, trial=1)

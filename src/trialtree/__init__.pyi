@@ -19,6 +19,8 @@ from .launcher.api import check as check
 from .launcher.api import evaluate as evaluate
 from .launcher.api import resume as resume
 from .launcher.api import run as run
+from .launcher.policy.policy import Policy as Policy
+from .launcher.policy.policy import load_policy as load_policy
 from .launcher.report import write_report as write_report
 from .launcher.run.review import relabel as relabel
 from .launcher.run.review import void as void

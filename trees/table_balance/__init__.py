@@ -17,7 +17,6 @@ from trialtree.drivers.table import FaceSource
 from trialtree.drivers.tasks.humanoid import Humanoid
 from trialtree.drivers.tasks.table import TILT_NAMES, Level
 from trialtree.learners.problem import Problem
-from trialtree.skills.faces import face_model
 from trialtree.skills.tasks.table_balance import PICTURE_SHAPE, TableCalibration
 from trialtree.trees.table_balance.exhibits import exhibits
 from trialtree.trees.table_balance.procedures import CAPTURES, PROCEDURES
@@ -41,8 +40,7 @@ def problem(settings: TableTaskSettings, rig: Rig, rng: np.random.Generator) -> 
     """Choose one of five moves from a picture of the table.
 
     Raises:
-        InputError: If the robot cannot crouch deeply enough, if the settings leave no reward,
-            or if the face model cannot be loaded.
+        InputError: If the robot cannot crouch deeply enough, or the settings leave no reward.
     """
     assert isinstance(rig.calibration, TableCalibration)
     max_drop = rig.device("robot", Humanoid).settings.max_drop
@@ -52,7 +50,6 @@ def problem(settings: TableTaskSettings, rig: Rig, rng: np.random.Generator) -> 
     face_alone = settings.face_alone or not isinstance(rig.devices.get("level"), Level)
     if face_alone and (settings.k == 0 or settings.feedback_trials == 0):
         raise InputError("k, feedback_trials: with the face alone, 0 leaves nothing to learn from")
-    face_model(rig)  # So that a missing or bad model is refused before any motion.
     return Problem(Choice.of("action", TILT_NAMES), observations=Pictures(PICTURE_SHAPE))
 
 

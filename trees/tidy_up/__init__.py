@@ -13,7 +13,6 @@ from trialtree.drivers.rig import Rig
 from trialtree.drivers.robots.panda import PandaArm
 from trialtree.drivers.tasks.desk import MaskCamera, Mover, Teacher
 from trialtree.learners.problem import Problem
-from trialtree.perception.desk.segmenter import Segmenter
 from trialtree.skills.tasks.tidy_up import rules
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 from trialtree.trees.task import Preset, Task, TaskSettings
@@ -51,16 +50,13 @@ def problem(settings: TidySettings, rig: Rig, rng: np.random.Generator) -> Probl
     """The choice of a unit motion, from the masks of the desk and its goal.
 
     Raises:
-        InputError: If the rig has more lanes than it can serve, or names a bad segmenter file.
+        InputError: If the rig has more lanes than it can serve.
     """
-    assert isinstance(rig.calibration, DeskCalibration)
     serves_many_lanes = all(
         isinstance(rig.devices.get(role), interface) for role, interface in MULTI_LANE_ROLES.items()
     )
     if rig.lanes > 1 and not serves_many_lanes:
         raise InputError("lanes: over one needs a mover, and masks from the camera and the goal")
-    if rig.calibration.segmenter:  # A bad file is refused before any motion.
-        Segmenter.load(rig.calibration.segmenter)
     return Problem(rules.ACTION_SPACE, observations=rules.OBSERVATION_SPACE)
 
 

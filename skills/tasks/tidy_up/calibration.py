@@ -48,6 +48,13 @@ class DeskCalibration(WristCamera, ModelCalibration):
         """The fingertips' height at which a tumbler that hangs from them clears everything."""
         return self.desk.max_height + self.desk.tumbler.height - TUMBLER_GRASP_DEPTH + CLEARANCE
 
+    def check_models(self, devices: Mapping[str, Device]) -> None:
+        super().check_models(devices)
+        if self.segmenter:
+            from trialtree.perception.desk.segmenter import Segmenter  # It imports torch.
+
+            Segmenter.load(self.segmenter)
+
     def synthetic_models(self, cameras: Mapping[str, Device]) -> Iterator[SyntheticModel]:
         yield from super().synthetic_models(cameras)
         if "camera" not in cameras or isinstance(cameras["camera"], MaskCamera):

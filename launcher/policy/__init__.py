@@ -1,0 +1,1 @@
+"""Using what a run has learned, away from its rig."""

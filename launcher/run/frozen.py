@@ -1,0 +1,61 @@
+"""What a stored run has learned, taken out of it with no device connected."""
+
+import weakref
+from contextlib import ExitStack
+
+from trialtree.core.errors import InputError
+from trialtree.core.layers import Layers
+from trialtree.core.seeding import stream
+from trialtree.core.trial import TrialStatus
+from trialtree.launcher.catalogue import Catalogue
+from trialtree.launcher.config.absent_rig import AbsentRig
+from trialtree.launcher.config.plan import Plan
+from trialtree.launcher.run.changes import require_same_spaces
+from trialtree.launcher.run.teaching import catch_up
+from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.learners.learner import Learner, Proposer
+
+
+def require_learned(folder: RunFolder, learner: Learner) -> None:
+    """Raise InputError if a run's learner is still as it was made, so that using it misleads."""
+    if folder.spec.parent is not None:
+        return
+    if not any(record.trial.status is TrialStatus.COMPLETED for record in folder.store.records()):
+        count = folder.store.count()
+        why = f"none of its {count} trials was completed" if count else "it has no trials"
+    elif not isinstance(learner, Proposer) and folder.load_checkpoint()[0] == 0:
+        why = "it ended before its first checkpoint"
+    else:
+        return
+    raise InputError(
+        f"{folder.path}: it has learned nothing, since {why}. Go on with `trialtree resume` first"
+    )
+
+
+def frozen_learner(folder: RunFolder, plan: Plan) -> Learner:
+    """Return a run's learner as an evaluation would have it.
+
+    Of the rig it needs only what the task's `problem` reads, and no real driver's library.
+
+    Args:
+        folder: The run.
+        plan: Its `stored_plan`.
+
+    Raises:
+        InputError: The run has learned nothing, or no longer fits its task.
+    """
+    task, layers = plan.task, Layers(plan.layers)
+    catalogue = Catalogue.of(task.provides)
+    settings = layers.validate(task.settings, (), without=["learner", "rig"])
+    kind = catalogue.learners[plan.learner]
+    with ExitStack() as cleanup:
+        rig = AbsentRig(task.calibration, catalogue, layers, cleanup)
+        problem = task.problem(settings, rig, stream(plan.seed, 0, "task"))
+        learner_settings = layers.validate(kind.Settings, ("learner",))
+        learner = kind(problem, learner_settings, stream(plan.seed, 0, "learner"))
+        require_learned(folder, learner)
+        require_same_spaces(folder, learner)
+        catch_up(learner, folder)
+        # The problem's `feasible` may ask a simulated world, so that lives as long as the learner.
+        weakref.finalize(learner, cleanup.pop_all().close)
+    return learner
