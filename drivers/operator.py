@@ -56,6 +56,10 @@ class Operator(Device):
         """Ask for `item` to be put between the open fingers. It finishes when they may close."""
         return self.choose(f"Put the {item} between the fingers.", {ENTER: "close them"})
 
+    def put_back(self, item: str) -> Command:
+        """Ask for `item` to be put back where it began. It finishes when the robot may move."""
+        return self.confirm(f"Put the {item} back, and stand clear.")
+
     def stop(self) -> None:
         """A person stops by themselves."""
 

@@ -8,7 +8,7 @@ from trialtree.sims.world import SimulatedDevice
 
 
 class SimOperator(SimulatedDevice, Operator):
-    """A simulated person who loads the gripper at once, and gives the usual answer to all else."""
+    """A simulated person who does what is asked at once, and gives the usual answer."""
 
     def choose(self, question: str, choices: Mapping[str, str]) -> Command:
         return Command.finished(next(iter(choices)))
@@ -16,3 +16,7 @@ class SimOperator(SimulatedDevice, Operator):
     def load(self, item: str) -> Command:
         self.world.load()
         return super().load(item)
+
+    def put_back(self, item: str) -> Command:
+        self.world.put_back(item)
+        return super().put_back(item)

@@ -1,6 +1,7 @@
 """What simulated worlds and their drivers have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import ClassVar
 
@@ -54,12 +55,18 @@ class World(ABC):
     def referee(self) -> list[Verdict]:
         """The ground truth of this trial, one verdict a lane. No skill or learner sees it."""
 
+    def attach(self, devices: Mapping[str, Device]) -> None:  # noqa: B027
+        """Meet the rig's devices, by role, once they are built. Raise InputError on a mismatch."""
+
     def lacks(self) -> str | None:
         """Describe a simulated device that this world needs and the rig lacks, if there is one."""
         return None
 
     def load(self) -> None:  # noqa: B027
         """Put the task's object between the fingers, when the simulated operator is asked to."""
+
+    def put_back(self, item: str) -> None:  # noqa: B027
+        """Return an object to where it began, when the simulated operator is asked to."""
 
     def close(self) -> None:
         """Free what the world holds."""

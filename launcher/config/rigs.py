@@ -107,6 +107,7 @@ def build_rig(
 
     clock = WallClock() if real else VirtualClock()
     devices: dict[str, Device] = {}
+    built: dict[str, Device] = {}  # The simulated ones, without their faults.
     on_leaf: list[Callable[[str], None]] = []
     for role, driver in drivers.items():
         settings = device_settings(role, driver, layers)
@@ -114,7 +115,7 @@ def build_rig(
         if not issubclass(driver, SimulatedDevice):
             devices[role] = driver(settings, clock)
         elif world and isinstance(world, driver.world_type):
-            devices[role] = device = driver(settings, clock, world)
+            devices[role] = built[role] = device = driver(settings, clock, world)
             if "fault" in table[role]:
                 fault = layers.validate(FaultSettings, ("rig", role, "fault"))
                 resolved[role]["fault"] = fault.model_dump(mode="json")
@@ -128,6 +129,8 @@ def build_rig(
             f"this world needs its own simulated {lacking}, or else no simulated device at all"
         )
         raise layers.error(("rig", "world", "name"), problem)
+    if world:
+        world.attach(built)
     if roles:  # Without a task the rig is being calibrated, which is how it gets its models.
         _check_models(calibration, devices, drivers, layers)
     rig = Rig(devices, clock, calibration, lanes, on_leaf)
