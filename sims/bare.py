@@ -8,6 +8,7 @@ from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.drivers.command import Command
 from trialtree.drivers.robots.panda import MAX_SPEEDS, START_POSE, PandaArm
+from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.sims.glide import Glide
 from trialtree.sims.world import SimulatedDevice, World
 
@@ -56,6 +57,7 @@ class SimPanda(GlidingDevice, PandaArm):
     def angles(self) -> Array:
         return self._glide.place
 
-    def _move_to(self, angles: Array) -> Command:
+    def _follow(self, trajectory: Trajectory) -> Command:
+        angles = trajectory.angles[-1]
         seconds = np.max(np.abs(angles - self.angles) / MAX_SPEEDS) / self.settings.pace
         return self._glide.go(angles, float(seconds))

@@ -1,16 +1,12 @@
-"""A private PyBullet server for each user, so that several runs can share a process."""
+"""PyBullet as the worlds use it."""
 
-import os
-from collections.abc import Callable
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import ModuleType
-from typing import Any
 
 import numpy as np
 
+from trialtree.core.bullet import BulletClient
+from trialtree.core.bullet import pybullet as pybullet
 from trialtree.core.constants import GRAVITY
 from trialtree.core.spaces import Array
 
@@ -18,26 +14,8 @@ STEP = 1 / 500
 """Seconds of one physics step."""
 
 
-def _import_quietly() -> ModuleType:
-    # PyBullet prints its build time from C, past sys.stderr.
-    stderr = os.dup(2)
-    with Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            return import_module("pybullet")
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)
-
-
-pybullet = _import_quietly()
-
-
-class Bullet:
-    """A private PyBullet server with no window. Each function of `pybullet` is a method."""
-
-    def __init__(self) -> None:
-        self._client: int = pybullet.connect(pybullet.DIRECT)
+class Bullet(BulletClient):
+    """A private PyBullet server for a world. Each function of `pybullet` is a method."""
 
     @classmethod
     def with_gravity(cls) -> "Bullet":
@@ -48,11 +26,6 @@ class Bullet:
             fixedTimeStep=STEP, numSolverIterations=20, deterministicOverlappingPairs=1
         )
         return bullet
-
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        bound = partial(getattr(pybullet, name), physicsClientId=self._client)
-        setattr(self, name, bound)
-        return bound
 
     def load(self, urdf: str) -> int:
         """Add a body from the text of a URDF file, with its own inertias and true cylinders."""

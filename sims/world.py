@@ -88,4 +88,5 @@ class SimulatedDevice(Device):
         self.world = world
 
     def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
         self.rng = rng

@@ -13,10 +13,10 @@ from pydantic import Field, PositiveFloat
 from trialtree.core.clock import Clock
 from trialtree.core.errors import DeviceError, import_extra
 from trialtree.core.spaces import Array
-from trialtree.drivers.arm import ArmSettings
 from trialtree.drivers.command import Command
 from trialtree.drivers.polled import PolledDevice, RecoverableError, Work
-from trialtree.drivers.robots.panda import MAX_SPEEDS, PandaArm
+from trialtree.drivers.robots.panda import MAX_SPEEDS, PandaArm, PandaArmSettings
+from trialtree.drivers.robots.trajectory import Trajectory
 
 STOPPING_SECONDS = 3.0
 ARRIVED = 0.1
@@ -51,7 +51,7 @@ MODE_REQUESTS = {
 Scheduling = tuple[int, "os.sched_param"]
 
 
-class PandaSettings(ArmSettings):
+class PandaSettings(PandaArmSettings):
     """Where a Panda is, and when it takes a contact for a collision."""
 
     address: Annotated[str, Field(min_length=1)]
@@ -140,7 +140,8 @@ class Panda(PolledDevice, PandaArm):
         with self._errors():
             return "Reflex" if self._robot.has_errors else str(self._robot.state.robot_mode.name)
 
-    def _move_to(self, angles: Array) -> Command:
+    def _follow(self, trajectory: Trajectory) -> Command:
+        angles = trajectory.angles[-1]
         self._halted = halted = Event()
         self._motion = self._begin(self._reach(angles, halted), on_cancel=self._cancel)
         return self._motion

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trialtree.core.spaces import Array, Box
-from trialtree.drivers.arm import Arm
+from trialtree.drivers.arm import Arm, ArmSettings
 
 
 class DhLink(NamedTuple):
@@ -55,10 +55,16 @@ LINKS = [
 """From the base to the flange."""
 
 
+class PandaArmSettings(ArmSettings):
+    """The settings of any Panda, real or simulated."""
+
+    model: str = "panda"
+
+
 class PandaArm(Arm):
     """A Panda, real or simulated. Skills that use its kinematics ask for this interface."""
 
-    joint_range = JOINT_RANGE
+    Settings = PandaArmSettings
 
 
 def flange_pose(angles: Array) -> Array:

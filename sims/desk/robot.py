@@ -10,6 +10,7 @@ from trialtree.core.config import Config, Fraction
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command
 from trialtree.drivers.robots.panda import MAX_SPEEDS, PandaArm
+from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.sims.desk.world import DeskDevice
 from trialtree.sims.gripper import TimedGripper
 
@@ -42,7 +43,8 @@ class DeskPanda(DeskDevice, PandaArm):
     def stop(self) -> None:
         self._command.cancel()
 
-    def _move_to(self, angles: Array) -> Command:
+    def _follow(self, trajectory: Trajectory) -> Command:
+        angles = trajectory.angles[-1]
         tool = self.world.calibration.tool
         turns = np.abs(angles - self.angles)
         distance = np.linalg.norm(tool.pose(angles).point - tool.pose(self.angles).point)

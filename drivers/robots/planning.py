@@ -1,0 +1,167 @@
+"""Planning motions from rest to rest. Nothing moves here, and `check` a plan for collisions."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import CubicSpline
+from scipy.spatial.transform import Rotation
+
+from trialtree.core.errors import LimitError
+from trialtree.core.spaces import Array
+from trialtree.drivers.robots.kinematics import pose_error
+from trialtree.drivers.robots.model import ROUNDING, RobotModel, require_pose
+from trialtree.drivers.robots.trajectory import Trajectory
+
+LINE_STEP = 0.015
+"""The share of the arm's reach between the points at which a line is solved."""
+TURN_STEP = 0.1
+"""The same for the tool's rotation, in radians."""
+STEPS_PER_STAGE = 6
+MAX_JOINT_STEP = 0.5
+"""Radians between two such points, beyond which the arm is flipping over at a singularity."""
+MAX_LINE_DEVIATION = 1e-3
+"""In metres."""
+SPLINE_PIECES = 4
+"""Into how many a spline's cubics are cut, to be played at constant accelerations."""
+
+
+def plan_joint_move(
+    model: RobotModel, start: ArrayLike, goal: ArrayLike, pace: float = 1.0
+) -> Trajectory:
+    """The quickest straight line in joint space, with a trapezoidal speed profile.
+
+    Args:
+        model: The arm.
+        start: Angles in radians, shape (joints,).
+        goal: The same.
+        pace: The fraction of the top speeds and accelerations to use.
+    """
+    start = model.require_angles(start)
+    way = model.require_angles(goal) - start
+    if np.abs(way).max() < 1e-12:
+        return Trajectory.still(start)
+    progress = _trapezoid(
+        pace / np.abs(way / model.max_speeds).max(),
+        pace / np.abs(way / model.max_accelerations).max(),
+    )
+    return Trajectory(start, progress.durations, progress.accelerations * way)
+
+
+def plan_line(
+    model: RobotModel,
+    start: ArrayLike,
+    target: Array,
+    speed: float | None = None,
+    pace: float = 1.0,
+    *,
+    exact: bool = False,
+) -> Trajectory:
+    """Take the TCP along a straight line to a pose without pausing, turning it evenly.
+
+    Args:
+        model: The arm.
+        start: Angles in radians, shape (joints,).
+        target: The TCP's 4×4 pose at the end.
+        speed: The TCP's cruising speed in m/s. It is lowered to what the joints allow.
+        pace: The fraction of the top speeds and accelerations to use.
+        exact: Refuse a speed that the line is too short for, or the joints too slow.
+
+    Raises:
+        LimitError: If part of the line is out of reach, or it crosses a singularity.
+    """
+    start, target = model.require_angles(start), require_pose(target)
+    if speed is not None and not speed > 0:
+        raise LimitError(f"a line's speed must be above zero, not {speed:g}")
+    first = model.forward(start)
+    if np.abs(target - first).max() < ROUNDING:
+        return Trajectory.still(start)
+    shares, path = _solve_line(model, start, first, target)
+    curve = CubicSpline(shares, path)
+    length = float(np.linalg.norm(target[:3, 3] - first[:3, 3]))
+
+    # Rates are in shares of the line. Its bends in joint space may take half the acceleration.
+    accelerations = pace * model.max_accelerations
+    slopes, bends = np.abs(curve(shares, 1)) + 1e-9, np.abs(curve(shares, 2)) + 1e-9
+    wanted = math.inf if speed is None or length < ROUNDING else speed / length
+    rate = min(
+        wanted, (pace * model.max_speeds / slopes).min(), (accelerations / bends / 2).min() ** 0.5
+    )
+    progress = _trapezoid(rate, ((accelerations - bends * rate**2) / slopes).min())
+
+    counts = np.ceil(np.diff(progress.angles[:, 0]) * (len(shares) - 1) - ROUNDING).clip(1)
+    knots = np.concatenate([[0], np.cumsum(counts)])
+    times = np.interp(np.arange(knots[-1] + 1), knots, progress.times)
+    at, rates = progress.at(times)
+    line = Trajectory.through(times, curve(at[:, 0]), curve(at[:, 0], 1) * rates)
+    slowing = max(1.0, slowing_needed(model, line, pace))
+    top_speed = length * progress.speeds.max() / slowing
+    if exact and speed is not None and top_speed < 0.99 * speed:
+        raise LimitError(f"along this line the arm reaches {top_speed:.3g} m/s, not {speed:.3g}")
+    return line.slowed(slowing)
+
+
+def plan_spline(model: RobotModel, times: ArrayLike, via: ArrayLike) -> Trajectory:
+    """The cubic spline in joint space through timed via points, at rest at both ends.
+
+    Args:
+        model: The arm.
+        times: Rising, in seconds, shape (points,). The motion begins at the first.
+        via: The angles at those times, (points, joints).
+    """
+    coarse = Trajectory.through(times, [model.require_angles(row) for row in np.asarray(via)])
+    knots = coarse.times[::2]
+    spline = CubicSpline(knots, coarse.angles[::2], bc_type="clamped")
+    steps = np.arange((len(knots) - 1) * SPLINE_PIECES + 1) / SPLINE_PIECES
+    fine = np.interp(steps, np.arange(len(knots)), knots)
+    return Trajectory.through(fine, spline(fine), spline(fine, 1))
+
+
+def slowing_needed(model: RobotModel, trajectory: Trajectory, pace: float = 1.0) -> float:
+    """The factor for `Trajectory.slowed` that brings a motion exactly to the arm's limits."""
+    speed = np.abs(trajectory.speeds / model.max_speeds).max() / pace
+    acceleration = np.abs(trajectory.accelerations / model.max_accelerations).max() / pace
+    return float(max(speed, acceleration**0.5))
+
+
+def _trapezoid(speed: float, acceleration: float) -> Trajectory:
+    """The quickest motion of one coordinate from rest at 0 to rest at 1."""
+    ramp = min(speed / acceleration, acceleration**-0.5)
+    cruise = 1 / (acceleration * ramp) - ramp
+    used = [True, cruise > 1e-5, True]
+    if not used[1]:
+        ramp = acceleration**-0.5
+    durations = np.array([ramp, cruise, ramp])[used]
+    return Trajectory(
+        np.zeros(1), durations, np.array([[acceleration], [0], [-acceleration]])[used]
+    )
+
+
+def _solve_line(model: RobotModel, start: Array, first: Array, last: Array) -> tuple[Array, Array]:
+    """Shares of the way from one pose to another, and the angles at each."""
+    x, y, z = last[:3, 3]
+    line = f"a straight line to ({x:.3f}, {y:.3f}, {z:.3f})"
+    way, turn = last[:3, 3] - first[:3, 3], pose_error(first, last)[3:]
+    if (length := np.linalg.norm(way) / model.reach) > 2:
+        raise LimitError(f"the arm cannot reach the end of {line}")
+    steps = max(4, math.ceil(length / LINE_STEP), math.ceil(np.linalg.norm(turn) / TURN_STEP))
+    shares = np.linspace(0, 1, steps + 1)
+    poses = np.tile(first, (steps + 1, 1, 1))
+    poses[:, :3, :3] = first[:3, :3] @ Rotation.from_rotvec(np.outer(shares, turn)).as_matrix()
+    poses[:, :3, 3] += np.outer(shares, way)
+
+    # All points set out together and advance in stages, so that they stay on the start's branch.
+    # A joint that starts outside its range may stay there.
+    chain = model.chain.widened(start)
+    path = np.tile(start, (steps + 1, 1))
+    for reached in range(STEPS_PER_STAGE, steps, STEPS_PER_STAGE):
+        path, _ = chain.solve(poses[np.arange(steps + 1) * reached // steps], path, 2)
+    path, errors = chain.solve(poses, path, 25)
+    if not (solved := model.is_reached(errors)).all():
+        raise LimitError(f"the arm cannot reach beyond {shares[solved.argmin()]:.0%} of {line}")
+    path[0] = start
+    middles = model.forward(CubicSpline(shares, path)(shares[1:] - 0.5 / steps))[:, :3, 3]
+    deviation = np.abs(middles - (poses[1:, :3, 3] - way / 2 / steps)).max()
+    if np.abs(np.diff(path, axis=0)).max() > MAX_JOINT_STEP or deviation > MAX_LINE_DEVIATION:
+        raise LimitError(f"{line} passes too near a singularity of the arm")
+    return shares, path

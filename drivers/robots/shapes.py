@@ -1,0 +1,150 @@
+"""A link's collision shapes, as the vertices of convex hulls, and what a link lacks."""
+
+from copy import deepcopy
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from lxml import etree
+from scipy.spatial import ConvexHull
+
+from trialtree.core.bullet import STDOUT, BulletClient, pybullet, silenced
+from trialtree.core.errors import InputError
+from trialtree.core.spaces import Array
+from trialtree.drivers.robots.kinematics import apply
+from trialtree.drivers.robots.urdf import Element, child, number, numbers, origin
+
+CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+"""Of a unit cube about the origin."""
+SIDES = 16
+"""Of the polygon that is drawn around a circle."""
+MESH_FORMATS = (".stl", ".obj", ".dae")
+DENSITY = 500.0
+"""Of the box around a link that states no mass, in kg/m³."""
+MIN_SIZE = 0.02
+"""The edge of that box, in metres, if a moving link has no shape either."""
+
+
+def cylinder(radius: float, length: float) -> Array:
+    """The vertices of a prism that encloses a cylinder along z, centred on the origin."""
+    ring = radius / np.cos(np.pi / SIDES) * np.exp(2j * np.pi * (np.arange(SIDES) + 0.5) / SIDES)
+    return np.array([(z.real, z.imag, end * length) for z in ring for end in (-0.5, 0.5)])
+
+
+def _capsule(radius: float, length: float) -> Array:
+    outer = radius / np.cos(np.pi / SIDES)
+    latitudes = 2 * np.pi * (np.arange(SIDES // 4) + 0.5) / SIDES
+    return np.vstack(
+        [cylinder(outer * np.cos(a), length + 2 * outer * np.sin(a)) for a in latitudes]
+    )
+
+
+def hull(points: Array) -> Array:
+    """Those of the points that are vertices of their convex hull."""
+    points = np.unique(points, axis=0)
+    return (
+        points
+        if len(points) <= len(CORNERS)
+        else points[ConvexHull(points, qhull_options="QJ").vertices]
+    )
+
+
+def link_shapes(link: Element) -> list[Array]:
+    """The vertices (V, 3) of each of a link's convex collision shapes, in its own frame.
+
+    A link that has only visual shapes is given them as collision shapes. One whose visual meshes
+    cannot be had is drawn by its collision shapes instead.
+
+    Raises:
+        InputError: A collision shape is malformed, or its mesh is missing or unreadable.
+    """
+    if link.find("collision") is None:
+        _copy_shapes(link, "visual", "collision")
+    shapes = [apply(origin(each), _vertices(each)) for each in link.findall("collision")]
+    meshes = [Path(mesh.get("filename", "")) for mesh in link.findall("visual/geometry/mesh")]
+    drawable = all(mesh.is_absolute() and mesh.is_file() and _is_supported(mesh) for mesh in meshes)
+    if link.find("visual") is None or not drawable:
+        etree.strip_elements(link, "visual")
+        _copy_shapes(link, "collision", "visual")
+        for visual in link.findall("visual"):
+            child(
+                child(visual, "material", name="trialtree_grey"), "color", rgba=(0.7, 0.7, 0.7, 1)
+            )
+    return shapes
+
+
+def ensure_inertia(link: Element, shapes: list[Array], moves: bool) -> None:
+    """Fill in a link's missing mass or inertia from the box around it. PyBullet would take 1 kg.
+
+    A link without shapes weighs nothing, unless it `moves` on a joint of its own.
+    """
+    inertial = child(link, "inertial")
+    mass = number(inertial.find("mass"), "value", 0.0)
+    moments = [number(inertial.find("inertia"), name, 0.0) for name in ("ixx", "iyy", "izz")]
+    if mass > 0 and min(moments) > 0:
+        return
+    points = np.vstack(shapes or [np.zeros(3)])
+    size = np.maximum(np.ptp(points, axis=0), MIN_SIZE)
+    if mass <= 0:
+        mass = DENSITY * size.prod() if shapes or moves else 0.0
+        child(
+            inertial, "origin", xyz=points.min(axis=0) + np.ptp(points, axis=0) / 2, rpy=(0, 0, 0)
+        )
+    ixx, iyy, izz = mass * (size @ size - size**2) / 12
+    child(inertial, "mass", value=mass)
+    child(inertial, "inertia", ixx=ixx, iyy=iyy, izz=izz, ixy=0, ixz=0, iyz=0)
+
+
+def _copy_shapes(link: Element, source: str, target: str) -> None:
+    for element in link.findall(source):
+        parts = [deepcopy(part) for part in element if part.tag in ("origin", "geometry")]
+        etree.SubElement(link, target).extend(parts)
+
+
+def _is_supported(mesh: Path) -> bool:
+    return mesh.suffix.lower() in MESH_FORMATS
+
+
+def _vertices(collision: Element) -> Array:
+    collision.attrib.pop("concave", None)  # PyBullet's own extension, for bodies that stay still.
+    shape = collision.find("geometry/*")
+    match None if shape is None else shape.tag:
+        case "box":
+            return CORNERS * numbers(shape, "size", (np.nan,) * 3)
+        case "cylinder":
+            return cylinder(number(shape, "radius"), number(shape, "length"))
+        case "capsule":
+            return _capsule(number(shape, "radius"), number(shape, "length"))
+        case "sphere":
+            return _capsule(number(shape, "radius"), 0)
+        case "mesh" if shape is not None:
+            return _read_mesh(shape.get("filename", "")) * numbers(shape, "scale", (1, 1, 1))
+    raise InputError(f"line {collision.sourceline}: it needs a box, cylinder, sphere or mesh")
+
+
+def _read_mesh(name: str) -> Array:
+    """The hull as PyBullet reads it, so that a mesh which passes here also loads in a scene."""
+    if not (Path(name).is_absolute() and Path(name).is_file()):
+        raise InputError(
+            f"the mesh {name} is missing. Keep the URDF in its package, or set ROS_PACKAGE_PATH"
+        )
+    robot = etree.Element("robot", name="mesh")
+    link = child(robot, "link", name="mesh")
+    ensure_inertia(link, [], moves=True)
+    child(child(child(link, "collision"), "geometry"), "mesh", filename=name)
+    bullet = BulletClient()
+    try:
+        with TemporaryDirectory() as folder, silenced(STDOUT):
+            Path(folder, "mesh.urdf").write_bytes(etree.tostring(robot, encoding="utf-8"))
+            bullet.setPhysicsEngineParameter(enableFileCaching=0)
+            body = bullet.loadURDF(f"{folder}/mesh.urdf", flags=pybullet.URDF_IGNORE_VISUAL_SHAPES)
+            vertices = bullet.getMeshData(body)[1]
+    except pybullet.error:
+        vertices = ()
+    finally:
+        bullet.setPhysicsEngineParameter(enableFileCaching=1)
+        bullet.disconnect()
+    if not vertices:
+        raise InputError(f"the mesh {name} cannot be read. It must be binary STL, OBJ or COLLADA")
+    return hull(np.array(vertices))
