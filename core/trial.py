@@ -1,9 +1,10 @@
 """The record of one trial."""
 
+import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
@@ -57,6 +58,47 @@ class Trial:
             counts[name := decision.learner] += 1
             titled[name if counts[name] == 1 else f"{name}.{counts[name]}"] = decision
         return titled
+
+    def copy(self) -> Self:
+        """A copy that later writes to this one do not reach."""
+        return replace(
+            self,
+            parameters=dict(self.parameters),
+            measurements=dict(self.measurements),
+            decisions=[decision.copy() for decision in self.decisions],
+        )
+
+    def set_final_status(self) -> None:
+        """End it. It is completed only if it has a reward, and all that would teach is a number."""
+        if self.status not in (None, TrialStatus.COMPLETED):
+            return
+        numbers = {name: v for name, v in self.parameters.items() if not isinstance(v, str)}
+        values = {"reward": self.reward, **numbers, **self.measurements}
+        bad = [name for name, value in values.items() if value is None or not math.isfinite(value)]
+        self.status = TrialStatus.UNOBSERVED if bad else TrialStatus.COMPLETED
+        if bad:
+            self.message = f"no value for {', '.join(bad)}"
+
+    def sum_up_decisions(self) -> None:
+        """Fill in what no skill has set, from the last decision of each learner that was asked.
+
+        The reward is their sum. It is a success if all those that were judged succeeded. If one
+        was lost, and the trial has no reward of its own, it is lost too.
+        """
+        last = {decision.learner: decision for decision in self.decisions}.values()
+        if not last or self.status not in (None, TrialStatus.COMPLETED):
+            return
+        if lost := next((each for each in last if each.status is not TrialStatus.COMPLETED), None):
+            if self.reward is None:
+                self.status, self.message = lost.status, f"{lost.learner}: {lost.message}"
+            return
+        if self.reward is None:
+            self.reward = sum(each.reward or 0.0 for each in last)
+        judged = [each for each in last if each.success is not None]
+        if self.success is None and judged:
+            self.success = all(each.success for each in judged)
+            if failed := [each.learner for each in judged if not each.success]:
+                self.message = self.message or f"{', '.join(failed)} did not succeed"
 
 
 @dataclass

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Flag, auto
+from functools import singledispatch
 from typing import Any, ClassVar
 
 import numpy as np
@@ -116,6 +117,7 @@ class Proposer(Learner):
         """Learn from a trial that was unobserved or refused. It has parameters, but no outcome."""
 
 
+@singledispatch
 def teach(learner: Learner, trial: Trial) -> None:
     """Give a proposer a stored trial, in the same way during a run and when it is resumed."""
     if not (isinstance(learner, Proposer) and trial.parameters):

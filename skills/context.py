@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from py_trees.behaviour import Behaviour
 
 from trialtree.core.frame import Frame
+from trialtree.core.parameters import Value
 from trialtree.core.trial import Trial
 from trialtree.drivers.rig import Rig
 from trialtree.learners.learner import Learner
@@ -20,6 +21,8 @@ class Recorder(Protocol):
 
     trials: list[Trial]
     """The trial under way in each lane, which skills fill in."""
+    interference: str
+    """How somebody changed the course of this pass, or empty."""
 
     @property
     def tracing(self) -> bool:
@@ -47,6 +50,7 @@ class Context:
 
     rig: Rig
     learner: Learner
+    """A `Team` in a task that names its learners."""
     recorder: Recorder
     learning: bool
     """False in an evaluation, where the learner neither explores nor is taught."""
@@ -60,3 +64,5 @@ class Context:
     """The skill that is at work, which is to blame if the pass ends in an error."""
     last_failure: str = ""
     """Why the skill that failed last did so."""
+    given: dict[str, Value] = field(default_factory=dict)
+    """In a learned step: the values of the context that its ports fix, by name."""

@@ -81,15 +81,16 @@ def require_feasible(problem: Problem, points: Array) -> None:
             raise Failure(f"the learner's choice is not feasible: {numbers}", TrialStatus.REFUSED)
 
 
-def opinion_of(learner: Learner, decision: Array) -> Opinion:
-    """What the viewer shows of one decision."""
+def opinion_of(learner: Learner, decision: Array, name: str = "") -> Opinion:
+    """What the viewer shows of one decision, under the learner's name if it has one."""
+    title = name or Opinion.title
     if isinstance(space := learner.problem.space, Choice):
-        return Opinion(space.options, learner.opinion(), int(decision[0]))
+        return Opinion(space.options, learner.opinion(), int(decision[0]), title)
     columns = {"Chosen": decision, **learner.opinion()}
     for heading, numbers in columns.items() if space.kinds else ():
         if np.shape(numbers) == space.low.shape and space.contains(np.asarray(numbers)):
             columns[heading] = space.values(np.asarray(numbers))
-    return Opinion(space.names, columns)
+    return Opinion(space.names, columns, title=title)
 
 
 def _shown(value: Value) -> str:

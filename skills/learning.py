@@ -1,102 +1,153 @@
-"""Skills for a learner that makes one decision a trial."""
+"""Skills for learners that propose a trial's parameters, and learn from its outcome."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trialtree.core.errors import TreeError
 from trialtree.core.trial import Trial, TrialStatus
-from trialtree.learners.learner import Proposer, Takes, teach
+from trialtree.learners.learner import Learner, Proposer, Takes, teach
 from trialtree.learners.objective import Objective
 from trialtree.learners.random import Random
+from trialtree.learners.team import Team, members_of
 from trialtree.skills.context import Context
-from trialtree.skills.decisions import bounded, opinion_of, require_feasible
+from trialtree.skills.decisions import opinion_of, proposal, require_feasible
 from trialtree.skills.ledger import Fact, Stage
-from trialtree.skills.skill import Skill, port
+from trialtree.skills.skill import Failure, Skill, port
+from trialtree.skills.subtasks import close_decision, lose_decision, open_decision
+
+LEARNER_PORT = {"learner": port(str, "which one, in a task that names its learners", default="")}
 
 
-class DrawContext(Skill):
+class LearnerSkill(Skill):
+    """Base of the skills that work for one learner, which the port `learner` may name."""
+
+    INPUT_PORTS = LEARNER_PORT
+
+    @property
+    def subtask(self) -> str:
+        """The name of its learner, or else of the latest open decision's, or else ""."""
+        named = self.step.learners if self.step else ()
+        return named[0] if named else next(reversed(self.context.ledger.open), "")
+
+    @property
+    def learner(self) -> Learner:
+        """The learner that it works for."""
+        return members_of(self.context.learner).get(self.subtask, self.context.learner)
+
+    @property
+    def trial(self) -> Trial:
+        """Its learner's open decision, or in a task with one unnamed learner, the trial."""
+        opened = self.context.ledger.open.get(self.subtask)
+        return opened.decision if opened else super().trial
+
+
+class DrawContext(LearnerSkill):
     """Draw what is given in this trial, such as the goal's place, uniformly from its range."""
 
     STAGE = Stage.DRAW
     OUTPUT_PORTS = {"context": port(np.ndarray, "a point in the task's context")}
 
     def run(self) -> None:
-        box = self.context.learner.problem.context
-        self.set_output("context", box.values(box.sample(self.context.rng, 1)[0]))
+        box = self.learner.problem.context
+        point = box.sample(self.context.rng, 1)[0]
+        if self.context.given:
+            point = box.point(box.label(point) | self.context.given)
+        self.set_output("context", box.values(point))
 
 
-class Propose(Skill):
+class Propose(LearnerSkill):
     """Ask the learner for this trial's parameters, clipped to their bounds and feasible."""
 
     LEARNER = Proposer
     STAGE = Stage.PROPOSE
-    INPUT_PORTS = {"context": port(np.ndarray, "from DrawContext, if any", default=np.empty(0))}
+    INPUT_PORTS = {
+        "context": port(np.ndarray, "from DrawContext, if any", default=np.empty(0)),
+        **LEARNER_PORT,
+    }
     OUTPUT_PORTS = {"parameters": port(np.ndarray, "their values, in the order of the space")}
 
+    def given_context(self) -> NDArray[Any]:
+        """The values of the context, in the order of the problem's."""
+        return self.get_input("context")  # type: ignore[no-any-return]
+
     def run(self) -> None:
-        learner = self.context.learner
+        context, name, learner = self.context, self.subtask, self.learner
         assert isinstance(learner, Proposer)
-        problem, given = learner.problem, self.get_input("context")
+        problem, given = learner.problem, self.given_context()
         if len(given) != len(problem.context):
             raise TreeError(f"its context must have {len(problem.context)} numbers for this task")
-        space = problem.space
-        given = problem.context.point(dict(zip(problem.context.names, given, strict=True)))
-        asked = learner.propose(given.copy(), explore=self.context.learning)
-        parameters = bounded(learner, asked)
-        asked = np.where(space.discrete, parameters, asked)
-        # Clipping keeps a policy within narrowed bounds. It must not turn a choice that the robot
-        # cannot make into another that nobody chose.
-        if (parameters != asked).any() and not problem.feasible(space.values(asked)):
-            parameters = asked
-        self.trial.parameters = problem.space.label(parameters) | problem.context.label(given)
-        self.context.ledger.proposed_at = self.location
-        require_feasible(problem, parameters[None])
-        clipped = ", ".join(np.array(problem.space.names)[parameters != asked])
+        labelled = dict(zip(problem.context.names, given, strict=True)) | context.given
+        given = problem.context.point(labelled)
+        if name in context.ledger.open:
+            lose_decision(context, name, TrialStatus.UNOBSERVED, _cause(context))
+        if name and isinstance(context.learner, Team):
+            context.learner.begin_decision(name)
+        parameters, clipped = proposal(learner, given, explore=context.learning)
+        values = problem.space.label(parameters) | problem.context.label(given)
+        if name:
+            open_decision(context, name, values, self.location)
+        else:
+            self.trial.parameters, context.ledger.proposed_at = values, self.location
+        try:
+            require_feasible(problem, parameters[None])
+        except Failure as refusal:
+            if name:
+                lose_decision(context, name, TrialStatus.REFUSED, str(refusal))
+            raise
         self.trial.message = (
-            f"the proposal was clipped to the bounds of {clipped}" if clipped else ""
+            f"the proposal was clipped to the bounds of {', '.join(clipped)}" if clipped else ""
         )
-        self.set_output("parameters", space.values(parameters))
-        self.show(partial(opinion_of, learner, parameters))
+        self.set_output("parameters", problem.space.values(parameters))
+        self.show(partial(opinion_of, learner, parameters, name))
 
 
-class Score(Skill):
+class Score(LearnerSkill):
     """Work out the trial's reward from its measurements."""
 
     STAGE = Stage.SCORE
-    INPUT_PORTS = {"objective": port(Objective, "a term for each measurement")}
+    INPUT_PORTS = {"objective": port(Objective, "a term for each measurement"), **LEARNER_PORT}
+
+    def objective(self) -> Objective:
+        """The objective to score by."""
+        return self.get_input("objective")  # type: ignore[no-any-return]
 
     def run(self) -> None:
         trial = self.trial
-        trial.reward = self.get_input("objective").reward(trial.measurements, trial.parameters)
+        trial.reward = self.objective().reward(trial.measurements, trial.parameters)
 
 
-class Reward(Skill):
+class Reward(LearnerSkill):
     """Give the trial a reward that another skill has worked out."""
 
     STAGE = Stage.SCORE
-    INPUT_PORTS = {"value": port(float, "such as ReadFace's")}
+    INPUT_PORTS = {"value": port(float, "such as ReadFace's"), **LEARNER_PORT}
 
     def run(self) -> None:
         self.trial.reward = self.get_input("value")
 
 
-class Update(Skill):
-    """Store the trial, and only then teach it to the learner."""
+class Update(LearnerSkill):
+    """Store the trial and teach it to the learner. For a named learner, teach its decision."""
 
     LEARNER = Proposer
     STAGE = Stage.UPDATE
 
     def run(self) -> None:
-        context = self.context
-        _lose_if_untried(context, self.trial)
+        context, name = self.context, self.subtask
+        _lose_if_untried(context, self.trial, name)
         if context.learning and _would_complete(self.trial):
             self._require_teachable()
-        _store_and_teach(context)
+        if name:
+            close_decision(context, name)
+        else:
+            _store_and_teach(context)
 
     def _require_teachable(self) -> None:
         """Before it is stored, since a stored trial is taught again whenever the run is resumed."""
-        learner, trial = self.context.learner, self.trial
+        learner, trial = self.learner, self.trial
         lacking = [name for name in learner.problem.space.names if name not in trial.parameters]
         lacking += [name for name in learner.needs() if name not in trial.measurements]
         if trial.success is None and not learner.TAKES & (Takes.REWARD | Takes.MEASUREMENTS):
@@ -112,28 +163,51 @@ def end_pass(context: Context) -> None:
         TreeError: If a proposal would be stored as completed without having been taught.
     """
     ledger = context.ledger
+    if isinstance(context.learner, Team):
+        _close_decisions(context)
     if not ledger.proposed_at or Fact.STORED in ledger.facts:
         context.recorder.commit()
         return
     [trial] = context.recorder.trials
-    _lose_if_untried(context, trial)
-    if context.learning and _would_complete(trial) and type(context.learner) is not Random:
+    _require_taught(context, trial, "", ledger.proposed_at)
+    _store_and_teach(context)
+
+
+def _close_decisions(context: Context) -> None:
+    """Close the decisions that are still open, and sum them all up in the trial."""
+    [trial] = context.recorder.trials
+    for name, opened in list(context.ledger.open.items()):
+        if trial.status not in (None, TrialStatus.COMPLETED):
+            lose_decision(context, name, trial.status, trial.message)
+            continue
+        if not context.recorder.interference:
+            _require_taught(context, opened.decision, name, opened.location)
+        close_decision(context, name)
+    trial.sum_up_decisions()
+
+
+def _require_taught(context: Context, trial: Trial, name: str, location: str) -> None:
+    _lose_if_untried(context, trial, name)
+    learner = members_of(context.learner)[name]
+    if context.learning and _would_complete(trial) and type(learner) is not Random:
         raise TreeError(
-            f"{ledger.proposed_at}: the trial has a reward, but the tree ended without Update. "
+            f"{location}: the trial has a reward, but the tree ended without Update. "
             "End each branch with Update, or with GiveUp"
         )
-    _store_and_teach(context)
 
 
 def _would_complete(trial: Trial) -> bool:
     return trial.status in (None, TrialStatus.COMPLETED) and trial.reward is not None
 
 
-def _lose_if_untried(context: Context, trial: Trial) -> None:
-    if context.ledger.skipped and _would_complete(trial):
-        cause = context.last_failure or "the tree passed it by"
+def _cause(context: Context) -> str:
+    return context.last_failure or "the tree passed it by"
+
+
+def _lose_if_untried(context: Context, trial: Trial, name: str) -> None:
+    if context.ledger.skipped_by(name) and _would_complete(trial):
         trial.status = TrialStatus.UNOBSERVED
-        trial.message = f"the proposal was never tried: {cause}"
+        trial.message = f"the proposal was never tried: {_cause(context)}"
 
 
 def _store_and_teach(context: Context) -> None:

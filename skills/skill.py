@@ -105,7 +105,12 @@ class Skill(BehaviourWithPorts, register=False):
 
     @property
     def trial(self) -> Trial:
-        """The trial under way, for a skill that works on one lane."""
+        """The trial under way, for a skill that works on one lane.
+
+        Between a named learner's Propose and its Update, it is that learner's own trial.
+        """
+        if opened := self.context.ledger.open:
+            return next(reversed(opened.values())).decision
         trials = self.context.recorder.trials
         if len(trials) != 1:
             raise TreeError(f"this skill needs a rig with one lane, not {len(trials)}")
@@ -241,9 +246,7 @@ class Skill(BehaviourWithPorts, register=False):
         """It has given its first command, or has succeeded without waiting for any."""
         if not (self.step and self.step.stage is Stage.EXECUTE):
             return
-        tries = self.context.ledger.tries
-        tries[self.step.motion] += 1
-        if (count := tries[self.step.motion]) > 1:
+        if (count := self.context.ledger.count_try(self.step)) > 1:
             for lane in self.lanes_going():
                 measurements = self.context.recorder.trials[lane].measurements
                 measurements[ATTEMPTS] = max(measurements.get(ATTEMPTS, 0), count)

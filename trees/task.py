@@ -1,5 +1,6 @@
 """A task: the tree, roles, problem and learners that make up something to be learned."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from trialtree.core.config import Config
+from trialtree.core.errors import InputError
 from trialtree.core.frame import Frame
 from trialtree.core.trial import Trace, Trial
 from trialtree.drivers.device import Device
@@ -21,6 +23,7 @@ from trialtree.trees.procedures import Capture, Procedure
 RIGS = Path(__file__).parent / "rigs"
 """Rig files that any other can extend."""
 Overrides = Mapping[str, Any]
+LEARNER_NAME = re.compile(r"[^\W\d][\w-]*")
 
 
 class TaskSettings(Config):
@@ -123,6 +126,22 @@ class Task:
     """A run's default length for each learner that needs another than `trials`."""
     subtasks: Mapping[str, Subtask] = field(default_factory=dict)
     """In place of `problem` and `learners`: a problem and a learner under each of some names."""
+
+    def __post_init__(self) -> None:
+        if self.problem is not None and self.subtasks:
+            raise InputError(f"{self.name}: a task has a problem or subtasks, not both")
+        for name in self.subtasks:
+            if not LEARNER_NAME.fullmatch(name):
+                raise InputError(
+                    f"{name!r}: a learner's name is a letter, then letters, digits, _ or -"
+                )
+
+    @property
+    def problems(self) -> Mapping[str, Subtask]:
+        """All that it learns: its subtasks, or else its one problem under the name ""."""
+        if self.problem is None:
+            return self.subtasks
+        return {"": Subtask(self.problem, next(iter(self.learners)), {}, self.reward_is_success)}
 
     @property
     def tree_source(self) -> TreeSource:

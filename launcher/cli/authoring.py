@@ -69,10 +69,12 @@ def check(
     if contract:
         from trialtree.launcher.config.plan import new_plan
         from trialtree.learners.contract import checks_for, run_checks
+        from trialtree.learners.team import members_of
 
         with new_plan(task, learner, rig, config, settings, tree, preset).set_up() as setup:
-            made, lanes = setup.learner, setup.built.rig.lanes
-            if not run_checks(checks_for(type(made), made.settings, made.problem, lanes)):
+            members, lanes = members_of(setup.learner).values(), setup.built.rig.lanes
+            checks = (checks_for(type(m), m.settings, m.problem, lanes) for m in members)
+            if not run_checks(check for each in checks for check in each):
                 raise typer.Exit(1)
 
 

@@ -17,7 +17,10 @@ Task = Annotated[str, Argument(metavar="TASK", help="A task's name, or the folde
 Run = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
 Numbers = Annotated[list[int], Argument(metavar="TRIAL...", help="Trials' numbers, from 1.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the row's message.")]
-Learner = Annotated[str | None, Option(metavar="NAME", help="Instead of the task's best learner.")]
+Learner = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Instead of the task's best learner. With several: grasp=cma-es."),
+]
 Trials = Annotated[int | None, Option(metavar="N", help="How many trials in all.")]
 Rig = Annotated[Path | None, Option(metavar="FILE", help="Another rig file.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of settings.")]

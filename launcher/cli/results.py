@@ -34,11 +34,18 @@ def relabel(
     trials: Numbers,
     success: Annotated[bool | None, Option("--success/--failure", help="What they were.")] = None,
     reward: Annotated[float | None, Option(metavar="X", help="Their right reward.")] = None,
+    learner: Annotated[
+        str | None, Option(metavar="NAME", help="Only this learner's decision in them.")
+    ] = None,
     reason: Reason = "",
     task: OwnTask = None,
 ) -> None:
     """Correct the outcome of recorded trials, and teach the learner again."""
-    print(trialtree.relabel(run, trials, success=success, reward=reward, reason=reason, task=task))
+    print(
+        trialtree.relabel(
+            run, trials, success=success, reward=reward, learner=learner, reason=reason, task=task
+        )
+    )
 
 
 @app.command()

@@ -10,6 +10,13 @@ from typing import Any
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.layers import Layer, Layers
 from trialtree.launcher.catalogue import TASKS
+from trialtree.launcher.config.learner_choice import (
+    chosen_learners,
+    default_settings,
+    describe_learners,
+    inherited_settings,
+    parse_learners,
+)
 from trialtree.launcher.config.rig_files import Key, revise, rig_layers, rig_source, with_overrides
 from trialtree.launcher.config.setup import Setup, set_up
 from trialtree.launcher.config.task_folders import (
@@ -52,14 +59,23 @@ class Plan:
     revised: tuple[Key, ...] = ()
     """Of a stored run's settings, those that have been given anew."""
 
-    def set_up(self) -> AbstractContextManager[Setup]:
-        """Return a context that builds and checks the rig, the learner and the tree."""
+    def set_up(self, with_tree: bool = True) -> AbstractContextManager[Setup]:
+        """Return a context that builds and checks the rig, the learner and the tree.
+
+        Without `with_tree`, the tree cannot be run: no learned step is loaded, nor its task's code.
+        """
         if not 1 <= self.trials <= MAX_TRIALS:
             raise InputError(f"trials: should be from 1 to {MAX_TRIALS}, not {self.trials}")
         if not 0 <= self.seed < 2**63:
             raise InputError(f"seed: should be from 0 to 2**63 - 1, not {self.seed}")
         return set_up(
-            self.task, self.learner, Layers(self.layers), self.tree, self.seed, self.stored
+            self.task,
+            self.learner,
+            Layers(self.layers),
+            self.tree,
+            self.seed,
+            self.stored,
+            with_tree,
         )
 
 
@@ -81,14 +97,18 @@ def new_plan(
             raise InputError(unknown("preset", preset, task.presets))
         trials, learner = task.presets[preset].trials, learner or task.presets[preset].learner
         layers.append(Layer(f"the preset {preset}", task.presets[preset].settings))
+    chosen = chosen_learners(task, learner)
     if parent is not None and not Path(parent).is_file():
         with RunFolder.read(Path(parent)) as folder:
             spec = folder.spec
-        if spec.task == task.name and (learner := learner or spec.learner) == spec.learner:
-            layers.append(Layer(str(Path(parent, SPEC)), {"learner": spec.settings["learner"]}))
-    learner = learner or next(iter(task.learners))
+        if spec.task == task.name:
+            stored = parse_learners(spec.learner)
+            chosen = chosen_learners(task, learner, inherited=stored)
+            inherited = inherited_settings(chosen, stored, spec.settings["learner"])
+            layers.append(Layer(str(Path(parent, SPEC)), {"learner": inherited}))
+    learner = describe_learners(chosen)
     trials = trials or task.learner_trials.get(learner, task.trials)
-    layers.insert(0, Layer(task.name, task.learners.get(learner, {})))
+    layers.insert(0, Layer(task.name, default_settings(task, chosen)))
     layers += rig_layers(rig or task.folder / task.rig)
     layers += _given_layers(config, settings)
     source = read_tree(task.tree_source if tree is None else tree)

@@ -7,14 +7,14 @@ from typing import Any
 
 from trialtree.core.errors import InputError, Mistakes, import_extra, unknown
 from trialtree.core.layers import Layers
-from trialtree.core.seeding import stream
 from trialtree.launcher.catalogue import Catalogue
+from trialtree.launcher.config.learners import build_learner, learner_recipes
 from trialtree.launcher.config.rigs import BuiltRig, build_rig, named_drivers
-from trialtree.learners.learner import Learner, Takes
-from trialtree.learners.problem import Problem
-from trialtree.learners.suitability import mismatches
+from trialtree.learners.learner import Learner
+from trialtree.learners.team import Team, members_of
 from trialtree.sims.faults import FaultSettings
 from trialtree.trees.engine.checker import Checker
+from trialtree.trees.engine.learner_names import naming_mistakes
 from trialtree.trees.engine.node import Node
 from trialtree.trees.task import Task, TaskSettings
 
@@ -38,22 +38,30 @@ class Setup:
     @property
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults included, so that later defaults cannot change a run."""
-        learner = self.learner.settings.model_dump(mode="json")
+        members = members_of(self.learner).items()
+        tables = {name: member.settings.model_dump(mode="json") for name, member in members}
         return self.settings.model_dump(mode="json") | {
-            "learner": learner,
+            "learner": tables.get("", tables),
             "rig": self.built.resolved,
         }
 
 
 @contextmanager
 def set_up(
-    task: Task, learner_name: str, layers: Layers, tree: Node, seed: int, stored: bool = False
+    task: Task,
+    learner_name: str,
+    layers: Layers,
+    tree: Node,
+    seed: int,
+    stored: bool = False,
+    with_tree: bool = True,
 ) -> Iterator[Setup]:
     """Build the rig and the learner, and check them with the tree. No device is touched.
 
     Args:
         stored: Whether the learner and the tree are those of a stored run. They can no longer be
             changed, so they are refused only for what keeps them from running at all.
+        with_tree: Whether the tree is to be run, and so is checked.
 
     Raises:
         InputError: With all the mistakes that it can find.
@@ -69,48 +77,30 @@ def set_up(
             if settings.tensorboard:
                 import_extra("tensorboard", "tensorboard")
         with mistakes:
-            kind = catalogue.learners[learner_name]
-            learner_settings = layers.validate(kind.Settings, ("learner",))
+            if task.problem is not None:  # The tree is checked against it, whatever its settings.
+                kind = catalogue.learners[learner_name]
+            recipes = learner_recipes(task, learner_name, catalogue, layers)
         with mistakes:
             built = build_rig(task.roles, task.calibration, catalogue, layers, cleanup)
-        if kind and not mistakes.found:
+        if not mistakes.found:
             with mistakes:
-                problem = task.problem(settings, built.rig, stream(seed, 0, "task"))
-                if not stored:
-                    _check_suitability(learner_name, kind, task, problem, tree)
-                learner = kind(problem, learner_settings, stream(seed, 0, "learner"))
-                if missing := [n for n in learner.needs() if n not in problem.measurements]:
-                    lacks = f"{learner_name} needs {', '.join(missing)}, which this rig lacks"
-                    raise InputError(lacks)
+                suiting = None if stored else tree
+                learner = build_learner(task, recipes, settings, built.rig, seed, suiting)
+                if isinstance(learner, Team) and built.rig.lanes > 1:
+                    raise layers.error(("rig", "lanes"), "this task has one lane")
         with mistakes:
             _check_faults(layers, tree)
-        with mistakes:
-            drivers = named_drivers(catalogue, layers)
-            keys["calibration"] = task.calibration
-            Checker(catalogue.skills, drivers, kind, keys).check(tree, order=not stored)
+        if with_tree:
+            with mistakes:
+                if misnamed := list(naming_mistakes(tree, catalogue.skills, task.problems)):
+                    raise InputError("\n".join(misnamed))
+            with mistakes:
+                drivers = named_drivers(catalogue, layers)
+                keys["calibration"] = task.calibration
+                order = not (stored or misnamed)
+                Checker(catalogue.skills, drivers, kind, keys).check(tree, order=order)
         mistakes.raise_all()
         yield Setup(task, catalogue, settings, built, learner, tree)
-
-
-def reward_sources(task: Task, problem: Problem, tree: Node) -> Takes:
-    """What says as much as the reward does: itself, and perhaps the success or the measurements."""
-    tags = {node.tag for node in tree.walk()}
-    reward_is = Takes.REWARD
-    if task.reward_is_success:
-        reward_is |= Takes.SUCCESS
-    if problem.objective is not None and ("Score" in tags or "Reward" not in tags):
-        reward_is |= Takes.MEASUREMENTS
-    return reward_is
-
-
-def _check_suitability(
-    name: str, learner: type[Learner], task: Task, problem: Problem, tree: Node
-) -> None:
-    reward_is = reward_sources(task, problem, tree)
-    if found := [f"{name} {text}" for text in mismatches(learner.TAKES, problem, reward_is)]:
-        if others := [other for other in task.learners if other != name]:
-            found.append(f"The task's own learners: {', '.join(others)}")
-        raise InputError("\n".join(found))
 
 
 def _check_faults(layers: Layers, tree: Node) -> None:

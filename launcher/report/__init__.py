@@ -1,7 +1,7 @@
 """One self-contained HTML page about one run or several."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from trialtree.launcher.report.forecasts import forecast_exhibits
 from trialtree.launcher.report.maps import predicted_success, success_by_place
 from trialtree.launcher.report.page import write_page
 from trialtree.launcher.run.changes import require_same_spaces
+from trialtree.launcher.run.decision_summary import decision_records
 from trialtree.launcher.run.summary import number, summarise
 from trialtree.launcher.run.teaching import catch_up
 from trialtree.launcher.storage.run_folder import RunFolder
@@ -23,6 +24,7 @@ from trialtree.launcher.storage.store import ClipKind, Record
 from trialtree.launcher.sweep.folder import SWEEP
 from trialtree.learners.forecast import Forecaster
 from trialtree.learners.learner import Predictor
+from trialtree.learners.team import members_of
 from trialtree.trees.engine.drawing import as_svg
 from trialtree.trees.exhibit import Exhibit
 from trialtree.trees.task import Task
@@ -76,11 +78,8 @@ def _section(path: Path, given: TaskSource | None) -> dict[str, Any]:
             "spec": folder.spec,
             "result": summarise(folder),
             "records": records,
-            "curve": learning_curve(records, [c.trial for c in folder.spec.changes]),
-            "maps": _maps(plan, folder, records) if plan else {},
-            "exhibits": [*_forecasts(plan, folder), *_exhibits(plan.task, folder, records)]
-            if plan
-            else [],
+            "parts": _parts(plan, folder, records),
+            "exhibits": _exhibits(plan.task, folder, records) if plan else [],
             "tree": as_svg(folder.spec.tree).encode(),
             "clips": [
                 {"kind": kind, "record": record, "webp": animate(clip)}
@@ -91,27 +90,32 @@ def _section(path: Path, given: TaskSource | None) -> dict[str, Any]:
         }
 
 
-def _maps(plan: Plan, folder: RunFolder, records: Sequence[Record]) -> dict[str, bytes]:
-    maps: dict[str, bytes] = {}
+def _parts(plan: Plan | None, folder: RunFolder, records: list[Record]) -> list[dict[str, Any]]:
+    """The pictures of the whole trials under the name "", then of each learner's decisions."""
+    changed_at = [change.trial for change in folder.spec.changes]
+    by_name = {"": records} | decision_records(records)
+    parts: dict[str, dict[str, Any]] = {
+        name: {"name": name, "curve": learning_curve(own, changed_at), "maps": {}, "exhibits": []}
+        for name, own in by_name.items()
+    }
     # A run whose checkpoint is damaged, or whose driver is not installed, keeps its other charts.
-    with suppress(InputError), plan.set_up() as setup:
-        learner, problem = setup.learner, setup.learner.problem
-        require_same_spaces(folder, learner)
-        if len(problem.context) == 2 and any(record.judged for record in records):
-            maps["places"] = success_by_place(problem.context, records)
-        if isinstance(learner, Predictor) and len(problem.space) > 1:
-            catch_up(learner, folder)
-            maps["predicted"] = predicted_success(learner, records)
-    return maps
-
-
-def _forecasts(plan: Plan, folder: RunFolder) -> list[Exhibit]:
-    with suppress(InputError), plan.set_up() as setup:
-        if isinstance(learner := setup.learner, Forecaster):
+    with suppress(InputError), ExitStack() as stack:
+        if plan is not None:
+            learner = stack.enter_context(plan.set_up(with_tree=False)).learner
             require_same_spaces(folder, learner)
-            catch_up(learner, folder)
-            return forecast_exhibits(learner)
-    return []
+            members = {n: member for n, member in members_of(learner).items() if n in parts}
+            for name, member in members.items():
+                places, own = member.problem.context, by_name[name]
+                if len(places) == 2 and any(record.judged for record in own):
+                    parts[name]["maps"]["places"] = success_by_place(places, own)
+            if any(isinstance(member, Predictor | Forecaster) for member in members.values()):
+                catch_up(learner, folder)
+            for name, member in members.items():
+                if isinstance(member, Predictor) and len(member.problem.space) > 1:
+                    parts[name]["maps"]["predicted"] = predicted_success(member, by_name[name])
+                if isinstance(member, Forecaster):
+                    parts[name]["exhibits"] = forecast_exhibits(member)
+    return list(parts.values())
 
 
 def _exhibits(task: Task, folder: RunFolder, records: Sequence[Record]) -> list[Exhibit]:

@@ -11,6 +11,7 @@ from trialtree.launcher.config.rig_files import Key, within
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.run_spec import Change, Kind, RunSpec, Spaces, show
 from trialtree.learners.learner import Learner, Proposer
+from trialtree.learners.team import members_of
 from trialtree.trees.task import TaskSettings
 
 FIXED = {
@@ -63,7 +64,7 @@ def merged(history: Sequence[Change], new: Sequence[Change]) -> list[Change]:
 
 def require_same_spaces(folder: RunFolder, learner: Learner) -> None:
     """Raise InputError unless the numbers in a run's learner mean the same to this one."""
-    now, was = Spaces.of(learner.problem), folder.spec.spaces
+    now, was = Spaces.of(learner), folder.spec.spaces
     pairs = []
     if was is not None:
         pairs = [(what, list(names), list(getattr(now, what))) for what, names in was]
@@ -90,13 +91,15 @@ def require_resumable(
     else:
         problems += filter(None, (_objection(change) for change in changes))
     if any(c.kind == "setting" and c.name.startswith("learner.") for c in changes):
-        settings = learner.Settings.model_validate(folder.spec.settings["learner"])
-        former = type(learner)(learner.problem, settings, np.random.default_rng(0))
-        if _shapes(former) != _shapes(learner):
-            raise InputError(
-                f"{folder.path}: what its learner has learned does not fit these settings. "
-                "Start a new run"
-            )
+        stored = folder.spec.settings["learner"]
+        for name, member in members_of(learner).items():
+            settings = member.Settings.model_validate(stored[name] if name else stored)
+            former = type(member)(member.problem, settings, np.random.default_rng(0))
+            if _shapes(former) != _shapes(member):
+                raise InputError(
+                    f"{folder.path}: what its learner has learned does not fit these settings. "
+                    "Start a new run"
+                )
     if problems:
         advice = f"To go on from what it has learned, start a new run with --from {folder.path}"
         lines = [f"{folder.path}: cannot be resumed so: {problem}" for problem in problems]

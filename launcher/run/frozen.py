@@ -1,26 +1,34 @@
 """What a stored run has learned, taken out of it with no device connected."""
 
 import weakref
+from collections.abc import Iterable
 from contextlib import ExitStack
 
 from trialtree.core.errors import InputError
 from trialtree.core.layers import Layers
-from trialtree.core.seeding import stream
 from trialtree.core.trial import TrialStatus
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.config.absent_rig import AbsentRig
+from trialtree.launcher.config.learners import build_learner, learner_recipes
 from trialtree.launcher.config.plan import Plan
 from trialtree.launcher.run.changes import require_same_spaces
+from trialtree.launcher.run.decision_summary import decision_records
 from trialtree.launcher.run.teaching import catch_up
 from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.store import Record
 from trialtree.learners.learner import Learner, Proposer
+from trialtree.learners.team import Team, members_of
 
 
 def require_learned(folder: RunFolder, learner: Learner) -> None:
     """Raise InputError if a run's learner is still as it was made, so that using it misleads."""
-    if folder.spec.parent is not None:
+    if folder.spec.parent is not None or not (members := members_of(learner)):
         return
-    if not any(record.trial.status is TrialStatus.COMPLETED for record in folder.store.records()):
+    records: Iterable[Record] = folder.store.records()
+    if isinstance(learner, Team):
+        decided = decision_records(records)
+        records = (record for name in members for record in decided.get(name, ()))
+    if not any(record.trial.status is TrialStatus.COMPLETED for record in records):
         count = folder.store.count()
         why = f"none of its {count} trials was completed" if count else "it has no trials"
     elif not isinstance(learner, Proposer) and folder.load_checkpoint()[0] == 0:
@@ -47,12 +55,10 @@ def frozen_learner(folder: RunFolder, plan: Plan) -> Learner:
     task, layers = plan.task, Layers(plan.layers)
     catalogue = Catalogue.of(task.provides)
     settings = layers.validate(task.settings, (), without=["learner", "rig"])
-    kind = catalogue.learners[plan.learner]
+    recipes = learner_recipes(task, plan.learner, catalogue, layers)
     with ExitStack() as cleanup:
         rig = AbsentRig(task.calibration, catalogue, layers, cleanup)
-        problem = task.problem(settings, rig, stream(plan.seed, 0, "task"))
-        learner_settings = layers.validate(kind.Settings, ("learner",))
-        learner = kind(problem, learner_settings, stream(plan.seed, 0, "learner"))
+        learner = build_learner(task, recipes, settings, rig, plan.seed)
         require_learned(folder, learner)
         require_same_spaces(folder, learner)
         catch_up(learner, folder)

@@ -148,7 +148,7 @@ def _spec(plan: Plan, setup: Setup) -> RunSpec:
         versions=library_versions(),
         code=code_digests(setup),
         settings=setup.resolved,
-        spaces=Spaces.of(setup.learner.problem),
+        spaces=Spaces.of(setup.learner),
         rig_source=plan.rig_source,
         success_hint=setup.built.world.success_hint if setup.built.world else "",
         tree=plan.tree,

@@ -18,6 +18,7 @@ import trialtree
 from trialtree.launcher.config.setup import Setup
 from trialtree.launcher.config.task_folders import MODULE_PREFIX
 from trialtree.launcher.storage.run_spec import OWN_CODE
+from trialtree.learners.team import members_of
 
 LIBRARIES = ("trialtree", "py_trees", "numpy", "scipy", "pybullet", "torch", "gymnasium")
 
@@ -43,7 +44,8 @@ def module_version(module: str) -> str | None:
 def code_digests(setup: Setup) -> dict[str, str]:
     """A digest of the Python source of Trialtree, of a user's task, and of each plug-in in use."""
     task, world = setup.task, setup.built.world
-    parts: list[object] = [task.problem, *task.provides.values(), setup.learner]
+    parts: list[object] = [*task.provides.values(), *members_of(setup.learner).values()]
+    parts += [each.problem for each in task.problems.values()]
     skills = setup.catalogue.skills
     parts += [skills[node.tag] for node in setup.tree.walk() if node.tag in skills]
     parts += [*setup.built.rig.devices.values(), world, *(world.external_code if world else ())]

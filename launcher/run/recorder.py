@@ -81,7 +81,7 @@ class StoreRecorder:
         for trial in self.trials:
             if self.interference:
                 trial.status, trial.message = TrialStatus.INTERFERED, self.interference
-            _set_final_status(trial)
+            trial.set_final_status()
         verdicts: Sequence[Verdict | None] = [None] * len(self.trials)
         if self._world:
             verdicts = self._world.referee()
@@ -96,7 +96,7 @@ class StoreRecorder:
             with storing(path):
                 path.parent.mkdir(exist_ok=True)
                 write_video(path, self._frames, self._zero)
-        return list(map(_copy, self.trials))
+        return [trial.copy() for trial in self.trials]
 
     def require_unchanged(self) -> None:
         """Raise TreeError if a skill has written to a trial after it was stored."""
@@ -125,12 +125,14 @@ class StoreRecorder:
         if not self.records:
             for trial in self.trials:
                 trial.status, trial.message = TrialStatus.INTERRUPTED, message
-            self._store.add(self._timed([None] * len(self.trials)), {})
+            records = self._timed([None] * len(self.trials))
+            self._store.add(records, {})
+            self.records = records
 
     def _timed(self, verdicts: Sequence[Verdict | None]) -> list[Record]:
         seconds = time.monotonic() - self._began
         pairs = zip(self.trials, verdicts, strict=True)
-        return [Record(_copy(trial), verdict, self._started, seconds) for trial, verdict in pairs]
+        return [Record(trial.copy(), verdict, self._started, seconds) for trial, verdict in pairs]
 
     def _clips(self, record: Record) -> dict[ClipKind, Clip]:
         if not self._frames or record.trial.status is not TrialStatus.COMPLETED:
@@ -150,27 +152,6 @@ def _is_traced(first: int, lanes: int, total: int) -> bool:
     done = (first - 1) // lanes
     spaced = done < 2 or int(math.log(done, TRACE_SPACING)) > int(math.log(done - 1, TRACE_SPACING))
     return spaced or first + LAST_TRACES * lanes > total
-
-
-def _set_final_status(trial: Trial) -> None:
-    """A trial is completed only if it has a reward, and all that would teach is a number."""
-    if trial.status not in (None, TrialStatus.COMPLETED):
-        return
-    numbers = {name: v for name, v in trial.parameters.items() if not isinstance(v, str)}
-    values = {"reward": trial.reward, **numbers, **trial.measurements}
-    bad = [name for name, value in values.items() if value is None or not math.isfinite(value)]
-    trial.status = TrialStatus.UNOBSERVED if bad else TrialStatus.COMPLETED
-    if bad:
-        trial.message = f"no value for {', '.join(bad)}"
-
-
-def _copy(trial: Trial) -> Trial:
-    return replace(
-        trial,
-        parameters=dict(trial.parameters),
-        measurements=dict(trial.measurements),
-        decisions=list(trial.decisions),
-    )
 
 
 def _rank(record: Record) -> tuple[bool, float]:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
-from trialtree.core.errors import InputError
+from trialtree.core.errors import InputError, unknown
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.drivers.operator import ENTER, Operator
 from trialtree.drivers.rig import Rig
@@ -16,7 +17,9 @@ from trialtree.launcher.run.teaching import catch_up, why_not_retrainable
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.trees.task import Task
 
+T = TypeVar("T", bound=Trial)
 CHOICES = {ENTER: "right", "s": "a success", "f": "a failure", "v": "void"}
+DECISION_CHOICES = {key: meaning for key, meaning in CHOICES.items() if key != "v"}
 OUTCOME_NAMES = {True: "a success", False: "a failure", None: "not judged"}
 
 
@@ -36,8 +39,11 @@ class Correction:
         return "\n".join([*lines, *self.notes])
 
 
-def review(rig: Rig, operator: Operator, trial: Trial, reward_is_success: bool) -> Trial | None:
-    """Ask the operator about a trial. Return it corrected, or None if it is right."""
+def review(rig: Rig, operator: Operator, trial: Trial, task: Task) -> Trial | None:
+    """Ask the operator about a trial. Return it corrected, or None if it is right.
+
+    If its outcome was wrong, they are asked about each decision of a named learner too.
+    """
     question = f"Trial {trial.number} was {_outcome(trial)}. Stand clear, then answer."
     key = rig.finish(operator.choose(question, CHOICES))
     if key == "v":
@@ -45,7 +51,14 @@ def review(rig: Rig, operator: Operator, trial: Trial, reward_is_success: bool) 
     success = key == "s"
     if key == ENTER or success == trial.success:
         return None
-    return _relabelled(trial, success, None, reward_is_success)
+    if len(titles := _taught_titles(trial, task)) > 1:
+        for title in titles:
+            decision = trial.titled_decisions()[title]
+            question = f"In it, the decision of {title} was {_outcome(decision)}."
+            key = rig.finish(operator.choose(question, DECISION_CHOICES))
+            if key != ENTER and (key == "s") != decision.success:
+                trial = _with_relabelled(trial, title, task, key == "s", None)
+    return _relabelled_whole(trial, task, success, None)
 
 
 def void(
@@ -74,6 +87,7 @@ def relabel(
     *,
     success: bool | None = None,
     reward: float | None = None,
+    learner: str | None = None,
     reason: str = "",
     task: TaskSource | None = None,
 ) -> Correction:
@@ -86,6 +100,8 @@ def relabel(
         trials: Their numbers, counted from 1.
         success: Whether they succeeded. Without it, that stays as it is.
         reward: Their reward. Without it, it changes only in a task whose reward is the success.
+        learner: In a task that names its learners, whose decision to correct: "grasp", or
+            "grasp.2" for its second in the trial. Without it, the trial as a whole is corrected.
         reason: For their rows' messages.
         task: The run's task, if it has moved or was made in Python.
 
@@ -99,12 +115,15 @@ def relabel(
         raise InputError("say what is right: a success, a failure or a reward")
     if reward is not None and not math.isfinite(reward):
         raise InputError(f"reward: should be a number, not {reward}")
-    return _correct(
-        run,
-        trials,
-        task,
-        lambda trial, task: _relabelled(trial, success, reward, task.reward_is_success, reason),
-    )
+
+    def correction(trial: Trial, task: Task) -> Trial:
+        if learner is None:
+            return _relabelled_whole(trial, task, success, reward, reason)
+        if learner not in (titles := _taught_titles(trial, task)):
+            raise InputError(f"{run}: trial {trial.number}: {unknown('decision', learner, titles)}")
+        return _with_relabelled(trial, learner, task, success, reward, reason)
+
+    return _correct(run, trials, task, correction)
 
 
 def _correct(
@@ -114,7 +133,10 @@ def _correct(
     correction: Callable[[Trial, Task], Trial],
 ) -> Correction:
     numbers = list(dict.fromkeys(numbers)) if isinstance(numbers, Iterable) else [numbers]
-    with RunFolder.write(Path(run)) as folder, stored_plan(folder, task).set_up() as setup:
+    with (
+        RunFolder.write(Path(run)) as folder,
+        stored_plan(folder, task).set_up(with_tree=False) as setup,
+    ):
         store, learner = folder.store, setup.learner
         before_voiding = {t.number: t for t in store.superseded() if t.status != TrialStatus.VOID}
         require_same_spaces(folder, learner)
@@ -131,7 +153,13 @@ def _correct(
             corrected.append(trial)
             if trial.status is TrialStatus.VOID and record.trial.status is not TrialStatus.VOID:
                 continue
-            if trial.status is not TrialStatus.COMPLETED:
+            if titles := _taught_titles(trial, setup.task):
+                if trial.decisions == record.trial.decisions:
+                    notes.append(
+                        f"No decision in trial {number} has changed. To correct what a learner is "
+                        f"taught, name one with --learner: {', '.join(titles)}."
+                    )
+            elif trial.status is not TrialStatus.COMPLETED:
                 notes.append(f"Trial {number} is still {trial.status}, so it teaches nothing.")
             if record.verdict and record.verdict.success not in (None, trial.success):
                 notes.append(f"The summary still counts the referee's word on trial {number}.")
@@ -156,13 +184,53 @@ def _voided(trial: Trial, reason: str = "") -> Trial:
     return replace(trial, status=TrialStatus.VOID, message=_by_operator("voided", reason))
 
 
-def _relabelled(
+def _taught_titles(trial: Trial, task: Task) -> list[str]:
+    """The titles of the decisions that the task's learners made, and not its learned steps."""
+    return [t for t, made in trial.titled_decisions().items() if made.learner in task.subtasks]
+
+
+def _relabelled_whole(
+    trial: Trial, task: Task, success: bool | None, reward: float | None, reason: str = ""
+) -> Trial:
+    """Where a trial has just one decision, its outcome is that decision's too."""
+    decided = trial
+    if len(titles := _taught_titles(trial, task)) == len(trial.decisions) == 1:
+        decided = _with_relabelled(trial, titles[0], task, success, reward, reason)
+    was = replace(trial, reward=decided.reward, decisions=decided.decisions)
+    return _relabelled(was, success, reward, task.reward_is_success, reason)
+
+
+def _with_relabelled(
     trial: Trial,
+    title: str,
+    task: Task,
+    success: bool | None,
+    reward: float | None,
+    reason: str = "",
+) -> Trial:
+    """Correct one decision. The trial's success and reward follow, if they came from those."""
+    old = trial.titled_decisions()[title]
+    new = _relabelled(old, success, reward, task.subtasks[old.learner].reward_is_success, reason)
+    before = Trial(trial.number, decisions=trial.decisions)
+    after = Trial(trial.number, decisions=[new if d is old else d for d in trial.decisions])
+    before.sum_up_decisions()
+    after.sum_up_decisions()
+    return replace(
+        trial,
+        success=after.success if trial.success == before.success else trial.success,
+        reward=after.reward if trial.reward == before.reward else trial.reward,
+        message=f"{title} was {new.message}",
+        decisions=after.decisions,
+    )
+
+
+def _relabelled(
+    trial: T,
     success: bool | None,
     reward: float | None,
     reward_is_success: bool,
     reason: str = "",
-) -> Trial:
+) -> T:
     if reward is None and success is not None and reward_is_success:
         reward = success if trial.status is TrialStatus.COMPLETED else None
     return replace(

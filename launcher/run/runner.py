@@ -187,7 +187,7 @@ def _review_with_operator(setup: Setup, folder: RunFolder, recorder: StoreRecord
     if (person := setup.built.person) is None:
         return
     [trial] = recorder.trials
-    if corrected := review(setup.built.rig, person, trial, setup.task.reward_is_success):
+    if corrected := review(setup.built.rig, person, trial, setup.task):
         recorder.correct(corrected)
         # The checkpoint is still from before this trial, so this teaches it anew or not at all.
         catch_up(setup.learner, folder)

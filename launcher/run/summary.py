@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
 from trialtree.core.trial import TrialStatus
+from trialtree.launcher.run.decision_summary import DecisionSummary, decision_records
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.run_spec import describe_changes
 from trialtree.launcher.storage.store import Record
@@ -48,6 +49,8 @@ class Result:
     """The wall-clock time of this call alone."""
     run: Path
     """The absolute path of the run's folder."""
+    decisions: dict[str, DecisionSummary] = field(default_factory=dict)
+    """How each named learner and each learned step has done, by name."""
 
 
 def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
@@ -57,13 +60,17 @@ def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
     statuses: Counter[str] = Counter()
     judged = False
     unjudged = 0
+    deciding: list[Record] = []
     for record in folder.store.records():
+        if record.trial.decisions:
+            deciding.append(record)
         succeeded.append(record.success)
         rewards.append(counted_reward(record))
         statuses[str(record.trial.status)] += 1
         judged |= record.judged
         if record.trial.status is TrialStatus.COMPLETED and not record.judged:
             unjudged += 1
+    decided = decision_records(deciding)
     notes = []
     if unjudged and judged:
         notes.append(
@@ -91,6 +98,7 @@ def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
         notes=notes,
         seconds=seconds,
         run=folder.path.resolve(),
+        decisions={name: DecisionSummary.of(own, RECENT_TRIALS) for name, own in decided.items()},
     )
 
 
@@ -112,6 +120,7 @@ def summary_lines(result: Result) -> list[str]:
         rows += [("Successes", f"{result.successes} {rates}"), ("First success", first)]
     whole, recent = number(result.mean_reward), number(result.recent_mean_reward)
     rows.append(("Mean reward", f"{whole}; {recent} over {last}"))
+    rows += [(f"{name} ", str(summary)) for name, summary in result.decisions.items()]
     rows += [("Note", note) for note in result.notes] + [("Run", str(result.run))]
     rig = "simulated" if result.simulated else "real"
     title = f"{result.task} with {result.learner}, seed {result.seed}, on a {rig} rig"

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from trialtree.core.parameters import Integer, Real
 from trialtree.core.spaces import Box
-from trialtree.learners.problem import Problem
+from trialtree.learners.learner import Learner
+from trialtree.learners.team import members_of
 from trialtree.trees.engine.node import Node
 
 FORMAT = 2
@@ -49,14 +50,22 @@ class Spaces(BaseModel, frozen=True):
     """For pictures, their shape."""
 
     @classmethod
-    def of(cls, problem: Problem) -> Self:
-        """Describe a problem's parameters, context and observations."""
-        seen = problem.observations
+    def of(cls, learner: Learner) -> Self:
+        """Describe a learner's problem. In a team, names are prefixed, as in grasp.width."""
+        seen = learner.problem.observations
         if isinstance(seen, Box):
             observations = _bounds(seen)
         else:
             observations = {f"pictures of {seen.shape}": []} if seen else {}
-        spaces = {"parameters": _bounds(problem.space), "context": _bounds(problem.context)}
+        spaces: dict[str, dict[str, list[float | None]]] = {"parameters": {}, "context": {}}
+        for member, each in members_of(learner).items():
+            for what, box in (
+                ("parameters", each.problem.space),
+                ("context", each.problem.context),
+            ):
+                spaces[what] |= {
+                    f"{member}.{n}" if member else n: b for n, b in _bounds(box).items()
+                }
         # Through JSON, so that it equals what is read back: an infinite bound becomes None.
         return cls.model_validate_json(cls(**spaces, observations=observations).model_dump_json())
 

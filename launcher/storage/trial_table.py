@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from io import StringIO
+from itertools import compress
 from pathlib import Path
 
 from trialtree.core.errors import InputError, unknown
@@ -23,11 +24,22 @@ Line = tuple[int, list[str]]
 """A line's number, and its cells."""
 
 
-def read_trials(path: Path, problem: Problem) -> list[Trial]:
+def has_columns(path: Path, problem: Problem, prefix: str) -> bool:
+    """Whether a cell of the file is the title, after `prefix`, of a free parameter's column."""
+    free = compress(problem.space.names, problem.space.free)
+    titles = {_folded(prefix + column_title(name, RESERVED_COLUMNS)) for name in free}
+    text = read_text(path)
+    lines = (cells for delimiter in DELIMITERS for _, cells in _split(path, text, delimiter))
+    return any(_folded(cell) in titles for cells in lines for cell in cells)
+
+
+def read_trials(path: Path, problem: Problem, prefix: str = "") -> list[Trial]:
     """Return a trial for each row below the header.
 
     The header names every parameter that is not fixed, and every value of the context. Columns for
     measurements, `reward`, `success` and `status` are read where there are any, and others ignored.
+    With a `prefix`, such as "grasp.", all those titles begin with it, and a row in which all those
+    cells are empty is left out.
 
     Raises:
         InputError: With the line and the column of the first mistake.
@@ -37,22 +49,28 @@ def read_trials(path: Path, problem: Problem) -> list[Trial]:
     for box in (problem.space, problem.context):
         kinds |= zip(box.names, box.parameters, strict=True)
         fixed |= box.fixed
-    titles = {name: column_title(name, RESERVED_COLUMNS) for name in kinds}
-    taken = {*RESERVED_COLUMNS, *titles.values()}
-    measured = {name: column_title(name, taken) for name in problem.measurements}
+    plain = {name: column_title(name, RESERVED_COLUMNS) for name in kinds}
+    taken = {*RESERVED_COLUMNS, *plain.values()}
+    titles = {name: prefix + title for name, title in plain.items()}
+    measured = {name: prefix + column_title(name, taken) for name in problem.measurements}
+    status, reward, success = (prefix + title for title in ("status", "reward", "success"))
     categorical = {titles[name] for name, kind in kinds.items() if isinstance(kind, Categorical)}
-    numeric = [t for t in (*titles.values(), *measured.values(), "reward") if t not in categorical]
+    numeric = [t for t in (*titles.values(), *measured.values(), reward) if t not in categorical]
 
     required = [title for name, title in titles.items() if name not in fixed]
-    delimiter, rows = _read_rows(path, required, [*numeric, *categorical, "success", "status"])
+    delimiter, rows = _read_rows(
+        path, required, [*numeric, *categorical, success, status, "status"]
+    )
     cells = [(line, t, row[t]) for line, row in rows for t in numeric if t in row]
     _require_one_decimal_mark(path, cells, delimiter)
 
     trials = []
     for number, (line, row) in enumerate(rows, 1):
+        if prefix and (row.pop("status", "") == TrialStatus.VOID or not any(row.values())):
+            continue
         trial, title = Trial(number), ""
         try:
-            title = "status"
+            title = status
             trial.status = _status(row.get(title, ""))
             for name, title in titles.items():
                 if row.get(title):
@@ -64,10 +82,10 @@ def read_trials(path: Path, problem: Problem) -> list[Trial]:
             for name, title in measured.items():
                 if title in row:
                     trial.measurements[name] = _number(row[title])
-            title = "reward"
+            title = reward
             if title in row:
                 trial.reward = _number(row[title])
-            title = "success"
+            title = success
             trial.success = _truth(row.get(title, ""))
         except ValueError as error:
             raise InputError(f"{path}:{line}: {title}: {error}") from None

@@ -1,12 +1,13 @@
 """Answering the page's queries about a run folder. No code of the run's task is loaded."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from trialtree.core.errors import InputError
+from trialtree.core.parameters import Value
 from trialtree.launcher.storage.recording import Recording
 from trialtree.launcher.storage.run_folder import TRIALS, RunFolder
 from trialtree.launcher.storage.store import Store
@@ -78,9 +79,18 @@ class RunView:
             record = store.record(trial)
         success = record.success if record.judged else None
         row: Json = {"trial": trial, "status": record.trial.status, "success": success}
-        numbers = {"reward": record.trial.reward, **record.trial.measurements}
-        row["numbers"] = {name: f"{v:.5g}" for name, v in numbers.items() if v is not None}
+        row["numbers"] = _numbers({"reward": record.trial.reward, **record.trial.measurements})
         row["message"] = record.trial.message
+        row["decisions"] = [
+            {
+                "title": title,
+                "status": made.status,
+                "success": made.success,
+                "numbers": _numbers({"reward": made.reward, **made.parameters}),
+                "message": made.message,
+            }
+            for title, made in record.trial.titled_decisions().items()
+        ]
         if playback is None:
             return {"row": row, "missing": why_not}
         at = min(at, playback.last)
@@ -111,3 +121,8 @@ class RunView:
     def _store(self) -> Iterator[Store]:
         with closing(Store(self.path / TRIALS, "ro")) as store:
             yield store
+
+
+def _numbers(values: Mapping[str, Value | None]) -> dict[str, str]:
+    known = {name: value for name, value in values.items() if value is not None}
+    return {name: v if isinstance(v, str) else f"{v:.5g}" for name, v in known.items()}

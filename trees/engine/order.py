@@ -8,7 +8,17 @@ from inspect import isgeneratorfunction
 from trialtree.core.registry import Registry
 from trialtree.drivers.device import Device
 from trialtree.skills.flow import AlwaysFailure, AlwaysSuccess, GiveUp
-from trialtree.skills.ledger import DECIDING, START, TEACHING, Fact, Facts, Stage, Step
+from trialtree.skills.learning import LearnerSkill
+from trialtree.skills.ledger import (
+    DECIDING,
+    START,
+    TEACHING,
+    Facts,
+    Stage,
+    Step,
+    after_failure,
+    is_motion,
+)
 from trialtree.skills.skill import Skill
 from trialtree.trees.engine import controls
 from trialtree.trees.engine.dialect import CONTROLS
@@ -24,8 +34,8 @@ class Wiring:
 
     Attributes:
         steps: The step of each leaf that has a part in the trial, by the leaf's path.
-        executes: Whether a decision counts as tried only once an EXECUTE step has begun. Not so
-            if a Switch reads it, since an option may be to do nothing.
+        executes: The learners whose decisions count as tried only once an EXECUTE step has begun.
+            Not so if a Switch reads one, since an option may be to do nothing.
     """
 
     def __init__(
@@ -38,6 +48,9 @@ class Wiring:
         # Two keys get one number if they are worked out from the decision in the same way.
         numbers: dict[object, int] = {}
         derived: dict[str | None, int] = {}
+        # The learners whose decisions each number comes from. One without a name is "".
+        origins: dict[int, set[str]] = {}
+        everyone = {self._learner(n) for n in self.leaves if skills[n.tag].STAGE in DECIDING}
         for leaf in self.leaves:
             skill, stage = skills[leaf.tag], skills[leaf.tag].STAGE
             given = [(port, leaf.attributes.get(port, "")) for port in skill.INPUT_PORTS]
@@ -46,14 +59,26 @@ class Wiring:
             reads_decision = any(isinstance(value, int) for value in inputs)
             if stage is None and reads_decision and self.commanded(leaf):
                 stage = Stage.EXECUTE
+            learners = {self._learner(leaf)}
+            if stage in (None, Stage.EXECUTE):
+                read = [origins[value] for value in inputs if isinstance(value, int)]
+                learners = set().union(*read) or everyone
             if stage in DECIDING or (stage is None and reads_decision):
                 for port, key in self.outputs(leaf).items():
                     derived[key] = numbers.setdefault((number, port), len(numbers))
+                    origins[derived[key]] = learners
             if stage:
                 needs = decides and stage in (Stage.EXECUTE, *TEACHING) and skill.NEEDS_DECISION
-                self.steps[leaf.path] = Step(stage, number, needs)
-        switched = any(key_of(node.attributes.get("case", "")) in derived for node in tree.walk())
-        self.executes = bool(self.staged(tree, [Stage.EXECUTE])) and not switched
+                self.steps[leaf.path] = Step(stage, number, needs, tuple(sorted(learners - {""})))
+        cases = (key_of(node.attributes.get("case", "")) for node in tree.walk())
+        switched = {name for key in cases if key in derived for name in origins[derived[key]]}
+        executing = (step for step in self.steps.values() if step.stage is Stage.EXECUTE)
+        self.executes = frozenset(n for s in executing for n in s.learners or [""]) - switched
+
+    def _learner(self, leaf: Node) -> str:
+        """The name of the learner that a leaf asks or teaches, or "" if it gives none."""
+        named = issubclass(self.skills[leaf.tag], LearnerSkill)
+        return leaf.attributes.get("learner", "") if named else ""
 
     def commanded(self, node: Node) -> list[str]:
         """Return the roles that a node itself commands."""
@@ -94,9 +119,11 @@ def order_mistakes(wiring: Wiring, learns: bool) -> list[Mistake]:
         (Stage.PROPOSE, Stage.UPDATE, "Update"),
         (Stage.ACT, Stage.OBSERVE, "Observe"),
     ):
-        if learns and deciding in paths.reached and teaching not in paths.reached:
-            text = f"its decision is never taught, so nothing would be learned: add {skill}"
-            found.append((wiring.staged(wiring.tree, [deciding])[0], text))
+        for (stage, learners), leaf in paths.reached.items() if learns else ():
+            if stage is deciding and (teaching, learners) not in paths.reached:
+                missing = f'<{skill} learner="{learners[0]}"/>' if learners else skill
+                text = f"its decision is never taught, so nothing would be learned: add {missing}"
+                found.append((leaf, text))
     return found
 
 
@@ -168,7 +195,7 @@ DECORATOR_EFFECTS: dict[object, Callable[[_Exits], _Exits]] = {
     "Inverter": _Exits.inverted,
     "FailureIsSuccess": lambda ends: _Exits(ends.success | ends.failure, NEVER, ends.running),
     "SuccessIsFailure": lambda ends: _Exits(NEVER, ends.success | ends.failure, ends.running),
-    controls.Timeout: lambda ends: ends | _Exits(failure=ends.running),
+    controls.Timeout: lambda ends: ends | _Exits(failure=after_failure(ends.running)),
 }
 
 
@@ -180,7 +207,8 @@ class _PathAnalysis:
         self._known: dict[tuple[int, Facts], _Exits] = {}
         self.mistakes: dict[str, Node] = {}
         """Where each was first met. The later places follow from that one."""
-        self.reached: set[Stage] = set()
+        self.reached: dict[tuple[Stage, tuple[str, ...]], Node] = {}
+        """The first leaf of each stage, for each named learner."""
 
     def follow(self, node: Node, facts: Facts) -> _Exits:
         """Return how a node can end, if these facts may hold when it starts."""
@@ -207,13 +235,13 @@ class _PathAnalysis:
     def _leaf(self, leaf: Node, facts: Facts) -> _Exits:
         skill, after = self._wiring.skills[leaf.tag], facts
         if step := self._wiring.steps.get(leaf.path):
-            self.reached.add(step.stage)
+            self.reached.setdefault((step.stage, step.learners), leaf)
             after = step.after(facts)
             if objection := step.objection(facts):
                 self.mistakes.setdefault(f"on some path, it {objection}", leaf)
         return _Exits(
             NEVER if skill in (AlwaysFailure, GiveUp) else after,
-            NEVER if skill is AlwaysSuccess else facts,
+            NEVER if skill is AlwaysSuccess else after_failure(facts),
             facts if self._wiring.waits(leaf) else NEVER,
         )
 
@@ -233,7 +261,7 @@ class _PathAnalysis:
                 onward = both.success if again.running else first.success
                 if on_failure:
                     # A recovery branch may try again. If the first try got through, the run stops.
-                    onward = frozenset(f for f in onward if isinstance(f, Fact) or f in facts)
+                    onward = frozenset(f for f in onward if not is_motion(f) or f in facts)
             grown = [held.union(*waits[n + 1 :]) for n, held in enumerate(later)]
             if grown == later or not _is_reactive(node):
                 return (stopped | _Exits(onward)).inverted(on_failure)

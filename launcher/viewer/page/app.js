@@ -134,12 +134,18 @@ function renderTimeline(view) {
 function outcome({ row, notice, note, first, lanes, own }) {
   const said = notice && html("b", {}, `${notice} `);
   if (!row) return said || html("span", { class: "quiet" }, "Click a trial on the curve to replay it.");
-  const verdict = row.status !== "completed" ? row.status : row.success === null ? "not judged" : row.success ? "a success" : "a failure";
-  const tone = row.success ? "s" : verdict === "not judged" ? "" : "f";
-  const numbers = Object.entries(row.numbers).map(([name, value]) => `${name.replaceAll("_", " ")} ${value}`);
   const shared = lanes > 1 && `Trials ${first} to ${first + lanes - 1} ran together. The ${own ? "" : "scene, the "}ports and the learner's view are trial ${first}'s.`;
-  return [said, html("b", { class: tone }, `Trial ${row.trial} was ${verdict}`),
-    `${row.message && `: ${row.message}`}. `, html("span", { class: "quiet" }, [numbers.join(" · "), shared, note].filter(Boolean).join(". "))];
+  return [said, ...verdict(`Trial ${row.trial}`, row, shared, note),
+    ...row.decisions.map(decision => html("div", { class: "decision" }, verdict(decision.title, decision)))];
+}
+
+/** How a trial or one decision in it ended, with its numbers and any further sentences. */
+function verdict(subject, { status, success, message, numbers }, ...more) {
+  const words = status !== "completed" ? status : success === null ? "not judged" : success ? "a success" : "a failure";
+  const tone = success ? "s" : words === "not judged" ? "" : "f";
+  const values = Object.entries(numbers).map(([name, value]) => `${name.replaceAll("_", " ")} ${value}`);
+  return [html("b", { class: tone }, `${subject} was ${words}`),
+    `${message && `: ${message}`}. `, html("span", { class: "quiet" }, [values.join(" · "), ...more].filter(Boolean).join(". "))];
 }
 
 /** Sets an input, unless the user is typing in it. */

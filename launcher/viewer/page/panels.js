@@ -43,7 +43,7 @@ function boundingBox(points) {
 
 export const opinions = list => list.length ? list.map(opinion) : quiet("The learner has not been asked yet.");
 
-function opinion({ names, columns, chosen }) {
+function opinion({ title, names, columns, chosen }) {
   const series = Object.entries(columns);
   const cells = (values, row) => {
     const text = typeof values[row] === "string" || Number.isInteger(values[row]) ? String(values[row]) : short(values[row]);
@@ -53,7 +53,7 @@ function opinion({ names, columns, chosen }) {
     return [html("td", { class: "number" }, text), html("td", { class: "share" }, chosen !== null && bar)];
   };
   return html("table", {},
-    html("tr", {}, html("th"), series.map(([heading]) => html("th", { colspan: 2 }, heading))),
+    html("tr", {}, html("th", {}, title !== "Decision" && title), series.map(([heading]) => html("th", { colspan: 2 }, heading))),
     names.map((name, row) => html("tr", { class: row === chosen ? "chosen" : "" },
       html("td", {}, name.replaceAll("_", " "), row === chosen && " ◀"), series.flatMap(([, values]) => cells(values, row)))));
 }
