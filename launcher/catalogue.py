@@ -85,6 +85,9 @@ LEARNERS = Registry[type[Learner]](
 DRIVERS = Registry[type[Device]](
     "driver",
     {
+        "scene-arm": "trialtree.sims.scene.arm:SceneArm",
+        "scene-gripper": "trialtree.sims.scene.gripper:SceneGripper",
+        "scene-camera": "trialtree.sims.scene.camera:SceneCamera",
         "sim-arm": "trialtree.sims.throwing.arm:SimArm",
         "sim-gripper": "trialtree.sims.throwing.gripper:SimGripper",
         "sim-operator": "trialtree.sims.operator:SimOperator",
@@ -127,6 +130,7 @@ DRIVERS = Registry[type[Device]](
 WORLDS = Registry[type[World]](
     "world",
     {
+        "scene": "trialtree.sims.scene.world:SceneWorld",
         "bottle": "trialtree.sims.bottle.world:BottleWorld",
         "ball": "trialtree.sims.ball.world:BallWorld",
         "desk": "trialtree.sims.desk.world:DeskWorld",

@@ -1,0 +1,107 @@
+"""The simulated camera of a scene."""
+
+import math
+from functools import cached_property, partial
+from typing import Annotated, Self, cast
+
+import cv2
+import numpy as np
+from pydantic import Field, model_validator
+
+from trialtree.core.frame import Frame, Image
+from trialtree.core.spaces import Array
+from trialtree.drivers.camera import Camera
+from trialtree.perception.bench import CameraCalibration
+from trialtree.perception.camera import PinholeCamera
+from trialtree.sims.scene.renderer import Canvas
+from trialtree.sims.scene.simulation import Simulation
+from trialtree.sims.scene.world import SceneDevice
+
+MAX_SIDE_PX = 4096
+NOISE_PATTERNS = 2**16
+"""Fresh noise would cost more than the picture, so frames take slices of one long draw."""
+
+
+class SceneCameraSettings(CameraCalibration):
+    """A camera as it really is, give or take the world's `error`. A calibration has these keys."""
+
+    fps: Annotated[float, Field(ge=1, le=1000)] = 30
+    """It takes at most one frame for each two physics steps."""
+    noise: Annotated[float, Field(ge=0, le=20)] = 2
+    """The standard deviation of each pixel, in grey levels."""
+
+    @model_validator(mode="after")
+    def _has_a_usual_size(self) -> Self:
+        if not all(16 <= side <= MAX_SIDE_PX for side in self.image_size):
+            raise ValueError(f"each side of its picture must have 16 to {MAX_SIDE_PX} pixels")
+        return self
+
+
+class SceneCamera(SceneDevice, Camera):
+    """A camera in a scene, fixed or on a tool. A frame is drawn only if its pixels are asked for."""
+
+    Settings = SceneCameraSettings
+    settings: SceneCameraSettings
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
+        self._phase, self._first_pattern = rng.random(), int(rng.integers(NOISE_PATTERNS))
+
+    def frames(self, since: float) -> list[Frame]:
+        simulation = self.world.simulation
+        origin, period = self.clock.now() - self.world.time, simulation.period
+        spacing = max(1 / self.settings.fps / period, 1)
+        first = max(math.floor((since - origin) / period / spacing) - 1, 0)
+        indices = range(first, math.floor(simulation.tick / spacing) + 2)
+        ticks = [int((index + self._phase) * spacing) for index in indices]
+        return [
+            Frame(time, partial(self._expose, simulation, tick, self._first_pattern))
+            for tick in ticks
+            if since <= (time := origin + tick * period) <= self.clock.now()
+        ]
+
+    def _expose(self, simulation: Simulation, tick: int, first_pattern: int) -> Image:
+        if arm := self.settings.arm:
+            pose = simulation.robots[arm].tool_pose(tick) @ self._mount
+            canvas = self._draw_bench(pose)
+        else:
+            canvas = self._fixed_background.copy()
+        image = canvas.draw(simulation.pieces(tick)).image
+        if any(self.settings.distortion):
+            image = cast(
+                Image,
+                cv2.remap(
+                    image, self._lens, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+                ),
+            )
+        pattern = (first_pattern + 7919 * tick) % NOISE_PATTERNS
+        noise = self._noise[pattern : pattern + image.size].reshape(image.shape)
+        return cast(Image, cv2.add(image, noise, dtype=cv2.CV_8U))
+
+    def _draw_bench(self, pose: Array) -> Canvas:
+        camera = PinholeCamera(self.settings.undistorted(), pose)
+        return Canvas(camera).draw([self.world.layout.bench])
+
+    @cached_property
+    def _mount(self) -> Array:
+        mount = self.settings.mount
+        mount[:3, 3] += self.world.layout.error_of(f"camera {self.role}", 3)
+        return mount
+
+    @cached_property
+    def _fixed_background(self) -> Canvas:
+        return self._draw_bench(self._mount)
+
+    @cached_property
+    def _lens(self) -> np.ndarray:
+        """For each pixel, where an ideal lens would show the same ray: (rows, columns, 2)."""
+        settings = self.settings
+        pixels = np.dstack(np.meshgrid(*map(np.arange, settings.image_size))).astype(float)
+        ideal = settings.back_project(pixels) * settings.focal_px + settings.centre_px
+        return np.asarray(ideal, dtype=np.float32)
+
+    @cached_property
+    def _noise(self) -> np.ndarray:
+        size = 3 * math.prod(map(round, self.settings.image_size)) + NOISE_PATTERNS
+        noise = np.random.default_rng(0).standard_normal(size, np.float32) * self.settings.noise
+        return np.asarray(noise.round().clip(-127, 127), dtype=np.int8)

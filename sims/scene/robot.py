@@ -1,0 +1,276 @@
+"""An arm with its gripper and tool in the physics of one trial.
+
+Clear of everything, an arm coasts: its joints are where their servos' equations say, and its body
+sleeps. Near anything it is engaged: motors drive its body along the same path, and give under load.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from trialtree.core.spaces import Array
+from trialtree.sims.bullet import Bullet, pybullet
+from trialtree.sims.scene.assembly import Assembly
+from trialtree.sims.scene.figure import PHYSICS_FLAGS
+from trialtree.sims.scene.objects import BENCH, FIXED, MOVING, Hole, set_support, support_at
+from trialtree.sims.scene.renderer import Piece
+from trialtree.sims.scene.settings import STEPS_A_TICK
+from trialtree.sims.scene.track import Track
+
+CORRECTION = 0.5
+"""The fraction of a joint's error that its motor tries to remove in one tick."""
+FRICTION, LIMP_FRICTION = 0.01, 0.05
+"""The fractions of its largest torque that a joint resists without giving, driven and limp."""
+REST_SPEED = 0.005
+"""In rad/s or m/s."""
+ON_PATH = 0.002
+"""An arm may coast only if its joints are this near their path, in radians or metres."""
+LOOKAHEAD = 128
+"""The most ticks for which a moving arm coasts on one measurement of its clearance."""
+HAND_RADIUS = 0.03
+PAD_RADIUS = 0.002
+"""The lever of a finger's friction against twisting, in metres."""
+
+
+class Robot:
+    """An assembly in one trial. Times are in seconds from its start, or in ticks of `period`.
+
+    It starts at home, with its fingers open.
+    """
+
+    def __init__(self, assembly: Assembly, bullet: Bullet, period: float) -> None:
+        self.assembly, self._bullet, self._period = assembly, bullet, period
+        self.body: int = bullet.loadURDF(assembly.urdf, useFixedBase=True, flags=PHYSICS_FLAGS)
+        self.engaged = self.limp = False
+        self._path = assembly.home[None].copy()
+        """Where the servos would hold each joint without load, by tick. The last row lasts."""
+        self._track = Track[list[float] | None]()
+        """The joints' positions while engaged, and None while coasting."""
+        self._track.add(0, None)
+        self._zeros = [0.0] * len(assembly.home)
+        self._indices = np.array(assembly.figure.indices)
+        self._arm_indices = self._indices[assembly.arm].tolist()
+        self._support = BENCH
+        self._finger_targets: list[float] = []
+        self._set_up_body()
+
+    def positions(self, tick: int) -> Array:
+        """Return the positions of all its joints at a tick that has been reached."""
+        if (stepped := self._track.at(tick)) is not None:
+            return np.array(stepped)
+        unloaded = self._setpoint(tick)
+        return unloaded - self._gravity(unloaded.tolist()) * self.assembly.droop
+
+    def pieces(self, tick: int) -> list[Piece]:
+        """Return what a camera sees of it at a tick, in the bench frame."""
+        return self.assembly.figure.pieces(self.positions(tick).tolist())
+
+    def tool_pose(self, tick: int) -> Array:
+        """Return the 4×4 pose of its tool centre point at a tick."""
+        self.assembly.figure.pose(self.positions(tick).tolist())
+        return self.assembly.figure.frame(self.assembly.tool_link)
+
+    def command(self, now: float, angles_at: Callable[[Array], Array], duration: float) -> None:
+        """Send the arm's servos a motion, in place of the rest of any other.
+
+        Args:
+            now: When it is sent.
+            angles_at: The commanded angles, (n, joints), at times from `now`, (n,).
+            duration: When they stop changing, in seconds from `now`.
+        """
+        servo, arm = self.assembly.servo, self.assembly.arm
+        start = now + servo.delay
+        first = math.floor(start / self._period + 1e-9) + 1
+        count = math.ceil((duration + 7 * servo.lag) / self._period) + 2
+        times = (first - 0.5 + np.arange(count)) * self._period - start
+        commands = self.assembly.with_mimics(angles_at(times))
+        lagged = servo.lagged(self._setpoint(first - 1)[arm], commands, self._period)
+        lagged[-1] = commands[-1]
+        self._overwrite(first, arm, lagged)
+
+    def move_fingers(self, now: float, tick: int, goal: Array, speeds: Array) -> float:
+        """Drive the fingers' joints from where they are to a goal, and return the seconds it takes."""
+        fingers = self.assembly.fingers
+        start = self.positions(tick)[fingers]
+        seconds = float((np.abs(goal - start) / speeds).max())
+        times = (tick + np.arange(1, math.ceil(seconds / self._period) + 3)) * self._period - now
+        progress = np.clip(times / max(seconds, 1e-9), 0, 1)
+        self._overwrite(tick + 1, fingers, start + progress[:, None] * (goal - start))
+        return seconds
+
+    def hold(self, tick: int) -> Array:
+        """Stop being limp, and return the command that keeps the arm's joints where they are."""
+        positions = self.positions(tick)
+        unloaded = positions + self._gravity(positions.tolist()) * self.assembly.droop
+        self._overwrite(tick, self.assembly.arm, unloaded[None, self.assembly.arm])
+        self.limp = False
+        return np.asarray(unloaded[self.assembly.driven])
+
+    def driving(self, tick: int) -> bool:
+        """Whether any of its joints has yet to reach the end of its path."""
+        return tick < len(self._path) - 1
+
+    def force(self) -> Array:
+        """Return the net force of all that touches it, in N, in the bench frame."""
+        contacts = self._bullet.getContactPoints(self.body) if self.engaged else ()
+        if not contacts:
+            return np.zeros(3)
+        sizes = np.array([(c[9], c[10], c[12]) for c in contacts])
+        directions = np.array([(c[7], c[11], c[13]) for c in contacts])
+        # PyBullet divides the last step's impulse by the whole tick.
+        return np.asarray(np.einsum("ck,ckx->x", sizes, directions) * STEPS_A_TICK)
+
+    def touches(self, body: int | None = None, links: Sequence[int] | None = None) -> bool:
+        """Whether it presses on a body, or on any, with one of these links or with any."""
+        contacts = self._bullet.getContactPoints(self.body) if self.engaged else ()
+        return any(
+            c[9] > 0 and body in (None, c[2]) and (links is None or c[3] in links) for c in contacts
+        )
+
+    def catch_up(self, tick: int) -> None:
+        """Bring a coasting arm's body to where its joints are."""
+        if not self.engaged:
+            speeds = (self._setpoint(tick + 1) - self._setpoint(tick)) / self._period
+            self._bullet.resetJointStatesMultiDof(
+                self.body,
+                self.assembly.figure.indices,
+                self.positions(tick)[:, None].tolist(),
+                speeds[:, None].tolist(),
+            )
+
+    def ticks_clear(self, tick: int, clearances: Array) -> float:
+        """Return for how many ticks it surely touches nothing, given each link's clearance."""
+        if self.limp or clearances.min() <= 0:
+            return 0
+        if self.engaged:
+            positions = self.positions(tick)
+            sagged = self._setpoint(tick) - self._gravity(positions.tolist()) * self.assembly.droop
+            if np.abs(sagged - positions).max() > ON_PATH:
+                return 0
+        if not self.driving(tick):
+            return math.inf
+        turns = np.abs(self._path[tick : tick + LOOKAHEAD] - self._path[tick])
+        touching = (turns @ self.assembly.levers.T > clearances).any(axis=1)
+        return int(touching.argmax() if touching.any() else len(touching)) - 1
+
+    def engage(self, tick: int, holes: Sequence[Hole]) -> None:
+        """Have the physics move it from this tick on."""
+        if not self.engaged:
+            self._track.add(tick, self.positions(tick).tolist())
+            self.engaged = True
+            self._activate(pybullet.ACTIVATION_STATE_DISABLE_SLEEPING)
+            self._activate(pybullet.ACTIVATION_STATE_WAKE_UP)
+        if holes:
+            x, y, _ = self._bullet.getLinkState(self.body, self.assembly.tool_link)[4]
+            if (support := support_at(holes, x, y, HAND_RADIUS)) != self._support:
+                self._support = support
+                set_support(self._bullet, self.body, self.assembly.hand_links, support)
+
+    def coast(self, tick: int) -> None:
+        """Have its servos' equations move it from this tick on."""
+        if self.engaged:
+            self._track.add(tick, None)
+            self.engaged = False
+        # In case something that flies by wakes its body.
+        self._drive_arm([0.0] * len(self._arm_indices), self.assembly.max_torques.tolist())
+        self._activate(pybullet.ACTIVATION_STATE_ENABLE_SLEEPING)
+        self._activate(pybullet.ACTIVATION_STATE_SLEEP)
+
+    def before_step(self, tick: int) -> None:
+        """Set its motors for the coming tick.
+
+        A torque that is fed forward carries the arm itself. The motors make up the rest, but only
+        with the torque that a spring would give at their error. That acts as the spring, and
+        stays stable at long steps.
+        """
+        assembly, arm, period = self.assembly, self.assembly.arm, self._period
+        positions = self._track.latest
+        assert positions is not None
+        gravity = self._gravity(positions)
+        if self.limp:
+            torques = gravity * (1 - assembly.servo.sag)
+            speeds, limits = np.zeros(len(arm)), LIMP_FRICTION * assembly.max_torques
+        else:
+            here = self._setpoint(tick)
+            ahead = (self._setpoint(tick + 1) - here) / period
+            behind = (here - self._setpoint(max(tick - 1, 0))) / period
+            accelerations = (ahead - behind) / period
+            torques = assembly.figure.torques(positions, ahead.tolist(), accelerations.tolist())
+            errors = (here - gravity * assembly.droop - positions)[arm]
+            speeds = ahead[arm] + errors * (CORRECTION / period)
+            strain = np.minimum(np.abs(errors) / assembly.servo.flex + FRICTION, 1)
+            limits = strain * assembly.max_torques
+        self._drive_arm(speeds.tolist(), limits.tolist())
+        self._bullet.setJointMotorControlArray(
+            self.body, self._arm_indices, pybullet.TORQUE_CONTROL, forces=torques[arm].tolist()
+        )
+        self._drive_fingers(tick + 1)
+
+    def after_step(self, tick: int) -> bool:
+        """Read its joints from the physics, and return whether any is moving."""
+        states = self._bullet.getJointStates(self.body, self.assembly.figure.indices)
+        self._track.add(tick, [state[0] for state in states])
+        return bool(max(abs(state[1]) for state in states) > REST_SPEED)
+
+    def _setpoint(self, tick: int) -> Array:
+        return np.asarray(self._path[min(tick, len(self._path) - 1)])
+
+    def _gravity(self, positions: list[float]) -> Array:
+        return self.assembly.figure.torques(positions, self._zeros, self._zeros)
+
+    def _overwrite(self, first: int, joints: np.ndarray, rows: Array) -> None:
+        """Replace the path of some joints from a tick on."""
+        missing = max(first + len(rows) - len(self._path), 0)
+        path = np.vstack([self._path, np.repeat(self._path[-1:], missing, axis=0)])
+        path[first:, joints] = rows[-1]
+        path[first : first + len(rows), joints] = rows
+        changing = np.flatnonzero((path != path[-1]).any(axis=1))
+        self._path = path[: changing[-1] + 2] if len(changing) else path[:1]
+
+    def _activate(self, state: int) -> None:
+        self._bullet.changeDynamics(self.body, -1, activationState=state)
+
+    def _drive_arm(self, speeds: list[float], limits: list[float]) -> None:
+        self._bullet.setJointMotorControlArray(
+            self.body,
+            self._arm_indices,
+            pybullet.VELOCITY_CONTROL,
+            targetVelocities=speeds,
+            forces=limits,
+        )
+
+    def _drive_fingers(self, tick: int) -> None:
+        fingers = self.assembly.fingers
+        if (targets := self._setpoint(tick)[fingers].tolist()) != self._finger_targets:
+            self._finger_targets = targets
+            self._bullet.setJointMotorControlArray(
+                self.body,
+                self._indices[fingers].tolist(),
+                pybullet.POSITION_CONTROL,
+                targetPositions=targets,
+                positionGains=[CORRECTION] * len(fingers),
+                forces=self.assembly.finger_efforts,
+            )
+
+    def _set_up_body(self) -> None:
+        bullet, body, assembly = self._bullet, self.body, self.assembly
+        bullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0)
+        set_support(bullet, body, assembly.moving_links, BENCH)
+        for link in assembly.figure.bolted_links:
+            bullet.setCollisionFilterGroupMask(body, link, FIXED, MOVING)
+        for link, friction in assembly.frictions.items():
+            bullet.changeDynamics(body, link, lateralFriction=friction, restitution=1)
+        for link in assembly.pad_links:
+            bullet.changeDynamics(body, link, spinningFriction=PAD_RADIUS, frictionAnchor=1)
+        # Geared together, so that what they hold stays in the middle.
+        fingers = self._indices[assembly.fingers].tolist()
+        strokes = assembly.opened - assembly.closed
+        for finger, stroke in zip(fingers[1:], strokes[1:], strict=True):
+            zero, ratio = (0, 0, 0), -stroke / strokes[0]
+            gear = bullet.createConstraint(
+                body, fingers[0], body, finger, pybullet.JOINT_GEAR, (1, 0, 0), zero, zero
+            )
+            bullet.changeConstraint(gear, gearRatio=1 / ratio, erp=0.2, maxForce=1000)
+        self.catch_up(0)
+        self._drive_fingers(0)

@@ -1,0 +1,28 @@
+"""The past of something in a scene, so that a picture can be drawn after its time."""
+
+from bisect import bisect_right
+from typing import Generic, TypeVar
+
+State = TypeVar("State")
+
+
+class Track(Generic[State]):
+    """States by tick. Each holds until the next."""
+
+    def __init__(self) -> None:
+        self._ticks: list[int] = []
+        self._states: list[State] = []
+
+    def add(self, tick: int, state: State) -> None:
+        """Note the state from this tick on. Ticks must not go back."""
+        self._states.append(state)
+        self._ticks.append(tick)
+
+    def at(self, tick: int) -> State:
+        """Return the state at a tick that is not before the first."""
+        return self._states[bisect_right(self._ticks, tick) - 1]
+
+    @property
+    def latest(self) -> State:
+        """The last state that was added."""
+        return self._states[-1]
