@@ -38,7 +38,7 @@ class SceneCameraSettings(CameraCalibration):
 
 
 class SceneCamera(SceneDevice, Camera):
-    """A camera in a scene, fixed or on a tool. A frame is drawn only if its pixels are asked for."""
+    """A camera in a scene, fixed or on a tool. It draws a frame only if asked for its pixels."""
 
     Settings = SceneCameraSettings
     settings: SceneCameraSettings
@@ -75,8 +75,8 @@ class SceneCamera(SceneDevice, Camera):
                 ),
             )
         pattern = (first_pattern + 7919 * tick) % NOISE_PATTERNS
-        noise = self._noise[pattern : pattern + image.size].reshape(image.shape)
-        return cast(Image, cv2.add(image, noise, dtype=cv2.CV_8U))
+        brighter, darker = self._noise[:, pattern : pattern + image.size].reshape(2, *image.shape)
+        return cast(Image, cv2.subtract(cv2.add(image, brighter, dst=image), darker, dst=image))
 
     def _draw_bench(self, pose: Array) -> Canvas:
         camera = PinholeCamera(self.settings.undistorted(), pose)
@@ -101,7 +101,8 @@ class SceneCamera(SceneDevice, Camera):
         return np.asarray(ideal, dtype=np.float32)
 
     @cached_property
-    def _noise(self) -> np.ndarray:
+    def _noise(self) -> Image:
+        """Its positive and its negative part, since OpenCV is quick only with unsigned bytes."""
         size = 3 * math.prod(map(round, self.settings.image_size)) + NOISE_PATTERNS
         noise = np.random.default_rng(0).standard_normal(size, np.float32) * self.settings.noise
-        return np.asarray(noise.round().clip(-127, 127), dtype=np.int8)
+        return np.asarray(np.stack([noise, -noise]).round().clip(0, 255), dtype=np.uint8)

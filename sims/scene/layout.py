@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from trialtree.core.seeding import stream
 from trialtree.core.spaces import Array
 from trialtree.sims.bullet import Bullet, pybullet
 from trialtree.sims.scene.figure import Figure
+from trialtree.sims.scene.object_files import urdf_of
 from trialtree.sims.scene.objects import BENCH, FIRST_HOLE, FIXED, MOVING, Hole, SceneObject
 from trialtree.sims.scene.renderer import Piece
 from trialtree.sims.scene.settings import ObjectSettings, SceneSettings, Variation
@@ -30,21 +32,26 @@ class Layout:
     Args:
         settings: The `[world]` table.
         studio: A server in which to keep the figures.
-        urdfs: The path to load for each object that has a URDF.
+        folder: Where to keep the objects' files.
 
     Raises:
-        InputError: If the settings name a joint that an object lacks.
+        InputError: If an object's URDF cannot be used, or lacks a joint that the settings name.
     """
 
-    def __init__(self, settings: SceneSettings, studio: Bullet, urdfs: Mapping[str, str]) -> None:
-        self.settings, self._urdfs = settings, urdfs
+    def __init__(self, settings: SceneSettings, studio: Bullet, folder: Path) -> None:
+        self.settings, self._folder = settings, folder
+        self._urdfs = {
+            name: self._write(thing, f"object{index}.urdf")
+            for index, (name, thing) in enumerate(settings.objects.items())
+        }
         self._figures = {
-            name: Figure(studio, path, settings.objects[name].colour)
-            for name, path in urdfs.items()
+            name: Figure(studio, self._urdfs[name], thing.colour)
+            for name, thing in settings.objects.items()
+            if thing.urdf
         }
         for name, thing in settings.objects.items():
             goal = settings.referee.objects.get(name)
-            valid = self._figures[name].joints if name in urdfs else {}
+            valid = self._figures[name].joints if thing.urdf else {}
             for joint in [*thing.joints, *thing.vary.joints, *(goal.joints if goal else ())]:
                 if joint not in valid:
                     raise InputError(f"rig.world: the {name}: {unknown('joint', joint, valid)}")
@@ -94,7 +101,9 @@ class Layout:
         for name, settings in [*self.settings.objects.items(), *self._clutter(rng)]:
             thing = SceneObject(name, settings, self._figures.get(name), rng)
             group = FIRST_HOLE << len(holes)
-            thing.spawn(bullet, self._urdfs.get(name), group)
+            thing.spawn(
+                bullet, self._urdfs.get(name) or self._write(settings, "clutter.urdf"), group
+            )
             others = {
                 f"the {other.name}": other.body
                 for other in objects.values()
@@ -118,6 +127,10 @@ class Layout:
         for thing in objects.values() if holes else ():
             thing.place(thing.pose, 0, holes)
         return objects, holes
+
+    def _write(self, settings: ObjectSettings, name: str) -> str:
+        (self._folder / name).write_bytes(urdf_of(settings))
+        return str(self._folder / name)
 
     def _make_like_bench(self, bullet: Bullet, body: int) -> None:
         bench = self.settings.bench

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 
@@ -15,22 +14,14 @@ from trialtree.sims.scene.figure import PHYSICS_FLAGS, Figure
 from trialtree.sims.scene.renderer import Piece
 from trialtree.sims.scene.settings import ObjectSettings
 from trialtree.sims.scene.shapes import (
-    COLOURS,
     Solid,
-    add_link,
     from_bullet,
-    solids_of,
     to_bullet,
-    transform,
 )
 from trialtree.sims.scene.track import Track
 
 BENCH, FIXED, MOVING, FIRST_HOLE = 1, 2, 4, 8
 """Collision groups. Over a hole, a body collides with the hole's group instead of the bench."""
-DEFAULT_MASS = 0.05
-HOLE_SIDES = 24
-HOLE_SURROUND = 0.15
-"""Metres of bench around a hole that are part of it."""
 HINGE_LEVER = 0.05
 REST_SPEED = 0.002
 """In m/s. A body whose every point is slower is at rest."""
@@ -66,7 +57,7 @@ class SceneObject:
     Args:
         name: Its name in the rig file.
         settings: Its table there.
-        figure: Its URDF, if it has one.
+        figure: Its URDF, if that is the user's own.
         rng: Draws what varies, apart from its pose.
     """
 
@@ -84,7 +75,7 @@ class SceneObject:
             start = settings.joints.get(joint_name, 0.0)
             start += rng.uniform(-1, 1) * vary.joints.get(joint_name, 0)
             self.joints.append(min(max(start, joint.low), joint.high))
-        self.is_hole = settings.shape == "hole"
+        self.is_hole = settings.is_hole
         self.free = settings.solid and not settings.fixed and not self.is_hole
         self.body: int | None = None
         self.speed = 0.0
@@ -98,16 +89,7 @@ class SceneObject:
 
     @cached_property
     def _solids(self) -> list[Solid]:
-        settings = self.settings
-        colour = settings.colour or COLOURS["black" if self.is_hole else "grey"]
-        if self.is_hole:
-            sunk = transform((0, 0, -settings.extent[2] / 2))
-            solids = [Solid("cylinder", settings.extent, sunk, colour)]
-        elif settings.parts:
-            solids = solids_of(settings.parts, colour)
-        else:
-            solids = settings.solids(np.eye(4), colour)
-        return [solid.scaled(self.scale) for solid in solids]
+        return [solid.scaled(self.scale) for solid in self.settings.all_solids()]
 
     def shapes(self, joints: Sequence[float] | None = None) -> list[Piece]:
         """Return its shapes in its own frame, with its joints as given or as they are now."""
@@ -153,27 +135,20 @@ class SceneObject:
         mouth = replace(pit, size=pit.size * (1, 1, 1e-3), pose=np.eye(4))
         return [replace(Piece.of(mouth).moved(pose), opening=True)]
 
-    def spawn(self, bullet: Bullet, urdf: str | None, hole_group: int) -> None:
+    def spawn(self, bullet: Bullet, urdf: str, hole_group: int) -> None:
         """Create its body, which `place` must then put somewhere.
 
         Args:
             bullet: The physics.
-            urdf: The path of its URDF, if it has one.
+            urdf: The path of its URDF.
             hole_group: The collision group that it takes if it is a hole.
         """
         self._bullet, settings = bullet, self.settings
         if not settings.solid:
             return
-        if urdf:
-            body = bullet.loadURDF(
-                urdf, useFixedBase=not self.free, flags=PHYSICS_FLAGS, globalScaling=self.scale
-            )
-        else:
-            robot = Element("robot", name="object")
-            solids = self._surround() if self.is_hole else self._solids
-            add_link(robot, "body", solids, DEFAULT_MASS if self.free else 0)
-            body = bullet.load(tostring(robot, encoding="unicode"))
-        self.body = body
+        self.body = body = bullet.loadURDF(
+            urdf, useFixedBase=not self.free, flags=PHYSICS_FLAGS, globalScaling=self.scale
+        )
         self._links = range(-1, bullet.getNumJoints(body))
         self._set_materials()
         self._inertial = from_bullet(*bullet.getDynamicsInfo(body, -1)[3:5])
@@ -257,27 +232,14 @@ class SceneObject:
                 linearDamping=0,
                 angularDamping=0,
             )
-            if mass and factor != 1:
-                moments = [moment * factor for moment in inertia]
+            if mass:
+                moments = [moment * factor * self.scale**2 for moment in inertia]
                 bullet.changeDynamics(
                     self.body, link, mass=mass * factor, localInertiaDiagonal=moments
                 )
-        self._mass, self._inertia = total * factor, min(infos[0][2]) * factor
+        self._mass, self._inertia = total * factor, min(infos[0][2]) * factor * self.scale**2
         self._rolling_torque = 0.0
         if self.free:
             radius = min(self.reach(axis) + self.reach(-axis) for axis in np.eye(3)) / 2
             deceleration = settings.rolling_resistance * self._rolling_factor * GRAVITY
             self._rolling_torque = deceleration * (self._mass * radius + self._inertia / radius)
-
-    def _surround(self) -> list[Solid]:
-        """A hole's floor, and its wall as slabs of bench that touch its circle."""
-        (pit,) = self._solids
-        radius, depth = pit.size[0] / 2, pit.size[2]
-        width = 2 * (radius + HOLE_SURROUND)
-        floor = transform((0, 0, -depth - 0.05))
-        solids = [Solid("box", np.array([width, width, 0.1]), floor, pit.colour)]
-        slab = np.array([HOLE_SURROUND, width * math.tan(math.pi / HOLE_SIDES), depth + 0.05])
-        for turn in np.linspace(0, math.tau, HOLE_SIDES, endpoint=False):
-            place = transform(rpy=(0, 0, turn)) @ transform((radius + slab[0] / 2, 0, -slab[2] / 2))
-            solids.append(Solid("box", slab, place, pit.colour))
-        return solids

@@ -90,7 +90,7 @@ class Robot:
         self._overwrite(first, arm, lagged)
 
     def move_fingers(self, now: float, tick: int, goal: Array, speeds: Array) -> float:
-        """Drive the fingers' joints from where they are to a goal, and return the seconds it takes."""
+        """Drive the fingers from where they are to a goal, and return the seconds it takes."""
         fingers = self.assembly.fingers
         start = self.positions(tick)[fingers]
         seconds = float((np.abs(goal - start) / speeds).max())

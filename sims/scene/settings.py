@@ -17,6 +17,9 @@ from trialtree.sims.scene.shapes import (
     Part,
     Rgb,
     Shape,
+    Solid,
+    solids_of,
+    transform,
 )
 
 MAX_OBJECTS = 40
@@ -91,9 +94,21 @@ class ObjectSettings(Shape):
             raise ValueError("an object needs exactly one of shape, parts and urdf")
         if (self.joints or self.vary.joints) and not self.urdf:
             raise ValueError("only an object from a urdf has joints")
-        if self.shape == "hole" and (any(self.position[2:]) or any(self.rpy_deg) or self.vary.z):
+        if self.is_hole and (any(self.position[2:]) or any(self.rpy_deg) or self.vary.z):
             raise ValueError("a hole is in the bench, so it has no z and no rpy_deg")
         return self
+
+    @property
+    def is_hole(self) -> bool:
+        """Whether it is a hole in the bench, whose origin is the middle of its mouth."""
+        return self.shape == "hole"
+
+    def all_solids(self) -> list[Solid]:
+        """The solids of a shape or a compound, in its own frame. A hole's is the space in it."""
+        colour = self.colour or COLOURS["black" if self.is_hole else "grey"]
+        if self.is_hole:
+            return [Solid("cylinder", self.extent, transform((0, 0, -self.extent[2] / 2)), colour)]
+        return solids_of(self.parts, colour) if self.parts else self.solids(transform(), colour)
 
 
 class Clutter(Config):
@@ -174,7 +189,7 @@ class SceneSettings(Config):
 
     @model_validator(mode="after")
     def _names_its_own_objects(self) -> Self:
-        if sum(thing.shape == "hole" for thing in self.objects.values()) > MAX_HOLES:
+        if sum(thing.is_hole for thing in self.objects.values()) > MAX_HOLES:
             raise ValueError(f"a bench has at most {MAX_HOLES} holes")
         for key, name, valid in self._references():
             if isinstance(name, str) and name not in valid:

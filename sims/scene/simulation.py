@@ -148,7 +148,7 @@ class Simulation:
             referee.glance()
 
     def _choose_engaged(self) -> None:
-        """Engage each arm that may touch something before the next check, and let the rest coast."""
+        """Engage each arm that may touch something before the next check. The others coast."""
         robots = list(self.robots.values())
         for robot in robots:
             robot.catch_up(self.tick)

@@ -11,8 +11,6 @@ from trialtree.core.config import Config
 from trialtree.core.errors import DeviceError, InputError, unknown
 from trialtree.core.trial import Verdict
 from trialtree.drivers.device import Device
-from trialtree.drivers.robots.shapes import ensure_inertia, link_shapes
-from trialtree.drivers.robots.urdf import Urdf
 from trialtree.sims.bullet import Bullet
 from trialtree.sims.scene.assembly import Assembly, SceneArmSettings, SceneGripperSettings
 from trialtree.sims.scene.layout import Layout
@@ -36,12 +34,7 @@ class SceneWorld(World):
         self._bullet, self._studio = Bullet(), Bullet.with_gravity()
         self.cleanup.callback(self._bullet.disconnect)
         self.cleanup.callback(self._studio.disconnect)
-        urdfs = {
-            name: self._normalised(thing.urdf, f"object{index}.urdf")
-            for index, (name, thing) in enumerate(settings.objects.items())
-            if thing.urdf
-        }
-        self.layout = Layout(settings, self._studio, urdfs)
+        self.layout = Layout(settings, self._studio, self._folder)
         self.assemblies: dict[str, Assembly] = {}
         """The arms, by role."""
         self.grippers: dict[str, Device] = {}
@@ -110,24 +103,6 @@ class SceneWorld(World):
                 f"it cannot put back an {unknown('object', item, self.settings.objects)}"
             )
         self.simulation.put_back(item)
-
-    def _normalised(self, path: Path, name: str) -> str:
-        """Copy an object's URDF so that PyBullet loads it rightly, and return the copy's path."""
-        try:
-            urdf = Urdf(path)
-            moved = {joint.child for joint in urdf.joints.values() if joint.moves}
-            for link_name, link in urdf.links.items():
-                moves = link_name in moved or link_name == urdf.root
-                ensure_inertia(link, link_shapes(link), moves)
-            if not urdf.robot.findall("link/collision"):
-                raise InputError("it has no shapes")
-            for joint in urdf.joints.values():
-                if joint.kind in ("revolute", "prismatic") and joint.element.find("limit") is None:
-                    raise InputError(f"the joint {joint.name!r} needs a <limit>")
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        (self._folder / name).write_bytes(urdf.to_bytes())
-        return str(self._folder / name)
 
 
 class SceneDevice(SimulatedDevice):
