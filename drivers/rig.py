@@ -85,7 +85,7 @@ class Rig:
         return operator if isinstance(operator, Operator) else None
 
     @contextmanager
-    def connected(self) -> Iterator[None]:
+    def connected(self) -> Iterator[Shutdown]:
         """Connect the devices. However the block ends, stop them all, then disconnect.
 
         On the wall clock the `supervisor` does so, and can do it while the block is stuck.
@@ -108,10 +108,17 @@ class Rig:
                 begun[role] = device
                 with named(role):
                     device.connect()
-            yield
+            yield shutdown
 
-    def prepare(self) -> None:
-        """With the operator, home and activate what needs it, and ask before the first motion."""
+    def prepare(
+        self, warning: str = "The robot is about to move. Stand clear.", consented: bool = False
+    ) -> None:
+        """With the operator, home and activate what needs it, and ask before the first motion.
+
+        Args:
+            warning: The last question.
+            consented: Leave that question out, unless a device has needed the operator.
+        """
         if (operator := self.operator) is None:
             return
         for role, device in self.devices.items():
@@ -122,7 +129,9 @@ class Rig:
                 if request is None:
                     break
                 self.finish(operator.confirm(f"The {role}: {request}"))
-        self.finish(operator.choose("The robot is about to move. Stand clear.", {ENTER: "start"}))
+                consented = False
+        if not consented:
+            self.finish(operator.choose(warning, {ENTER: "start"}))
 
 
 @contextmanager

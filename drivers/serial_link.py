@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 import serial
 
 from trialtree.core.clock import POLL_PERIOD
-from trialtree.core.errors import DeviceError
+from trialtree.core.errors import DeviceError, LinkError
 from trialtree.drivers.polled import RecoverableError
 
 Request = TypeVar("Request")
@@ -46,7 +46,7 @@ class SerialLink(ABC, Generic[Request, Status]):
 
     def __init__(self, port: str) -> None:
         self.port = port
-        self._failure: str | None = "it is not connected"
+        self._failure: DeviceError | None = LinkError("it is not connected")
         self._requests: SimpleQueue[tuple[Request | None, Event | None, Future[Status]]]
         self._requests = SimpleQueue()
         self._closing, self._close_lock = Event(), Lock()
@@ -70,13 +70,13 @@ class SerialLink(ABC, Generic[Request, Status]):
         try:
             self._serial = serial.Serial(self.port, BAUD, write_timeout=0.5, exclusive=True)
         except OSError as error:
-            raise DeviceError(f"{self.port}: {ADVICE.get(error.errno or 0, error)}") from None
+            raise LinkError(f"{self.port}: {ADVICE.get(error.errno or 0, error)}") from None
         try:
             self.status = self._greet()
         except BaseException as error:
             self._serial.close()
             if isinstance(error, Exception):
-                raise DeviceError(f"{self.port}: {_cause(error)}") from None
+                raise self._error(_cause(error)) from None
             raise
         self._failure, self._requests = None, SimpleQueue()
         self._closing.clear()
@@ -89,14 +89,14 @@ class SerialLink(ABC, Generic[Request, Status]):
             if self._thread:
                 self._closing.set()
                 self._thread.join()
-                self._thread, self._failure = None, "it is not connected"
+                self._thread, self._failure = None, LinkError("it is not connected")
                 with suppress(OSError):
                     self._serial.close()
 
     def check(self) -> None:
         """Raise DeviceError, with the cause, unless the link is alive."""
         if self._failure:
-            raise DeviceError(f"{self.port}: {self._failure}")
+            raise self._error(self._failure)
 
     def send(self, request: Request | None, unless: Event | None = None) -> Future[Status]:
         """Queue a request, and return the future of its answer.
@@ -148,6 +148,10 @@ class SerialLink(ABC, Generic[Request, Status]):
         except Exception as error:  # A vanished port raises several kinds, not all OSError.
             self._failure = _cause(error)
 
+    def _error(self, cause: DeviceError) -> DeviceError:
+        kind = LinkError if isinstance(cause, LinkError) else DeviceError
+        return kind(f"{self.port}: {cause}")
 
-def _cause(error: Exception) -> str:
-    return str(error) if isinstance(error, DeviceError) else f"the link was lost ({error})"
+
+def _cause(error: Exception) -> DeviceError:
+    return error if isinstance(error, DeviceError) else LinkError(f"the link was lost ({error})")

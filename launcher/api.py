@@ -9,6 +9,7 @@ from trialtree.launcher.config.plan import File, evaluation_plan, new_plan, revi
 from trialtree.launcher.config.task_folders import TaskSource
 from trialtree.launcher.run.lifecycle import continue_run, start_run
 from trialtree.launcher.run.live import Watcher
+from trialtree.launcher.run.notices import Notify, notifying
 from trialtree.launcher.run.runner import OnProgress
 from trialtree.launcher.run.summary import Result
 from trialtree.launcher.storage.run_folder import RunFolder
@@ -31,6 +32,7 @@ def run(
     out: File | None = None,
     on_progress: OnProgress = lambda _: None,
     watchers: Sequence[Watcher] = (),
+    notify: Notify = None,
 ) -> Result:
     """Learn a task, in a new run folder. However it ends, every device is stopped.
 
@@ -49,6 +51,8 @@ def run(
         on_progress: Called with a `Progress` before the first trial, and after each pass of the
             tree.
         watchers: Observers of the live run, such as a `Viewer`.
+        notify: Is told when the run ends, or when an unattended one needs a person: a command, as
+            `--notify` takes, or a function of a `Notice`, which may be called in another thread.
 
     Returns:
         A summary of the run, whose `run` is the folder.
@@ -61,7 +65,8 @@ def run(
     """
     plan = new_plan(task, learner, rig, config, settings, tree, preset, from_run)
     plan = replace(plan, seed=seed, trials=plan.trials if trials is None else trials)
-    return start_run(plan, out, on_progress, watchers)
+    with notifying(notify) as on_notice:
+        return start_run(plan, out, on_progress, watchers, on_notice)
 
 
 def resume(
@@ -73,6 +78,7 @@ def resume(
     task: TaskSource | None = None,
     on_progress: OnProgress = lambda _: None,
     watchers: Sequence[Watcher] = (),
+    notify: Notify = None,
 ) -> Result:
     """Continue a run, on its rig as its rig file now describes it.
 
@@ -86,6 +92,7 @@ def resume(
         task: Its task, if that has moved or was made in Python.
         on_progress: As for `run`.
         watchers: As for `run`.
+        notify: As for `run`.
 
     Returns:
         A summary of the whole run, with its earlier trials.
@@ -93,10 +100,10 @@ def resume(
     Raises:
         InputError: A change would make its rows or its learner meaningless.
     """
-    with RunFolder.write(Path(run)) as folder:
+    with notifying(notify) as on_notice, RunFolder.write(Path(run)) as folder:
         plan = revised_plan(folder, task, rig, settings)
         plan = replace(plan, trials=plan.trials if trials is None else trials)
-        return continue_run(folder, plan, on_progress, watchers)
+        return continue_run(folder, plan, on_progress, watchers, on_notice)
 
 
 def evaluate(
@@ -110,6 +117,7 @@ def evaluate(
     out: File | None = None,
     on_progress: OnProgress = lambda _: None,
     watchers: Sequence[Watcher] = (),
+    notify: Notify = None,
 ) -> Result:
     """Try what a run has learned, without exploring or learning, in a new run folder.
 
@@ -123,6 +131,7 @@ def evaluate(
         out: The evaluation's folder. By default, one under runs/.
         on_progress: As for `run`.
         watchers: As for `run`.
+        notify: As for `run`.
 
     Returns:
         A summary of the evaluation. Errors are as for `run`.
@@ -134,7 +143,8 @@ def evaluate(
         seed=plan.seed if seed is None else seed,
         trials=plan.trials if trials is None else trials,
     )
-    return start_run(plan, out, on_progress, watchers)
+    with notifying(notify) as on_notice:
+        return start_run(plan, out, on_progress, watchers, on_notice)
 
 
 def check(

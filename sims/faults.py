@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from trialtree.core.config import Config, Fraction
-from trialtree.core.errors import DeviceError
+from trialtree.core.errors import DeviceError, LinkError
 from trialtree.core.frame import Frame, Image
 from trialtree.drivers.command import Command
 from trialtree.sims.world import SimulatedDevice
@@ -71,7 +71,7 @@ class Faulty:
 
     def _call(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         if self.fault.kind == "disconnect":
-            raise DeviceError("it was told to disconnect")
+            raise LinkError("it was told to disconnect")
         result = method(*arguments, **options)
         if not isinstance(result, Command):
             return result if result is None else self._corrupt(result)
@@ -86,7 +86,7 @@ class Faulty:
     def _corrupt(self, reading: Any) -> Any:
         kind = self.fault.kind
         if kind == "disconnect" or (kind == "timeout" and not isinstance(reading, bool)):
-            raise DeviceError(f"a device was told to {kind.replace('timeout', 'time out')}")
+            raise LinkError(f"a device was told to {kind.replace('timeout', 'time out')}")
         if kind == "stall" and isinstance(reading, list):
             return []
         return self._nonsense(reading) if kind == "nonsense" else reading

@@ -19,6 +19,7 @@ from trialtree.learners.problem import Problem
 from trialtree.trees.engine.reader import TreeSource
 from trialtree.trees.exhibit import Exhibit
 from trialtree.trees.procedures import Capture, Procedure
+from trialtree.trees.stop_when import StopWhen
 
 RIGS = Path(__file__).parent / "rigs"
 """Rig files that any other can extend."""
@@ -39,6 +40,8 @@ class TaskSettings(Config):
     """The maximum size of the viewer's recording, in megabytes. 0 turns it off."""
     tensorboard: bool = False
     """Also log each trial into the run's folder `tensorboard`. It needs the extra of that name."""
+    stop_when: StopWhen = StopWhen()
+    """Rules that end a run before it has all its trials."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from trialtree.core.clock import Clock
 from trialtree.core.config import Config
-from trialtree.core.errors import DeviceError
+from trialtree.core.errors import DeviceError, LinkError
 from trialtree.drivers.command import Command
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.polled import PolledDevice, RecoverableError, Work
@@ -117,12 +117,14 @@ class ModbusLink(SerialLink[Registers, RobotiqStatus]):
                 status = self._modbus.read_registers(STATUS_REGISTER, 3, READ_INPUTS)
                 return RobotiqStatus.unpack(status)
             except minimalmodbus.NoResponseError:
-                problem = "it does not answer. Is it powered, and set to 115200 baud?"
+                problem: DeviceError = LinkError(
+                    "it does not answer. Is it powered, and set to 115200 baud?"
+                )
             except minimalmodbus.InvalidResponseError:
-                problem = "its replies are garbled or cut short"
+                problem = LinkError("its replies are garbled or cut short")
             except minimalmodbus.ModbusException as error:
-                problem = f"slave {self._slave} refuses the request ({error})"
-        raise DeviceError(problem)
+                problem = DeviceError(f"slave {self._slave} refuses the request ({error})")
+        raise problem
 
 
 class Robotiq(PolledDevice, Gripper):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from trialtree.core.errors import DeviceError, TrialtreeError
+from trialtree.core.errors import DeviceError, LinkError, TrialtreeError
 from trialtree.drivers.command import Command
 from trialtree.drivers.device import Device
 from trialtree.drivers.safety.calls import Call, roles_inside, wait_for
@@ -54,6 +54,12 @@ class Shutdown:
         seconds = DISCONNECT_SECONDS if self._threaded else None
         for role, device in reversed(list(self._devices.items())):
             self._disconnections[role] = Call(device.disconnect, seconds).wait()
+
+    @property
+    def only_links_failed(self) -> bool:
+        """Whether every call has returned, and none failed except for a lost link."""
+        calls = [*self._cancels, *self._stops.values(), *self._disconnections.values()]
+        return all(call.returned and isinstance(call.error, LinkError | None) for call in calls)
 
     def problems(self) -> list[str]:
         """A line for each device that may still be moving, or whose link is still open."""

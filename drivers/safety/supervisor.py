@@ -35,12 +35,14 @@ class Supervisor:
     Attributes:
         cause: Why the rig was stopped. The tree's thread raises it at its next tick, poll or
             command, and the main thread is interrupted with it.
+        signal: What to raise for a signal that came during the last block, even after a cause.
         before_exit: Called with the cause's message, from another thread, if the process has to
             be ended because the tree's thread stays stuck.
     """
 
     def __init__(self) -> None:
         self.cause: BaseException | None = None
+        self.signal: BaseException | None = None
         self.before_exit: list[Callable[[str], None]] = []
         self._active = False
         self._deadlines: dict[object, tuple[float, BaseException]] = {}
@@ -78,6 +80,7 @@ class Supervisor:
         self._devices, self._shutdown = devices, shutdown
         self._tree_thread, self._last_words = current_thread(), last_words.get()
         self._commands: list[Command] = []
+        self.signal = None
         self._parked = self._leaving = self._settled = self._refused = False
         self._thread = Thread(target=self._supervise, name="supervisor", daemon=True)
         outer_hook = on_new_command.get()
@@ -92,7 +95,8 @@ class Supervisor:
                 on_new_command.set(outer_hook)
                 _wait_through_interrupts(lambda: not self._thread.is_alive())
                 self._active = False
-                cause, self.cause = self.cause or self._signals.heard(), None
+                self.signal = self.signal or self._signals.heard()
+                cause, self.cause = self.cause or self.signal, None
                 self._deadlines.clear()
         if cause is not None:
             raise cause
@@ -127,6 +131,7 @@ class Supervisor:
             # A gap in which no thread could run counts for little: the tree gets its chance first.
             overdue = overdue + min(now - before, 4 * PERIOD) if missed else 0.0
             if heard := self._signals.heard():
+                self.signal = heard
                 self.emergency_stop(heard)
             elif overdue > OVERDUE_SECONDS:
                 self.emergency_stop(missed[0])

@@ -40,3 +40,11 @@ View = Annotated[bool, Option("--view", help="Serve the debugger, and print its 
 Paused = Annotated[bool, Option("--paused", help="With the debugger, and held at the start.")]
 Port = Annotated[int, Option(metavar="N", help="The debugger's port; else any free one.")]
 Live = Annotated[bool, Option("--live", help="Draw the running tree in the terminal.")]
+Notify = Annotated[
+    str | None,
+    Option(
+        metavar="COMMAND",
+        envvar="TRIALTREE_NOTIFY",
+        help="Run this, with no shell, when the run ends or needs a person.",
+    ),
+]

@@ -1,6 +1,8 @@
-"""The commands on stored runs: `void`, `relabel`, `export`, `report` and `view`."""
+"""The commands on stored runs: `runs`, `void`, `relabel`, `export`, `report` and `view`."""
 
+import json
 import sys
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 import trialtree
+from trialtree.core.errors import InputError
 from trialtree.launcher.cli.options import (
     Numbers,
     OwnTask,
@@ -19,7 +22,22 @@ from trialtree.launcher.cli.options import (
 
 app = typer.Typer()
 
-ExportFormat = StrEnum("ExportFormat", ["csv", "jsonl"])
+ExportFormat = StrEnum("ExportFormat", ["csv", "jsonl", "onnx"])
+
+
+@app.command("runs")
+def list_runs(
+    folder: Annotated[Path, Argument(metavar="[FOLDER]", help="Where to look.")] = Path("runs"),
+    as_json: Annotated[bool, Option("--json", help="Print one JSON list.")] = False,
+) -> None:
+    """List the runs in a folder, and how they stand."""
+    from trialtree.launcher.run.listing import table_lines
+
+    runs = trialtree.list_runs(folder)
+    if as_json:
+        print(json.dumps([asdict(run) for run in runs], default=str))
+    else:
+        print(*table_lines(runs) if runs else [f"{folder}: holds no runs"], sep="\n")
 
 
 @app.command()
@@ -57,11 +75,20 @@ def export(
         Path | None, Option(metavar="FILE", help="Rescore with its calibration.")
     ] = None,
     times: Annotated[bool, Option("--times", help="Add each trial's start and duration.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="For onnx; else policy.onnx in the run.")
+    ] = None,
+    task: OwnTask = None,
 ) -> None:
-    """Print a row for each trial."""
+    """Print a row for each trial, or with --format onnx write the run's policy."""
     from trialtree.launcher.storage.export import rows, write_csv, write_jsonl
     from trialtree.launcher.storage.rescore import rescored_rows
 
+    if format is ExportFormat.onnx:
+        print(trialtree.export_onnx(run, out or run / "policy.onnx", task=task))
+        return
+    if out:
+        raise InputError("--out: is for --format onnx. Rows are printed, so redirect them")
     table = rescored_rows(run, rig) if rescore or rig else rows(run, times=times)
     write = write_csv if format is ExportFormat.csv else write_jsonl
     write(table, sys.stdout)

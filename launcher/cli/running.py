@@ -13,6 +13,7 @@ from trialtree.launcher.cli.options import (
     Json,
     Learner,
     Live,
+    Notify,
     Out,
     OwnTask,
     Paused,
@@ -50,13 +51,14 @@ def run(
     paused: Paused = False,
     port: Port = 0,
     live: Live = False,
+    notify: Notify = None,
     as_json: Json = False,
 ) -> None:
     """Learn a task."""
     from trialtree.launcher.cli.terminal import watch
 
     watch(
-        lambda on_progress, watchers: trialtree.run(
+        lambda on_progress, watchers, on_notice: trialtree.run(
             task,
             learner=learner,
             preset=preset,
@@ -70,12 +72,14 @@ def run(
             out=out,
             on_progress=on_progress,
             watchers=watchers,
+            notify=on_notice,
         ),
         as_json=as_json,
         view=view,
         paused=paused,
         port=port,
         live=live,
+        notify=notify,
     )
 
 
@@ -90,13 +94,14 @@ def resume(
     paused: Paused = False,
     port: Port = 0,
     live: Live = False,
+    notify: Notify = None,
     as_json: Json = False,
 ) -> None:
     """Go on with a run that stopped, or make it longer. Corrections to its rig file apply."""
     from trialtree.launcher.cli.terminal import watch
 
     watch(
-        lambda on_progress, watchers: trialtree.resume(
+        lambda on_progress, watchers, on_notice: trialtree.resume(
             run,
             trials=trials,
             rig=rig,
@@ -104,12 +109,14 @@ def resume(
             task=task,
             on_progress=on_progress,
             watchers=watchers,
+            notify=on_notice,
         ),
         as_json=as_json,
         view=view,
         paused=paused,
         port=port,
         live=live,
+        notify=notify,
     )
 
 
@@ -126,13 +133,14 @@ def evaluate(
     paused: Paused = False,
     port: Port = 0,
     live: Live = False,
+    notify: Notify = None,
     as_json: Json = False,
 ) -> None:
     """Try what a run has learned, without learning."""
     from trialtree.launcher.cli.terminal import watch
 
     watch(
-        lambda on_progress, watchers: trialtree.evaluate(
+        lambda on_progress, watchers, on_notice: trialtree.evaluate(
             run,
             trials=trials,
             seed=seed,
@@ -142,10 +150,12 @@ def evaluate(
             out=out,
             on_progress=on_progress,
             watchers=watchers,
+            notify=on_notice,
         ),
         as_json=as_json,
         view=view,
         paused=paused,
         port=port,
         live=live,
+        notify=notify,
     )

@@ -20,6 +20,7 @@ from rich.live import Live
 from trialtree.drivers.safety.signals import ENDINGS
 from trialtree.drivers.safety.supervisor import last_words
 from trialtree.launcher.run.live import Watcher
+from trialtree.launcher.run.notices import OnNotice, notifying
 from trialtree.launcher.run.runner import OnProgress, Progress
 from trialtree.launcher.run.summary import Result, summary_lines
 from trialtree.launcher.storage.run_folder import RunFolder
@@ -113,15 +114,16 @@ def progress_bar(
 
 
 def watch(
-    start: Callable[[OnProgress, list[Watcher]], Result],
+    start: Callable[[OnProgress, list[Watcher], OnNotice], Result],
     *,
     as_json: bool,
     view: bool,
     paused: bool,
     port: int,
     live: bool,
+    notify: str | None,
 ) -> None:
-    """Run with a progress bar, and print the result."""
+    """Run with a progress bar, and print the result. `notify` hears of the end after that."""
     tree = TerminalTree() if live else None
     watchers: list[Watcher] = [tree] if tree else []
     with ExitStack() as stack:
@@ -131,14 +133,15 @@ def watch(
             viewer = stack.enter_context(Viewer(port=port, paused=paused))
             watchers.append(viewer)
             print(f"The viewer is at {viewer.url}", file=sys.stderr, flush=True)
-        with progress_bar("trials", _resume_hint, tree) as advance:
-            result = start(advance, watchers)
-        if as_json:
-            print(json.dumps(asdict(result), default=str))
-        else:
-            _print_summary(result)
-            if (view or paused) and sys.stdin.isatty():
-                serve_until_interrupted()
+        with notifying(notify or None) as on_notice:
+            with progress_bar("trials", _resume_hint, tree) as advance:
+                result = start(advance, watchers, on_notice)
+            if as_json:
+                print(json.dumps(asdict(result), default=str), flush=True)
+            else:
+                _print_summary(result)
+        if (view or paused) and not as_json and sys.stdin.isatty():
+            serve_until_interrupted()
 
 
 def serve_until_interrupted() -> None:

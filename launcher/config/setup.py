@@ -33,7 +33,8 @@ class Setup:
     @property
     def keys(self) -> dict[str, object]:
         """What is on the blackboard before the tree starts."""
-        return dict(self.settings) | {"calibration": self.built.rig.calibration}
+        rig = {"calibration": self.built.rig.calibration, "unattended": bool(self.built.unattended)}
+        return dict(self.settings) | rig
 
     @property
     def resolved(self) -> dict[str, Any]:
@@ -96,7 +97,7 @@ def set_up(
                     raise InputError("\n".join(misnamed))
             with mistakes:
                 drivers = named_drivers(catalogue, layers)
-                keys["calibration"] = task.calibration
+                keys |= {"calibration": task.calibration, "unattended": bool}
                 order = not (stored or misnamed)
                 Checker(catalogue.skills, drivers, kind, keys).check(tree, order=order)
         mistakes.raise_all()

@@ -14,14 +14,15 @@ from trialtree.core.errors import InputError, LimitError, unknown
 from trialtree.core.layers import Layer
 from trialtree.core.parameters import Value
 from trialtree.core.seeding import stream
-from trialtree.core.spaces import Array, Box, Choice, Masks
+from trialtree.core.spaces import Array, Box, Choice, Masks, Pictures
 from trialtree.core.step_spaces import Scores
 from trialtree.launcher.config.plan import File, stored_plan
 from trialtree.launcher.config.task_folders import TaskSource
-from trialtree.launcher.run.frozen import frozen_learner
+from trialtree.launcher.run.frozen import frozen_learner, require_learned
 from trialtree.launcher.run.runner import EVALUATION_STREAMS
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.learners.learner import Actor, Learner, Proposer
+from trialtree.learners.team import Team, members_of
 from trialtree.skills.decisions import bounded, proposal, require_feasible
 from trialtree.skills.skill import Failure
 
@@ -36,8 +37,10 @@ class Policy(ABC):
             the order and the bounds of what the function returns and takes.
     """
 
-    def __init__(self, learner: Learner, seed: int) -> None:
-        self.learner, self.problem, self._seed = learner, learner.problem, seed
+    def __init__(self, frozen: Learner, name: str, seed: int) -> None:
+        self._frozen, self._name, self._seed = frozen, name, seed
+        self.learner = members_of(frozen)[name]
+        self.problem = self.learner.problem
         self.reset()
 
     @abstractmethod
@@ -46,7 +49,9 @@ class Policy(ABC):
 
     def reset(self) -> None:
         """Begin an episode. Only an `Actor` that remembers its earlier steps needs this."""
-        self.learner.begin_trial(stream(self._seed, EVALUATION_STREAMS + 1, "learner"))
+        self._frozen.begin_trial(stream(self._seed, EVALUATION_STREAMS + 1, "learner"))
+        if isinstance(self._frozen, Team):
+            self._frozen.begin_decision(self._name)
 
     def _require_feasible(self, points: Array) -> None:
         try:
@@ -78,22 +83,17 @@ class _Acting(Policy):
 
     def __call__(self, /, *observation: Any, **named: Any) -> Any:
         space, seen = self.problem.space, self.problem.observations
-        assert seen is not None
         if named and not observation and isinstance(seen, Box):
             observation = (_point(seen, named, "observation"),)
         elif named or len(observation) != 1:
             raise InputError("this policy takes one observation: policy(observation)")
-        shape = (len(seen),) if isinstance(seen, Box) else seen.shape
-        given = _numbers(observation[0], shape)
-        if not isinstance(seen, Box):
-            given = _image_bytes(given, seen.classes if isinstance(seen, Masks) else 256)
-        rows = given.reshape(-1, *shape).astype(float if isinstance(seen, Box) else np.uint8)
+        rows, one = _rows(observation[0], seen)
         actions = bounded(self.learner, self.learner.act(rows, explore=False), len(rows))
         self._require_feasible(actions)
         if isinstance(space, Choice | Scores):
             options = actions[:, 0].astype(int) if isinstance(space, Choice) else actions.argmax(1)
-            return int(options[0]) if given.shape == shape else options
-        return actions[0] if given.shape == shape else actions
+            return int(options[0]) if one else options
+        return actions[0] if one else actions
 
 
 def load_policy(
@@ -127,12 +127,25 @@ def load_policy(
         plan = stored_plan(folder, task)
         plan = replace(plan, layers=[*plan.layers, Layer.from_keys("settings", settings or {})])
         frozen = frozen_learner(folder, plan)
-    if learner not in (None, plan.learner):
-        raise InputError(f"{run}: {unknown('learner', str(learner), [plan.learner])}")
-    steps = isinstance(frozen, Actor) and frozen.problem.observations is not None
-    if not (steps or isinstance(frozen, Proposer)):
-        raise InputError(f"{run}: its task's problem does not declare its `observations`")
-    return (_Acting if steps else _Proposing)(frozen, plan.seed)
+        name = _member(run, list(members_of(frozen)), learner, plan.learner)
+        if name:
+            require_learned(folder, frozen, name)
+    member = members_of(frozen)[name]
+    # `random` is both, and a problem need not declare its observations.
+    steps = not isinstance(member, Proposer) or member.problem.observations is not None
+    return (_Acting if steps and isinstance(member, Actor) else _Proposing)(frozen, name, plan.seed)
+
+
+def _member(run: File, names: list[str], given: str | None, only: str) -> str:
+    """Choose among a run's learners by name. A task's only learner, `only`, has the name ""."""
+    if not names:
+        raise InputError(f"{run}: its tree has no learner of its own. Load the runs that it uses")
+    if given is None and len(names) > 1:
+        raise InputError(f"{run}: it has several learners. Say learner= one of {', '.join(names)}")
+    valid = [name or only for name in names]
+    if given is not None and given not in valid:
+        raise InputError(f"{run}: {unknown('learner', given, valid)}")
+    return names[0 if given is None else valid.index(given)]
 
 
 def _point(box: Box, values: Mapping[str, Any], kind: str) -> Array:
@@ -146,21 +159,22 @@ def _point(box: Box, values: Mapping[str, Any], kind: str) -> Array:
     return point
 
 
-def _numbers(observation: Any, shape: tuple[int, ...]) -> NDArray[Any]:
+def _rows(observation: Any, space: Box | Masks | Pictures | None) -> tuple[NDArray[Any], bool]:
+    """Return observations as a learner takes them, and whether one was given and not rows."""
     try:
         numbers = np.asarray(observation, dtype=float)
     except (TypeError, ValueError):
-        raise InputError(
-            f"an observation is an array of numbers, not {observation!r:.80}"
-        ) from None
-    if shape not in (numbers.shape, numbers.shape[1:]) or not numbers.size:
-        raise InputError(f"an observation has the shape {shape}, not {numbers.shape}")
+        raise InputError(f"an observation is numbers, not {observation!r:.80}") from None
     if not np.isfinite(numbers).all():
         raise InputError("the observation holds something that is not a number")
-    return numbers
-
-
-def _image_bytes(image: NDArray[Any], levels: int) -> NDArray[Any]:
-    if (image != image.round().clip(0, levels - 1)).any():
-        raise InputError(f"each pixel of an observation is a whole number from 0 to {levels - 1}")
-    return image
+    if space is None:
+        return np.asarray(observation)[None], True
+    shape = (len(space),) if isinstance(space, Box) else space.shape
+    if shape not in (numbers.shape, numbers.shape[1:]) or not numbers.size:
+        raise InputError(f"an observation has the shape {shape}, not {numbers.shape}")
+    if not isinstance(space, Box):
+        top = space.classes - 1 if isinstance(space, Masks) else 255
+        if (numbers != numbers.round().clip(0, top)).any():
+            raise InputError(f"each pixel of an observation is a whole number from 0 to {top}")
+        numbers = numbers.astype(np.uint8)
+    return numbers.reshape(-1, *shape), numbers.shape == shape

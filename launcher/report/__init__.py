@@ -17,7 +17,7 @@ from trialtree.launcher.report.maps import predicted_success, success_by_place
 from trialtree.launcher.report.page import write_page
 from trialtree.launcher.run.changes import require_same_spaces
 from trialtree.launcher.run.decision_summary import decision_records
-from trialtree.launcher.run.summary import number, summarise
+from trialtree.launcher.run.summary import interval_text, number, summarise
 from trialtree.launcher.run.teaching import catch_up
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.store import ClipKind, Record
@@ -64,7 +64,13 @@ def write_report(
     rates = success_rates([(section["name"], section["records"]) for section in sections])
     path = Path(out or Path(runs[0] if len(runs) == 1 else ".", "report.html"))
     return write_page(
-        "runs.html.jinja", path, runs=sections, rates=rates, slowdown=SLOWDOWN, number=number
+        "runs.html.jinja",
+        path,
+        runs=sections,
+        rates=rates,
+        slowdown=SLOWDOWN,
+        number=number,
+        interval_text=interval_text,
     )
 
 

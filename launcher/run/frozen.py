@@ -20,17 +20,21 @@ from trialtree.learners.learner import Learner, Proposer
 from trialtree.learners.team import Team, members_of
 
 
-def require_learned(folder: RunFolder, learner: Learner) -> None:
-    """Raise InputError if a run's learner is still as it was made, so that using it misleads."""
+def require_learned(folder: RunFolder, learner: Learner, member: str = "") -> None:
+    """Raise InputError if a run's learner is still as it was made, so that using it misleads.
+
+    Of several learners, `member` must have learned something, or without that any of them.
+    """
     if folder.spec.parent is not None or not (members := members_of(learner)):
         return
     records: Iterable[Record] = folder.store.records()
     if isinstance(learner, Team):
         decided = decision_records(records)
-        records = (record for name in members for record in decided.get(name, ()))
+        names = [member] if member else members
+        records = (record for name in names for record in decided.get(name, ()))
     if not any(record.trial.status is TrialStatus.COMPLETED for record in records):
         count = folder.store.count()
-        why = f"none of its {count} trials was completed" if count else "it has no trials"
+        why = f"{member or 'it'} completed none of {count} trials" if count else "it has no trials"
     elif not isinstance(learner, Proposer) and folder.load_checkpoint()[0] == 0:
         why = "it ended before its first checkpoint"
     else:

@@ -13,6 +13,7 @@ from trialtree.launcher.run import changes
 from trialtree.launcher.run.earlier_trials import learn_from_trials
 from trialtree.launcher.run.frozen import require_learned
 from trialtree.launcher.run.live import Watcher
+from trialtree.launcher.run.notices import OnNotice, Standing
 from trialtree.launcher.run.provenance import code_digests, library_versions
 from trialtree.launcher.run.runner import OnProgress, run_trials
 from trialtree.launcher.run.summary import Result, summarise
@@ -20,6 +21,7 @@ from trialtree.launcher.run.teaching import can_recompute, catch_up
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.run_spec import Change, RunSpec, Spaces, describe_changes
 from trialtree.learners.learner import Proposer
+from trialtree.trees.stop_when import StopWhen
 
 log = logging.getLogger("trialtree")
 
@@ -29,6 +31,7 @@ def start_run(
     out: File | None,
     on_progress: OnProgress = lambda _: None,
     watchers: Sequence[Watcher] = (),
+    on_notice: OnNotice = lambda _: None,
 ) -> Result:
     """Create a run folder at `out`, or else under runs/, and make the plan's trials in it."""
     began = time.perf_counter()
@@ -48,7 +51,8 @@ def start_run(
             if plan.learning:
                 learner.transfer(learner.state())
         with RunFolder.create(None if out is None else Path(out), spec, learner.state()) as folder:
-            run_trials(setup, folder, 0, on_progress, watchers)
+            with Standing(folder, on_notice) as standing:
+                run_trials(setup, folder, 0, standing, on_progress, watchers)
             return summarise(folder, time.perf_counter() - began)
 
 
@@ -57,18 +61,22 @@ def continue_run(
     plan: Plan,
     on_progress: OnProgress = lambda _: None,
     watchers: Sequence[Watcher] = (),
+    on_notice: OnNotice = lambda _: None,
 ) -> Result:
     """Continue a run that is open for writing, with a plan made from it."""
     began = time.perf_counter()
     with plan.set_up() as setup:
         if (done := _restore_for_resume(folder, plan, setup)) is not None:
-            run_trials(setup, folder, done, on_progress, watchers)
+            with Standing(folder, on_notice) as standing:
+                run_trials(setup, folder, done, standing, on_progress, watchers)
     return summarise(folder, time.perf_counter() - began)
 
 
 def planned_spec(plan: Plan) -> RunSpec:
-    """Check a plan, and return the spec that `start_run` would store for it."""
+    """Check a plan, and return the spec that `start_run` would store for it in a sweep."""
     with plan.set_up() as setup:
+        if setup.settings.stop_when != StopWhen():
+            raise InputError("stop_when: a sweep compares runs of one length, so it takes no rule")
         return _spec(plan, setup)
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -13,15 +14,18 @@ from threadpoolctl import threadpool_limits
 from trialtree.core.errors import StorageError, TreeError
 from trialtree.core.seeding import stream
 from trialtree.launcher.config.setup import Setup
+from trialtree.launcher.run.cell import Cell
 from trialtree.launcher.run.live import LiveRun, Watcher
 from trialtree.launcher.run.logs import Logs
+from trialtree.launcher.run.notices import Standing
 from trialtree.launcher.run.recorder import StoreRecorder
 from trialtree.launcher.run.review import review
+from trialtree.launcher.run.stopping_rules import StoppingRules
 from trialtree.launcher.run.teaching import catch_up
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.run_spec import Change, RunSpec
 from trialtree.launcher.storage.store import Record
-from trialtree.learners.learner import Learner
+from trialtree.learners.learner import Learner, teach
 from trialtree.skills.context import Context
 from trialtree.skills.learning import end_pass
 from trialtree.trees.engine.tree import Tree
@@ -53,15 +57,17 @@ def run_trials(
     setup: Setup,
     folder: RunFolder,
     done: int,
+    standing: Standing,
     on_progress: OnProgress,
     watchers: Sequence[Watcher] = (),
 ) -> None:
-    """Connect the rig, and make trials until the run has as many as its spec asks for.
+    """Connect the rig, and make trials until the run has them all or a stopping rule is met.
 
     Args:
         setup: The rig, tree and learner.
         folder: The run, open for writing.
         done: How many trials the learner knows of. Stored trials after these are recomputed.
+        standing: Is told when a person is needed, and of the rule that ends the run.
         on_progress: Called at the start, and after each pass.
         watchers: Observers of the live run.
     """
@@ -72,6 +78,8 @@ def run_trials(
     on_progress(Progress(folder.path, done, spec.trials, successes))
     if done >= spec.trials:
         return
+    rules = StoppingRules(setup.settings.stop_when, rig.lanes, spec.learning)
+    rules.replay(islice(folder.store.records(), done))
     if setup.built.world:
         setup.built.world.evaluating = not spec.learning
     recorder = StoreRecorder(folder, setup.built.world)
@@ -89,29 +97,35 @@ def run_trials(
         stack.enter_context(_storing_interrupted_trials(recorder, logs))
         stack.enter_context(_thread_limit(setup.settings.threads))
         rig.supervisor.before_exit.append(recorder.interrupt)
-        stack.enter_context(rig.connected())
-        stack.callback(tree.halt)
-        rig.prepare()
-        while done < spec.trials:
+        cell = stack.enter_context(Cell(setup.built, tree.halt, standing, rules))
+        # A simulator first recomputes its stored trials, or its learner would lag behind them.
+        while done < spec.trials and (done < recorded or not rules.met()) and cell.get_ready():
             folder.require_room()
             recorder.begin(done + 1, rig.lanes)
             _seed_trial(setup, context, spec, done + 1)
-            _run_pass(tree, context, recorder)
+            with cell.surviving_faults(then=partial(_interrupt, context, recorder)):
+                _run_pass(tree, context, recorder)
+            cell.count(recorder.records)
             if done < recorded and not all(map(folder.store.holds, recorder.records)):
                 done = _keep_stored_trials(setup.learner, folder, done + 1)
                 successes = _count_successes(folder.store.records())
+                rules.replay(folder.store.records())
                 irreproducible = True
             else:
                 logs.record_pass(recorder.trials)
                 _review_with_operator(setup, folder, recorder)
                 logs.record_scalars(recorder.records)
                 done += rig.lanes
+                rules.add(recorder.records)
                 successes = _count_successes(recorder.records, successes)
                 # A simulator can recompute what came after a checkpoint, unless it was forced.
                 irreproducible = not spec.simulated or bool(recorder.interference)
             if irreproducible or time.monotonic() > due_at or done >= spec.trials:
                 due_at = _checkpoint(folder, done, setup.learner)
             on_progress(Progress(folder.path, done, spec.trials, successes))
+        if done < spec.trials:
+            _checkpoint(folder, done, setup.learner)
+            standing.ending = rules.met() or standing.ending
 
 
 def _count_successes(records: Iterable[Record], so_far: int | None = None) -> int | None:
@@ -151,6 +165,14 @@ def _run_pass(tree: Tree, context: Context, recorder: StoreRecorder) -> None:
     end_pass(context)
 
 
+def _interrupt(context: Context, recorder: StoreRecorder, message: str) -> None:
+    """Store a pass that a fault cut short, and teach what it completed, as a resume would."""
+    if not recorder.records:
+        recorder.interrupt(message)
+        for record in recorder.records if context.learning else ():
+            teach(context.learner, record.trial)
+
+
 @contextmanager
 def _storing_interrupted_trials(recorder: StoreRecorder, logs: Logs) -> Iterator[None]:
     try:
@@ -184,7 +206,7 @@ def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> No
 
 def _review_with_operator(setup: Setup, folder: RunFolder, recorder: StoreRecorder) -> None:
     """Let a real operator confirm, void or relabel the trial that has just ended."""
-    if (person := setup.built.person) is None:
+    if (person := setup.built.person) is None or setup.built.unattended:
         return
     [trial] = recorder.trials
     if corrected := review(setup.built.rig, person, trial, setup.task):

@@ -7,7 +7,9 @@ from pathlib import Path
 from statistics import fmean
 
 from trialtree.core.trial import TrialStatus
+from trialtree.launcher.run.confidence import INTERVAL_CONFIDENCE, wilson_interval
 from trialtree.launcher.run.decision_summary import DecisionSummary, decision_records
+from trialtree.launcher.storage.ending import read_ending
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.run_spec import describe_changes
 from trialtree.launcher.storage.store import Record
@@ -51,6 +53,10 @@ class Result:
     """The absolute path of the run's folder."""
     decisions: dict[str, DecisionSummary] = field(default_factory=dict)
     """How each named learner and each learned step has done, by name."""
+    success_interval: tuple[float, float] | None = None
+    """Of an evaluation: Wilson's 95% interval for its success rate. Learning has no one rate."""
+    stopped_by: str | None = None
+    """The key of `stop_when` whose rule ended it, or None."""
 
 
 def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
@@ -82,6 +88,9 @@ def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
     notes += describe_changes(folder.spec.changes)
     if corrected := sorted(folder.store.originals()):
         notes.append(f"Trials that the operator corrected: {', '.join(map(str, corrected))}.")
+    if (ending := read_ending(folder.path)) and ending.rule:
+        notes.insert(0, f"Ended by stop_when.{ending.rule}: {ending.reason}.")
+    evaluated = judged and not folder.spec.learning
     return Result(
         task=folder.spec.task,
         learner=folder.spec.learner,
@@ -99,6 +108,8 @@ def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
         seconds=seconds,
         run=folder.path.resolve(),
         decisions={name: DecisionSummary.of(own, RECENT_TRIALS) for name, own in decided.items()},
+        success_interval=wilson_interval(sum(succeeded), len(succeeded)) if evaluated else None,
+        stopped_by=ending.rule if ending else None,
     )
 
 
@@ -116,6 +127,8 @@ def summary_lines(result: Result) -> list[str]:
         rows.append(("Successes", "unknown"))
     else:
         rates = f"({result.success_rate:.0%}); {result.recent_success_rate:.0%} of {last}"
+        if result.success_interval:
+            rates = f"({result.success_rate:.0%}; {interval_text(result.success_interval)})"
         first = f"trial {result.first_success}" if result.first_success else "none"
         rows += [("Successes", f"{result.successes} {rates}"), ("First success", first)]
     whole, recent = number(result.mean_reward), number(result.recent_mean_reward)
@@ -125,6 +138,11 @@ def summary_lines(result: Result) -> list[str]:
     rig = "simulated" if result.simulated else "real"
     title = f"{result.task} with {result.learner}, seed {result.seed}, on a {rig} rig"
     return [title, *(f"  {name:<15}{text}" for name, text in rows)]
+
+
+def interval_text(interval: tuple[float, float]) -> str:
+    """Format a success rate's interval for people to read."""
+    return f"{INTERVAL_CONFIDENCE:.0%} interval {interval[0]:.1%} to {interval[1]:.1%}"
 
 
 def number(value: float | None) -> str:

@@ -192,6 +192,13 @@ class Store(Database):
         query = f"SELECT {mark}, reward FROM trials WHERE trial > ? ORDER BY trial"
         return self._db.execute(query, [after]).fetchall()
 
+    def successes(self) -> int | None:
+        """How many trials count as successes, or None if none was judged."""
+        counted = f"{SUCCEEDED} AND status NOT IN ('void', 'interfered')"
+        query = f"SELECT count({SUCCEEDED}), total({counted}) FROM trials"
+        judged, successes = self._db.execute(query).fetchone()
+        return int(successes) if judged else None
+
     def failure_after(self, trial: int) -> int:
         """The next trial that failed or was lost, or 0."""
         failed = f"(status != 'completed' OR NOT {SUCCEEDED})"

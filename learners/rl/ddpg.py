@@ -5,6 +5,7 @@ Equations are numbered as in the bicycle paper.
 
 import numpy as np
 
+from trialtree.learners.graph import Exportable, Symbol
 from trialtree.learners.learner import State
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Batch, Floats, Layers, prefixed
@@ -21,7 +22,7 @@ class DdpgSettings(OffPolicySettings):
     """The widths of the critic's hidden layers."""
 
 
-class Ddpg(OffPolicy):
+class Ddpg(OffPolicy, Exportable):
     """Deep deterministic policy gradient, with the bicycle paper's settings."""
 
     Settings = DdpgSettings
@@ -40,6 +41,10 @@ class Ddpg(OffPolicy):
 
     def policy(self, observations: Floats) -> Floats:
         return np.tanh(self.actor(observations))
+
+    def graph(self, observations: Symbol) -> Symbol:
+        outputs = self.actor.graph(observations.normalised(self.observation_space))
+        return outputs.then("Tanh").denormalised(self.action_space)
 
     def update(self, batch: Batch) -> None:
         observations, actions, rewards, next_observations, discounts = batch

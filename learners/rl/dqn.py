@@ -12,12 +12,14 @@ from torch import Tensor, nn
 from trialtree.core.config import Config, Fraction
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Choice, Pictures
+from trialtree.learners.graph import Exportable, Symbol
 from trialtree.learners.learner import Appraiser, State, Takes, Transitions
 from trialtree.learners.networks import restore_training, seeded_torch, training_state
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Width, prefixed, unprefixed
 from trialtree.learners.rl.heads import head
 from trialtree.learners.rl.prioritised_replay import Episode, PrioritisedReplay
+from trialtree.learners.rl.torch_graph import through
 
 OPTIMISERS: dict[str, tuple[Any, float]] = {
     "sgd": (torch.optim.SGD, 0.1),
@@ -45,7 +47,7 @@ class DqnSettings(Config):
     """The size of the replay buffer in pictures, of which a step has two."""
 
 
-class Dqn(Appraiser):
+class Dqn(Appraiser, Exportable):
     """The 2013 DQN: two convolutions, uniform replay, and no target network."""
 
     TAKES = Takes.REWARD | Takes.CATEGORIES
@@ -87,6 +89,20 @@ class Dqn(Appraiser):
         at_random = self.rng.random((lanes, 1)) < epsilon
         greedy = values.argmax(axis=1)[:, None]
         return np.where(at_random, self.problem.space.sample(self.rng, lanes), greedy)
+
+    def graph(self, observations: Symbol) -> Symbol:
+        assert isinstance(self.problem.observations, Pictures)
+        rows, columns, _ = self.problem.observations.shape
+        planes = observations.then("Transpose", perm=[0, 3, 1, 2])
+        if self.settings.shrink > 1:
+            # Shrinking by area is linear along each axis, so the identity gives its matrix.
+            for size, shrunk in ((columns, self._columns), (rows, self._rows)):
+                matrix = cv2.resize(np.eye(size), (shrunk, size), interpolation=cv2.INTER_AREA)
+                planes = (planes @ matrix).then("Transpose", perm=[0, 1, 3, 2])
+            # OpenCV rounds a tie up when it halves a picture, and otherwise to even.
+            halved = (rows, columns) == (2 * self._rows, 2 * self._columns)
+            planes = (planes + 0.5).then("Floor") if halved else planes.then("Round")
+        return through(self.network, planes / 128 - 1)
 
     def observe(self, transitions: Transitions) -> None:
         before = self._shrink(transitions.observations)

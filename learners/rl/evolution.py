@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat
 
 from trialtree.core.config import Config, Fraction
 from trialtree.core.spaces import Array
+from trialtree.learners.graph import Exportable, Symbol
 from trialtree.learners.learner import State, Transitions
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.controller import Controller
@@ -34,7 +35,7 @@ class EvolutionSettings(Config):
     discount: Fraction = 0.997
 
 
-class Evolution(Controller):
+class Evolution(Controller, Exportable):
     """Evolves a controller with no hidden layer, and keeps the best one that it has validated."""
 
     Settings = EvolutionSettings
@@ -71,6 +72,13 @@ class Evolution(Controller):
         weights = self._lane_weights.reshape(*self._weights_shape, -1)
         outputs = np.einsum("afl,fl->al", weights, features)  # Actions, features, lanes.
         return self.action_space.denormalise(np.tanh(outputs).T)
+
+    def graph(self, observations: Symbol) -> Symbol:
+        weights = self._best.reshape(self._weights_shape).T
+        normalised = observations.normalised(self.observation_space)
+        features = (normalised * SATURATION).then("Tanh") / SATURATION
+        outputs = features @ weights[:-1] + BIAS_FEATURE * weights[-1]
+        return outputs.then("Tanh").denormalised(self.action_space)
 
     def observe(self, transitions: Transitions) -> None:
         assert self._lane_weights is not None

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from trialtree.learners.graph import Symbol
 from trialtree.learners.learner import State
 from trialtree.learners.rl.common import Floats
 
@@ -50,6 +51,14 @@ class Mlp:
             self._layer_inputs.append(x)
             x = x @ layer[:-1]
             x += layer[-1]
+        return x
+
+    def graph(self, x: Symbol) -> Symbol:
+        """The forward pass as a graph."""
+        for layer in self.layers:
+            x = x @ layer[:-1] + layer[-1]
+            if layer is not self.layers[-1]:
+                x = x.then("Relu")
         return x
 
     def backward(self, output_gradient: Floats, inputs_only: bool = False) -> Floats:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trialtree.learners.graph import Exportable, Symbol
 from trialtree.learners.learner import State
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Batch, Floats, Layers
@@ -18,7 +19,7 @@ class NafSettings(OffPolicySettings):
     """The widths of the hidden layers."""
 
 
-class Naf(OffPolicy):
+class Naf(OffPolicy, Exportable):
     """Normalised advantage functions: Q = V − ½ |Lᵀ(a − μ)|², whose best action is μ."""
 
     Settings = NafSettings
@@ -37,6 +38,11 @@ class Naf(OffPolicy):
 
     def policy(self, observations: Floats) -> Floats:
         return np.tanh(self.network(observations)[:, self._mean_outputs])
+
+    def graph(self, observations: Symbol) -> Symbol:
+        outputs = self.network.graph(observations.normalised(self.observation_space))
+        means = outputs.columns(self._mean_outputs.start, self._mean_outputs.stop)
+        return means.then("Tanh").denormalised(self.action_space)
 
     def update(self, batch: Batch) -> None:
         observations, actions, rewards, next_observations, discounts = batch

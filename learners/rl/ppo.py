@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat
 
 from trialtree.core.config import Config, Fraction
 from trialtree.core.spaces import Array
+from trialtree.learners.graph import Exportable, Symbol
 from trialtree.learners.learner import Flags, State, Transitions
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Count, Floats, Layers, prefixed
@@ -37,7 +38,7 @@ class PpoSettings(Config):
     """The policy's initial standard deviation, for actions from −1 to 1. It is then learned."""
 
 
-class Ppo(Controller):
+class Ppo(Controller, Exportable):
     """Proximal policy optimisation, with a Gaussian policy."""
 
     Settings = PpoSettings
@@ -65,6 +66,10 @@ class Ppo(Controller):
             actions += np.exp(self.log_std) * self.rng.standard_normal(actions.shape)
         self._drawn = self.action_space.denormalise(actions)
         return self._drawn.copy()
+
+    def graph(self, observations: Symbol) -> Symbol:
+        outputs = self.actor.graph(observations.normalised(self.observation_space))
+        return outputs.denormalised(self.action_space)
 
     def observe(self, transitions: Transitions) -> None:
         # The policy gradient needs what was drawn, also where it was clipped to a bound.

@@ -19,9 +19,13 @@ from .launcher.api import check as check
 from .launcher.api import evaluate as evaluate
 from .launcher.api import resume as resume
 from .launcher.api import run as run
+from .launcher.policy.onnx_export import export_onnx as export_onnx
 from .launcher.policy.policy import Policy as Policy
 from .launcher.policy.policy import load_policy as load_policy
 from .launcher.report import write_report as write_report
+from .launcher.run.listing import RunStatus as RunStatus
+from .launcher.run.listing import list_runs as list_runs
+from .launcher.run.notices import Notice as Notice
 from .launcher.run.review import relabel as relabel
 from .launcher.run.review import void as void
 from .launcher.run.runner import Progress as Progress
@@ -32,6 +36,7 @@ from .launcher.sweep.api import sweep as sweep
 from .launcher.viewer.server import Viewer as Viewer
 from .learners.learner import Actor as Actor
 from .learners.learner import Proposer as Proposer
+from .learners.learner import Takes as Takes
 from .learners.objective import Limit as Limit
 from .learners.objective import Maximize as Maximize
 from .learners.objective import Minimize as Minimize
@@ -51,4 +56,3 @@ from .trees.procedures import Workbench as Workbench
 from .trees.task import Subtask as Subtask
 from .trees.task import Task as Task
 from .trees.task import TaskSettings as TaskSettings
-from .learners.learner import Takes as Takes

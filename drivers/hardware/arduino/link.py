@@ -10,7 +10,7 @@ from pydantic import Field
 
 from trialtree.core.clock import Clock
 from trialtree.core.config import Config
-from trialtree.core.errors import DeviceError
+from trialtree.core.errors import DeviceError, LinkError
 from trialtree.drivers.hardware.arduino import protocol
 from trialtree.drivers.hardware.arduino.protocol import Flag, Opcode, Result, Status, request
 from trialtree.drivers.polled import PolledDevice
@@ -44,7 +44,7 @@ class BoardLink(SerialLink[bytes, Status]):
         try:
             status = self._send_until_answered(request(Opcode.HELLO), GREETING_SECONDS)
         except DeviceError as error:
-            raise DeviceError(f"{error}. Is this the board, with Trialtree's firmware?") from None
+            raise type(error)(f"{error}. Is this the board, with Trialtree's firmware?") from None
         self.opened_at = time.monotonic()
         return status
 
@@ -77,7 +77,7 @@ class BoardLink(SerialLink[bytes, Status]):
                 for payload in filter(None, map(protocol.unframe, frames)):
                     if payload[0] == self._sequence:
                         return _status(payload)
-        raise DeviceError(
+        raise LinkError(
             "its replies are garbled or cut short" if received_bytes else "it does not answer"
         )
 

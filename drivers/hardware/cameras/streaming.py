@@ -18,7 +18,7 @@ from pydantic import Field
 
 from trialtree.core.clock import Clock
 from trialtree.core.config import Config
-from trialtree.core.errors import DeviceError
+from trialtree.core.errors import DeviceError, LinkError
 from trialtree.core.frame import Frame, Image
 from trialtree.drivers.camera import Camera
 
@@ -110,8 +110,8 @@ class StreamingCamera(Camera):
             raise DeviceError(str(self._failure))
         if self.clock.now() - self._fresh_at > self.settings.timeout:
             if bad_frame := self._bad_frame:
-                raise DeviceError(str(bad_frame))
-            raise DeviceError(
+                raise LinkError(str(bad_frame))
+            raise LinkError(
                 f"it sends no fresh frames, and {self._frame_rate():.1f} fps in all. "
                 f"Check its cable, and that it can give {self.settings.fps:g} fps"
             )

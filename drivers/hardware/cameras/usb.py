@@ -8,7 +8,7 @@ import cv2
 from pydantic import Field, NonNegativeInt
 
 from trialtree.core.config import Config
-from trialtree.core.errors import DeviceError
+from trialtree.core.errors import DeviceError, LinkError
 from trialtree.core.frame import Image
 from trialtree.drivers.hardware.cameras.streaming import (
     BadFrameError,
@@ -60,7 +60,7 @@ class Webcam(StreamingCamera):
         settings = self.settings
         self._capture = capture = cv2.VideoCapture(_source(settings.device))
         if not capture.isOpened():
-            raise DeviceError(
+            raise LinkError(
                 f"camera {settings.device} does not open: it is not plugged in, or another program "
                 "has it. `trialtree doctor` lists the cameras"
             )

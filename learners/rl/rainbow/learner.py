@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Choice, Masks
+from trialtree.learners.graph import Exportable, Symbol
 from trialtree.learners.learner import Appraiser, State, Takes, Transitions
 from trialtree.learners.networks import restore_training, seeded_torch, training_state
 from trialtree.learners.problem import Problem
@@ -23,6 +24,7 @@ from trialtree.learners.rl.heads import head
 from trialtree.learners.rl.prioritised_replay import Episode, PrioritisedReplay
 from trialtree.learners.rl.rainbow.network import MaskEncoder, RainbowNetwork, ValueHead
 from trialtree.learners.rl.rainbow.settings import RainbowSettings
+from trialtree.learners.rl.torch_graph import constant, through
 
 MAX_GRADIENT_NORM = 10.0
 ADAM_EPSILON = 1.5e-4
@@ -33,7 +35,7 @@ LaneSteps = list[tuple[Transitions, int]]
 """One lane's steps so far, each as the step of all lanes and this lane's row in it."""
 
 
-class Rainbow(Appraiser):
+class Rainbow(Appraiser, Exportable):
     """Rainbow DQN on masks, with a head that eliminates unnecessary actions."""
 
     TAKES = Takes.REWARD | Takes.CATEGORIES
@@ -84,6 +86,17 @@ class Rainbow(Appraiser):
         at_random = self.rng.random((len(values), 1)) < epsilon
         values = np.where(at_random, self.rng.uniform(0, MAX_RANDOM_VALUE, values.shape), values)
         return np.asarray((values - eliminated).argmax(axis=1)[:, None], dtype=float)
+
+    def graph(self, observations: Symbol) -> Symbol:
+        features = self.target.features.graph(observations)
+        outputs = self.target.values.graph(features)
+        if self.settings.distributional:
+            values = outputs.then("Softmax", axis=2) @ constant(self.support)
+        else:
+            values = outputs.then("Flatten")
+        if not self.settings.elimination:
+            return values
+        return values - through(self.target.elimination, features).then("Sigmoid")
 
     def observe(self, transitions: Transitions) -> None:
         settings = self.settings

@@ -5,7 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trialtree.core.spaces import Masks
+from trialtree.learners.graph import INT64, Symbol
 from trialtree.learners.rl.heads import head
+from trialtree.learners.rl.torch_graph import constant, through
 
 
 class MaskEncoder(nn.Module):
@@ -32,6 +34,13 @@ class MaskEncoder(nn.Module):
         feature_maps = self.layers(planes.permute(0, 3, 1, 2))
         return functional.adaptive_max_pool2d(feature_maps, 1).flatten(1).relu()
 
+    def graph(self, masks: Symbol) -> Symbol:
+        """`forward` as a graph."""
+        classes = masks.then("Transpose", perm=[0, 2, 3, 1]).then("Cast", to=INT64)
+        planes = Symbol("Gather", (constant(self.one_hot), classes)).then("Reshape", [0, 0, 0, -1])
+        feature_maps = through(self.layers, planes.then("Transpose", perm=[0, 3, 1, 2]))
+        return feature_maps.then("GlobalMaxPool").then("Flatten").then("Relu")
+
 
 class ValueHead(nn.Module):
     """Each action's value, or the logits of its distribution over the atoms.
@@ -54,6 +63,14 @@ class ValueHead(nn.Module):
             return advantage
         state: Tensor = self.state(features)
         return state[:, None] + advantage - advantage.mean(dim=1, keepdim=True)
+
+    def graph(self, features: Symbol) -> Symbol:
+        """`forward` as a graph."""
+        advantage = through(self.advantage, features).then("Reshape", [0, -1, self._atoms])
+        if self.state is None:
+            return advantage
+        state = through(self.state, features).then("Unsqueeze", [1])
+        return state + advantage - advantage.then("ReduceMean", axes=[1])
 
 
 class RainbowNetwork(nn.Module):

@@ -17,7 +17,8 @@ from torch.nn import functional
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Box, Choice
 from trialtree.core.step_spaces import Scores
-from trialtree.learners.learner import Actor, State, Takes, Transitions
+from trialtree.learners.graph import Exportable, Symbol
+from trialtree.learners.learner import State, Takes, Transitions
 from trialtree.learners.networks import restore_training, seeded_torch, training_state
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Batch, prefixed, unprefixed
@@ -36,7 +37,7 @@ DISCRETE_N_STEPS = 3
 MIN_DISCOUNT, MAX_DISCOUNT, HORIZONS_IN_A_TRIAL = 0.95, 0.99, 5
 
 
-class Sac(Actor):
+class Sac(Exportable):
     """Soft actor-critic for continuous or discrete actions. It keeps its best validated policy."""
 
     TAKES = Takes.REWARD | Takes.CATEGORIES
@@ -118,6 +119,13 @@ class Sac(Actor):
             states = self.policy.observations.standardise(observations)
             return self._to_space(self.policy.sample(states, self.rng))
         return self._to_space(policy.mode(policy.observations.standardise(observations)))
+
+    def graph(self, observations: Symbol) -> Symbol:
+        policy = self.validation.choose(self.policy)
+        outputs = policy.network.graph(policy.observations.graph(observations))
+        if self._discrete:
+            return outputs
+        return outputs.columns(0, self._actions).then("Tanh").denormalised(self.problem.space)
 
     def observe(self, transitions: Transitions) -> None:
         steps_before = int(self.rewards.count)

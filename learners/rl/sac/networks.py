@@ -9,9 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trialtree.learners.graph import Symbol
+from trialtree.learners.rl.torch_graph import constant
+
 MAX_STANDARD_SCORE = 5.0
 MIN_LOG_STD, MAX_LOG_STD = -5.0, 1.0
 OUTPUT_GAIN = 0.1
+VARIANCE_FLOOR = 1e-8
 
 
 class RunningMoments(nn.Module):
@@ -36,8 +40,13 @@ class RunningMoments(nn.Module):
 
     def standardise(self, rows: np.ndarray) -> Tensor:
         """Standard scores, clipped, in single precision."""
-        scores = (rows - self.mean.numpy()) / np.sqrt(self.variance.numpy() + 1e-8)
+        scores = (rows - self.mean.numpy()) / np.sqrt(self.variance.numpy() + VARIANCE_FLOOR)
         return torch.from_numpy(scores.clip(-MAX_STANDARD_SCORE, MAX_STANDARD_SCORE)).float()
+
+    def graph(self, rows: Symbol) -> Symbol:
+        """`standardise` as a graph."""
+        scores = (rows - self.mean.numpy()) / np.sqrt(self.variance.numpy() + VARIANCE_FLOOR)
+        return scores.clip(-MAX_STANDARD_SCORE, MAX_STANDARD_SCORE)
 
     def root_mean_square(self) -> float:
         """Of the first column."""
@@ -69,6 +78,14 @@ class Ensemble(nn.Module):
             x = functional.layer_norm(torch.baddbmm(bias, x, weight), weight.shape[-1:]).relu()
         weight, bias = self.layers[-1]
         return torch.baddbmm(bias, x, weight)
+
+    def graph(self, x: Symbol) -> Symbol:
+        """The first member's `forward` as a graph."""
+        for index, (weight, bias) in enumerate(self.layers, 1):
+            x = x @ constant(weight[0]) + constant(bias[0])
+            if index < len(self.layers):
+                x = x.then("LayerNormalization", np.ones(weight.shape[-1])).then("Relu")
+        return x
 
 
 class StochasticPolicy(nn.Module, ABC):
