@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from reprlib import repr as short
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -54,6 +54,7 @@ def mistakes(
 def _fields_at(model: Any, key: Key) -> list[str]:
     for part in key:
         field = getattr(model, "model_fields", {}).get(part)
-        kind = field and field.annotation
-        model = next(iter(get_args(kind)), kind)  # The table of `Table | None`.
+        model = get_args(model)[1] if get_origin(model) is dict else field and field.annotation
+        if get_origin(model) is not dict:
+            model = next(iter(get_args(model)), model)  # The table of `Table | None`.
     return list(getattr(model, "model_fields", ()))

@@ -1,7 +1,9 @@
 """Settings from several sources, of which the later win. Errors name the source at fault."""
 
 import tomllib
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
@@ -17,6 +19,8 @@ from trialtree.core.registry import Registry
 C = TypeVar("C", bound=Config)
 T = TypeVar("T")
 Table = Mapping[str, Any]
+MAX_LINES_IN_VALUE = 30
+"""Beyond so many, the line in an error may be that of a later key."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +34,17 @@ class Layer:
     """Where the source's own top level stands among all settings: a rig file's is ("rig",)."""
     folder: Path = Path()
     """Where the files that it names are."""
+    text: str = ""
+    """Its TOML, if errors are to give the line."""
 
     @classmethod
-    def from_file(cls, path: Path, under: Key = ()) -> "Layer":
+    def from_file(cls, path: Path, under: Key = (), with_lines: bool = False) -> "Layer":
         """Read a TOML file, whose top level stands for the table `under`."""
+        text = read_text(path)
         try:
-            return cls(str(path), tomllib.loads(read_text(path)), under, path.parent)
+            return cls(
+                str(path), tomllib.loads(text), under, path.parent, text if with_lines else ""
+            )
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{path}: not valid TOML: {error}") from None
 
@@ -56,6 +65,21 @@ class Layer:
     def table(self) -> Table:
         """Its values, nested from the top level of all settings."""
         return dict(_nest(self.under, self.values))
+
+    def place(self, key: Key) -> str:
+        """Return its name in an error about one of its own keys, with the line if it has `text`."""
+        lines = self.text.split("\n")
+
+        def depth_by(count: int) -> int:
+            """How much of the key the first lines have, once their last value is complete."""
+            for end in range(count, count + MAX_LINES_IN_VALUE):
+                with suppress(tomllib.TOMLDecodeError):
+                    return _depth(tomllib.loads("\n".join([*lines[:end], ""])), key)
+            return 0
+
+        if not (self.text and (depth := depth_by(len(lines)))):
+            return self.source
+        return f"{self.source}:{bisect_left(range(len(lines)), depth, key=depth_by)}"
 
     def named_files(self) -> Iterator["Layer"]:
         """Yield a layer for each value such as "desk.toml", which stands for that file's table."""
@@ -136,7 +160,7 @@ class Layers:
         layer = nearest[-1]
         inside = key[len(layer.under) :] if key[: len(layer.under)] == layer.under else key
         return InputError(
-            ": ".join(filter(None, [layer.source, ".".join(map(str, inside)), problem]))
+            ": ".join(filter(None, [layer.place(inside), ".".join(map(str, inside)), problem]))
         )
 
 

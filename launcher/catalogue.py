@@ -32,6 +32,7 @@ SKILLS = Registry[type[Skill]](
             "flow": ["AlwaysSuccess", "AlwaysFailure", "Sleep", "Confirm", "GiveUp"],
             "gripper": ["OpenGripper", "CloseGripper", "Grip", "EmptyGripper"],
             "measuring": ["Measure", "InRegion"],
+            "scripts": ["Script", "ScriptCondition", "SetBlackboard"],
             "environment": ["ReadEnvironment", "StepEnvironment"],
             "stepping": ["Act", "Observe", "TrialsHaveEnded"],
             "tasks.throwing": ["PlanSwing", "MoveJoints", "Grasp", "Swing", "Release"],

@@ -20,6 +20,7 @@ from trialtree.drivers.device import Device
 from trialtree.learners.learner import Learner
 from trialtree.skills.context import Context
 from trialtree.skills.ledger import ATTEMPTS, Fact, Stage, Step
+from trialtree.skills.wiring import Wired
 
 D = TypeVar("D", bound=Device)
 RECHECK_SECONDS = 0.01
@@ -53,7 +54,7 @@ class Failure(Exception):  # noqa: N818 (it is py_trees' FAILURE, not an error)
         self.status = status
 
 
-class Skill(BehaviourWithPorts, register=False):
+class Skill(Wired, BehaviourWithPorts, register=False):
     """Base of every leaf of a tree. A subclass declares its ports and roles, and writes `run`.
 
     In `run`, `self.get_input(name)` reads a port, and `self.context` gives the rig, the learner
@@ -65,7 +66,7 @@ class Skill(BehaviourWithPorts, register=False):
     OUTPUT_PORTS = {}
     """Its outputs by name, each from `port`."""
     ROLES: ClassVar[Mapping[str, type[Device]]] = {}
-    """The interface that it needs in each role of the rig."""
+    """The interface that it needs in each role. An attribute can rewire one: arm="left"."""
     READS: ClassVar[tuple[str, ...]] = ()
     """The roles that it only reads. It counts as commanding all its others that can move."""
     LEARNER: ClassVar[type] = Learner
@@ -76,6 +77,10 @@ class Skill(BehaviourWithPorts, register=False):
     """Its part in a trial, for a skill that asks or teaches the learner."""
     NEEDS_DECISION: ClassVar[bool] = True
     """False for a skill of the stage OBSERVE that does nothing while there is nothing to teach."""
+    REPEATABLE: ClassVar[bool] = False
+    """True if it only goes to a place, so that two nodes of it may get the same decision."""
+    IMPLIED: ClassVar[Mapping[str, Mapping[str, str]]] = {}
+    """For a class made for one tree: by a node's path, the attributes it need not spell out."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         # py_trees' registry is global, so two tasks' skills of one name would clash there.
@@ -86,6 +91,7 @@ class Skill(BehaviourWithPorts, register=False):
         self.context = context
         self.location = self.path = name
         self.step: Step | None = None
+        self.roles: Mapping[str, str] = {}
         self.failure: Failure | None = None
         self.sights: list[Callable[[], Sight]] = []
         self._steps: Steps | None = None
@@ -95,6 +101,10 @@ class Skill(BehaviourWithPorts, register=False):
     def commands(cls, role: str, driver: type[Device]) -> bool:
         """Whether this skill can move a driver of this class in this role."""
         return driver.moves and role not in cls.READS
+
+    def role(self, own: str) -> str:
+        """Return the rig's name for one of its `ROLES`, which the tree may have rewired."""
+        return self.roles.get(own, own)
 
     @abstractmethod
     def run(self) -> Steps | None:
@@ -127,14 +137,15 @@ class Skill(BehaviourWithPorts, register=False):
 
     def device(self, role: str, interface: Callable[..., D]) -> D:
         """The device in one of its `ROLES`. Taking an actuator halts any skill that has it."""
-        device, holders = self.context.rig.device(role, interface), self.context.holders
-        if holders.get(role) is not self and self.commands(role, device.__class__):
+        wired, holders = self.role(role), self.context.holders
+        device = self.context.rig.device(wired, interface)
+        if holders.get(wired) is not self and self.commands(role, device.__class__):
             if role not in self.ROLES:
                 raise TreeError(f"it must declare the role {role!r} in its ROLES")
             # py_trees halts a pre-empted skill only after the new one has given its command.
-            if role in holders and holders[role].status is Status.RUNNING:
-                holders[role].stop(Status.INVALID)
-            holders[role] = self
+            if wired in holders and holders[wired].status is Status.RUNNING:
+                holders[wired].stop(Status.INVALID)
+            holders[wired] = self
         return device
 
     def sleep(self, seconds: float) -> Command:

@@ -17,7 +17,6 @@ from trialtree.drivers.robots.swing import plan_swing
 from trialtree.launcher.config.plan import new_plan
 from trialtree.launcher.storage.recording import Recording
 from trialtree.launcher.storage.run_folder import RunFolder
-from trialtree.trees.engine.journal import STATUSES
 
 ROOT = Path(__file__).parent.parent
 CORRIDOR = ROOT / "tests/tasks/corridor"
@@ -120,4 +119,5 @@ def events(run, trial=1):
     """Each as its node's label and its status."""
     with RunFolder.read(Path(run)) as folder, Recording.read(Path(run)) as recording:
         nodes, recorded = list(folder.spec.tree.walk()), recording.pass_of(trial)
-    return [(nodes[e["node"]].label, STATUSES[e["status"]].value) for e in recorded.events]
+    names = ("INVALID", "RUNNING", "SUCCESS", "FAILURE", "SKIPPED")
+    return [(nodes[e["node"]].label, names[e["status"]]) for e in recorded.events]

@@ -43,6 +43,11 @@ class TaskSettings(Config):
     stop_when: StopWhen = StopWhen()
     """Rules that end a run before it has all its trials."""
 
+    @classmethod
+    def key_names(cls) -> list[str]:
+        """Return the names of the settings that the tree can read as keys."""
+        return list(cls.model_fields)
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -72,7 +77,7 @@ class Subtask:
 class Task:
     """Something to be learned: its tree, the devices that it needs, its problem and its learners.
 
-    A user's task is a folder whose task.py defines `task = Task(...)`.
+    A user's task is a folder with a task.toml, or whose task.py defines `task = Task(...)`.
     """
 
     name: str

@@ -10,12 +10,13 @@ from py_trees.ports import PortInformation
 from trialtree.core.registry import Registry
 from trialtree.launcher.catalogue import TASKS, Catalogue
 from trialtree.skills.flow import AlwaysFailure, AlwaysSuccess, Sleep
+from trialtree.skills.scripts import Script, ScriptCondition, SetBlackboard
 from trialtree.skills.skill import Skill
-from trialtree.trees.engine.checker import type_name
+from trialtree.skills.wiring import type_name
 from trialtree.trees.engine.controls import Switch, UntilTrialsEnd
 from trialtree.trees.task import Task
 
-BUILT_INTO_GROOT = (AlwaysSuccess, AlwaysFailure, Sleep)
+BUILT_INTO_GROOT = (AlwaysSuccess, AlwaysFailure, Sleep, Script, ScriptCondition, SetBlackboard)
 
 
 def as_text(kind: str, catalogue: Catalogue) -> str:
@@ -55,6 +56,10 @@ def as_groot_model(skills: Registry[type[Skill]]) -> str:
                 element.text = port.description
                 if default := _default(port):
                     element.set("default", default)
+            for role, interface in getattr(kind, "ROLES", {}).items():
+                if role not in kind.INPUT_PORTS | kind.OUTPUT_PORTS:
+                    element = etree.SubElement(entry, "input_port", name=role, type="role")
+                    element.text = f"the role of its {interface.__name__}, if not {role}"
     return etree.tostring(root, encoding="unicode", pretty_print=True).rstrip()
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.layers import Layer, Layers
-from trialtree.launcher.catalogue import TASKS
+from trialtree.launcher.catalogue import TASKS, Catalogue
 from trialtree.launcher.config.learner_choice import (
     chosen_learners,
     default_settings,
@@ -28,6 +28,7 @@ from trialtree.launcher.config.task_folders import (
 from trialtree.launcher.storage.migrations import upgraded_settings
 from trialtree.launcher.storage.run_folder import SPEC, RunFolder
 from trialtree.launcher.storage.run_spec import RigSource, RunSpec
+from trialtree.trees.declared.task import DeclaredTask
 from trialtree.trees.engine.node import Node
 from trialtree.trees.engine.reader import TreeSource, read_tree
 from trialtree.trees.task import Task
@@ -58,6 +59,11 @@ class Plan:
     rig_source: RigSource = field(default_factory=RigSource)
     revised: tuple[Key, ...] = ()
     """Of a stored run's settings, those that have been given anew."""
+
+    def __post_init__(self) -> None:
+        if isinstance(task := self.task, DeclaredTask):
+            skills = Catalogue.of(task.own_classes).skills
+            object.__setattr__(self, "task", task.bound(Layers(self.layers), self.tree, skills))
 
     def set_up(self, with_tree: bool = True) -> AbstractContextManager[Setup]:
         """Return a context that builds and checks the rig, the learner and the tree.
@@ -109,6 +115,9 @@ def new_plan(
     learner = describe_learners(chosen)
     trials = trials or task.learner_trials.get(learner, task.trials)
     layers.insert(0, Layer(task.name, default_settings(task, chosen)))
+    if isinstance(task, DeclaredTask):
+        defaults = {**task.declaration.values, **layers[0].values}
+        layers[0] = replace(task.declaration, values=defaults)
     layers += rig_layers(rig or task.folder / task.rig)
     layers += _given_layers(config, settings)
     source = read_tree(task.tree_source if tree is None else tree)
@@ -120,7 +129,7 @@ def new_plan(
 def stored_plan(folder: RunFolder, given: TaskSource | None = None) -> Plan:
     """Return a run's plan as it was stored. `given` is its task, if that moved or has no folder."""
     spec = folder.spec
-    task = stored_task(folder.path, spec.task_reference) if given is None else load_task(given)
+    task = stored_task(folder.path, spec) if given is None else load_task(given)
     if task.name != spec.task:
         raise InputError(f"{folder.path}: holds a run of {spec.task}, not of {task.name}")
     plan = plan_of(task, spec, str(folder.path / SPEC))
@@ -135,7 +144,7 @@ def revised_plan(
 ) -> Plan:
     """A stored run's plan, with what its rig files say now, and then with `settings`."""
     plan = stored_plan(folder, given)
-    _warn_of_edited_tree(folder)
+    _warn_of_edits(folder, plan.task)
     [stored] = plan.layers
     revision = revise(folder.spec, folder.path, stored, plan.task.folder, rig, settings)
     keys = tuple(revision.keys)
@@ -154,7 +163,7 @@ def evaluation_plan(
     """
     if folder.spec.simulated or rig is not None:
         stored, source = stored_plan(folder, given), str(folder.path / SPEC)
-        _warn_of_edited_tree(folder)
+        _warn_of_edits(folder, stored.task)
         plan = follow_up_plan(stored.task, folder.spec, source, rig=rig, settings=settings)
         return replace(plan, reference=stored.reference, parent=folder.path)
     plan = revised_plan(folder, given, settings=settings)
@@ -164,6 +173,8 @@ def evaluation_plan(
 def plan_of(task: Task, spec: RunSpec, source: str) -> Plan:
     """Return the plan that a spec describes. An error in its settings names `source`."""
     layers = [Layer(source, upgraded_settings(spec.settings))]
+    if isinstance(task, DeclaredTask):
+        task = task.as_stored(spec.settings)
     return Plan(
         reference=spec.task_reference,
         task=task,
@@ -204,6 +215,19 @@ def follow_up_plan(
         both = [*spec.rig_source.files, *files.files]
         files = with_overrides(spec.rig_source.model_copy(update={"files": both}), settings)
     return replace(plan, layers=layers, trials=trials, learning=learning, rig_source=files)
+
+
+def _warn_of_edits(folder: RunFolder, task: Task) -> None:
+    _warn_of_edited_tree(folder)
+    if isinstance(task, DeclaredTask) and (names := task.differences(folder.spec.settings)):
+        log.warning(
+            "%s: it keeps the %s that it stored, though %s says otherwise. "
+            "To follow that file, start a new run with --from %s",
+            folder.path,
+            " and ".join(names),
+            task.declaration.source,
+            folder.path,
+        )
 
 
 def _warn_of_edited_tree(folder: RunFolder) -> None:

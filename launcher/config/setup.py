@@ -13,6 +13,7 @@ from trialtree.launcher.config.rigs import BuiltRig, build_rig, named_drivers
 from trialtree.learners.learner import Learner
 from trialtree.learners.team import Team, members_of
 from trialtree.sims.faults import FaultSettings
+from trialtree.trees.declared.task import DeclaredTask
 from trialtree.trees.engine.checker import Checker
 from trialtree.trees.engine.learner_names import naming_mistakes
 from trialtree.trees.engine.node import Node
@@ -34,7 +35,8 @@ class Setup:
     def keys(self) -> dict[str, object]:
         """What is on the blackboard before the tree starts."""
         rig = {"calibration": self.built.rig.calibration, "unattended": bool(self.built.unattended)}
-        return dict(self.settings) | rig
+        values = {name: getattr(self.settings, name) for name in self.settings.key_names()}
+        return values | rig
 
     @property
     def resolved(self) -> dict[str, Any]:
@@ -70,11 +72,13 @@ def set_up(
     catalogue = Catalogue.of(task.provides)
     mistakes = Mistakes()
     kind = None
-    keys = {name: field.annotation for name, field in task.settings.model_fields.items()}
+    keys = {name: task.settings.model_fields[name].annotation for name in task.settings.key_names()}
+    if isinstance(task, DeclaredTask):
+        mistakes.found += task.mistakes
     with ExitStack() as cleanup:
         with mistakes:
             settings = layers.validate(task.settings, (), without=["learner", "rig"])
-            keys = {name: type(value) for name, value in settings}
+            keys = {name: type(value) for name, value in settings if name in keys}
             if settings.tensorboard:
                 import_extra("tensorboard", "tensorboard")
         with mistakes:

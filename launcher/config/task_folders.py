@@ -6,8 +6,11 @@ import traceback
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
-from trialtree.core.errors import InputError
-from trialtree.launcher.catalogue import TASKS
+from trialtree.core.errors import InputError, unknown
+from trialtree.core.layers import Layers
+from trialtree.launcher.catalogue import LEARNERS, TASKS
+from trialtree.launcher.storage.run_spec import RunSpec
+from trialtree.trees.declared.task import TASK_FILE, DeclaredTask, declared_task, is_declared
 from trialtree.trees.task import Task
 
 TaskSource = str | Path | Task
@@ -29,14 +32,17 @@ def task_reference(task: TaskSource) -> str:
 
 
 def load_task(task: TaskSource) -> Task:
-    """A registered task, or the `task` that a folder's task.py defines."""
+    """A registered task, the `task` that a folder's task.py defines, or else its task.toml's."""
     if isinstance(task, Task):
         return task
     if not Path(reference := task_reference(task)).is_absolute():
         return TASKS[reference]
     file = Path(reference, "task.py")
+    if not file.is_file() and Path(reference, TASK_FILE).is_file():
+        return _declared_task(reference)
     if not file.is_file():
-        raise InputError(f"{file}: no such file. A task is a name, or a folder with a task.py")
+        advice = f"A task is a name, or a folder with a {TASK_FILE} or a task.py"
+        raise InputError(f"{file}: no such file. {advice}")
     # A package named after its path: it can import its neighbours, and no two tasks clash.
     name = f"{MODULE_PREFIX}{hashlib.sha256(bytes(file)).hexdigest()[:16]}"
     for stale in [module for module in list(sys.modules) if module.startswith(f"{name}.")]:
@@ -54,8 +60,27 @@ def load_task(task: TaskSource) -> Task:
     return loaded
 
 
-def stored_task(run: Path, reference: str) -> Task:
-    """The task that a run names. It may be anyone's run, so no code may come with it."""
+def _declared_task(folder: str) -> Task:
+    task = declared_task(folder)
+    named = {("learners", name, "learner"): each.learner for name, each in task.subtasks.items()}
+    for key, learner in (named or {("learner",): next(iter(task.learners))}).items():
+        if learner not in LEARNERS:
+            raise Layers([task.declaration]).error(key, unknown("learner", learner, LEARNERS))
+    return task
+
+
+def stored_task(run: Path, spec: RunSpec) -> Task:
+    """The task that a run names. One without Python needs nothing but what the run stored."""
+    try:
+        return _named_task(run, spec.task_reference)
+    except InputError:
+        if is_declared(spec.settings) and f"the task {spec.task}" not in spec.code:
+            return DeclaredTask(spec.task, "", run, roles={}, trials=spec.trials)
+        raise
+
+
+def _named_task(run: Path, reference: str) -> Task:
+    """It may be anyone's run, so no code may come with it."""
     folder, advice = Path(reference), "Name the task with --task, or in Python with task="
     if reference == IN_PYTHON:
         raise InputError(f"{run}: its task was made in Python. Pass that again, with task=")

@@ -16,7 +16,7 @@ from trialtree.core.errors import InputError
 from trialtree.core.files import write_atomically
 from trialtree.core.layers import leaves
 from trialtree.launcher.config.plan import plan_of, stored_plan
-from trialtree.launcher.config.task_folders import load_task
+from trialtree.launcher.config.task_folders import load_task, stored_task
 from trialtree.launcher.run.lifecycle import continue_run, start_run
 from trialtree.launcher.storage.run_folder import SPEC, RunFolder, read_versioned
 from trialtree.launcher.storage.run_spec import FORMAT, RunSpec
@@ -94,13 +94,14 @@ class SweepJob:
     def run(self, task_folder: Path | None = None) -> None:
         """Start or resume each of its runs."""
         began, parent = time.process_time(), None
-        source = task_folder or self.variant.spec.task_reference
-        task = load_task(source)
+        task = (
+            load_task(task_folder) if task_folder else stored_task(self.folder, self.variant.spec)
+        )
         for name, spec in self.specs.items():
             out = self.folder / name
             if (out / SPEC).exists():
                 with RunFolder.write(out) as run:  # As it was stored: a worker reads no rig file.
-                    continue_run(run, replace(stored_plan(run, source), trials=spec.trials))
+                    continue_run(run, replace(stored_plan(run, task_folder), trials=spec.trials))
             else:
                 shutil.rmtree(out, ignore_errors=True)  # Cut short before its first trial.
                 start_run(

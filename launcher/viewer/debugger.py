@@ -194,7 +194,8 @@ class Debugger:
             return True
         devices = self._rig.devices
         moves_next = isinstance(behaviour, Skill) and any(
-            behaviour.commands(role, devices[role].__class__) for role in behaviour.ROLES
+            behaviour.commands(own, devices[role].__class__)
+            for own, role in behaviour.roles.items()
         )
         waiting = any(s.status is Status.RUNNING for s in self._behaviours if isinstance(s, Skill))
         busy = waiting or self._rig.clock.is_timing or any(d.busy for d in devices.values())

@@ -11,8 +11,8 @@ from trialtree.launcher.storage.recording import RecordedPass
 from trialtree.trees.engine.journal import FAILURE, HALTED, RUNNING, SUCCESS, Note
 from trialtree.trees.engine.node import Node
 
-LETTERS = "hrsf"
-"""A letter for each of the journal's statuses: halted, running, success and failure."""
+LETTERS = "hrsfk"
+"""A letter for each of the journal's statuses: halted, running, success, failure and skipped."""
 IDLE = "-"
 
 

@@ -48,6 +48,7 @@ from .sims.world import World as World
 from .skills.skill import Failure as Failure
 from .skills.skill import Skill as Skill
 from .skills.skill import port as port
+from .trees.declared.task import declared_task as declared_task
 from .trees.engine.builder import node as node
 from .trees.procedures import Capture as Capture
 from .trees.procedures import NewFile as NewFile

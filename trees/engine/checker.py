@@ -1,26 +1,33 @@
 """Finding a tree's mistakes before it runs. py_trees lets most of these through."""
 
-import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import EnumType
 from typing import Any
 
+import numpy as np
 from py_trees.ports import PortInformation
-from py_trees.ports_utils import convert_str_to_type
 from pydantic import ValidationError
 
 from trialtree.core.config import Config, mistakes
 from trialtree.core.errors import InputError, unknown
+from trialtree.core.keys import bare, key_of, keys_in, parts_of
 from trialtree.core.registry import Registry
+from trialtree.core.script.inference import infer, script_type
+from trialtree.core.script.syntax import ScriptError
 from trialtree.drivers.device import Device
 from trialtree.learners.learner import Learner
 from trialtree.learners.random import Random
+from trialtree.skills.scripts import Script
 from trialtree.skills.skill import Skill
-from trialtree.trees.engine.dialect import CONTROLS, SCRIPTS, UNSUPPORTED, ControlSpec
-from trialtree.trees.engine.node import Node, key_of
+from trialtree.skills.wiring import SEVERAL_NUMBERS, fits, type_name
+from trialtree.trees.engine import dataflow
+from trialtree.trees.engine.dataflow import plain_attributes, skill_of, wired_roles
+from trialtree.trees.engine.dialect import CONDITIONS, CONTROLS, UNSUPPORTED, ControlSpec
+from trialtree.trees.engine.node import Node
 from trialtree.trees.engine.order import Wiring, order_mistakes
+
+KeyTypes = Mapping[str, list[Any]]
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,8 @@ class Checker:
         Raises:
             InputError: Listing every mistake, each with its file and line.
         """
-        written = self._written_keys(tree)
+        tree = dataflow.with_implied(tree, self.skills)
+        written = dataflow.key_types(tree, self.skills, self.settings)
         found = [
             f"{node.location}: {mistake}"
             for node in tree.walk()
@@ -59,43 +67,62 @@ class Checker:
         if found:
             raise InputError("\n".join(found))
 
-    def _written_keys(self, tree: Node) -> dict[str, list[Any]]:
-        """Return the types that are written to each blackboard key."""
-        written = defaultdict(list, {key: [kind] for key, kind in self.settings.items()})
-        for node in tree.walk():
-            if node.tag in self.skills:
-                for name, port in self.skills[node.tag].OUTPUT_PORTS.items():
-                    if key := key_of(node.attributes.get(name, "")):
-                        written[key].append(port.data_type)
-        return dict(written)
-
-    def _mistakes(self, node: Node, written: Mapping[str, list[Any]]) -> Iterator[str]:
+    def _mistakes(self, node: Node, written: KeyTypes) -> Iterator[str]:
         yield from node.mistakes
-        for script in sorted(SCRIPTS & node.attributes.keys()):
-            yield f"BehaviorTree.CPP's {script} is a script, which is not supported. Use a skill"
-        plain = {name: value for name, value in node.attributes.items() if name not in SCRIPTS}
-        node = node.model_copy(update={"attributes": plain})
+        yield from self._spare_attributes(node)
+        yield from self._script_mistakes(node, written)
         if node.tag in CONTROLS:
             yield from _control_mistakes(node, CONTROLS[node.tag], written)
             if node.tag == "Parallel":
                 yield from self._shared_actuators(node)
         elif node.tag in self.skills:
+            yield from self._role_mistakes(node, self.skills[node.tag])
             yield from self._requirement_mistakes(self.skills[node.tag])
-            yield from self._port_mistakes(node, self.skills[node.tag], written)
+            yield from _port_mistakes(node, self.skills[node.tag], written)
             if node.children:
                 yield "a skill takes no children"
         elif node.tag in UNSUPPORTED:
             yield f"BehaviorTree.CPP's {node.tag} is not supported"
         else:
             yield unknown("node", node.tag, [*CONTROLS, *self.skills], listed=False)
+        for write in dataflow.writes(node, self.skills):
+            if write.key in self.settings:
+                yield f"the output {write.attribute!r} would overwrite the setting {write.key!r}"
 
-    def _requirement_mistakes(self, skill: type[Skill]) -> Iterator[str]:
-        for role, interface in skill.ROLES.items():
-            if role not in self.drivers or not issubclass(self.drivers[role], interface):
+    def _spare_attributes(self, call: Node) -> Iterator[str]:
+        """Yield a mistake for each attribute of a SubTree that is neither a key nor a role."""
+        for name, mistake in call.spare.items():
+            leaves = ((node, skill_of(node, self.skills)) for node in call.walk())
+            if not any(name in node.roles and s and name in s.ROLES for node, s in leaves):
+                yield mistake
+
+    def _script_mistakes(self, node: Node, written: KeyTypes) -> Iterator[str]:
+        for name in dataflow.script_attributes(node, self.skills):
+            try:
+                script = dataflow.script_at(node, name, self.skills)
+                for statement in script.statements:
+                    infer(statement, lambda key: script_type_of(key, written))
+            except ScriptError as error:
+                yield f"{name}: {error}"
+                continue
+            changed = {each.value for each in script.assignments}
+            for key in script.reads:
+                if key not in written:
+                    hint = ". Only := creates a key" if key in changed else ""
+                    yield f"{name}: {unwritten(key, written)}{hint}"
+
+    def _role_mistakes(self, node: Node, skill: type[Skill]) -> Iterator[str]:
+        for own, role in wired_roles(node, skill).items():
+            interface = skill.ROLES[own]
+            if "{" in role:
+                yield f"{own}: needs the name of a role, given here or in the call of its subtree"
+            elif role not in self.drivers or not issubclass(self.drivers[role], interface):
                 spare = [name for name, kind in self.drivers.items() if issubclass(kind, interface)]
-                hint = f"; it has one in {spare[0]!r}" if spare else ""
+                hint = f"; it has one in {' and '.join(map(repr, spare))}" if spare else ""
                 needs = f"needs a {interface.__name__} in the role {role!r}"
                 yield f"{needs}, which the rig lacks{hint}"
+
+    def _requirement_mistakes(self, skill: type[Skill]) -> Iterator[str]:
         if self.learner and not issubclass(self.learner, skill.LEARNER):
             learner = self.learner.__name__
             yield f"needs a learner of the kind {skill.LEARNER.__name__}, which {learner} is not"
@@ -109,9 +136,7 @@ class Checker:
             commanded = {
                 role: node
                 for node in branch.walk()
-                if node.tag in self.skills
-                for role, interface in self.skills[node.tag].ROLES.items()
-                if self.skills[node.tag].commands(role, self.drivers.get(role, interface))
+                for role in dataflow.commanded_roles(node, self.skills, self.drivers)
             }
             for role in sorted(commanded.keys() & earlier.keys()):
                 one, other = (
@@ -120,35 +145,33 @@ class Checker:
                 yield f"{one} and {other} could command the {role} at once"
             earlier |= commanded
 
-    def _port_mistakes(
-        self, node: Node, skill: type[Skill], written: Mapping[str, list[Any]]
-    ) -> Iterator[str]:
-        for name, port in skill.INPUT_PORTS.items():
-            if name not in node.attributes and port.required and not port.has_default:
-                yield f"the input {name!r} is missing ({port.description})"
-        for name, value in node.attributes.items():
-            if name in skill.INPUT_PORTS:
+
+def _port_mistakes(node: Node, skill: type[Skill], written: KeyTypes) -> Iterator[str]:
+    for name, port in skill.INPUT_PORTS.items():
+        if name not in node.attributes and port.required and not port.has_default:
+            yield f"the input {name!r} is missing ({port.description})"
+    for name, value in plain_attributes(node).items():
+        if name in skill.INPUT_PORTS:
+            if not issubclass(skill, Script):
                 yield from _input_mistakes(name, value, skill.INPUT_PORTS[name], written)
-            elif name not in skill.OUTPUT_PORTS:
-                yield unknown("port", name, [*skill.INPUT_PORTS, *skill.OUTPUT_PORTS])
-            elif (key := key_of(value)) is None:
+        elif name in skill.OUTPUT_PORTS:
+            splits = skill.OUTPUT_PORTS[name].data_type in SEVERAL_NUMBERS
+            if not all(map(key_of, parts_of(value) if splits else [value])):
                 yield f"the output {name!r} needs a key in braces, like {{{name}}}, not {value!r}"
-            elif key in self.settings:
-                yield f"the output {name!r} would overwrite the setting {key!r}"
+        elif name not in skill.ROLES:
+            ports = [*skill.INPUT_PORTS, *skill.OUTPUT_PORTS, *skill.ROLES]
+            yield unknown("port", name, CONDITIONS if name[0] == "_" else ports)
 
 
-def _control_mistakes(
-    node: Node, spec: ControlSpec, written: Mapping[str, list[Any]]
-) -> Iterator[str]:
-    count = len(node.children)
+def _control_mistakes(node: Node, spec: ControlSpec, written: KeyTypes) -> Iterator[str]:
+    count, attributes = len(node.children), plain_attributes(node)
     if (not count or (count > 1 and not spec.composite)) and not node.mistakes:
         yield f"needs {'at least' if spec.composite else 'exactly'} one child, and has {count}"
-    ports = {} if isinstance(spec.builds, str) else spec.builds.INPUT_PORTS
-    keys = {name: key for name, key in node.attributes.items() if name in ports and key_of(key)}
+    keys = {name: key for name, key in attributes.items() if name in spec.ports and key_of(key)}
     for name, key in keys.items():
-        yield from _input_mistakes(name, key, ports[name], written)
+        yield from _input_mistakes(name, key, spec.ports[name], written)
     try:
-        checked = spec.attributes.model_validate(node.attributes | dict.fromkeys(keys, "1"))
+        checked = spec.read(attributes)
     except ValidationError as error:
         found = mistakes(spec.attributes, error)
         yield from (": ".join([*map(str, key[:1]), text]) for key, text in found)
@@ -160,42 +183,37 @@ def _control_mistakes(
 
 
 def _input_mistakes(
-    name: str, value: str, port: PortInformation, written: Mapping[str, list[Any]]
+    name: str, value: str, port: PortInformation, written: KeyTypes
 ) -> Iterator[str]:
     wanted = port.data_type
-    if (key := key_of(value)) is None:
-        if isinstance(wanted, EnumType) and not _is_literal(value, wanted):
-            yield f"{name}: {unknown('value', value, map(str.lower, wanted.__members__))}"
-        elif not _is_literal(value, wanted):
-            yield f"{name}: {value!r} is neither a {type_name(wanted)} nor a key like {{{name}}}"
-    elif key not in written:
-        scope, _, bare = key.rpartition("/")
-        visible = [k.rpartition("/")[2] for k in written if k.rpartition("/")[0] == scope]
-        yield f"{name}: nothing writes the {unknown('key', bare, visible)}"
-    else:
-        for kind in written[key]:
-            if not _fits(kind, wanted):
-                yield f"{name}: needs a {type_name(wanted)}, but {value} holds a {type_name(kind)}"
-
-
-def _is_literal(text: str, wanted: Any) -> bool:
     try:
-        converted, value = convert_str_to_type(text, wanted)
+        dataflow.connection(value, wanted)
     except ValueError:
-        return False
-    items = value if isinstance(value, list) else [value]
-    finite = all(math.isfinite(item) for item in items if isinstance(item, float))
-    return converted and finite and not {"{", "}"} & set(text)
+        if isinstance(wanted, EnumType):
+            yield f"{name}: {unknown('value', value, map(str.lower, wanted.__members__))}"
+        elif wanted in SEVERAL_NUMBERS and "{" in value:
+            advice = "Arithmetic belongs in a Script"
+            yield f"{name}: each part of {value!r} must be a number or a key. {advice}"
+        else:
+            yield f"{name}: {value!r} is neither a {type_name(wanted)} nor a key like {{{name}}}"
+        return
+    for key in keys_in(value):
+        if key not in written:
+            yield f"{name}: {unwritten(key, written)}"
+        for kind in written.get(key, ()):
+            if not fits(kind, wanted if key_of(value) else np.ndarray):
+                holds = f"{{{bare(key)}}} holds a {type_name(kind)}"
+                yield f"{name}: needs a {type_name(wanted)}, but {holds}"
 
 
-def _fits(kind: Any, wanted: Any) -> bool:
-    """Return whether a value of the type `kind` may go into a port of the type `wanted`."""
-    try:
-        return bool(kind == wanted or issubclass(kind, wanted))
-    except TypeError:  # Types such as list[float] have no subclasses.
-        return kind is getattr(wanted, "__origin__", None)
+def unwritten(key: str, written: KeyTypes) -> str:
+    """Return the message for a key that nothing writes, with the nearest one of its subtree."""
+    scope = key.rpartition("/")[0]
+    visible = [bare(other) for other in written if other.rpartition("/")[0] == scope]
+    return f"nothing writes the {unknown('key', bare(key), visible)}"
 
 
-def type_name(kind: Any) -> str:
-    """Return a port's type as a message shows it, such as "float" or "list[float]"."""
-    return kind.__name__ if isinstance(kind, type) else str(kind)
+def script_type_of(key: str, written: KeyTypes) -> Any:
+    """Return what a key is to a script, or Any if its writers disagree or it has none."""
+    kinds = {script_type(kind) for kind in written.get(key, ())}
+    return kinds.pop() if len(kinds) == 1 else Any

@@ -1,20 +1,27 @@
-"""Trialtree's own control nodes. They follow the rig's clock, and take numbers from ports."""
+"""Trialtree's own control nodes. They follow the rig's clock, and take numbers from ports.
+
+py_trees has no status SKIPPED. A node that is INVALID straight after its tick was skipped.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 from py_trees.composites import Composite
 from py_trees.decorators import Decorator
-from py_trees.ports import NoDataAvailable, PortInformation, PortsMixin
+from py_trees.ports import PortInformation
 
 from trialtree.core.errors import TreeError
+from trialtree.core.script.evaluation import holds
+from trialtree.core.script.syntax import ScriptError, as_written, parse
 from trialtree.drivers.command import Command, timer
 from trialtree.skills.context import Context
 from trialtree.skills.skill import port
+from trialtree.skills.wiring import Keys, Wired
 
+SKIPPED = Status.INVALID
 FOREVER = -1
 """As a count of rounds, no limit."""
 
@@ -23,7 +30,7 @@ def _optional(kind: type, description: str) -> PortInformation:
     return PortInformation(kind, required=False, description=description)
 
 
-class Control(PortsMixin, register=False):
+class Control(Wired, register=False):
     """The base of a node that has children and ports.
 
     A subclass also derives from py_trees' Composite or Decorator, declares `INPUT_PORTS`, and
@@ -38,8 +45,6 @@ class Control(PortsMixin, register=False):
     def __init__(self, context: Context, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.context = context
-        self.given: set[str] = set()
-        """The ports that the tree wires up."""
 
     def value(self, name: str, otherwise: Any = None) -> Any:
         """Return the value of an input port, or `otherwise` if the tree does not wire it.
@@ -48,9 +53,84 @@ class Control(PortsMixin, register=False):
             TreeError: Its key has not been written yet.
         """
         try:
-            return self.get_input(name) if name in self.given else otherwise
-        except (NoDataAvailable, TypeError):
+            return self.get_input(name) if name in self._connections else otherwise
+        except TreeError:
             raise TreeError(f"{self.location}: its {name} has no valid value yet") from None
+
+
+class Chain(Control, Composite, register=False):
+    """Runs its children in turn, for as long as they are skipped or end with the status `on`.
+
+    It is skipped if they all are. Without memory, it starts from the first again at every tick.
+    """
+
+    on: ClassVar[Status]
+    memory = True
+
+    def wire(self, keys: Keys, connections: Mapping[str, object]) -> None:
+        super().wire(keys, {})
+        self.memory = connections.get("memory") != "false"
+
+    def tick(self) -> Iterator[Behaviour]:
+        if self.status is not Status.RUNNING:
+            self.stop(Status.INVALID)
+        resumes = self.current_child if self.memory else None
+        first = self.children.index(resumes) if resumes else 0
+        status = self.on if any(c.status is self.on for c in self.children[:first]) else SKIPPED
+        for index, child in enumerate(self.children[first:], first):
+            yield from child.tick()
+            if child.status is not SKIPPED:
+                self.current_child, status = child, child.status
+            if status not in (self.on, SKIPPED):
+                for later in self.children[index + 1 :]:
+                    if later.status is not Status.INVALID:
+                        later.stop(Status.INVALID)
+                break
+        if status is SKIPPED:
+            self.current_child = None
+        self.status = status
+        yield self
+
+
+class Sequence(Chain, register=False):
+    """Runs its children until one fails."""
+
+    on = Status.SUCCESS
+
+
+class Selector(Chain, register=False):
+    """Runs its children until one succeeds."""
+
+    on = Status.FAILURE
+
+
+class Precondition(Control, Decorator, register=False):
+    """Runs its child if the script `if` is true, and otherwise takes the status `else`."""
+
+    def wire(self, keys: Keys, connections: Mapping[str, object]) -> None:
+        super().wire(keys, {})
+        self._code, otherwise = str(connections["if"]), str(connections.get("else", "FAILURE"))
+        self._otherwise = SKIPPED if otherwise == "SKIPPED" else Status(otherwise)
+
+    def tick(self) -> Iterator[Behaviour]:
+        try:
+            runs = self.decorated.status is Status.RUNNING or holds(parse(self._code), self._keys)
+        except ScriptError as error:
+            raise TreeError(f"{self.location}: if: {error}") from None
+        if runs:
+            yield from super().tick()
+        else:
+            self.stop(Status.INVALID)
+            self.status, self.feedback_message = (
+                self._otherwise,
+                f"{as_written(self._code)} is false",
+            )
+            if self.status is Status.FAILURE:
+                self.context.last_failure = self.feedback_message
+            yield self
+
+    def update(self) -> Status:
+        return self.decorated.status
 
 
 class Timed(Control, Decorator, register=False):
@@ -124,7 +204,7 @@ class Loop(Control, Decorator, register=False):
 
     def tick(self) -> Iterator[Behaviour]:
         if self.status is not Status.RUNNING:
-            self._remaining = next(map(self.value, self.given), FOREVER)
+            self._remaining = next(map(self.value, self._connections), FOREVER)
         if self._remaining:
             yield from super().tick()
         else:
@@ -156,6 +236,13 @@ class Repeat(Loop, register=False):
         "num_success": _optional(int, "how many times"),
         "num_cycles": _optional(int, "the same, where -1 is for ever"),
     }
+
+
+class KeepRunning(Control, Decorator, register=False):
+    """Runs its child again and again, until it fails."""
+
+    def update(self) -> Status:
+        return Status.FAILURE if self.decorated.status is Status.FAILURE else Status.RUNNING
 
 
 class UntilTrialsEnd(Control, Decorator, register=False):
@@ -199,13 +286,16 @@ class Parallel(Control, Composite, register=False):
             self.stop(Status.INVALID)
             successes = 1 if self.value("policy") == "success_on_one" else FOREVER
             counts = self.value("success_count", successes), self.value("failure_count", 1)
+            self._skips_succeed = counts[0] < 0
             # As in BehaviorTree.CPP, −1 is all the children, −2 all but one, and so on.
             self._counts = [n if n >= 0 else max(len(self.children) + n + 1, 0) for n in counts]
         self.status = Status.RUNNING
+        skipped = 0
         for child in self.children:
             if child.status not in (Status.SUCCESS, Status.FAILURE):
                 yield from child.tick()
-            if (status := self._combined_status()) is not Status.RUNNING:
+                skipped += child.status is SKIPPED
+            if (status := self._combined_status(skipped)) is not Status.RUNNING:
                 for other in self.children:
                     if other.status is Status.RUNNING:
                         other.stop(Status.INVALID)
@@ -213,11 +303,14 @@ class Parallel(Control, Composite, register=False):
                 break
         yield self
 
-    def _combined_status(self) -> Status:
+    def _combined_status(self, skipped: int) -> Status:
         statuses = [child.status for child in self.children]
         successes, failures = self._counts
-        if statuses.count(Status.SUCCESS) >= successes:
+        succeeded, failed = statuses.count(Status.SUCCESS), statuses.count(Status.FAILURE)
+        if succeeded + (skipped if self._skips_succeed else 0) >= successes:
             return Status.SUCCESS
-        failed = statuses.count(Status.FAILURE)
-        cannot_succeed = failed == failures or len(statuses) - failed < successes
+        if skipped == len(statuses):
+            return SKIPPED
+        idle = succeeded + failed + skipped == len(statuses)  # It would wait for ever.
+        cannot_succeed = idle or failed == failures or len(statuses) - failed < successes
         return Status.FAILURE if cannot_succeed else Status.RUNNING

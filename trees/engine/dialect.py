@@ -4,15 +4,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from py_trees.ports import PortInformation
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    create_model,
+    model_validator,
+)
 
 from trialtree.core.config import Config
+from trialtree.core.keys import key_of
 from trialtree.trees.engine import controls
 
 CountOrForever = Annotated[int, Field(ge=controls.FOREVER)]
 UNSUPPORTED = frozenset(
     {
-        *("Script", "ScriptCondition", "Precondition", "SetBlackboard", "UnsetBlackboard"),
+        "UnsetBlackboard",
         *("IfThenElse", "WhileDoElse", "TryCatch", "SequenceWithMemory", "ParallelAll", "RunOnce"),
         *("AsyncSequence", "AsyncFallback", "ManualSelector"),
         *("WasEntryUpdated", "SkipUnlessUpdated", "WaitValueUpdate"),
@@ -21,19 +30,17 @@ UNSUPPORTED = frozenset(
     }
 )
 """BehaviorTree.CPP's nodes that are refused by name."""
-SCRIPTS = frozenset(
-    [
-        "_skipIf",
-        "_successIf",
-        "_failureIf",
-        "_while",
-        "_onSuccess",
-        "_onFailure",
-        "_onHalted",
-        "_post",
-    ]
-)
-"""BehaviorTree.CPP's attributes that hold scripts, which are refused too."""
+PRECONDITIONS = ("_failureIf", "_successIf", "_skipIf", "_while")
+"""The scripts that any node may have to decide whether it runs, in the order they are tried."""
+POSTCONDITIONS = ("_onSuccess", "_onFailure", "_onHalted", "_post")
+CONDITIONS = (*PRECONDITIONS, *POSTCONDITIONS)
+SCRIPT_PORTS = {"Script": "code", "ScriptCondition": "code", "Precondition": "if"}
+"""The attribute that holds the script of each of these tags."""
+
+
+def is_script(tag: str, attribute: str) -> bool:
+    """Return whether this attribute of a node with this tag holds a script."""
+    return attribute in CONDITIONS or SCRIPT_PORTS.get(tag) == attribute
 
 
 class _OneOf(Config):
@@ -88,12 +95,19 @@ class _Delay(Config):
     delay_msec: NonNegativeInt
 
 
+_Guard: type[Config] = create_model(
+    "_Guard",
+    __base__=Config,
+    **{"if": str, "else": (Literal["FAILURE", "SUCCESS", "SKIPPED", "RUNNING"], "FAILURE")},  # type: ignore[call-overload]
+)
+
+
 @dataclass(frozen=True)
 class ControlSpec:
     """What a control node's tag is built as, and which attributes and children it takes."""
 
     builds: type[controls.Control] | str
-    """A class of ours, or a tag that py_trees' parser knows."""
+    """A class of ours, or the name of one of py_trees' decorators."""
     attributes: type[Config] = Config
     """The model that validates its attributes."""
     composite: bool = False
@@ -101,19 +115,30 @@ class ControlSpec:
     fixed: Mapping[str, str] = field(default_factory=dict)
     """Attributes that the tag implies."""
 
+    @property
+    def ports(self) -> Mapping[str, PortInformation]:
+        """Those of its attributes that may be keys."""
+        return {} if isinstance(self.builds, str) else self.builds.INPUT_PORTS
+
+    def read(self, attributes: Mapping[str, str]) -> Config:
+        """Validate a node's attributes. A port that is wired to a key is taken to hold 1."""
+        keyed = [name for name, value in attributes.items() if name in self.ports and key_of(value)]
+        return self.attributes.model_validate({**attributes, **dict.fromkeys(keyed, "1")})
+
 
 CONTROLS = {
-    "Sequence": ControlSpec("Sequence", _Memory, composite=True),
-    "Selector": ControlSpec("Selector", _Memory, composite=True),
-    "Fallback": ControlSpec("Selector", _Memory, composite=True),
-    "ReactiveSequence": ControlSpec("Sequence", composite=True, fixed={"memory": "false"}),
-    "ReactiveFallback": ControlSpec("Selector", composite=True, fixed={"memory": "false"}),
+    "Sequence": ControlSpec(controls.Sequence, _Memory, composite=True),
+    "Selector": ControlSpec(controls.Selector, _Memory, composite=True),
+    "Fallback": ControlSpec(controls.Selector, _Memory, composite=True),
+    "ReactiveSequence": ControlSpec(controls.Sequence, composite=True, fixed={"memory": "false"}),
+    "ReactiveFallback": ControlSpec(controls.Selector, composite=True, fixed={"memory": "false"}),
     "Parallel": ControlSpec(controls.Parallel, _Policy, composite=True),
     "Switch": ControlSpec(controls.Switch, _Case, composite=True),
     "Retry": ControlSpec(controls.Retry, _Failures),
     "RetryUntilSuccessful": ControlSpec(controls.Retry, _Attempts),
     "Repeat": ControlSpec(controls.Repeat, _Cycles),
-    "KeepRunningUntilFailure": ControlSpec(controls.Repeat),
+    "KeepRunningUntilFailure": ControlSpec(controls.KeepRunning),
+    "Precondition": ControlSpec(controls.Precondition, _Guard),
     "Timeout": ControlSpec(controls.Timeout, _Duration),
     "Delay": ControlSpec(controls.Delay, _Delay),
     "UntilTrialsEnd": ControlSpec(controls.UntilTrialsEnd),

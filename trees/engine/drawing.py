@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from html import escape
 from itertools import count
 
+from trialtree.core.script.syntax import as_written
+from trialtree.trees.engine.dialect import is_script
 from trialtree.trees.engine.node import Node
 
 # In the SVG's pixels.
@@ -92,8 +94,12 @@ def details(node: Node) -> str:
     if _is_missing(node):
         return "MISSING"
     pairs = node.attributes.items()
-    text = " ".join(name + "=" + re.sub(r"^\{\d+/", "{", value) for name, value in pairs)
+    text = " ".join(name + "=" + _as_written(node.tag, name, value) for name, value in pairs)
     return " ".join(text.split())  # Groot2's scripts can have several lines.
+
+
+def _as_written(tag: str, name: str, value: str) -> str:
+    return as_written(value) if is_script(tag, name) else re.sub(r"\{\d+/", "{", value)
 
 
 def _fill(node: Node) -> str:

@@ -1,4 +1,4 @@
-"""What a tree did in one pass: an event whenever a node begins to wait, ends, or is halted."""
+"""What a tree did in one pass: an event whenever a node waits, ends, is skipped or is halted."""
 
 from array import array
 from collections.abc import Sequence
@@ -8,15 +8,15 @@ import numpy as np
 from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
 from py_trees.common import Status
-from py_trees.ports import PortsMixin
 
 from trialtree.core.config import Config
 from trialtree.skills.context import Context
 from trialtree.skills.skill import Skill
+from trialtree.skills.wiring import Wired
 from trialtree.trees.engine.notes import plain, value_text
 
 STATUSES = (Status.INVALID, Status.RUNNING, Status.SUCCESS, Status.FAILURE)
-HALTED, RUNNING, SUCCESS, FAILURE = range(4)
+HALTED, RUNNING, SUCCESS, FAILURE, SKIPPED = range(5)
 MAX_EVENTS = 2_000_000
 MAX_NOTES = 5000
 EVENT_LENGTH = 4
@@ -72,7 +72,7 @@ class Journal:
         self._until_note = [1] * len(self._behaviours)
         self._noted = [0] * len(self._behaviours)
 
-    def ticked(self, behaviour: Behaviour) -> None:
+    def ticked(self, behaviour: Behaviour, halted: bool = False) -> None:
         """Record a node's status after its tick. It runs for every node, so it must be cheap."""
         status, running, now = behaviour.status, self.running, self._now()
         number = self._numbers[behaviour]
@@ -86,6 +86,8 @@ class Journal:
             return
         self._events_left -= 1
         code = SUCCESS if status is Status.SUCCESS else STATUSES.index(status)
+        if code == HALTED and not halted:
+            code = SKIPPED
         self.events.extend((self.tick, now - self._began, number, code))
         if self.verdict is None and self._first_trial and self._first_trial.success is not None:
             self.verdict = self._last
@@ -96,7 +98,7 @@ class Journal:
     def end_tick(self) -> None:
         """Record the nodes that this tick halted, and count the tick."""
         for behaviour in [each for each in self.running if each.status is Status.INVALID]:
-            self.ticked(behaviour)
+            self.ticked(behaviour, halted=True)
         self.tick += 1
 
     def record_error(self, leaf: Behaviour, error: str) -> None:
@@ -109,7 +111,10 @@ class Journal:
     def end(self) -> None:
         """Add the pass to `totals`, and note what each skill showed last."""
         _, _, nodes, codes = np.frombuffer(self.events).reshape(-1, EVENT_LENGTH).T
-        for row, counted in ((ENDS, codes >= SUCCESS), (FAILURES, codes == FAILURE)):
+        for row, counted in (
+            (ENDS, np.isin(codes, (SUCCESS, FAILURE))),
+            (FAILURES, codes == FAILURE),
+        ):
             self.totals[row] += np.bincount(nodes.astype(int), counted, len(self._behaviours))
         for behaviour in self._behaviours:  # However long the pass was, its end is seen.
             if isinstance(behaviour, Skill) and behaviour.sights and self.events:
@@ -158,8 +163,4 @@ class Journal:
 
 
 def _port_keys(behaviour: Behaviour) -> list[tuple[str, str]]:
-    if not isinstance(behaviour, PortsMixin):
-        return []
-    client = behaviour.blackboard_client
-    names = [*behaviour.input_ports(), *behaviour.output_ports()]
-    return [(name, client.remappings[client.absolute_name(name)]) for name in names]
+    return list(behaviour.shown_keys.items()) if isinstance(behaviour, Wired) else []

@@ -1,12 +1,8 @@
 """A tree as its files describe it, with every subtree written out."""
 
-import re
 from collections.abc import Iterator
 
 from pydantic import BaseModel, Field
-
-KEY = re.compile(r"\{((?:\d+/)?[^\W\d]\w*)\}")
-"""Matches a blackboard key, {name}. A subtree's private key has its number in front: {3/name}."""
 
 
 class Node(BaseModel, frozen=True):
@@ -21,6 +17,12 @@ class Node(BaseModel, frozen=True):
     line: int
     attributes: dict[str, str]
     children: list["Node"]
+    roles: dict[str, str] = {}
+    """The names that the calls of the subtrees around it give, such as {"arm": "left"}."""
+    initial: dict[str, str] = {}
+    """For a SubTree: each key that its call gives a literal and its scripts then change."""
+    spare: dict[str, str] = Field({}, exclude=True)
+    """For a SubTree: each attribute that is none of its keys, and the mistake if it is no role."""
     mistakes: list[str] = Field([], exclude=True)
     """What the reader found wrong here. The checker reports these together with its own."""
 
@@ -38,8 +40,3 @@ class Node(BaseModel, frozen=True):
     def outline(self) -> list[tuple[str, str, dict[str, str]]]:
         """Return each node's path, tag and attributes. Trees with equal outlines act alike."""
         return [(node.path, node.tag, node.attributes) for node in self.walk()]
-
-
-def key_of(value: str) -> str | None:
-    """The blackboard key that an attribute names, or None if it is a literal."""
-    return match[1] if (match := KEY.fullmatch(value)) else None

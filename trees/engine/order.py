@@ -1,12 +1,16 @@
 """A static check of every path through a tree, for any on which a trial would be stored falsely."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from inspect import isgeneratorfunction
+from itertools import compress
 
+from trialtree.core.keys import bare, key_of, keys_in, parts_of
 from trialtree.core.registry import Registry
+from trialtree.core.script.syntax import Script
 from trialtree.drivers.device import Device
+from trialtree.skills import scripts
 from trialtree.skills.flow import AlwaysFailure, AlwaysSuccess, GiveUp
 from trialtree.skills.learning import LearnerSkill
 from trialtree.skills.ledger import (
@@ -20,9 +24,9 @@ from trialtree.skills.ledger import (
     is_motion,
 )
 from trialtree.skills.skill import Skill
-from trialtree.trees.engine import controls
-from trialtree.trees.engine.dialect import CONTROLS
-from trialtree.trees.engine.node import Node, key_of
+from trialtree.trees.engine import controls, dataflow
+from trialtree.trees.engine.dialect import CONDITIONS, CONTROLS, PRECONDITIONS
+from trialtree.trees.engine.node import Node
 
 NEVER: Facts = frozenset()
 """The empty set of facts, which stands for a place that no path reaches."""
@@ -35,7 +39,7 @@ class Wiring:
     Attributes:
         steps: The step of each leaf that has a part in the trial, by the leaf's path.
         executes: The learners whose decisions count as tried only once an EXECUTE step has begun.
-            Not so if a Switch reads one, since an option may be to do nothing.
+            Not so if a Switch or a precondition reads one, since an option may be to do nothing.
     """
 
     def __init__(
@@ -44,36 +48,67 @@ class Wiring:
         self.tree, self.skills, self._drivers = tree, skills, drivers
         self.leaves = [node for node in tree.walk() if node.tag not in CONTROLS]
         self.steps: dict[str, Step] = {}
-        decides = any(skills[leaf.tag].STAGE in DECIDING for leaf in self.leaves)
         # Two keys get one number if they are worked out from the decision in the same way.
-        numbers: dict[object, int] = {}
-        derived: dict[str | None, int] = {}
+        self._numbers: dict[object, int] = {}
+        self._derived: dict[str | None, int] = {}
         # The learners whose decisions each number comes from. One without a name is "".
-        origins: dict[int, set[str]] = {}
-        everyone = {self._learner(n) for n in self.leaves if skills[n.tag].STAGE in DECIDING}
-        for leaf in self.leaves:
-            skill, stage = skills[leaf.tag], skills[leaf.tag].STAGE
-            given = [(port, leaf.attributes.get(port, "")) for port in skill.INPUT_PORTS]
-            inputs = tuple(derived.get(key_of(value), value) for _, value in given)
-            number = numbers.setdefault((leaf.tag, inputs), len(numbers))
-            reads_decision = any(isinstance(value, int) for value in inputs)
-            if stage is None and reads_decision and self.commanded(leaf):
-                stage = Stage.EXECUTE
-            learners = {self._learner(leaf)}
-            if stage in (None, Stage.EXECUTE):
-                read = [origins[value] for value in inputs if isinstance(value, int)]
-                learners = set().union(*read) or everyone
-            if stage in DECIDING or (stage is None and reads_decision):
-                for port, key in self.outputs(leaf).items():
-                    derived[key] = numbers.setdefault((number, port), len(numbers))
-                    origins[derived[key]] = learners
-            if stage:
-                needs = decides and stage in (Stage.EXECUTE, *TEACHING) and skill.NEEDS_DECISION
-                self.steps[leaf.path] = Step(stage, number, needs, tuple(sorted(learners - {""})))
-        cases = (key_of(node.attributes.get("case", "")) for node in tree.walk())
-        switched = {name for key in cases if key in derived for name in origins[derived[key]]}
+        self._origins: dict[int, set[str]] = {}
+        deciding = [leaf for leaf in self.leaves if skills[leaf.tag].STAGE in DECIDING]
+        everyone = {self._learner(leaf) for leaf in deciding}
+        for node in tree.walk():
+            if node.tag not in CONTROLS:
+                self._trace_ports(node, everyone)
+            self._trace_scripts(node)
+        switched = self._learners_behind(key for node in tree.walk() for key in self._choices(node))
         executing = (step for step in self.steps.values() if step.stage is Stage.EXECUTE)
         self.executes = frozenset(n for s in executing for n in s.learners or [""]) - switched
+
+    def _trace_ports(self, leaf: Node, everyone: set[str]) -> None:
+        """Give a leaf its step, and note the outputs that it works out from a decision."""
+        skill, stage = self.skills[leaf.tag], self.skills[leaf.tag].STAGE
+        given = [parts_of(leaf.attributes.get(port, "")) for port in skill.INPUT_PORTS]
+        inputs = tuple(tuple(self._derived.get(key_of(p), p) for p in parts) for parts in given)
+        roles = tuple(dataflow.wired_roles(leaf, skill).values())
+        number = self._number(leaf.path if skill.REPEATABLE else leaf.tag, inputs, roles)
+        behind = self._learners_behind(key_of(part) for parts in given for part in parts)
+        if stage is None and behind and self.commanded(leaf):
+            stage = Stage.EXECUTE
+        learners = (behind or everyone) if stage in (None, Stage.EXECUTE) else {self._learner(leaf)}
+        if stage in DECIDING or (stage is None and behind):
+            for port in skill.OUTPUT_PORTS:
+                for index, key in enumerate(keys_in(leaf.attributes.get(port, ""))):
+                    self._derive(key, self._number(number, port, index), learners)
+        if stage:
+            needs = bool(everyone) and stage in (Stage.EXECUTE, *TEACHING) and skill.NEEDS_DECISION
+            self.steps[leaf.path] = Step(stage, number, needs, tuple(sorted(learners - {""})))
+
+    def _trace_scripts(self, node: Node) -> None:
+        """Note the keys that a node's scripts work out from a decision."""
+        for script in dataflow.scripts(node, self.skills).values():
+            for assignment in script.assignments:
+                read = Script((assignment,)).reads
+                if assignment.operator == "=":
+                    read = Script(assignment.operands).reads
+                if behind := self._learners_behind(read):
+                    number = self._number(assignment, *map(self._derived.get, read))
+                    self._derive(assignment.value, number, behind)
+
+    def _choices(self, node: Node) -> list[str]:
+        """Return the keys by which a node chooses what to run."""
+        own = dataflow.scripts(node, self.skills).items()
+        tests = [script for name, script in own if name in (*PRECONDITIONS, "if")]
+        return keys_in(node.attributes.get("case", "")) + [k for test in tests for k in test.reads]
+
+    def _number(self, *identity: object) -> int:
+        return self._numbers.setdefault(identity, len(self._numbers))
+
+    def _derive(self, key: str, number: int, learners: set[str]) -> None:
+        self._derived[key], self._origins[number] = number, learners
+
+    def _learners_behind(self, keys: Iterable[str | None]) -> set[str]:
+        """Return the learners from whose decisions any of these keys is worked out."""
+        numbers = (self._derived[key] for key in keys if key in self._derived)
+        return {learner for number in numbers for learner in self._origins[number]}
 
     def _learner(self, leaf: Node) -> str:
         """The name of the learner that a leaf asks or teaches, or "" if it gives none."""
@@ -82,16 +117,7 @@ class Wiring:
 
     def commanded(self, node: Node) -> list[str]:
         """Return the roles that a node itself commands."""
-        if node.tag in CONTROLS:
-            return []
-        skill = self.skills[node.tag]
-        roles = skill.ROLES.items()
-        return [role for role, kind in roles if skill.commands(role, self._drivers.get(role, kind))]
-
-    def outputs(self, leaf: Node) -> dict[str, str]:
-        """Return the key of each output port that is wired."""
-        ports = self.skills[leaf.tag].OUTPUT_PORTS
-        return {port: key for port in ports if (key := key_of(leaf.attributes.get(port, "")))}
+        return dataflow.commanded_roles(node, self.skills, self._drivers)
 
     def staged(self, node: Node, stages: Iterable[Stage] = Stage) -> list[Node]:
         """Return the leaves at or under a node that have one of these stages."""
@@ -129,11 +155,15 @@ def order_mistakes(wiring: Wiring, learns: bool) -> list[Mistake]:
 
 def _overwritten_proposals(wiring: Wiring) -> Iterator[Mistake]:
     proposers = wiring.staged(wiring.tree, [Stage.PROPOSE])
-    proposals = {key for leaf in proposers for key in wiring.outputs(leaf).values()}
-    for leaf in wiring.leaves:
-        for port, key in wiring.outputs(leaf).items():
-            if key in proposals and leaf not in proposers:
-                yield leaf, f"the output {port!r} would overwrite the proposal that is recorded"
+    writes = [
+        (node, w) for node in wiring.tree.walk() for w in dataflow.writes(node, wiring.skills)
+    ]
+    proposed = [node in proposers and write.attribute not in CONDITIONS for node, write in writes]
+    proposals = {write.key for _, write in compress(writes, proposed)}
+    for (node, write), is_proposal in zip(writes, proposed, strict=True):
+        if write.key in proposals and not is_proposal:
+            what = f"the output {write.attribute!r} would overwrite the proposal that is recorded"
+            yield node, f"{what}, {{{bare(write.key)}}}. Write another key"
 
 
 def _built_as(node: Node) -> object:
@@ -164,6 +194,8 @@ def _restarts(wiring: Wiring) -> Iterator[Mistake]:
 def _unguarded(node: Node, kind: object) -> Iterator[Node]:
     """The leaves that have surely run whenever a composite of this kind gets past the node."""
     own = _built_as(node)
+    if own is controls.Precondition or not node.attributes.keys().isdisjoint(PRECONDITIONS):
+        return
     if not node.children:
         yield node
     elif own in (kind, controls.Parallel, controls.Timeout, "PassThrough"):
@@ -180,23 +212,44 @@ class _Exits:
     success: Facts = NEVER
     failure: Facts = NEVER
     running: Facts = NEVER
+    skipped: Facts = NEVER
 
     def __or__(self, other: "_Exits") -> "_Exits":
         return _Exits(
-            self.success | other.success, self.failure | other.failure, self.running | other.running
+            self.success | other.success,
+            self.failure | other.failure,
+            self.running | other.running,
+            self.skipped | other.skipped,
         )
 
     def inverted(self, when: bool = True) -> "_Exits":
         """Return these exits with success and failure swapped, if `when` is true."""
-        return _Exits(self.failure, self.success, self.running) if when else self
+        return replace(self, success=self.failure, failure=self.success) if when else self
 
 
 DECORATOR_EFFECTS: dict[object, Callable[[_Exits], _Exits]] = {
     "Inverter": _Exits.inverted,
-    "FailureIsSuccess": lambda ends: _Exits(ends.success | ends.failure, NEVER, ends.running),
-    "SuccessIsFailure": lambda ends: _Exits(NEVER, ends.success | ends.failure, ends.running),
+    "FailureIsSuccess": lambda ends: replace(
+        ends, success=ends.success | ends.failure, failure=NEVER
+    ),
+    "SuccessIsFailure": lambda ends: replace(
+        ends, success=NEVER, failure=ends.success | ends.failure
+    ),
     controls.Timeout: lambda ends: ends | _Exits(failure=after_failure(ends.running)),
 }
+
+
+def _with_preconditions(node: Node, facts: Facts, own: _Exits) -> _Exits:
+    """Add the exits that a node takes in place of running, if a script says so."""
+    if node.tag == "Precondition":
+        own |= _Exits(**{node.attributes.get("else", "FAILURE").lower(): facts})
+    instead = {
+        "_successIf": _Exits(success=facts),
+        "_failureIf": _Exits(failure=facts),
+        "_skipIf": _Exits(skipped=facts),
+        "_while": _Exits(skipped=facts | after_failure(own.running)),
+    }
+    return reduce(_Exits.__or__, (instead[name] for name in instead.keys() & node.attributes), own)
 
 
 class _PathAnalysis:
@@ -213,19 +266,26 @@ class _PathAnalysis:
     def follow(self, node: Node, facts: Facts) -> _Exits:
         """Return how a node can end, if these facts may hold when it starts."""
         if facts and (id(node), facts) not in self._known:
-            self._known[id(node), facts] = self._follow(node, facts)
+            self._known[id(node), facts] = _with_preconditions(
+                node, facts, self._follow(node, facts)
+            )
         return self._known.get((id(node), facts), _Exits())
 
     def _follow(self, node: Node, facts: Facts) -> _Exits:
         if (kind := _built_as(node)) is None:
             return self._leaf(node, facts)
-        if kind in ("Sequence", "Selector"):
-            return self._sequence(node, facts, on_failure=kind == "Selector")
+        if kind in (controls.Sequence, controls.Selector):
+            return self._sequence(node, facts, on_failure=kind is controls.Selector)
         if kind is controls.Parallel:
             return self._parallel(node, facts)
         if kind in (controls.Retry, "FailureIsRunning"):
             return self._loop(node, facts, on_failure=True)
-        if kind in (controls.Repeat, controls.UntilTrialsEnd, "SuccessIsRunning"):
+        if kind in (
+            controls.Repeat,
+            controls.KeepRunning,
+            controls.UntilTrialsEnd,
+            "SuccessIsRunning",
+        ):
             return self._loop(node, facts, on_failure=False)
         ends = reduce(_Exits.__or__, (self.follow(child, facts) for child in node.children))
         if kind is controls.Delay:
@@ -241,7 +301,9 @@ class _PathAnalysis:
                 self.mistakes.setdefault(f"on some path, it {objection}", leaf)
         return _Exits(
             NEVER if skill in (AlwaysFailure, GiveUp) else after,
-            NEVER if skill is AlwaysSuccess else after_failure(facts),
+            NEVER
+            if skill in (AlwaysSuccess, scripts.Script, scripts.SetBlackboard)
+            else after_failure(facts),
             facts if self._wiring.waits(leaf) else NEVER,
         )
 
@@ -250,7 +312,7 @@ class _PathAnalysis:
         # What held when a later child was running, and so holds when an earlier one is run again.
         later = [NEVER] * len(node.children)
         while True:
-            onward, stopped, waits = facts, _Exits(), []
+            onward, stopped, waits, all_skipped = facts, _Exits(), [], True
             for child, rerun in zip(node.children, later, strict=True):
                 first = self.follow(child, onward).inverted(on_failure)
                 again = self.follow(child, rerun).inverted(on_failure)
@@ -258,18 +320,23 @@ class _PathAnalysis:
                 stopped |= _Exits(NEVER, both.failure, both.running)
                 waits.append(both.running)
                 # An earlier child that waits halts the later one, which then starts afresh.
-                onward = both.success if again.running else first.success
+                ends = both if again.running else first
+                onward, all_skipped = (
+                    ends.success | ends.skipped,
+                    all_skipped and bool(ends.skipped),
+                )
                 if on_failure:
                     # A recovery branch may try again. If the first try got through, the run stops.
                     onward = frozenset(f for f in onward if not is_motion(f) or f in facts)
             grown = [held.union(*waits[n + 1 :]) for n, held in enumerate(later)]
             if grown == later or not _is_reactive(node):
-                return (stopped | _Exits(onward)).inverted(on_failure)
+                skipped = onward if all_skipped else NEVER
+                return (stopped | _Exits(onward, skipped=skipped)).inverted(on_failure)
             later = grown
 
     def _loop(self, node: Node, facts: Facts, on_failure: bool) -> _Exits:
         """Analyse a Repeat, or with `on_failure` a Retry, by iterating to a fixed point."""
-        times = next(iter(node.attributes.values()), "-1")
+        times = next(iter(dataflow.plain_attributes(node).values()), "-1")
         count = controls.FOREVER if key_of(times) else float(times)
         [child] = node.children
         if count == 0:
@@ -290,11 +357,13 @@ class _PathAnalysis:
             text = f"it runs in parallel with {other.label} (line {other.line}), in no set order"
             self.mistakes.setdefault(text, leaf)
         # Apart from those, the branches' steps have the same effect in any order.
-        onward, midway, waits = facts, facts, False
+        onward, midway, waits, all_skipped = facts, facts, False, True
         for child in node.children:
             ends = self.follow(child, onward or midway)
-            onward, waits = onward and ends.success, waits or bool(ends.running)
-            midway |= ends.success | ends.failure | ends.running
+            onward, waits = onward and ends.success | ends.skipped, waits or bool(ends.running)
+            midway |= ends.success | ends.failure | ends.running | ends.skipped
+            all_skipped = all_skipped and bool(ends.skipped)
         count = node.attributes.get("success_count", "-1")
         needs_all = node.attributes.get("policy") != "success_on_one" and count == "-1"
-        return _Exits(onward if needs_all else midway, midway, midway if waits else NEVER)
+        running, skipped = (midway if possible else NEVER for possible in (waits, all_skipped))
+        return _Exits(onward if needs_all else midway, midway, running, skipped)

@@ -1,8 +1,10 @@
 """Reading tree files, in py_trees' dialect or as Groot2 saves its trees and projects."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lxml import etree
@@ -10,7 +12,10 @@ from lxml.etree import _Element as Element
 
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.files import find_file, read_bytes
-from trialtree.trees.engine.node import Node, key_of
+from trialtree.core.keys import key_of, keys_in, parts_of
+from trialtree.core.script.syntax import ScriptError, parse, rename
+from trialtree.trees.engine.dialect import is_script
+from trialtree.trees.engine.node import Node
 
 SUBTREES = Path(__file__).parents[1] / "subtrees"
 MAX_NODES = 10_000
@@ -19,6 +24,7 @@ WRITTEN_AT = "_written_at"
 """The attribute that holds the file and line of an element that was made in Python."""
 KINDS = ("Action", "Condition", "Control", "Decorator")
 IGNORED_ATTRIBUTES = ("name", "_description", "_uid", "_fullpath", WRITTEN_AT)
+NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?|true|false")
 TreeSource = str | Path | Element
 
 
@@ -45,6 +51,38 @@ class _Scope:
     file: Path
     subtrees: tuple[str, ...] = ()
     resolve: Callable[[str], str] = str
+    """From a key in braces to the key, the literal or the mix that it stands for."""
+    roles: Mapping[str, str] = field(default_factory=dict)
+
+    def attribute(self, value: str) -> str:
+        """Return what an attribute stands for, be it a key, a literal or a mix."""
+        parts = [value] if "{" not in value else parts_of(value)
+        resolved = ["{" + p[2:] if p.startswith("{@") else self.resolve(p) for p in parts]
+        return value if resolved == parts else ";".join(resolved)
+
+    def script(self, code: str) -> str:
+        """Return a script with each name replaced by what it stands for."""
+        return rename(self.attribute(code) if key_of(code) else code, self._operand)
+
+    def _operand(self, name: str) -> str:
+        if name[0] in "@{":
+            return name
+        if key := key_of(value := self.resolve(f"{{{name}}}")):
+            return value if "/" in key else key
+        if keys_in(value):
+            return value  # The checker refuses a mix here.
+        return f"({value})" if NUMBER.fullmatch(value) else f"'{value}'"
+
+
+@dataclass
+class _Call:
+    """What entering a subtree gives. Any other node has only its own children and scope."""
+
+    children: list[Element]
+    scope: _Scope
+    mistakes: list[str] = field(default_factory=list)
+    spare: dict[str, str] = field(default_factory=dict)
+    initial: dict[str, str] = field(default_factory=dict)
 
 
 class _Reader:
@@ -54,6 +92,7 @@ class _Reader:
         self._trees: dict[str, tuple[Path, Element]] = {}
         self._ports: dict[str, dict[str, str]] = {}
         """Those that a model declares for each subtree, with their defaults."""
+        self._uses: dict[str, list[tuple[str, bool]]] = {}
         self._files: set[Path] = set()
         self._from_groot: set[Path] = set()
         self._marked_main: set[str | None] = set()
@@ -146,16 +185,16 @@ class _Reader:
             problem = f"a tree may have at most {MAX_NODES} nodes, nested {MAX_DEPTH} deep"
             raise _error(scope.file, element, problem)
         tag, attributes = self._normalise(element, scope)
-        children, inner, mistakes = list(element), scope, list[str]()
+        call = _Call(list(element), scope)
         if tag == "SubTree":
-            children, inner = self._enter(element, scope, attributes, mistakes)
-            attributes = {name: value for name, value in attributes.items() if name[0] == "_"}
+            call = self._enter(element, scope, attributes)
+            attributes = {n: v for n, v in attributes.items() if n[0] == "_" or n in call.spare}
         seen: Counter[str] = Counter()
         expanded = []
-        for child in children:
+        for child in call.children:
             seen[label := _label(child)] += 1
             step = label if seen[label] == 1 else f"{label}[{seen[label]}]"
-            expanded.append(self._expand(child, inner, f"{path}/{step}", depth + 1))
+            expanded.append(self._expand(child, call.scope, f"{path}/{step}", depth + 1))
         written_at = element.get(WRITTEN_AT, f"{scope.file}:{element.sourceline}")
         file, _, line = written_at.rpartition(":")
         return Node(
@@ -166,61 +205,91 @@ class _Reader:
             line=int(line) if line.isdecimal() else 0,
             attributes=attributes,
             children=expanded,
-            mistakes=mistakes,
+            roles={} if expanded else dict(scope.roles),
+            initial=call.initial,
+            spare=call.spare,
+            mistakes=call.mistakes,
         )
 
     def _normalise(self, element: Element, scope: _Scope) -> tuple[str, dict[str, str]]:
         """Its tag and attributes, with BehaviorTree.CPP's short forms written out."""
-        tag, attributes = element.tag, _attributes(element)
-        if tag in KINDS:
-            tag = attributes.pop("ID", tag)
+        tag, attributes = _written_out(element)
         if scope.file in self._from_groot:  # It writes a port that was left alone as "".
             attributes = {name: value for name, value in attributes.items() if value}
             if tag == "Parallel" and "policy" not in attributes:
                 attributes.setdefault("success_count", "-1")
         for name, value in attributes.items():
-            at_root = value.startswith("{@")
-            attributes[name] = "{" + value[2:] if at_root else scope.resolve(value)
+            attributes[name] = (scope.script if is_script(tag, name) else scope.attribute)(value)
         return tag, attributes
 
-    def _enter(
-        self, call: Element, scope: _Scope, given: dict[str, str], mistakes: list[str]
-    ) -> tuple[list[Element], _Scope]:
+    def _enter(self, call: Element, scope: _Scope, given: dict[str, str]) -> _Call:
         """A subtree sees the keys that its call maps, then its defaults. The rest are private."""
         name = given.pop("ID", "")
         autoremap = given.pop("_autoremap", "").lower() in ("true", "1")
-        if len(call):
-            mistakes.append("a SubTree takes no children")
+        mistakes = ["a SubTree takes no children"] if len(call) else []
         if name in scope.subtrees:
             mistakes.append(f"the subtree {name!r} includes itself")
-            return [], scope
+            return _Call([], scope, mistakes)
         if name not in self._trees:
             missing = f"the subtree is missing: {unknown('BehaviorTree', name, self._trees)}"
             projects = sorted(scope.file.parent.glob("*.btproj"))
             if projects and self._files.isdisjoint(project.resolve() for project in projects):
                 missing += f". Groot2 keeps includes in the project's file, so try {projects[0]}"
             mistakes.append(missing)
-            return [], scope
+            return _Call([], scope, mistakes)
         file, tree = self._trees[name]
-        values = (value for node in tree[0].iter() for value in _attributes(node).values())
-        used = {key for value in values if (key := key_of(value))}
-        declared = self._ports.get(name, {})
+        if name not in self._uses:
+            self._uses[name] = list(_keys_used(tree[0]))
+        used = {key for key, _ in self._uses[name]}
+        declared, spare = self._ports.get(name, {}), {}
         if not tree.findall(".//SubTree[@_autoremap='true']"):  # That passes keys on unseen.
             unused = sorted(key for key in given.keys() - used - declared.keys() if key[0] != "_")
-            mistakes += [unknown(f"key of {name}", key, used) for key in unused]
+            spare = {key: unknown(f"key of {name}", key, used) for key in unused}
         defaults = {} if autoremap else {key: value for key, value in declared.items() if value}
         defaults |= _attributes(tree, "ID")
-        mapped = {key: scope.resolve(value) for key, value in defaults.items()} | given
+        mapped = {key: scope.attribute(value) for key, value in defaults.items()} | given
         number = self._nodes
+        names = {key: value for key, value in mapped.items() if key[0] != "_"}
+        roles = {**scope.roles, **{key: value for key, value in names.items() if _is_name(value)}}
+        initial = {}
+        for key in {key for key, assigned in self._uses[name] if assigned} & mapped.keys():
+            if not keys_in(mapped[key]):
+                initial[f"{number}/{key}"], mapped[key] = mapped[key], f"{{{number}/{key}}}"
 
         def resolve(value: str) -> str:
             if (key := key_of(value)) is None or key in mapped:
                 return mapped.get(key or "", value)
             return scope.resolve(value) if autoremap and key[0] != "_" else f"{{{number}/{key}}}"
 
-        return list(tree), replace(
-            scope, file=file, subtrees=(*scope.subtrees, name), resolve=resolve
-        )
+        inner = _Scope(file, (*scope.subtrees, name), resolve, roles)
+        return _Call(list(tree), inner, mistakes, spare, initial)
+
+
+def _is_name(value: str) -> bool:
+    return bool(re.fullmatch(r"[^\W\d][\w-]*", value))
+
+
+def _written_out(element: Element) -> tuple[str, dict[str, str]]:
+    """Return an element's tag and attributes, with every key outside a script in braces."""
+    tag, attributes = element.tag, _attributes(element)
+    if tag in KINDS:
+        tag = attributes.pop("ID", tag)
+    if tag == "SetBlackboard" and (target := attributes.get("output_key")):
+        attributes["output_key"] = f"{{{target.strip('{}')}}}"
+    return tag, attributes
+
+
+def _keys_used(root: Element) -> Iterator[tuple[str, bool]]:
+    """Yield each key that a tree's own nodes name, and whether a script assigns it there."""
+    for element in root.iter():
+        tag, attributes = _written_out(element)
+        for name, value in attributes.items():
+            assigns = (tag, name) == ("SetBlackboard", "output_key")
+            yield from ((key, assigns) for key in keys_in(value))
+            if is_script(tag, name):
+                with suppress(ScriptError):  # The checker reports it.
+                    yield from ((key, False) for key in parse(value).reads)
+                    yield from ((each.value, True) for each in parse(value).assignments)
 
 
 def _attributes(element: Element, *without: str) -> dict[str, str]:

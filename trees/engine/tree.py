@@ -5,23 +5,35 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
-from typing import Protocol, Self
-from xml.etree.ElementTree import Element
+from typing import Protocol, Self, cast
 
+from py_trees import decorators
 from py_trees.behaviour import Behaviour
 from py_trees.blackboard import Blackboard
 from py_trees.common import Status
-from py_trees.parsers.behaviour_tree_xml import build_tree_from_xml
 
 from trialtree.core.errors import DeviceError, TreeError
+from trialtree.core.keys import key_of
 from trialtree.core.registry import Registry
 from trialtree.skills.context import Context
 from trialtree.skills.ledger import Ledger
+from trialtree.skills.scripts import Script
 from trialtree.skills.skill import RECHECK_SECONDS, Failure, Skill
-from trialtree.trees.engine.controls import Control, Delay
+from trialtree.skills.wiring import Key, Keys
+from trialtree.trees.engine.conditions import attach_conditions, is_polled
+from trialtree.trees.engine.controls import SKIPPED, Delay
+from trialtree.trees.engine.dataflow import (
+    Skills,
+    assigned_keys,
+    connections,
+    initial_value,
+    plain_attributes,
+    wired_roles,
+    with_implied,
+)
 from trialtree.trees.engine.dialect import CONTROLS
 from trialtree.trees.engine.journal import Journal
-from trialtree.trees.engine.node import Node, key_of
+from trialtree.trees.engine.node import Node
 from trialtree.trees.engine.order import Wiring
 
 
@@ -56,22 +68,24 @@ class Tree:
     ) -> None:
         self._rig, self._clock = context.rig, context.rig.clock
         # The blackboard is global, so each tree keeps to a namespace of its own.
-        self._namespace = f"/run_{uuid.uuid4().hex}"
-        self._root = _build(source, skills, context, self._namespace)
+        self._keys = Keys(f"/run_{uuid.uuid4().hex}")
+        self._keys.update(settings)
+        source = with_implied(source, skills)
+        self._root = _build(source, skills, context, self._keys)
         self.nodes = dict(zip(_walk(self._root), source.walk(), strict=True))
         self._skills = [behaviour for behaviour in self.nodes if isinstance(behaviour, Skill)]
         drivers = {role: device.__class__ for role, device in self._rig.devices.items()}
         self._wiring = Wiring(source, skills, drivers)
+        for skill in self._skills:
+            skill.step = self._wiring.steps.get(skill.path)
         for behaviour, node in self.nodes.items():
-            behaviour.name = node.label
-            if isinstance(behaviour, Skill | Control):
-                behaviour.location = node.location
-            if isinstance(behaviour, Skill):
-                behaviour.path, behaviour.step = node.path, self._wiring.steps.get(node.path)
-            if isinstance(behaviour, Control):
-                behaviour.given = set(node.attributes)
-        for key, value in settings.items():
-            Blackboard.set(f"{self._namespace}/{key}", value)
+            attach_conditions(behaviour, node, self._keys, context)
+        self._ticks = {behaviour: behaviour.tick for behaviour in self.nodes}
+        self._polled = {behaviour for behaviour, node in self.nodes.items() if is_polled(node)}
+        self._scripted = {key for node in source.walk() for key in assigned_keys(node, skills)}
+        self._initial = {
+            key: initial_value(text) for node in source.walk() for key, text in node.initial.items()
+        }
         self.journal = Journal(list(self.nodes), context)
         self._context = context
         self._interceptor: Interceptor | None = None
@@ -89,7 +103,7 @@ class Tree:
         """Halt every skill. After an exception, stopping the root would miss the one at fault."""
         with ExitStack() as stack:
             for skill in self._skills:
-                stack.callback(skill.stop, Status.INVALID)
+                stack.callback(type(skill).stop, skill, Status.INVALID)  # Without _onHalted.
 
     def intercept(self, interceptor: Interceptor | None) -> None:
         """Have a debugger called around each node's tick, or with None no longer.
@@ -109,8 +123,7 @@ class Tree:
                 yield behaviour
 
         self._interceptor = interceptor
-        for behaviour in self.nodes:
-            own = partial(type(behaviour).tick, behaviour)
+        for behaviour, own in self._ticks.items():
             behaviour.tick = partial(tick, interceptor, behaviour, own) if interceptor else own  # type: ignore[method-assign]
 
     def run_trial(self) -> Failure | None:
@@ -129,6 +142,9 @@ class Tree:
         for skill in self._skills:
             skill.reset_all_output_ports()  # A value from the last trial must never teach.
             skill.sights = []
+        for key in self._scripted:
+            self._keys.pop(key, None)
+        self._keys.update(self._initial)
         self.journal.begin()
         self._context.leaf, self._context.ledger = None, Ledger(self._wiring.executes)
         try:
@@ -147,6 +163,8 @@ class Tree:
             raise
         if root.status is Status.SUCCESS:
             return None
+        if root.status is SKIPPED:
+            raise TreeError(f"{self.nodes[root].location}: it was skipped, so no trial was made")
         tip = root.tip() or root
         if isinstance(tip, Skill) and tip.failure and tip.failure.status:
             return tip.failure
@@ -168,6 +186,7 @@ class Tree:
         tips = [behaviour for behaviour in running if behaviour not in parents]
         # A reactive node's conditions can change between one alarm and the next.
         reactive = any(not getattr(behaviour, "memory", True) for behaviour in running)
+        reactive = reactive or not self._polled.isdisjoint(running)
         if not all(isinstance(tip, Skill | Delay) for tip in tips):  # It wants to go round again.
             self._clock.pause()
         elif not self._clock.wait(RECHECK_SECONDS if reactive else math.inf):
@@ -179,31 +198,33 @@ class Tree:
             for client in behaviour.blackboards:
                 del Blackboard.clients[client.id()]
         for table in (Blackboard.storage, Blackboard.metadata):
-            for key in [key for key in list(table) if key.startswith(self._namespace)]:
+            for key in [key for key in list(table) if key.startswith(self._keys.namespace)]:
                 del table[key]
 
 
-def _build(
-    source: Node, skills: Registry[type[Skill]], context: Context, namespace: str
-) -> Behaviour:
-    tags = {node.tag for node in source.walk()}
-    classes = {tag: CONTROLS[tag].builds if tag in CONTROLS else skills[tag] for tag in tags}
-    registry = {t: partial(c, context=context) for t, c in classes.items() if isinstance(c, type)}
-    return build_tree_from_xml(_element(source), {}, registry, {}, subtree_namespace=namespace)
-
-
-def _element(node: Node) -> Element:
-    tag, attributes = node.tag, node.attributes
-    if spec := CONTROLS.get(tag):
-        # As the checker read them: "3.0" is a count, but not to py_trees.
-        keys = {name: value for name, value in attributes.items() if key_of(value)}
-        checked = spec.attributes.model_validate(attributes | dict.fromkeys(keys, "1"))
-        literals = {name: str(getattr(checked, name)) for name in attributes}
-        attributes = {**literals, **keys, **spec.fixed}
-        tag = spec.builds if isinstance(spec.builds, str) else tag
-    element = Element(tag, attributes)
-    element.extend([_element(child) for child in node.children])
-    return element
+def _build(node: Node, skills: Skills, context: Context, keys: Keys) -> Behaviour:
+    attributes = plain_attributes(node)
+    if node.tag not in CONTROLS:
+        skill = skills[node.tag](node.label, context)
+        if isinstance(skill, Script):
+            skill.load(keys, attributes)
+        else:
+            skill.wire(keys, connections(node, type(skill)))
+        skill.location, skill.path = node.location, node.path
+        skill.roles = wired_roles(node, type(skill))
+        return skill
+    spec = CONTROLS[node.tag]
+    children = [_build(child, skills, context, keys) for child in node.children]
+    below = {"children": children} if spec.composite else {"child": children[0]}
+    if isinstance(spec.builds, str):
+        return cast(Behaviour, getattr(decorators, spec.builds)(node.label, **below))
+    control = spec.builds(context, name=node.label, **below)
+    control.location = node.location
+    # As the checker read them: "3.0" is a count.
+    values = spec.read(attributes).model_dump(exclude_unset=True) | dict(spec.fixed)
+    keyed = {name: Key(key) for name, text in attributes.items() if (key := key_of(text))}
+    control.wire(keys, values | keyed)
+    return control
 
 
 def _walk(behaviour: Behaviour) -> Iterator[Behaviour]:

@@ -3,7 +3,7 @@
 import { html, short, svg } from "./dom.js";
 
 const TONES = ["#f59e0b", "#2563eb", "#dc2626", "#16a34a", "#9333ea", "#06b6d4", "#ec4899", "#84cc16"];
-const STATUS_NAMES = { r: "running", s: "success", f: "failure", h: "halted", "-": "not run" };
+const STATUS_NAMES = { r: "running", s: "success", f: "failure", h: "halted", k: "skipped", "-": "not run" };
 
 const quiet = text => html("p", { class: "quiet" }, text);
 

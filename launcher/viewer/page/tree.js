@@ -3,7 +3,7 @@
 import { svg } from "./dom.js";
 
 const ROW = 25, BOX = 21, GAP = 24, MIN_READABLE_SCALE = 0.62, MAX_UNFOLDED_NODES = 40;
-const SYMBOLS = { r: "▶", s: "✓", f: "✗", h: "■", "-": "" };
+const SYMBOLS = { r: "▶", s: "✓", f: "✗", h: "■", k: "↷", "-": "" };
 
 /** The tree as an SVG that can be panned, zoomed, folded and searched. Nodes are known by number. */
 export class TreeView {

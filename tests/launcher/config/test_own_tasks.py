@@ -124,6 +124,7 @@ def test_groots_model_has_every_port_and_none_of_its_own_nodes():
         ("input_port", "released_at", None),
         ("input_port", "seconds", "2.0"),
         ("input_port", "view", None),
+        ("input_port", "camera", None),
     ]
     assert model.find(".//Decorator[@ID='UntilTrialsEnd']") is not None
     assert model.find(".//*[@ID='Sleep']") is None

@@ -169,10 +169,7 @@ def test_the_stop_of_a_pre_empted_skill_never_cancels_the_new_command():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ('<Script code="a:=1"/>', "CPP's Script is not supported"),
         ("<IfThenElse><Update/><Update/></IfThenElse>", "CPP's IfThenElse is not supported"),
-        ('<Update _skipIf="a==1"/>', "_skipIf is a script"),
-        ('<SubTree ID="Throw" _while="a"/>', "_while is a script"),
         ('<Parallel success_count="2"><Update/></Parallel>', "2 is too many for 1 children"),
     ],
 )

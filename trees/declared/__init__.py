@@ -1,0 +1,1 @@
+"""Tasks without Python: a folder with task.toml, tree.xml and sim.toml."""
