@@ -29,7 +29,11 @@ SKILLS = Registry[type[Skill]](
         name: f"trialtree.skills.{module}:{name}"
         for module, names in {
             "learning": ["DrawContext", "Propose", "Score", "Reward", "Update"],
-            "flow": ["AlwaysSuccess", "AlwaysFailure", "Sleep", "Confirm", "GiveUp"],
+            "flow": ["AlwaysSuccess", "AlwaysFailure", "Sleep", "Confirm", "PutBack", "GiveUp"],
+            "arm": ["MoveTo", "MoveLine", "MoveUntilContact", "ReadArm"],
+            "manipulation": ["Pick", "Place", "Push", "Strike"],
+            "motion": ["PlayMotion"],
+            "camera": ["Locate"],
             "gripper": ["OpenGripper", "CloseGripper", "Grip", "EmptyGripper"],
             "measuring": ["Measure", "InRegion"],
             "scripts": ["Script", "ScriptCondition", "SetBlackboard"],

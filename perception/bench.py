@@ -26,14 +26,14 @@ class CameraCalibration(Intrinsics):
     rpy_deg: Vector | None = None
     """Its orientation, as roll, pitch and yaw about the fixed x, y and z, as in a URDF."""
     look_at: Vector | None = None
-    """Instead of `rpy_deg`: a point on its optical axis. The picture is then upright, and if the
+    """Without `rpy_deg`: a point on its optical axis. The picture is then upright, and if the
     camera looks along z, its top is towards x."""
     arm: str | None = None
     """The role of the arm whose tool carries it. None if it is fixed."""
 
     @model_validator(mode="after")
     def _has_one_orientation(self) -> Self:
-        if (self.rpy_deg is None) == (self.look_at is None):
+        if self.rpy_deg is None and self.look_at is None:
             raise ValueError("give the camera's orientation by either rpy_deg or look_at")
         if self.look_at == self.position:
             raise ValueError("look_at must differ from position")
@@ -44,9 +44,10 @@ class CameraCalibration(Intrinsics):
         """The 4×4 transform from the camera's frame to the bench's, or to the tool's."""
         pose = np.eye(4)
         pose[:3, 3] = self.position
-        if self.look_at is None:
+        if self.rpy_deg is not None:
             pose[:3, :3] = Rotation.from_euler("xyz", self.rpy_deg, degrees=True).as_matrix()
             return pose
+        assert self.look_at is not None
         axis = np.subtract(self.look_at, self.position)
         right = np.cross(axis, (0, 0, 1) if axis[:2].any() else (1, 0, 0))
         axes = np.column_stack([right, np.cross(axis, right), axis])

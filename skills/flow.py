@@ -38,6 +38,16 @@ class Confirm(Skill):
         yield self.device("operator", Operator).confirm(self.get_input("request"))
 
 
+class PutBack(Skill):
+    """Ask the operator to put an object back where it starts, and wait until it is done."""
+
+    ROLES = {"operator": Operator}
+    INPUT_PORTS = {"object": port(str, "its name")}
+
+    def run(self) -> Steps:
+        yield self.device("operator", Operator).put_back(self.get_input("object"))
+
+
 class GiveUp(Skill):
     """Fail so that the trial is unobserved, with the last failure as its cause. The run goes on."""
 

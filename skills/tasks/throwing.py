@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
-from py_trees.ports import PortInformation
 
 from trialtree.core.errors import LimitError
 from trialtree.core.trial import TrialStatus
@@ -15,6 +14,7 @@ from trialtree.drivers.robots.planar_arm import JOINTS
 from trialtree.drivers.robots.swing import plan_move, plan_swing
 from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.drivers.tasks.throwing_arm import ThrowingArm
+from trialtree.skills import arm as arm_skills
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
 
@@ -55,22 +55,24 @@ class PlanSwing(ThrowingArmSkill):
             raise Failure(str(error), TrialStatus.REFUSED) from error
 
 
-class MoveJoints(ThrowingArmSkill):
-    """Move the arm slowly to a pose."""
+class MoveJoints(arm_skills.MoveJoints):
+    """Move the arm to joint angles, in a straight line in joint space."""
 
-    INPUT_PORTS = {
-        "angles": PortInformation(
-            list[float], required=False, description="in degrees; the load pose if not given"
-        )
-    }
+    ROLES = {"arm": Device}  # The throwing arm is not an `Arm`.
 
     def run(self) -> Steps:
-        model = self.arm.settings
-        goal = np.radians(self.get_input("angles", np.degrees(model.load_pose)))
+        arm = self.device("arm", Device)
+        if not isinstance(arm, ThrowingArm):
+            yield from super().run()
+            return
+        goal = np.radians(self.get_input("angles", np.degrees(arm.settings.load_pose)))
         if len(goal) != len(JOINTS):
             raise Failure(f"the arm has {len(JOINTS)} joints, but {len(goal)} angles were given")
-        yield from self.arm_at_rest()
-        yield from self.follow(plan_move(model, self.arm.angles, goal))
+        yield from self.while_(lambda: arm.moving)
+        try:
+            yield arm.follow(plan_move(arm.settings, arm.angles, goal))
+        except LimitError as error:
+            raise Failure(str(error)) from error
 
 
 class Grasp(ThrowingArmSkill):

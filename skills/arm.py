@@ -1,0 +1,219 @@
+"""Skills that move any arm: to joint angles, to a pose, along a line, or until it touches."""
+
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager
+from typing import ClassVar
+
+import numpy as np
+
+from trialtree.core.errors import LimitError, TreeError
+from trialtree.core.geometry import Pose
+from trialtree.core.spaces import Array
+from trialtree.core.trial import TrialStatus
+from trialtree.drivers.arm import Arm
+from trialtree.drivers.command import Command
+from trialtree.drivers.device import Device
+from trialtree.drivers.robots.trajectory import Trajectory
+from trialtree.skills.planner import Planner, shifted, tool_pose, yaw_of
+from trialtree.skills.ports import POSE_OUTPUTS, GeometricSkill, Numbers, optional
+from trialtree.skills.skill import RECHECK_SECONDS, Failure, Steps, port
+
+ORIENTATION = {
+    "yaw": optional(float, "degrees about the vertical; the fingers close across this heading"),
+    "tilt": optional(float, "degrees from pointing down, towards that heading"),
+    "roll": optional(float, "degrees about the tool's own axis"),
+}
+LINE_END = {
+    "to": optional(Numbers, "x;y;z of the line's end, or x;y to keep the height"),
+    "by": optional(Numbers, "instead, the offset to it along the bench's axes"),
+}
+PACE = {"pace": optional(float, "the fraction of top speed; the rig's if not given")}
+
+
+class ArmSkill(GeometricSkill):
+    """The base of skills that move an arm. A subclass writes `run`.
+
+    It waits for `at_rest`, plans every motion within `planning`, and then calls `follow`. So a
+    request that the arm refuses moves nothing.
+    """
+
+    ROLES: ClassVar[Mapping[str, type[Device]]] = {"arm": Arm}
+
+    @property
+    def arm(self) -> Arm:
+        """The device in the role `arm`."""
+        return self.device("arm", Arm)
+
+    @property
+    def joint_units(self) -> Array:
+        """For each joint, what 1 in a tree means: a degree in radians, or a metre if it slides."""
+        chain = self.arm.model.chain
+        return np.where(chain.slides @ chain.coupling.astype(bool), 1, np.radians(1))
+
+    def at_rest(self) -> Steps:
+        """Wait until the arm is still, as it may not be just after a halted motion."""
+        arm = self.arm
+        return self.while_(lambda: arm.moving)
+
+    @contextmanager
+    def planning(self, status: TrialStatus | None = TrialStatus.REFUSED) -> Iterator[Planner]:
+        """Give a `Planner`, and fail with this status if the arm refuses anything in the block."""
+        try:
+            yield Planner(self.arm)
+        except LimitError as error:
+            raise Failure(str(error), status) from error
+
+    def follow(self, *trajectories: Trajectory) -> Steps:
+        """Follow planned trajectories, each to its end."""
+        for trajectory in trajectories:
+            yield from self.at_rest()
+            yield self._start(trajectory)
+
+    def follow_until_contact(
+        self, trajectory: Trajectory, force: float
+    ) -> Generator[Command, None, bool]:
+        """Follow a trajectory, but stop once the force on the tool has changed by `force` newtons.
+
+        Returns:
+            Whether it stopped for that reason.
+        """
+        arm = self.arm
+        yield from self.at_rest()
+        bias = arm.force.copy()  # The weight of a load, and the sensor's offset.
+        command = self._start(trajectory)
+        try:
+            # Written so that a force that is not a number stops it too.
+            while (free := np.linalg.norm(arm.force - bias) < force) and command.pending:
+                yield self.sleep(RECHECK_SECONDS)
+            if command.error is not None:
+                raise Failure(command.error)
+        finally:
+            command.cancel()
+        yield from self.at_rest()
+        return not free
+
+    def optional_number(self, name: str) -> float | None:
+        """An `optional` input's number, or None."""
+        return self.number(name) if self.given(name) else None
+
+    def orientation(self) -> list[float]:
+        """The ports of `ORIENTATION` in radians, with 0 for those that are left out."""
+        return [self.angle(name) if self.given(name) else 0.0 for name in ORIENTATION]
+
+    def line_end(self, start: Array) -> Array:
+        """The point that the ports of `LINE_END` give, for a line from the point `start`."""
+        if self.one_of(*LINE_END) == "to":
+            return self.point("to", z=start[2])
+        return np.asarray(start + self.point("by"))
+
+    def set_tool_pose(self) -> None:
+        """Write where the tool is measured to be, to the ports of `POSE_OUTPUTS`."""
+        pose = self.arm.pose
+        x, y, z = pose[:3, 3].tolist()
+        self.set_pose(Pose(x, y, z, yaw_of(pose)))
+
+    def _start(self, trajectory: Trajectory) -> Command:
+        try:
+            return self.arm.follow(trajectory)
+        except LimitError as error:  # It was checked, so something has moved the arm since.
+            raise Failure(str(error)) from error
+
+
+class MoveJoints(ArmSkill):
+    """Move the arm to joint angles, in a straight line in joint space."""
+
+    REPEATABLE = True
+    INPUT_PORTS = {"angles": optional(Numbers, "in degrees; its home if not given"), **PACE}
+
+    def run(self) -> Steps:
+        goal = self.arm.model.home
+        if self.given("angles"):
+            if len(angles := self.numbers("angles")) != len(goal):
+                raise Failure(
+                    f"the arm has {len(goal)} joints, but {len(angles)} angles were given"
+                )
+            goal = angles * self.joint_units
+        yield from self.at_rest()
+        # Angles that no learner chose would be refused in every trial, so they end the run.
+        with self.planning(TrialStatus.REFUSED if self.step else None) as planner:
+            move = planner.to_angles(goal, self.optional_number("pace"))
+        yield from self.follow(move)
+
+
+class MoveTo(ArmSkill):
+    """Move the tool to a pose, in a straight line in joint space. By default it points down."""
+
+    REPEATABLE = True
+    INPUT_PORTS = {
+        "at": port(Numbers, "x;y;z, or x;y to keep the height"),
+        "offset": port(Numbers, "added to it, along the bench's axes", [0.0, 0.0, 0.0]),
+        **ORIENTATION,
+        **PACE,
+    }
+
+    def run(self) -> Steps:
+        yield from self.at_rest()
+        with self.planning() as planner:
+            position = self.point("at", z=planner.pose[2, 3]) + self.point("offset")
+            pose = tool_pose(position, *self.orientation())
+            move = planner.to_pose(pose, self.optional_number("pace"))
+        yield from self.follow(move)
+
+
+class MoveLine(ArmSkill):
+    """Move the tool in a straight line. It keeps its orientation, unless any angle is given."""
+
+    REPEATABLE = True
+    INPUT_PORTS = {
+        **LINE_END,
+        "speed": optional(float, "m/s, lowered to what the arm allows; by default the rig's pace"),
+        **ORIENTATION,
+    }
+
+    def run(self) -> Steps:
+        yield from self.at_rest()
+        with self.planning() as planner:
+            pose = planner.pose
+            pose[:3, 3] = self.line_end(pose[:3, 3])
+            if any(map(self.given, ORIENTATION)):
+                pose = tool_pose(pose[:3, 3], *self.orientation())
+            line = planner.line(pose, self.optional_number("speed"))
+        yield from self.follow(line)
+
+
+class MoveUntilContact(ArmSkill):
+    """Move the tool in a straight line until it meets a force. Fail if it meets none."""
+
+    REPEATABLE = True
+    INPUT_PORTS = {
+        **LINE_END,
+        "force": port(float, "newtons at which it stops", 5.0),
+        "speed": port(float, "m/s; the slower, the less the force overshoots", 0.02),
+    }
+    OUTPUT_PORTS = POSE_OUTPUTS | {"distance": port(float, "metres that it went")}
+
+    def run(self) -> Steps:
+        if (force := self.number("force")) <= 0:
+            raise TreeError(f"force: must be above zero, not {force:g}")
+        yield from self.at_rest()
+        with self.planning() as planner:
+            start = planner.pose[:3, 3]
+            end = shifted(planner.pose, self.line_end(start) - start)
+            line = planner.line(end, self.number("speed"))
+        start = self.arm.pose[:3, 3]
+        touched = yield from self.follow_until_contact(line, force)
+        self.set_tool_pose()
+        self.set_output("distance", np.linalg.norm(self.arm.pose[:3, 3] - start))
+        if not touched:
+            raise Failure("the tool touched nothing along the line", TrialStatus.UNOBSERVED)
+
+
+class ReadArm(ArmSkill):
+    """Read where the tool is now, and the joints' angles."""
+
+    READS = ("arm",)
+    OUTPUT_PORTS = POSE_OUTPUTS | {"angles": port(Numbers, "in degrees")}
+
+    def run(self) -> None:
+        self.set_tool_pose()
+        self.set_output("angles", (self.arm.angles / self.joint_units).tolist())

@@ -1,0 +1,215 @@
+"""Skills that pick, place, push and strike objects, with any arm.
+
+Each comes in along the tool's axis from `clearance` away, and ends that far above the object.
+"""
+
+import math
+
+import numpy as np
+
+from trialtree.core.errors import LimitError, TreeError
+from trialtree.core.spaces import Array
+from trialtree.core.trial import TrialStatus
+from trialtree.drivers.arm import Arm
+from trialtree.drivers.gripper import Gripper
+from trialtree.drivers.robots.kinematics import transform
+from trialtree.drivers.robots.trajectory import Trajectory
+from trialtree.skills.arm import LINE_END, ArmSkill
+from trialtree.skills.planner import Planner, shifted, tool_pose, yaw_of
+from trialtree.skills.ports import Numbers, optional
+from trialtree.skills.skill import Failure, Steps, port
+
+CLEARANCE = {"clearance": port(float, "metres from which it comes in, and to which it rises", 0.05)}
+TOOL_ANGLES = {
+    "turn": port(float, "degrees added to the tool's yaw", 0.0),
+    "tilt": port(float, "degrees from pointing down, towards the tool's yaw", 0.0),
+}
+FORCE_LIMIT = {"max_force": optional(float, "newtons at which it stops, draws back and fails")}
+FIXED_FINGER_GAP = 0.005
+"""Metres that a finger which cannot open keeps from an object, on the way in and out."""
+
+
+class ContactSkill(ArmSkill):
+    """The base of skills that bring the tool to an object. A subclass writes `run`."""
+
+    def backed_off(self, pose: Array, distance: float) -> Array:
+        """A tool's pose, with its fixed finger drawn sideways from the object, if it has one.
+
+        The centre point of such a tool, like the SO-101's, is on the face of that finger.
+        """
+        fingers = self.arm.model.fingers
+        return shifted(pose, -distance * pose[:3, 1]) if fingers and fingers.one_sided else pose
+
+    def follow_gently(self, trajectory: Trajectory) -> Steps:
+        """Follow a line. If it meets the port `max_force`, go back to its start and fail."""
+        if (limit := self.optional_number("max_force")) is None:
+            yield from self.follow(trajectory)
+        elif (yield from self.follow_until_contact(trajectory, limit)):
+            with self.planning(status=None) as planner:
+                back = planner.line(self.arm.model.forward(trajectory.start))
+            yield from self.follow(back)
+            raise Failure(f"the tool met a force of over {limit:g} N", TrialStatus.UNOBSERVED)
+
+    def plan_stroke(
+        self, planner: Planner, start: Array, end: Array, *, exact: bool
+    ) -> list[Trajectory]:
+        """Plan an approach to one point, a line to another at the port `speed`, and a rise."""
+        way, clearance = end - start, self.number("clearance")
+        heading = math.atan2(way[1], way[0])
+
+        def plan(pose: Array) -> list[Trajectory]:
+            return [
+                *planner.approach(pose, clearance),
+                planner.line(shifted(pose, way), self.number("speed"), exact=exact),
+                planner.rise(clearance),
+            ]
+
+        pose = tool_pose(start, heading + self.angle("turn"), self.angle("tilt"))
+        return planner.either_way_round(pose, plan)
+
+
+class Pick(ContactSkill):
+    """Grasp an object and lift it. If the fingers close on nothing, open them, rise and fail."""
+
+    ROLES = {"arm": Arm, "gripper": Gripper}
+    INPUT_PORTS = {
+        "at": port(Numbers, "the object's x;y;z"),
+        "yaw": port(float, "the object's, in degrees; the fingers close across it", 0.0),
+        "offset": port(Numbers, "from there to the grasp: along, across, up", [0.0, 0.0, 0.0]),
+        "width": port(float, "the object's, in metres, for a gripper with a fixed finger", 0.03),
+        **TOOL_ANGLES,
+        **CLEARANCE,
+        **FORCE_LIMIT,
+    }
+    OUTPUT_PORTS = {"grasp": port(Numbers, "how the object is held, for Place")}
+
+    def run(self) -> Steps:
+        gripper, clearance = self.device("gripper", Gripper), self.number("clearance")
+        frame = self.frame("at", "yaw")
+        grasp = frame.moved(*self.point("offset"), turn=self.angle("turn"))
+        yield from self.at_rest()
+        with self.planning() as planner:
+
+            def plan(pose: Array) -> list[Trajectory]:
+                beside = self.backed_off(pose, self.number("width") / 2 + FIXED_FINGER_GAP)
+                return [*planner.approach(beside, clearance), planner.rise(clearance)]
+
+            pose = tool_pose(grasp.point, grasp.yaw, self.angle("tilt"))
+            *travel, descent, lift = planner.either_way_round(pose, plan)
+        yield gripper.open()
+        yield from self.follow(*travel)
+        yield from self.follow_gently(descent)
+        yield gripper.close()
+        if not gripper.holding:
+            yield gripper.open()
+            yield from self.follow(lift)
+            raise Failure("the gripper closed on nothing", TrialStatus.UNOBSERVED)
+        yield from self.follow(lift)
+        if not gripper.holding:
+            raise Failure("the object slipped out of the gripper", TrialStatus.UNOBSERVED)
+        # Closing has pushed the object across the gap.
+        tool = self.backed_off(self.arm.model.forward(lift.start), -FIXED_FINGER_GAP)
+        self.set_output("grasp", np.linalg.solve(frame.matrix, tool).ravel().tolist())
+
+
+class Place(ContactSkill):
+    """Put down what the gripper holds, and rise. Fail if it holds nothing."""
+
+    ROLES = {"arm": Arm, "gripper": Gripper}
+    INPUT_PORTS = {
+        "at": port(Numbers, "x;y;z where the object goes"),
+        "yaw": optional(float, "the object's, in degrees; if not given, any that the arm can take"),
+        "offset": port(Numbers, "added to `at`, along the bench's axes", [0.0, 0.0, 0.0]),
+        "grasp": optional(Numbers, "from Pick; without it, the tool stands for the object"),
+        **CLEARANCE,
+        **FORCE_LIMIT,
+    }
+
+    def run(self) -> Steps:
+        gripper, clearance = self.device("gripper", Gripper), self.number("clearance")
+        yield from self.at_rest()
+        if not gripper.holding:
+            raise Failure("the gripper holds nothing to place", TrialStatus.UNOBSERVED)
+        with self.planning() as planner:
+
+            def plan(pose: Array) -> list[Trajectory]:
+                away = self.backed_off(shifted(pose, -clearance * pose[:3, 2]), FIXED_FINGER_GAP)
+                return [*planner.approach(pose, clearance), planner.line(away)]
+
+            *travel, descent, retreat = planner.first_possible(self._poses(planner.pose), plan)
+        yield from self.follow(*travel)
+        yield from self.follow_gently(descent)
+        yield gripper.open()
+        yield from self.follow(retreat)
+
+    def _poses(self, tool: Array) -> list[Array]:
+        """The tool's poses that would put the object down, best first, given its present one."""
+        if self.given("grasp"):
+            if len(numbers := self.numbers("grasp")) != tool.size:
+                raise TreeError("grasp: needs the key that Pick's port of that name wrote")
+            grasp = numbers.reshape(tool.shape)
+            held = tool @ np.linalg.inv(grasp)
+            yaw = math.atan2(held[1, 0], held[0, 0])
+        else:
+            yaw = yaw_of(tool)
+            grasp = np.linalg.solve(transform(tool[:3, 3], (0, 0, yaw)), tool)
+        yaws = [self.angle("yaw")] if self.given("yaw") else yaw + np.radians([0, 90, -90, 180])
+        position = self.point("at") + self.point("offset")
+        return [transform(position, (0, 0, each)) @ grasp for each in yaws]
+
+
+class Push(ContactSkill):
+    """Push an object along the bench in a straight line, with the tool heading that way."""
+
+    INPUT_PORTS = {
+        "at": port(Numbers, "the object's x;y;z; the tool pushes at this height"),
+        **LINE_END,
+        "radius": port(float, "metres from the object's centre to the tool's, as they touch", 0.03),
+        "run_up": port(float, "metres before that at which the tool comes down", 0.02),
+        "speed": port(float, "m/s, lowered to what the arm allows", 0.05),
+        **TOOL_ANGLES,
+        **CLEARANCE,
+        **FORCE_LIMIT,
+    }
+
+    def run(self) -> Steps:
+        at, radius = self.point("at"), self.number("radius")
+        way = (self.line_end(at) - at) * (1, 1, 0)
+        yield from self.at_rest()
+        with self.planning() as planner:
+            if not way.any():
+                raise LimitError("a push needs somewhere to go")
+            direction = way / np.linalg.norm(way)
+            start = at - (radius + self.number("run_up")) * direction
+            end = at + way - radius * direction
+            *approach, stroke, rise = self.plan_stroke(planner, start, end, exact=False)
+        yield from self.follow(*approach[:-1])
+        yield from self.follow_gently(approach[-1])
+        yield from self.follow_gently(stroke)
+        yield from self.follow(rise)
+
+
+class Strike(ContactSkill):
+    """Hit an object with a level stroke at a set speed. One that the arm lacks is refused."""
+
+    INPUT_PORTS = {
+        "at": port(Numbers, "the object's x;y;z"),
+        "heading": port(float, "of the stroke, in degrees from x"),
+        "speed": port(float, "m/s"),
+        "offset": port(Numbers, "of the stroke: ahead, left, up", [0.0, 0.0, 0.0]),
+        "run_up": port(float, "metres before that point at which the tool starts", 0.07),
+        "follow_through": port(float, "metres beyond it at which the tool stops", 0.02),
+        **TOOL_ANGLES,
+        **CLEARANCE,
+    }
+
+    def run(self) -> Steps:
+        aim = self.frame("at", "heading").moved(*self.point("offset"))
+        run_up, follow_through = self.number("run_up"), self.number("follow_through")
+        yield from self.at_rest()
+        with self.planning() as planner:
+            if run_up + follow_through <= 0:
+                raise LimitError("the stroke must end beyond where it starts")
+            start, end = aim.moved(ahead=-run_up).point, aim.moved(ahead=follow_through).point
+            legs = self.plan_stroke(planner, start, end, exact=True)
+        yield from self.follow(*legs)
