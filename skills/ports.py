@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
-from py_trees.ports import NoDataAvailable, PortInformation
+from py_trees.ports import PortInformation
 
 from trialtree.core.errors import TreeError
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.skills.skill import Skill, port
+from trialtree.skills.wiring import Key, missing_input
 
 Numbers = list[float]
 """The type of a port that takes several numbers, such as `at="0.1;{y};0.02"`."""
@@ -30,13 +31,20 @@ def optional(kind: Any, description: str) -> PortInformation:
 class GeometricSkill(Skill):
     """The base of skills whose ports hold points and angles. A subclass writes `run`."""
 
+    def get_input(self, port_name: str, default: Any = None) -> Any:
+        """Return an input. A key that was not written is an error, even if it has a default.
+
+        Otherwise an arm would move without the offset or the angle that a failed skill was to give.
+        """
+        if isinstance(key := self._connections.get(port_name), Key) and (
+            self._keys.get(key.name) is None
+        ):
+            raise missing_input(port_name, key)
+        return super().get_input(port_name, default)
+
     def given(self, name: str) -> bool:
-        """Whether an `optional` input has a value."""
-        try:
-            self.get_input(name)
-        except NoDataAvailable:
-            return False
-        return True
+        """Whether the tree wires an `optional` input."""
+        return name in self._connections
 
     def one_of(self, *names: str) -> str:
         """The one of these `optional` inputs that has a value. Raises TreeError otherwise."""

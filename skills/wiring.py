@@ -96,7 +96,7 @@ class Wired(PortsMixin, register=False):
             Blackboard.storage[self.shown_keys[port_name]] = self._gather(port_name, to)
         if (value := Blackboard.storage.get(self.shown_keys[port_name])) is None:
             if default is None and not port.has_default:
-                raise _missing(port_name, to)
+                raise missing_input(port_name, to)
             return super().get_input(port_name, default)
         try:
             return convert(value, port.data_type)
@@ -108,7 +108,7 @@ class Wired(PortsMixin, register=False):
         numbers: list[float] = []
         for part in mix.parts:
             if (value := self._keys.get(part.name) if isinstance(part, Key) else part) is None:
-                raise _missing(port, part)
+                raise missing_input(port, part)
             try:
                 numbers += convert(value, list[float])
             except ValueError:
@@ -134,7 +134,8 @@ class Wired(PortsMixin, register=False):
         return [part.name for part in to.parts] if split else []  # type: ignore[union-attr]
 
 
-def _missing(port: str, to: object) -> MissingInputError:
+def missing_input(port: str, to: object) -> MissingInputError:
+    """Return the error for an input port that has no value."""
     if not isinstance(to, Key):
         return MissingInputError(f"its {port} is not given")
     return MissingInputError(
