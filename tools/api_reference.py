@@ -15,7 +15,9 @@ What this page lists is public: a program that uses it keeps working in later re
 """
 # Beside every name of `trialtree` itself.
 PUBLIC = {
-    "core.errors": "TrialtreeError InputError DeviceError StorageError TreeError LimitError",
+    "core.errors": (
+        "TrialtreeError InputError DeviceError LinkError StorageError TreeError LimitError"
+    ),
     "core.clock": "Clock",
     "core.trial": "Trial",
     "drivers.rig": "Rig",
@@ -27,6 +29,7 @@ PUBLIC = {
     "drivers.table": "FaceSource DrawnFaceCamera",
     "drivers.video_file": "read_video",
     "learners.contract": "checks_for",
+    "learners.graph": "Exportable Symbol",
     "learners.learner": "Learner Transitions",
     "learners.random": "Random",
     "perception.bottle_finder": "BottleView",

@@ -2,10 +2,10 @@
 
 import logging
 import math
-import time
 from collections import deque
 from collections.abc import Iterable
 from statistics import fmean
+from time import monotonic
 
 from trialtree.core.trial import TrialStatus
 from trialtree.launcher.run.confidence import RateTest
@@ -32,7 +32,7 @@ class StoppingRules:
         if not learning:
             settings = StopWhen(hours=settings.hours, lost_trials=settings.lost_trials)
         self._settings, self._lanes = settings, lanes
-        self._began = self._progressed_at = time.monotonic()
+        self._began = self._progressed_at = monotonic()
         self._warned = False
         self.replay(())
 
@@ -63,7 +63,7 @@ class StoppingRules:
                 self._test.add(record.success)
                 self._warn_if_unjudged(record)
             if self._trials % self._lanes == 0 and self._sets_record():
-                self._stalled, self._progressed_at = 0, time.monotonic()
+                self._stalled, self._progressed_at = 0, monotonic()
 
     def met(self) -> Ending | None:
         """Return the ending by the first rule that is met, or None."""
@@ -79,7 +79,7 @@ class StoppingRules:
 
     def out_of_time(self) -> Ending | None:
         """Return the ending by a rule of time that is met, or None."""
-        settings, now = self._settings, time.monotonic()
+        settings, now = self._settings, monotonic()
         if 0 < settings.hours <= (now - self._began) / 3600:
             return _by("hours", f"its time limit of {settings.hours:g} h was reached")
         if 0 < (hours := settings.hours_without_progress) <= (now - self._progressed_at) / 3600:
