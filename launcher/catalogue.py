@@ -20,6 +20,7 @@ TASKS = Registry[Task](
         "tidy-up": "trialtree.trees.tidy_up:task",
         "bicycle": "trialtree.trees.bicycle:task",
         "table-balance": "trialtree.trees.table_balance:task",
+        "putt": "trialtree.trees.built_in:putt",
         "gymnasium": "trialtree.trees.gymnasium_task:task",
     },
 )
