@@ -67,7 +67,8 @@ class ArmSkill(GeometricSkill):
         """Follow planned trajectories, each to its end."""
         for trajectory in trajectories:
             yield from self.at_rest()
-            yield self._start(trajectory)
+            if trajectory.duration:
+                yield self._start(trajectory)
 
     def follow_until_contact(
         self, trajectory: Trajectory, force: float
