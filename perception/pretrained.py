@@ -16,7 +16,7 @@ from safetensors import SafetensorError
 from trialtree.core.errors import InputError, import_extra
 
 FOLDER_VARIABLE = "TRIALTREE_MODELS"
-"""The environment variable that names a folder of models, to be used in place of the hub."""
+"""The environment variable that names a folder of models. One that is there is not downloaded."""
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)
 
@@ -41,6 +41,19 @@ SAM2 = Checkpoint("facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe5
 """Masks from clicks, in pictures and through videos. Apache-2.0, 156 MB."""
 
 
+def users_copy(name: str) -> Path | None:
+    """The subfolder `name` of the user's folder of models, if there is one.
+
+    Raises:
+        InputError: `FOLDER_VARIABLE` names no folder.
+    """
+    if not (folder := os.environ.get(FOLDER_VARIABLE)):
+        return None
+    if not Path(folder).is_dir():
+        raise InputError(f"{FOLDER_VARIABLE}: {folder}: no such folder")
+    return copy if (copy := Path(folder, name).absolute()).is_dir() else None
+
+
 def load_model(checkpoint: Checkpoint, architecture: str, **config: Any) -> Any:
     """Load a model for inference, downloading it the first time.
 
@@ -55,11 +68,10 @@ def load_model(checkpoint: Checkpoint, architecture: str, **config: Any) -> Any:
     transformers = import_extra("transformers", "vision")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    folder = os.environ.get(FOLDER_VARIABLE)
-    source = Path(folder, checkpoint.name).absolute() if folder else checkpoint.repository
+    folder = users_copy(checkpoint.name)
     try:
         model, loading = getattr(transformers, architecture).from_pretrained(
-            source,
+            folder or checkpoint.repository,
             revision=checkpoint.revision,
             use_safetensors=True,
             output_loading_info=True,
@@ -71,7 +83,7 @@ def load_model(checkpoint: Checkpoint, architecture: str, **config: Any) -> Any:
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise InputError(
             f"the model {checkpoint.repository} could not be loaded from "
-            f"{source if folder else 'the model hub'}. With a network, run `hf download "
+            f"{folder or 'the model hub'}. With a network, run `hf download "
             f"{checkpoint.repository} --revision {checkpoint.revision} --include '*.json' "
             f"--include '*.safetensors' --local-dir FOLDER/{checkpoint.name}`, and set "
             f"{FOLDER_VARIABLE}=FOLDER"

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator, Mapping
 from functools import cached_property, partial
-from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -19,7 +19,8 @@ from trialtree.drivers.table import DrawnFaceCamera, FaceSource
 from trialtree.perception.faces.detector import Face, FaceDetector
 from trialtree.perception.faces.emotions import Emotion, Reaction
 from trialtree.perception.faces.estimators import EstimatorName
-from trialtree.perception.faces.model import FaceModel, FaceReading, drawn_model
+from trialtree.perception.faces.model import FaceReading, drawn_model
+from trialtree.perception.faces.readers import PRETRAINED, FaceReader, open_reader
 from trialtree.skills.models import ModelCalibration, SyntheticModel
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
@@ -37,16 +38,22 @@ class FaceCalibration(ModelCalibration):
     """The calibration of a rig that reads a trainer's face."""
 
     faces: str | None = None
-    """A model file, relative to the working folder. `trialtree calibrate face` writes one."""
+    """A model file, relative to the working folder, or "pretrained", a real camera's default.
+
+    `trialtree calibrate face` writes one.
+    """
     drawn_estimator: EstimatorName = "gradients"
-    """Which of the shipped models reads a simulator's drawn face, if there is no model file."""
+    """Which of the shipped models reads a simulator's drawn face, if `faces` is not set."""
+    calibrated_estimator: EstimatorName | Literal["pretrained"] = "pretrained"
+    """What `trialtree calibrate face` fits at a real camera. The other two need no download."""
     reaction_seconds: PositiveFloat = 3.0
     """How long the trainer has to react. A key may take three times as long."""
 
-    def load_face_model(self) -> FaceModel:
-        """The model that `faces` names, or else a shipped one."""
-        shipped = drawn_model(self.drawn_estimator)
-        return FaceModel.load(shipped if self.faces is None else Path(self.faces))
+    def load_face_model(self, camera: Device) -> FaceReader:
+        """The reader that `faces` names, or else the default one for this camera."""
+        drawn = isinstance(camera, DrawnFaceCamera)
+        default = str(drawn_model(self.drawn_estimator)) if drawn else PRETRAINED
+        return open_reader(self.faces or default)
 
     def check_models(self, devices: Mapping[str, Device]) -> None:
         super().check_models(devices)
@@ -55,19 +62,19 @@ class FaceCalibration(ModelCalibration):
 
     def synthetic_models(self, cameras: Mapping[str, Device]) -> Iterator[SyntheticModel]:
         yield from super().synthetic_models(cameras)
-        if "face" in cameras and not self.load_face_model().has_seen_photographs:
+        if "face" in cameras and not self.load_face_model(cameras["face"]).has_seen_photographs:
             yield SyntheticModel(
                 "faces",
-                f"{self.faces or 'the shipped model'} has only seen drawn faces. First run "
-                "`trialtree calibrate face --rig FILE`, which takes a minute",
+                f"{self.faces or 'the shipped model'} has only seen drawn faces. Set this to "
+                '"pretrained", or run `trialtree calibrate face --rig FILE`, which takes a minute',
             )
 
 
-def face_model(rig: Rig) -> FaceModel | None:
+def face_model(rig: Rig) -> FaceReader | None:
     """The model that reads the rig's `face` camera, or None if the trainer answers with keys."""
     calibration, source = rig.calibration, rig.devices.get("face")
     assert isinstance(calibration, FaceCalibration)
-    return calibration.load_face_model() if isinstance(source, Camera) else None
+    return calibration.load_face_model(source) if isinstance(source, Camera) else None
 
 
 class FeedbackIsDue(Skill):
@@ -92,7 +99,7 @@ class ReadFace(Skill):
         return FaceDetector()
 
     @cached_property
-    def _model(self) -> FaceModel | None:
+    def _model(self) -> FaceReader | None:
         return face_model(self.context.rig)
 
     def run(self) -> Steps:

@@ -26,6 +26,15 @@ class Augmentation(NamedTuple):
     roll_deg: float = 0
     mirrored: bool = False
 
+    def window(self, face: Image, side: int) -> Image:
+        """The face's box in a crop from the detector, so changed, with `side` pixels a side."""
+        centre = (CROP_SIDE - 1) / 2
+        scale = self.zoom * side * CROP_SCALE / CROP_SIDE
+        transform = cv2.getRotationMatrix2D((centre, centre), self.roll_deg, scale)
+        transform[:, 2] += (side - 1) / 2 - centre + side * np.array([self.right, self.down])
+        window = np.asarray(cv2.warpAffine(face, transform, (side, side)), np.uint8)
+        return np.ascontiguousarray(window[:, ::-1]) if self.mirrored else window
+
 
 UNCHANGED = Augmentation()
 
@@ -57,13 +66,7 @@ class Estimator(ABC):
 
     def features(self, face: Image, augmentation: Augmentation = UNCHANGED) -> Array:
         """The feature vector of a crop from the detector, after `augmentation`."""
-        right, down, zoom, roll_deg, mirrored = augmentation
-        centre = (CROP_SIDE - 1) / 2
-        scale = zoom * WINDOW * CROP_SCALE / CROP_SIDE
-        transform = cv2.getRotationMatrix2D((centre, centre), roll_deg, scale)
-        transform[:, 2] += (WINDOW - 1) / 2 - centre + WINDOW * np.array([right, down])
-        window = np.asarray(cv2.warpAffine(face, transform, (WINDOW, WINDOW)), np.uint8)
-        return self.describe(np.ascontiguousarray(window[:, ::-1]) if mirrored else window)
+        return self.describe(augmentation.window(face, WINDOW))
 
 
 class Eigenfaces(Estimator):

@@ -14,6 +14,7 @@ from trialtree.core.spaces import Array
 from trialtree.perception.faces.emotions import emotion_at
 from trialtree.perception.faces.estimators import ESTIMATORS, principal_axes
 from trialtree.perception.faces.model import FaceModel, FaceReading
+from trialtree.perception.faces.readers import FaceReader
 
 MAX_FOLDS = 10
 MAX_AXES = 24
@@ -73,7 +74,7 @@ class FaceScore:
         )
 
 
-def score(model: FaceModel, samples: Sequence[FaceSample]) -> FaceScore:
+def score(model: FaceReader, samples: Sequence[FaceSample]) -> FaceScore:
     """How well `model` reads `samples`."""
     return FaceScore.of([model.read(sample.face) for sample in samples], samples)
 
@@ -94,7 +95,7 @@ def train(
     Raises:
         InputError: If there are too few faces, or people cannot be held out.
     """
-    folds = np.arange(len(samples)) if leave_one_out else _folds_by_person(samples)
+    folds = np.arange(len(samples)) if leave_one_out else folds_by_person(samples)
     if len(samples) < MIN_FACES or len(samples) - np.bincount(folds).max() < MIN_FACES / 2:
         raise InputError(f"{len(samples)} faces are too few to train on and to test with")
     estimator = ESTIMATORS[name]()
@@ -120,7 +121,7 @@ def train(
     return model, FaceScore.of(list(map(model.assess, estimates, residuals)), samples)
 
 
-def _folds_by_person(samples: Sequence[FaceSample]) -> NDArray[np.intp]:
+def folds_by_person(samples: Sequence[FaceSample]) -> NDArray[np.intp]:
     """Each sample's fold, such that no person is in two."""
     names = [_normalised(sample.person) for sample in samples]
     if "" in names:

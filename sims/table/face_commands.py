@@ -46,15 +46,17 @@ def train(
 
 @app.command()
 def score(
-    model: Annotated[Path, Argument(metavar="MODEL", help="From `faces train` or `calibrate`.")],
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="`pretrained`, or from `faces train` or `calibrate`.")
+    ],
     folder: Folder,
     as_json: Json = False,
 ) -> None:
     """Print how a model does on a folder."""
     from trialtree.perception.faces import folders, training
-    from trialtree.perception.faces.model import FaceModel
+    from trialtree.perception.faces.readers import open_reader
 
-    loaded = FaceModel.load(model)
+    loaded = open_reader(model)
     samples, faceless = folders.read_faces(folder)
     _print_score(training.score(loaded, samples), faceless, folders.skipped_files(folder), as_json)
 

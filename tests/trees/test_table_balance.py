@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import cv2
@@ -22,6 +21,7 @@ from trialtree.launcher.report import write_report
 from trialtree.launcher.storage.export import rows
 from trialtree.launcher.workbench.calibrate import calibrate
 from trialtree.perception.faces.emotions import Emotion, emotion_at
+from trialtree.perception.faces.model import drawn_model
 from trialtree.sims.table import cameras, world
 from trialtree.sims.table.portrait import Person as Sitter
 from trialtree.sims.table.portrait import Sitting, act_out, portrait
@@ -147,11 +147,11 @@ def test_the_papers_preset_resumes_to_the_same_rows():
     assert list(rows(broken)) == list(rows(trialtree.run(TASK, trials=8, **options).run))
 
 
-def test_a_real_camera_needs_a_calibration_first():
-    with pytest.raises(InputError, match="trialtree calibrate face"):
+def test_a_real_camera_is_read_by_the_pretrained_reader_which_must_be_there(monkeypatch):
+    monkeypatch.setenv("TRIALTREE_MODELS", ".")
+    Path("face-api.js").mkdir()
+    with pytest.raises(InputError, match="face_expression_model"):
         trialtree.check(TASK, rig=RIGS / "table-webcam.toml")
-    with pytest.raises(InputError, match="trialtree calibrate face"):
-        trialtree.check(TASK, settings={"rig.face.driver": "webcam"})
 
 
 @pytest.mark.slow
@@ -179,7 +179,9 @@ def test_keys_stand_in_for_the_face(monkeypatch, capsys):
 
 
 @pytest.mark.realtime
-def test_a_trainer_at_a_webcam_calibrates_and_then_rewards(monkeypatch):
+@pytest.mark.usefixtures("face_weights")
+@pytest.mark.parametrize("estimator", ["pretrained", "gradients"])
+def test_a_trainer_at_a_webcam_calibrates_and_then_rewards(monkeypatch, estimator):
     rng = np.random.default_rng(0)
     sitter, sitting, shown = Sitter.draw(rng), Sitting.draw(rng), [Emotion.NEUTRAL]
 
@@ -207,7 +209,10 @@ def test_a_trainer_at_a_webcam_calibrates_and_then_rewards(monkeypatch):
         "PICTURES_PER_POSE": 3,
     }.items():
         monkeypatch.setattr(procedures, name, value)
-    calibrate("face", rig := Path(shutil.copy(RIGS / "table-webcam.toml", ".")))
+    rig = Path("rig.toml")
+    text = (RIGS / "table-webcam.toml").read_text()
+    rig.write_text(f"{text}\n[calibration]\ncalibrated_estimator = '{estimator}'")
+    calibrate("face", rig)
     table = table_of(2, BRISK, rig=rig)
     assert [row["reward"] for row in table] == list(map(papers_reward, table))
 
@@ -222,6 +227,7 @@ def test_the_unchanged_tree_completes_trials_through_the_real_nao_driver(monkeyp
     with nao() as (_, addresses):
         settings = {f"rig.{key}": value for key, value in addresses.items()} | BRISK
         settings["rig.calibration.allow_synthetic_models"] = True
+        settings["rig.calibration.faces"] = str(drawn_model("gradients"))
         table = table_of(2, settings, rig=RIGS / "nao.toml", learner="kernel")
     assert [(r["status"], r["reward"], r["true_success"]) for r in table] == [
         ("completed", 0.5, None)

@@ -1,7 +1,9 @@
 """Calibrating a model of one trainer's face, and photographing the table at each tilt."""
 
 import sys
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from trialtree.core.errors import DeviceError
 from trialtree.core.files import free_path
@@ -11,9 +13,15 @@ from trialtree.drivers.tasks.humanoid import Humanoid
 from trialtree.drivers.tasks.table import TILT_NAMES, Tilt
 from trialtree.perception.faces.detector import FaceDetector
 from trialtree.perception.faces.emotions import Emotion
-from trialtree.perception.faces.training import FaceSample, train
+from trialtree.perception.faces.model import FaceModel
+from trialtree.perception.faces.readers import PRETRAINED
+from trialtree.perception.faces.training import FaceSample, FaceScore, train
+from trialtree.skills.faces import FaceCalibration
 from trialtree.skills.tasks.table_balance import TableCalibration
 from trialtree.trees.procedures import Capture, NewFile, Procedure, RigValues, Workbench
+
+if TYPE_CHECKING:
+    from trialtree.perception.faces.pretrained_reader import PretrainedReader
 
 ROUNDS = 2
 """How many times each emotion is asked for."""
@@ -26,19 +34,20 @@ MAX_WRONG_SIGN = 0.1
 
 
 def calibrate_face(bench: Workbench) -> RigValues:
-    """Train a model, which holds no picture, on the expressions that the person poses.
+    """Fit a model, which holds no picture, to the expressions that the person poses.
 
     Each round is scored by a model of the other, so that the score is on held-out pictures.
 
     Raises:
         DeviceError: If no face is found, or the model is too poor to teach with.
     """
+    fit = _choose_fit(bench)
     detector = FaceDetector()
     samples = []
     for number in range(1, ROUNDS + 1):
         for emotion in Emotion:
             samples += _photograph_pose(bench, detector, emotion, f"round{number}")
-    model, score = train("gradients", samples)
+    model, score = fit(samples)
     summary = (
         f"It read {score.right_reaction:.0%} of your reactions rightly, was unsure of "
         f"{score.unsure:.0%}, and gave the wrong sign to {score.wrong_sign:.0%}."
@@ -46,8 +55,27 @@ def calibrate_face(bench: Workbench) -> RigValues:
     if score.right_reaction < MIN_RIGHT_REACTION or score.wrong_sign > MAX_WRONG_SIGN:
         raise DeviceError(f"{summary} That is too poor to teach with. Exaggerate, and add light")
     print(summary, file=sys.stderr)
-    model = replace(model, from_camera="face" not in bench.simulated)
     return {"calibration.faces": NewFile("face.safetensors", model.save)}
+
+
+def _choose_fit(
+    bench: Workbench,
+) -> Callable[[Sequence[FaceSample]], tuple["FaceModel | PretrainedReader", FaceScore]]:
+    """How the faces will be fitted. A network is loaded now, before the person has posed."""
+    calibration = bench.rig.calibration
+    assert isinstance(calibration, FaceCalibration)
+    real = "face" not in bench.simulated
+    estimator = calibration.calibrated_estimator if real else "gradients"
+    if estimator == PRETRAINED:
+        from trialtree.perception.faces.pretrained_reader import PretrainedReader
+
+        return PretrainedReader.load().adapt
+
+    def fit(samples: Sequence[FaceSample]) -> tuple[FaceModel, FaceScore]:
+        model, score = train(estimator, samples)
+        return replace(model, from_camera=real), score
+
+    return fit
 
 
 def _photograph_pose(
@@ -78,7 +106,9 @@ def tilt_table(bench: Workbench, label: str) -> None:
     bench.ask_for(Tilt[label.upper()])
 
 
-PROCEDURES = {"face": Procedure(calibrate_face, {"face": Camera}, moves=False)}
+PROCEDURES = {
+    "face": Procedure(calibrate_face, {"face": Camera}, moves=False, calibration=TableCalibration)
+}
 CAPTURES = {
     "tilts": Capture(
         tilt_table,

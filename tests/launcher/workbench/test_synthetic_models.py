@@ -51,10 +51,10 @@ def test_a_segmenter_of_photographs_needs_no_asking(desk):
 
 @pytest.mark.parametrize(
     "model",
-    [None, drawn_model("gradients"), drawn_model("eigenfaces"), STORED / "face.safetensors"],
+    [drawn_model("gradients"), drawn_model("eigenfaces"), STORED / "face.safetensors"],
 )
 def test_a_model_of_drawn_faces_reads_a_real_camera_only_when_asked_to(model):
-    settings = WEBCAM | ({"rig.calibration.faces": shutil.copy(model, "mine")} if model else {})
+    settings = WEBCAM | {"rig.calibration.faces": shutil.copy(model, "mine")}
     with pytest.raises(InputError, match=r"only seen drawn faces.*calibrate face.*allow_synthetic"):
         trialtree.check("table-balance", settings=settings)
     trialtree.check("table-balance", settings=settings | ALLOW)
