@@ -145,6 +145,7 @@ class Assembly:
     def _fit_fingers(self, gripper: SceneGripperSettings) -> None:
         figure, fingers = self.figure, self.model.fingers
         self.closed = self.opened = np.zeros(0)
+        self.grip_force = gripper.force
         self.finger_efforts: list[float] = []
         self.pad_links: list[int] = []
         if fingers is None:

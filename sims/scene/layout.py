@@ -12,7 +12,15 @@ from trialtree.core.spaces import Array
 from trialtree.sims.bullet import Bullet, pybullet
 from trialtree.sims.scene.figure import Figure
 from trialtree.sims.scene.object_files import urdf_of
-from trialtree.sims.scene.objects import BENCH, FIRST_HOLE, FIXED, MOVING, Hole, SceneObject
+from trialtree.sims.scene.objects import (
+    BENCH,
+    FIRST_HOLE,
+    FIXED,
+    MOVING,
+    Hole,
+    SceneObject,
+    support_at,
+)
 from trialtree.sims.scene.renderer import Piece
 from trialtree.sims.scene.settings import ObjectSettings, SceneSettings, Variation
 from trialtree.sims.scene.shapes import Solid, transform
@@ -55,6 +63,11 @@ class Layout:
             for joint in [*thing.joints, *thing.vary.joints, *(goal.joints if goal else ())]:
                 if joint not in valid:
                     raise InputError(f"rig.world: the {name}: {unknown('joint', joint, valid)}")
+            for joint, start in thing.joints.items():
+                low, high = valid[joint].low, valid[joint].high
+                if not low <= start <= high:
+                    problem = f"{joint} cannot start at {start:g}, outside {low:g} to {high:g}"
+                    raise InputError(f"rig.world: the {name}: {problem}")
         bench = settings.bench
         self._slab = Solid(
             "box",
@@ -126,6 +139,12 @@ class Layout:
                 self._make_like_bench(bullet, thing.body)
         for thing in objects.values() if holes else ():
             thing.place(thing.pose, 0, holes)
+        for thing in objects.values():
+            pose = thing.pose
+            sunk = thing.free and thing.reach(-pose[2, :3]) > pose[2, 3] + MAX_OVERLAP
+            if sunk and support_at(holes, *pose[:2, 3]) == BENCH:
+                advice = "Give only x and y, or the height of its centre"
+                raise InputError(f"rig.world: the {thing.name} overlaps the bench. {advice}")
         return objects, holes
 
     def _write(self, settings: ObjectSettings, name: str) -> str:

@@ -84,7 +84,7 @@ class SceneObject:
         """Whether the operator is bearing its weight."""
         self._inertial = np.eye(4)
         self._support = BENCH
-        self._spin = (0.0, 0.0, 0.0)
+        self._spin, self._touching = (0.0, 0.0, 0.0), False
         self._track = Track[tuple[Sequence[float], Sequence[float], list[float]]]()
 
     @cached_property
@@ -177,13 +177,16 @@ class SceneObject:
         if self.free:
             self._rest_on(support_at(holes, *position[:2]))
 
-    def before_step(self, seconds: float) -> None:
-        """Apply rolling resistance. PyBullet's own is stronger along the diagonals."""
+    def apply_forces(self, seconds: float) -> None:
+        """Apply the operator's hand, and a rolling resistance that acts for `seconds`.
+
+        PyBullet's own rolling friction is stronger along the diagonals.
+        """
         if self.in_hand:
-            lift, centre = (0, 0, self._mass * GRAVITY), self._track.latest[0]
+            lift, centre = (0, 0, self.mass * GRAVITY), self._track.latest[0]
             self._bullet.applyExternalForce(self.body, -1, lift, centre, pybullet.WORLD_FRAME)
         spin = math.hypot(*self._spin)
-        if spin > 1e-3 and self._rolling_torque and self._bullet.getContactPoints(self.body):
+        if spin > 1e-3 and self._rolling_torque and self._touching:
             share = -min(self._rolling_torque / spin, self._inertia / seconds)
             torque = [share * component for component in self._spin]
             self._bullet.applyExternalTorque(self.body, -1, torque, pybullet.WORLD_FRAME)
@@ -193,6 +196,9 @@ class SceneObject:
         position, quaternion = self._bullet.getBasePositionAndOrientation(self.body)
         velocity, self._spin = self._bullet.getBaseVelocity(self.body)
         self.speed = math.hypot(*velocity) + math.hypot(*self._spin) * self._radius
+        self._touching = self.speed > REST_SPEED / 10 and bool(
+            self._bullet.getContactPoints(self.body)
+        )
         if self._indices:
             states = self._bullet.getJointStates(self.body, self._indices)
             self.joints = [s[0] / scale for s, scale in zip(states, self._scales, strict=True)]
@@ -237,9 +243,9 @@ class SceneObject:
                 bullet.changeDynamics(
                     self.body, link, mass=mass * factor, localInertiaDiagonal=moments
                 )
-        self._mass, self._inertia = total * factor, min(infos[0][2]) * factor * self.scale**2
+        self.mass, self._inertia = total * factor, min(infos[0][2]) * factor * self.scale**2
         self._rolling_torque = 0.0
         if self.free:
             radius = min(self.reach(axis) + self.reach(-axis) for axis in np.eye(3)) / 2
             deceleration = settings.rolling_resistance * self._rolling_factor * GRAVITY
-            self._rolling_torque = deceleration * (self._mass * radius + self._inertia / radius)
+            self._rolling_torque = deceleration * (self.mass * radius + self._inertia / radius)

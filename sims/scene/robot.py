@@ -5,7 +5,9 @@ sleeps. Near anything it is engaged: motors drive its body along the same path, 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +17,6 @@ from trialtree.sims.scene.assembly import Assembly
 from trialtree.sims.scene.figure import PHYSICS_FLAGS
 from trialtree.sims.scene.objects import BENCH, FIXED, MOVING, Hole, set_support, support_at
 from trialtree.sims.scene.renderer import Piece
-from trialtree.sims.scene.settings import STEPS_A_TICK
 from trialtree.sims.scene.track import Track
 
 CORRECTION = 0.5
@@ -28,6 +29,11 @@ ON_PATH = 0.002
 """An arm may coast only if its joints are this near their path, in radians or metres."""
 LOOKAHEAD = 128
 """The most ticks for which a moving arm coasts on one measurement of its clearance."""
+LOAD_TICKS = 6
+"""The load that widens a dead band is worked out once in so many ticks."""
+FORCE_TICKS = 4
+MAX_GRIP_PER_KG = 500
+"""In N. With more, the solver does not converge, and fingers pass through what they hold."""
 HAND_RADIUS = 0.03
 PAD_RADIUS = 0.002
 """The lever of a finger's friction against twisting, in metres."""
@@ -45,6 +51,8 @@ class Robot:
         self.engaged = self.limp = False
         self._path = assembly.home[None].copy()
         """Where the servos would hold each joint without load, by tick. The last row lasts."""
+        self._effective = 0, self._path[:, assembly.arm]
+        """The first tick of the last motion, and its commands after the dead band."""
         self._track = Track[list[float] | None]()
         """The joints' positions while engaged, and None while coasting."""
         self._track.add(0, None)
@@ -52,7 +60,13 @@ class Robot:
         self._indices = np.array(assembly.figure.indices)
         self._arm_indices = self._indices[assembly.arm].tolist()
         self._support = BENCH
-        self._finger_targets: list[float] = []
+        self._engaged_at = -1
+        self._torques: list[float] = []
+        self._contacts = deque[Sequence[Any]](maxlen=FORCE_TICKS)
+        """PyBullet's contact points in each of the last ticks."""
+        self._grip_shares: dict[int, float] = {}
+        self._grip_share = 1.0
+        self._finger_command: tuple[list[float], float] = [], 1.0
         self._set_up_body()
 
     def positions(self, tick: int) -> Array:
@@ -85,13 +99,18 @@ class Robot:
         count = math.ceil((duration + 7 * servo.lag) / self._period) + 2
         times = (first - 0.5 + np.arange(count)) * self._period - start
         commands = self.assembly.with_mimics(angles_at(times))
+        if servo.dead_band or servo.gear_friction:
+            earlier_first, earlier = self._effective
+            last = earlier[np.clip(first - 1 - earlier_first, 0, len(earlier) - 1)]
+            commands = servo.past_dead_band(last, commands, self._loads(commands))
+            self._effective = first, commands
         lagged = servo.lagged(self._setpoint(first - 1)[arm], commands, self._period)
         lagged[-1] = commands[-1]
         self._overwrite(first, arm, lagged)
 
     def move_fingers(self, now: float, tick: int, goal: Array, speeds: Array) -> float:
         """Drive the fingers from where they are to a goal, and return the seconds it takes."""
-        fingers = self.assembly.fingers
+        fingers, self._grip_share = self.assembly.fingers, 1.0
         start = self.positions(tick)[fingers]
         seconds = float((np.abs(goal - start) / speeds).max())
         times = (tick + np.arange(1, math.ceil(seconds / self._period) + 3)) * self._period - now
@@ -104,6 +123,7 @@ class Robot:
         positions = self.positions(tick)
         unloaded = positions + self._gravity(positions.tolist()) * self.assembly.droop
         self._overwrite(tick, self.assembly.arm, unloaded[None, self.assembly.arm])
+        self._effective = tick, unloaded[None, self.assembly.arm]
         self.limp = False
         return np.asarray(unloaded[self.assembly.driven])
 
@@ -112,18 +132,26 @@ class Robot:
         return tick < len(self._path) - 1
 
     def force(self) -> Array:
-        """Return the net force of all that touches it, in N, in the bench frame."""
-        contacts = self._bullet.getContactPoints(self.body) if self.engaged else ()
+        """Return the net force of all that touches it, in N, as the mean of the last few ticks.
+
+        A rigid impact lasts one step, so its force in that step says little.
+        """
+        contacts = [contact for tick in self._contacts for contact in tick]
         if not contacts:
             return np.zeros(3)
         sizes = np.array([(c[9], c[10], c[12]) for c in contacts])
         directions = np.array([(c[7], c[11], c[13]) for c in contacts])
-        # PyBullet divides the last step's impulse by the whole tick.
-        return np.asarray(np.einsum("ck,ckx->x", sizes, directions) * STEPS_A_TICK)
+        return np.asarray(np.einsum("ck,ckx->x", sizes, directions) / FORCE_TICKS)
+
+    def spare(self, masses: Mapping[int, float]) -> None:
+        """Note the masses of loose bodies, so that light ones are gripped more gently."""
+        force = self.assembly.grip_force
+        shares = {body: MAX_GRIP_PER_KG * mass / force for body, mass in masses.items()}
+        self._grip_shares = {body: share for body, share in shares.items() if share < 1}
 
     def touches(self, body: int | None = None, links: Sequence[int] | None = None) -> bool:
         """Whether it presses on a body, or on any, with one of these links or with any."""
-        contacts = self._bullet.getContactPoints(self.body) if self.engaged else ()
+        contacts = self._contacts[-1] if self._contacts else ()
         return any(
             c[9] > 0 and body in (None, c[2]) and (links is None or c[3] in links) for c in contacts
         )
@@ -131,13 +159,7 @@ class Robot:
     def catch_up(self, tick: int) -> None:
         """Bring a coasting arm's body to where its joints are."""
         if not self.engaged:
-            speeds = (self._setpoint(tick + 1) - self._setpoint(tick)) / self._period
-            self._bullet.resetJointStatesMultiDof(
-                self.body,
-                self.assembly.figure.indices,
-                self.positions(tick)[:, None].tolist(),
-                speeds[:, None].tolist(),
-            )
+            self._reset_joints(tick)
 
     def ticks_clear(self, tick: int, clearances: Array) -> float:
         """Return for how many ticks it surely touches nothing, given each link's clearance."""
@@ -158,7 +180,7 @@ class Robot:
         """Have the physics move it from this tick on."""
         if not self.engaged:
             self._track.add(tick, self.positions(tick).tolist())
-            self.engaged = True
+            self.engaged, self._engaged_at = True, tick
             self._activate(pybullet.ACTIVATION_STATE_DISABLE_SLEEPING)
             self._activate(pybullet.ACTIVATION_STATE_WAKE_UP)
         if holes:
@@ -172,6 +194,7 @@ class Robot:
         if self.engaged:
             self._track.add(tick, None)
             self.engaged = False
+            self._contacts.clear()
         # In case something that flies by wakes its body.
         self._drive_arm([0.0] * len(self._arm_indices), self.assembly.max_torques.tolist())
         self._activate(pybullet.ACTIVATION_STATE_ENABLE_SLEEPING)
@@ -202,15 +225,27 @@ class Robot:
             strain = np.minimum(np.abs(errors) / assembly.servo.flex + FRICTION, 1)
             limits = strain * assembly.max_torques
         self._drive_arm(speeds.tolist(), limits.tolist())
-        self._bullet.setJointMotorControlArray(
-            self.body, self._arm_indices, pybullet.TORQUE_CONTROL, forces=torques[arm].tolist()
-        )
+        self._torques = torques[arm].tolist()
         self._drive_fingers(tick + 1)
+
+    def apply_torques(self, tick: int, seconds_after: float) -> None:
+        """Apply the torques that are fed forward, for a step that begins so long after a tick."""
+        if tick == self._engaged_at:  # A body that wakes misses one step, and loses its speed.
+            if not seconds_after:
+                return
+            self._reset_joints(tick, seconds_after)
+        self._bullet.setJointMotorControlArray(
+            self.body, self._arm_indices, pybullet.TORQUE_CONTROL, forces=self._torques
+        )
 
     def after_step(self, tick: int) -> bool:
         """Read its joints from the physics, and return whether any is moving."""
         states = self._bullet.getJointStates(self.body, self.assembly.figure.indices)
         self._track.add(tick, [state[0] for state in states])
+        self._contacts.append(contacts := self._bullet.getContactPoints(self.body))
+        for contact in contacts if self._grip_shares else ():
+            if contact[3] in self.assembly.pad_links:
+                self._grip_share = min(self._grip_share, self._grip_shares.get(contact[2], 1))
         return bool(max(abs(state[1]) for state in states) > REST_SPEED)
 
     def _setpoint(self, tick: int) -> Array:
@@ -218,6 +253,14 @@ class Robot:
 
     def _gravity(self, positions: list[float]) -> Array:
         return self.assembly.figure.torques(positions, self._zeros, self._zeros)
+
+    def _loads(self, angles: Array) -> Array:
+        """Return the arm's weight on its joints along a path, as fractions of their torques."""
+        arm, knots = self.assembly.arm, angles[::LOAD_TICKS]
+        positions = np.tile(self.assembly.home, (len(knots), 1))
+        positions[:, arm] = knots
+        torques = np.array([self._gravity(row)[arm] for row in positions.tolist()])
+        return np.repeat(torques / self.assembly.max_torques, LOAD_TICKS, axis=0)[: len(angles)]
 
     def _overwrite(self, first: int, joints: np.ndarray, rows: Array) -> None:
         """Replace the path of some joints from a tick on."""
@@ -227,6 +270,14 @@ class Robot:
         path[first : first + len(rows), joints] = rows
         changing = np.flatnonzero((path != path[-1]).any(axis=1))
         self._path = path[: changing[-1] + 2] if len(changing) else path[:1]
+
+    def _reset_joints(self, tick: int, seconds_after: float = 0) -> None:
+        speeds = (self._setpoint(tick + 1) - self._setpoint(tick)) / self._period
+        positions = self.positions(tick) + speeds * seconds_after
+        indices = self.assembly.figure.indices
+        self._bullet.resetJointStatesMultiDof(
+            self.body, indices, positions[:, None].tolist(), speeds[:, None].tolist()
+        )
 
     def _activate(self, state: int) -> None:
         self._bullet.changeDynamics(self.body, -1, activationState=state)
@@ -242,15 +293,16 @@ class Robot:
 
     def _drive_fingers(self, tick: int) -> None:
         fingers = self.assembly.fingers
-        if (targets := self._setpoint(tick)[fingers].tolist()) != self._finger_targets:
-            self._finger_targets = targets
+        targets = self._setpoint(tick)[fingers].tolist()
+        if targets and (targets, self._grip_share) != self._finger_command:
+            self._finger_command = targets, self._grip_share
             self._bullet.setJointMotorControlArray(
                 self.body,
                 self._indices[fingers].tolist(),
                 pybullet.POSITION_CONTROL,
                 targetPositions=targets,
                 positionGains=[CORRECTION] * len(fingers),
-                forces=self.assembly.finger_efforts,
+                forces=[effort * self._grip_share for effort in self.assembly.finger_efforts],
             )
 
     def _set_up_body(self) -> None:

@@ -51,8 +51,7 @@ class Simulation:
         bullet.resetSimulation()
         bullet.setGravity(0, 0, -GRAVITY)
         bullet.setPhysicsEngineParameter(
-            fixedTimeStep=self.period,
-            numSubSteps=STEPS_A_TICK,
+            fixedTimeStep=layout.settings.step,
             numSolverIterations=30,
             deterministicOverlappingPairs=1,
             collisionFilterMode=0,
@@ -67,6 +66,8 @@ class Simulation:
         solid = [thing for thing in self.objects.values() if thing.body is not None]
         self._obstacles = [thing for thing in solid if not thing.is_hole]
         self._movable = [thing for thing in solid if thing.free or thing.joints]
+        for robot in self.robots.values():
+            robot.spare({thing.body or 0: thing.mass for thing in solid if thing.free})
         self._engaged: list[Robot] = []
         self.disturb()
 
@@ -128,9 +129,13 @@ class Simulation:
     def _step(self) -> None:
         for robot in self._engaged:
             robot.before_step(self.tick)
-        for thing in self._movable:
-            thing.before_step(self.period)
-        self._bullet.stepSimulation()
+        # Not PyBullet's own substeps, with which it gets motors' and contacts' forces wrong.
+        for step in range(STEPS_A_TICK):
+            for robot in self._engaged:
+                robot.apply_torques(self.tick, step * self.period / STEPS_A_TICK)
+            for thing in self._movable:
+                thing.apply_forces(self.period)
+            self._bullet.stepSimulation()
         self.tick += 1
         moving = False
         for thing in self._movable:

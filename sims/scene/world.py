@@ -1,6 +1,7 @@
 """The world `scene`, which holds what its devices share."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,11 +31,13 @@ class SceneWorld(World):
         self, settings: SceneSettings, lanes: int, calibration: Config | None = None
     ) -> None:
         super().__init__(settings, lanes, calibration)
-        self._folder = Path(self.cleanup.enter_context(TemporaryDirectory(prefix="trialtree-")))
-        self._bullet, self._studio = Bullet(), Bullet.with_gravity()
-        self.cleanup.callback(self._bullet.disconnect)
-        self.cleanup.callback(self._studio.disconnect)
-        self.layout = Layout(settings, self._studio, self._folder)
+        with ExitStack() as cleanup:
+            self._folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="trialtree-")))
+            self._bullet, self._studio = Bullet(), Bullet.with_gravity()
+            cleanup.callback(self._bullet.disconnect)
+            cleanup.callback(self._studio.disconnect)
+            self.layout = Layout(settings, self._studio, self._folder)
+            self.cleanup = cleanup.pop_all()
         self.assemblies: dict[str, Assembly] = {}
         """The arms, by role."""
         self.grippers: dict[str, Device] = {}
