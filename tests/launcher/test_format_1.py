@@ -1,7 +1,10 @@
 """What a release stored opens in every later one. Never write these fixtures again."""
 
 import json
+import os
 import shutil
+import signal
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +12,12 @@ import pytest
 import safetensors.numpy
 
 import trialtree
+from tests.processes import PROCESSES
 from tests.support import ROOT, slow
 from trialtree.core.errors import InputError
 from trialtree.launcher.config.plan import stored_plan
 from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.store import Store
 from trialtree.launcher.sweep.comparison import Comparison
 from trialtree.launcher.viewer.run_view import RunView
 from trialtree.perception.desk.segmenter import Segmenter
@@ -121,3 +126,57 @@ def test_a_newer_format_is_refused_and_left_alone():
         with pytest.raises(InputError, match="needs a newer Trialtree"):
             use(run)
     assert {file: file.read_bytes() for file in run.iterdir()} == before
+
+
+def released_run():
+    run = Path(shutil.copytree(STORED / "sweep/runs/local-model/seed-0/run", "run"))
+    return run, [json.loads(line) for line in (STORED / "rows.jsonl").read_text().splitlines()]
+
+
+def stored_format(run):
+    return json.loads((run / "run.json").read_text())["format"]
+
+
+def test_a_run_is_upgraded_only_when_something_is_written_to_it():
+    run, rows = released_run()
+    before = {file: file.read_bytes() for file in run.iterdir()}
+    timed = list(trialtree.rows(run, times=True))
+    assert timed == [row | {"wall_start": None, "wall_seconds": None} for row in rows]
+    assert RunView(run).frame(1, -1, "", None)["row"]["decisions"] == []
+    trialtree.run("bottle-flip", from_run=run, trials=1)
+    with pytest.raises(InputError, match="no trial 999"):
+        trialtree.void(run, 999)
+    assert {file: file.read_bytes() for file in before} == before
+    trialtree.relabel(run, 2, reward=-1)
+    assert stored_format(run) == 2
+    _, second, *rest = trialtree.rows(run)
+    assert (second["reward"], second["original_reward"]) == (-1, rows[1]["reward"])
+    assert all(old.items() <= new.items() for old, new in zip(rows[2:], rest, strict=True))
+
+
+def die_while_upgrading(run, statement):
+    def open_to_write(self, *arguments):
+        opened(self, *arguments)
+        self._db.set_trace_callback(
+            lambda sql: statement in sql and os.kill(os.getpid(), signal.SIGKILL)
+        )
+
+    opened, Store._open_to_write = Store._open_to_write, open_to_write
+    with RunFolder.write(run) as folder:
+        folder.upgrade()
+
+
+@pytest.mark.parametrize("statement", ["BEGIN", "ADD COLUMN seconds", "COMMIT"])
+def test_an_upgrade_that_is_killed_loses_nothing(statement):
+    run, rows = released_run()
+    process = PROCESSES.Process(target=die_while_upgrading, args=(run.resolve(), statement))
+    process.start()
+    process.join()
+    assert (process.exitcode, stored_format(run)) == (-signal.SIGKILL, 2)
+    assert list(trialtree.rows(run)) == rows
+    began = datetime.now(UTC) - timedelta(milliseconds=1)
+    trialtree.resume(run, trials=len(rows) + 1)
+    assert list(trialtree.rows(run))[:-1] == rows
+    *_, new = trialtree.rows(run, times=True)
+    start = datetime.fromisoformat(new["wall_start"])
+    assert began <= start < start + timedelta(seconds=new["wall_seconds"]) < datetime.now(UTC)
