@@ -167,5 +167,6 @@ def check(
     Raises:
         InputError: Listing all the mistakes that were found, each with its file and key or line.
     """
-    with new_plan(task, learner, rig, config, settings, tree, preset).set_up() as setup:
-        return setup.tree
+    plan = new_plan(task, learner, rig, config, settings, tree, preset)
+    with plan.set_up():
+        return plan.tree

@@ -62,7 +62,8 @@ SKILLS = Registry[type[Skill]](
             ],
         }.items()
         for name in names
-    },
+    }
+    | {"Learned": "trialtree.trees.engine.learned:Learned"},
 )
 LEARNERS = Registry[type[Learner]](
     "learner",

@@ -134,6 +134,8 @@ class Task:
     """A run's default length for each learner that needs another than `trials`."""
     subtasks: Mapping[str, Subtask] = field(default_factory=dict)
     """In place of `problem` and `learners`: a problem and a learner under each of some names."""
+    uses: Sequence["Task"] = ()
+    """The tasks of its `<Learned>` steps' runs that were made in Python, and so have no folder."""
 
     def __post_init__(self) -> None:
         if self.problem is not None and self.subtasks:

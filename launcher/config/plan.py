@@ -19,6 +19,12 @@ from trialtree.launcher.config.learner_choice import (
 )
 from trialtree.launcher.config.rig_files import Key, revise, rig_layers, rig_source, with_overrides
 from trialtree.launcher.config.setup import Setup, set_up
+from trialtree.launcher.config.step_nodes import (
+    LoadedStep,
+    rig_classes,
+    step_nodes,
+    with_step_skills,
+)
 from trialtree.launcher.config.task_folders import (
     TaskSource,
     load_task,
@@ -27,7 +33,8 @@ from trialtree.launcher.config.task_folders import (
 )
 from trialtree.launcher.storage.migrations import upgraded_settings
 from trialtree.launcher.storage.run_folder import SPEC, RunFolder
-from trialtree.launcher.storage.run_spec import RigSource, RunSpec
+from trialtree.launcher.storage.run_spec import LearnedRun, RigSource, RunSpec
+from trialtree.skills.skill import Skill
 from trialtree.trees.declared.task import DeclaredTask
 from trialtree.trees.engine.node import Node
 from trialtree.trees.engine.reader import TreeSource, read_tree
@@ -59,11 +66,22 @@ class Plan:
     rig_source: RigSource = field(default_factory=RigSource)
     revised: tuple[Key, ...] = ()
     """Of a stored run's settings, those that have been given anew."""
+    learned: Mapping[str, LearnedRun] = field(default_factory=dict)
+    """What is known of the runs of its learned steps, by their attribute `run`."""
+    learned_in: Path | None = None
+    """The run whose copies of those it uses, instead of their sources."""
+    steps: tuple[LoadedStep, ...] = ()
+    """Those steps, once they are loaded."""
 
     def __post_init__(self) -> None:
         if isinstance(task := self.task, DeclaredTask):
-            skills = Catalogue.of(task.own_classes).skills
-            object.__setattr__(self, "task", task.bound(Layers(self.layers), self.tree, skills))
+            tree, step_skills = self.runnable_tree()
+            skills = Catalogue.of({**task.own_classes, **step_skills}).skills
+            object.__setattr__(self, "task", task.bound(Layers(self.layers), tree, skills))
+
+    def runnable_tree(self) -> tuple[Node, dict[str, type[Skill]]]:
+        """Return its tree with a tag for each learned step, and the skills of those tags."""
+        return with_step_skills(self.tree, self.task, self.learned, self.steps)
 
     def set_up(self, with_tree: bool = True) -> AbstractContextManager[Setup]:
         """Return a context that builds and checks the rig, the learner and the tree.
@@ -74,14 +92,20 @@ class Plan:
             raise InputError(f"trials: should be from 1 to {MAX_TRIALS}, not {self.trials}")
         if not 0 <= self.seed < 2**63:
             raise InputError(f"seed: should be from 0 to 2**63 - 1, not {self.seed}")
+        plan = self
+        if with_tree and step_nodes(self.tree, self.task):
+            from trialtree.launcher.run.learned_steps import with_loaded_steps  # It makes plans.
+
+            plan = with_loaded_steps(self)
+        tree, step_skills = plan.runnable_tree()
+        task = plan.task
+        if step_skills:
+            task = replace(
+                task, provides={**rig_classes(plan.steps), **task.provides, **step_skills}
+            )
+        layers = Layers(self.layers)
         return set_up(
-            self.task,
-            self.learner,
-            Layers(self.layers),
-            self.tree,
-            self.seed,
-            self.stored,
-            with_tree,
+            task, self.learner, layers, tree, self.seed, self.stored, with_tree, plan.steps
         )
 
 
@@ -132,7 +156,7 @@ def stored_plan(folder: RunFolder, given: TaskSource | None = None) -> Plan:
     task = stored_task(folder.path, spec) if given is None else load_task(given)
     if task.name != spec.task:
         raise InputError(f"{folder.path}: holds a run of {spec.task}, not of {task.name}")
-    plan = plan_of(task, spec, str(folder.path / SPEC))
+    plan = replace(plan_of(task, spec, str(folder.path / SPEC)), learned_in=folder.path)
     return plan if given is None else replace(plan, reference=task_reference(given))
 
 
@@ -165,7 +189,7 @@ def evaluation_plan(
         stored, source = stored_plan(folder, given), str(folder.path / SPEC)
         _warn_of_edits(folder, stored.task)
         plan = follow_up_plan(stored.task, folder.spec, source, rig=rig, settings=settings)
-        return replace(plan, reference=stored.reference, parent=folder.path)
+        return replace(plan, reference=stored.reference, parent=folder.path, learned_in=folder.path)
     plan = revised_plan(folder, given, settings=settings)
     return replace(plan, trials=plan.task.eval_trials, learning=False, parent=folder.path)
 
@@ -186,6 +210,7 @@ def plan_of(task: Task, spec: RunSpec, source: str) -> Plan:
         learning=spec.learning,
         stored=True,
         rig_source=spec.rig_source,
+        learned=spec.learned,
     )
 
 

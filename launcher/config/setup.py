@@ -5,11 +5,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from trialtree.core.config import Config
 from trialtree.core.errors import InputError, Mistakes, import_extra, unknown
 from trialtree.core.layers import Layers
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.config.learners import build_learner, learner_recipes
 from trialtree.launcher.config.rigs import BuiltRig, build_rig, named_drivers
+from trialtree.launcher.config.step_nodes import LoadedStep
 from trialtree.learners.learner import Learner
 from trialtree.learners.team import Team, members_of
 from trialtree.sims.faults import FaultSettings
@@ -30,13 +32,14 @@ class Setup:
     built: BuiltRig
     learner: Learner
     tree: Node
+    steps: tuple[LoadedStep, ...] = ()
+    """The tree's learned steps."""
 
     @property
     def keys(self) -> dict[str, object]:
         """What is on the blackboard before the tree starts."""
-        rig = {"calibration": self.built.rig.calibration, "unattended": bool(self.built.unattended)}
-        values = {name: getattr(self.settings, name) for name in self.settings.key_names()}
-        return values | rig
+        built = self.built
+        return blackboard_keys(self.settings, built.rig.calibration, bool(built.unattended))
 
     @property
     def resolved(self) -> dict[str, Any]:
@@ -49,6 +52,14 @@ class Setup:
         }
 
 
+def blackboard_keys(
+    settings: TaskSettings, calibration: Config, unattended: bool = False
+) -> dict[str, object]:
+    """Return what is on a tree's blackboard before it starts."""
+    values = {name: getattr(settings, name) for name in settings.key_names()}
+    return values | {"calibration": calibration, "unattended": unattended}
+
+
 @contextmanager
 def set_up(
     task: Task,
@@ -58,6 +69,7 @@ def set_up(
     seed: int,
     stored: bool = False,
     with_tree: bool = True,
+    steps: tuple[LoadedStep, ...] = (),
 ) -> Iterator[Setup]:
     """Build the rig and the learner, and check them with the tree. No device is touched.
 
@@ -65,6 +77,7 @@ def set_up(
         stored: Whether the learner and the tree are those of a stored run. They can no longer be
             changed, so they are refused only for what keeps them from running at all.
         with_tree: Whether the tree is to be run, and so is checked.
+        steps: Its learned steps, whose skills the task provides.
 
     Raises:
         InputError: With all the mistakes that it can find.
@@ -91,8 +104,10 @@ def set_up(
             with mistakes:
                 suiting = None if stored else tree
                 learner = build_learner(task, recipes, settings, built.rig, seed, suiting)
-                if isinstance(learner, Team) and built.rig.lanes > 1:
-                    raise layers.error(("rig", "lanes"), "this task has one lane")
+                if (steps or isinstance(learner, Team)) and built.rig.lanes > 1:
+                    raise layers.error(("rig", "lanes"), "named learners and learned steps need 1")
+                if not built.simulated:
+                    _refuse_simulated_calibrations(steps)
         with mistakes:
             _check_faults(layers, tree)
         if with_tree:
@@ -105,7 +120,19 @@ def set_up(
                 order = not (stored or misnamed)
                 Checker(catalogue.skills, drivers, kind, keys).check(tree, order=order)
         mistakes.raise_all()
-        yield Setup(task, catalogue, settings, built, learner, tree)
+        yield Setup(task, catalogue, settings, built, learner, tree, steps)
+
+
+def _refuse_simulated_calibrations(steps: tuple[LoadedStep, ...]) -> None:
+    for step in steps:
+        calibration = step.spec.settings["rig"]["calibration"]
+        if step.spec.simulated and any(calibration.values()):
+            raise InputError(
+                f"{step.node.location}: that run has a simulator's calibration, which would "
+                f"misguide a real robot. Run `trialtree eval {step.run.source} --rig FILE` on the "
+                "real rig, and name the evaluation's folder here"
+            )
+        _refuse_simulated_calibrations(step.steps)
 
 
 def _check_faults(layers: Layers, tree: Node) -> None:

@@ -16,6 +16,7 @@ from trialtree.trees.task import Task
 TaskSource = str | Path | Task
 IN_PYTHON = ""
 """The reference of a task that has no folder."""
+NAME_THE_TASK = "Name the task with --task, or in Python with task="
 MODULE_PREFIX = "trialtree_task_"
 
 
@@ -69,21 +70,22 @@ def _declared_task(folder: str) -> Task:
     return task
 
 
-def stored_task(run: Path, spec: RunSpec) -> Task:
+def stored_task(run: Path, spec: RunSpec, advice: str = NAME_THE_TASK) -> Task:
     """The task that a run names. One without Python needs nothing but what the run stored."""
     try:
-        return _named_task(run, spec.task_reference)
+        return _named_task(run, spec.task_reference, advice)
     except InputError:
         if is_declared(spec.settings) and f"the task {spec.task}" not in spec.code:
             return DeclaredTask(spec.task, "", run, roles={}, trials=spec.trials)
         raise
 
 
-def _named_task(run: Path, reference: str) -> Task:
+def _named_task(run: Path, reference: str, advice: str) -> Task:
     """It may be anyone's run, so no code may come with it."""
-    folder, advice = Path(reference), "Name the task with --task, or in Python with task="
+    folder = Path(reference)
     if reference == IN_PYTHON:
-        raise InputError(f"{run}: its task was made in Python. Pass that again, with task=")
+        again = "Pass that again, with task=" if advice == NAME_THE_TASK else advice
+        raise InputError(f"{run}: its task was made in Python. {again}")
     if not folder.is_absolute():
         return TASKS[reference]
     if folder != folder.resolve() or folder.is_relative_to(run.resolve()):

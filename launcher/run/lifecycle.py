@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from trialtree.core.errors import InputError
@@ -12,6 +13,7 @@ from trialtree.launcher.config.setup import Setup
 from trialtree.launcher.run import changes
 from trialtree.launcher.run.earlier_trials import learn_from_trials
 from trialtree.launcher.run.frozen import require_learned
+from trialtree.launcher.run.learned_steps import keep_copies
 from trialtree.launcher.run.live import Watcher
 from trialtree.launcher.run.notices import OnNotice, Standing
 from trialtree.launcher.run.provenance import code_digests, library_versions
@@ -50,7 +52,8 @@ def start_run(
             _announce(found)
             if plan.learning:
                 learner.transfer(learner.state())
-        with RunFolder.create(None if out is None else Path(out), spec, learner.state()) as folder:
+        path, fill = None if out is None else Path(out), partial(keep_copies, setup.steps)
+        with RunFolder.create(path, spec, learner.state(), fill) as folder:
             with Standing(folder, on_notice) as standing:
                 run_trials(setup, folder, 0, standing, on_progress, watchers)
             return summarise(folder, time.perf_counter() - began)
@@ -159,5 +162,6 @@ def _spec(plan: Plan, setup: Setup) -> RunSpec:
         spaces=Spaces.of(setup.learner),
         rig_source=plan.rig_source,
         success_hint=setup.built.world.success_hint if setup.built.world else "",
+        learned={step.node.attributes["run"]: step.run for step in setup.steps},
         tree=plan.tree,
     )

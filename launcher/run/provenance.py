@@ -13,9 +13,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 import trialtree
 from trialtree.launcher.config.setup import Setup
+from trialtree.launcher.config.step_nodes import LoadedStep, step_name
 from trialtree.launcher.config.task_folders import MODULE_PREFIX
 from trialtree.launcher.storage.run_spec import OWN_CODE
 from trialtree.learners.team import members_of
@@ -58,7 +60,20 @@ def code_digests(setup: Setup) -> dict[str, str]:
             owner = f"the task {task.name}" if name.startswith(MODULE_PREFIX) else name
             files.setdefault(owner, set()).add(Path(file))
     theirs = {owner: _digest(_with_relative_imports(files[owner])) for owner in sorted(files)}
-    return {OWN_CODE: _own_digest()} | theirs
+    steps = {f"the learned step {step_name(s.node)}": _step_digest(s) for s in setup.steps}
+    return {OWN_CODE: _own_digest()} | theirs | steps
+
+
+def _step_digest(step: LoadedStep) -> str:
+    """Of its task's Python and of what it has learned, since either decides what it does."""
+    digest = hashlib.sha256(
+        _digest(_with_relative_imports([step.task.folder / "task.py"])).encode()
+    )
+    for name in sorted(step.state):
+        digest.update(np.asarray(step.state[name]).tobytes())
+    for inner in step.steps:
+        digest.update(_step_digest(inner).encode())
+    return digest.hexdigest()[:12]
 
 
 @cache

@@ -135,7 +135,7 @@ def _correct(
     numbers = list(dict.fromkeys(numbers)) if isinstance(numbers, Iterable) else [numbers]
     with (
         RunFolder.write(Path(run)) as folder,
-        stored_plan(folder, task).set_up(with_tree=False) as setup,
+        stored_plan(folder, task).set_up() as setup,
     ):
         store, learner = folder.store, setup.learner
         before_voiding = {t.number: t for t in store.superseded() if t.status != TrialStatus.VOID}

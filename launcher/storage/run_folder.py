@@ -3,7 +3,7 @@
 import json
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import count
@@ -44,8 +44,17 @@ class RunFolder:
 
     @classmethod
     @contextmanager
-    def create(cls, path: Path | None, spec: RunSpec, state: State) -> Iterator["RunFolder"]:
-        """Make and lock a new run, at `path` or under runs/, with the learner's first state."""
+    def create(
+        cls,
+        path: Path | None,
+        spec: RunSpec,
+        state: State,
+        fill: Callable[[Path], None] = lambda _: None,
+    ) -> Iterator["RunFolder"]:
+        """Make and lock a new run, at `path` or under runs/, with the learner's first state.
+
+        `fill` adds whatever else it must hold from the start.
+        """
         path = _claim(path) if path else _claim_default(spec)
         with locked(path):
             if (path / TRIALS).exists():  # Another process claimed it in the same instant.
@@ -55,6 +64,7 @@ class RunFolder:
                 folder.save_checkpoint(0, state)
                 if spec.learning and spec.parent:
                     folder.keep_start()
+                fill(path)
                 folder.save_spec(spec)  # Last, because it is what makes the folder a run.
                 yield folder
 

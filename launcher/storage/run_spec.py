@@ -89,6 +89,14 @@ class RigSource(BaseModel, frozen=True):
     """Where the run folder was when the files were last read."""
 
 
+class LearnedRun(BaseModel, frozen=True):
+    """A run that a `<Learned>` step names."""
+
+    source: str
+    """Where it was when it was copied."""
+    measurements: list[str]
+
+
 class RunSpec(BaseModel, frozen=True):
     """All that decides a run's results, as it stands for the next trial."""
 
@@ -114,6 +122,8 @@ class RunSpec(BaseModel, frozen=True):
     """The world's advice on how to define a success."""
     changes: list[Change] = []
     """What was changed in the course of the run, the oldest first."""
+    learned: dict[str, LearnedRun] = {}
+    """By the attribute `run` of the tree's learned steps."""
     tree: Node
 
     def before(self, trial: int, kind: Kind) -> dict[str, Any]:

@@ -104,9 +104,8 @@ class SweepJob:
                     continue_run(run, replace(stored_plan(run, task_folder), trials=spec.trials))
             else:
                 shutil.rmtree(out, ignore_errors=True)  # Cut short before its first trial.
-                start_run(
-                    replace(plan_of(task, spec, self.name), seed=self.seed, parent=parent), out
-                )
+                plan = plan_of(task, spec, self.name)
+                start_run(replace(plan, seed=self.seed, parent=parent, learned_in=parent), out)
             parent = parent or out
         seconds = self._so_far.cpu_seconds + time.process_time() - began
         done = Completion(runs=self._lengths, cpu_seconds=seconds)

@@ -57,12 +57,7 @@ class Binding:
     @cached_property
     def roles(self) -> dict[str, type[Device]]:
         """The interface that the tree's skills need in each role of the rig."""
-        roles: dict[str, type[Device]] = {}
-        for node, skill in self._leaves():
-            for own, role in dataflow.wired_roles(node, skill).items():
-                if "{" not in role and issubclass(skill.ROLES[own], roles.get(role, Device)):
-                    roles[role] = skill.ROLES[own]
-        return roles
+        return dataflow.needed_roles(self._tree, self._skills)
 
     @cached_property
     def calibration(self) -> type[Config]:

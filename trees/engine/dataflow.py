@@ -57,6 +57,19 @@ def wired_roles(node: Node, skill: type[Skill]) -> dict[str, str]:
     return {role: role if role in ports else given.get(role, role) for role in skill.ROLES}
 
 
+def needed_roles(
+    tree: Node, skills: Skills, known: Mapping[str, type[Device]] = {}
+) -> dict[str, type[Device]]:
+    """Return the narrowest interface that a tree's skills, or `known`, need in each role."""
+    roles = dict(known)
+    for node in tree.walk():
+        if skill := skill_of(node, skills):
+            for own, role in wired_roles(node, skill).items():
+                if "{" not in role and issubclass(skill.ROLES[own], roles.get(role, Device)):
+                    roles[role] = skill.ROLES[own]
+    return roles
+
+
 def commanded_roles(node: Node, skills: Skills, drivers: Mapping[str, type[Device]]) -> list[str]:
     """Return the rig's roles that a node itself commands."""
     if (skill := skill_of(node, skills)) is None:

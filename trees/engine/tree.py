@@ -3,7 +3,7 @@
 import math
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Protocol, Self, cast
 
@@ -73,10 +73,10 @@ class Tree:
         source = with_implied(source, skills)
         self._root = _build(source, skills, context, self._keys)
         self.nodes = dict(zip(_walk(self._root), source.walk(), strict=True))
-        self._skills = [behaviour for behaviour in self.nodes if isinstance(behaviour, Skill)]
+        self.skills = [behaviour for behaviour in self.nodes if isinstance(behaviour, Skill)]
         drivers = {role: device.__class__ for role, device in self._rig.devices.items()}
         self._wiring = Wiring(source, skills, drivers)
-        for skill in self._skills:
+        for skill in self.skills:
             skill.step = self._wiring.steps.get(skill.path)
         for behaviour, node in self.nodes.items():
             attach_conditions(behaviour, node, self._keys, context)
@@ -102,7 +102,7 @@ class Tree:
     def halt(self) -> None:
         """Halt every skill. After an exception, stopping the root would miss the one at fault."""
         with ExitStack() as stack:
-            for skill in self._skills:
+            for skill in self.skills:
                 stack.callback(type(skill).stop, skill, Status.INVALID)  # Without _onHalted.
 
     def intercept(self, interceptor: Interceptor | None) -> None:
@@ -137,9 +137,23 @@ class Tree:
             TreeError: The root failed for any other reason.
             DeviceError: A device failed.
         """
-        root = self._root
-        root.stop(Status.INVALID)
-        for skill in self._skills:
+        self.begin()
+        with self.stopping_on_errors():
+            while self.tick():
+                self._wait()
+                self._rig.poll()
+        if (failure := self.failure()) and not failure.status:
+            raise TreeError(str(failure))
+        return failure
+
+    def stop(self) -> None:
+        """Halt every node, as a parent would."""
+        self._root.stop(Status.INVALID)
+
+    def begin(self) -> None:
+        """Start a pass, with nothing left of the last."""
+        self.stop()
+        for skill in self.skills:
             skill.reset_all_output_ports()  # A value from the last trial must never teach.
             skill.sights = []
         for key in self._scripted:
@@ -147,12 +161,23 @@ class Tree:
         self._keys.update(self._initial)
         self.journal.begin()
         self._context.leaf, self._context.ledger = None, Ledger(self._wiring.executes)
+
+    def tick(self) -> bool:
+        """Tick the root once, and return whether it is still running."""
+        journal, supervisor = self.journal, self._rig.supervisor
+        for behaviour in self._root.tick():
+            supervisor.check()
+            journal.ticked(behaviour)
+            if (interceptor := self._interceptor) and behaviour.status is Status.FAILURE:
+                interceptor.failed(behaviour)
+        journal.end_tick()
+        return self._root.status is Status.RUNNING
+
+    @contextmanager
+    def stopping_on_errors(self) -> Iterator[None]:
+        """Around ticks: if the block raises, stop a real rig and note the leaf at fault."""
         try:
-            self._tick()
-            while root.status is Status.RUNNING:
-                self._wait()
-                self._rig.poll()
-                self._tick()
+            yield
         except BaseException as error:
             self._rig.supervisor.stop_and_wait(error)  # Halting the skills could hang.
             if leaf := self._context.leaf:
@@ -161,36 +186,38 @@ class Tree:
                 if isinstance(error, DeviceError):  # It was heard between ticks.
                     error.add_note(f"it happened during {location}")
             raise
+
+    def failure(self) -> Failure | None:
+        """Why the root that has ended did not succeed, if so. Without a status, it says where."""
+        root = self._root
         if root.status is Status.SUCCESS:
             return None
         if root.status is SKIPPED:
-            raise TreeError(f"{self.nodes[root].location}: it was skipped, so no trial was made")
+            return Failure(f"{self.nodes[root].location}: it was skipped, so no trial was made")
         tip = root.tip() or root
         if isinstance(tip, Skill) and tip.failure and tip.failure.status:
             return tip.failure
         reason = tip.feedback_message or "the tree failed here"
-        raise TreeError(f"{self.nodes[tip].location}: {reason}")
+        return Failure(f"{self.nodes[tip].location}: {reason}")
 
-    def _tick(self) -> None:
-        journal, supervisor = self.journal, self._rig.supervisor
-        for behaviour in self._root.tick():
-            supervisor.check()
-            journal.ticked(behaviour)
-            if (interceptor := self._interceptor) and behaviour.status is Status.FAILURE:
-                interceptor.failed(behaviour)
-        journal.end_tick()
-
-    def _wait(self) -> None:
+    def patience(self) -> float:
+        """The seconds for which the next tick may wait for an alarm. It can be 0 or infinite."""
         running = self.journal.running
-        parents = {behaviour.parent for behaviour in running}
-        tips = [behaviour for behaviour in running if behaviour not in parents]
+        if not all(isinstance(tip, Skill | Delay) for tip in self._tips()):
+            return 0.0  # It wants to go round again.
         # A reactive node's conditions can change between one alarm and the next.
         reactive = any(not getattr(behaviour, "memory", True) for behaviour in running)
-        reactive = reactive or not self._polled.isdisjoint(running)
-        if not all(isinstance(tip, Skill | Delay) for tip in tips):  # It wants to go round again.
+        return RECHECK_SECONDS if reactive or not self._polled.isdisjoint(running) else math.inf
+
+    def _tips(self) -> list[Behaviour]:
+        parents = {behaviour.parent for behaviour in self.journal.running}
+        return [behaviour for behaviour in self.journal.running if behaviour not in parents]
+
+    def _wait(self) -> None:
+        if not (patience := self.patience()):
             self._clock.pause()
-        elif not self._clock.wait(RECHECK_SECONDS if reactive else math.inf):
-            location = self.nodes[tips[0]].location
+        elif not self._clock.wait(patience):
+            location = self.nodes[self._tips()[0]].location
             raise TreeError(f"{location}: waits for something that will never happen")
 
     def _free_blackboard(self) -> None:
