@@ -124,11 +124,14 @@ class Planner:
     def either_way_round(self, pose: Array, plan: Callable[[Array], T]) -> T:
         """Plan with a pose or its half turn about the tool's axis, whichever the arm can take.
 
-        Two fingers are alike both ways round. The way that needs less turning is tried first.
+        The way that is nearer to home is tried first, so that the wrist does not wind up. But a
+        gripper with a fixed finger is not alike both ways round, and is turned only if it must be.
         """
-        poses = [pose, pose @ transform(rpy=(0, 0, math.pi))]
-        home = self._model.forward(self._model.home)  # So that the wrist does not wind up.
-        return self.first_possible(sorted(poses, key=lambda each: -each[:3, 1] @ home[:3, 1]), plan)
+        poses, model = [pose, pose @ transform(rpy=(0, 0, math.pi))], self._model
+        turned_away = pose[:3, 1] @ model.forward(model.home)[:3, 1] < 0
+        if turned_away and not (model.fingers and model.fingers.one_sided):
+            poses.reverse()
+        return self.first_possible(poses, plan)
 
     def first_possible(self, poses: Iterable[Array], plan: Callable[[Array], T]) -> T:
         """Return `plan(pose)` for the first pose that is allowed, or raise the first refusal."""
