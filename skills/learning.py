@@ -165,6 +165,8 @@ def end_pass(context: Context) -> None:
     ledger = context.ledger
     if isinstance(context.learner, Team):
         _close_decisions(context)
+    elif not ledger.proposed_at and (first := context.recorder.trials[0]).reward is None:
+        first.sum_up_decisions()  # The tree may have nothing but learned steps.
     if not ledger.proposed_at or Fact.STORED in ledger.facts:
         context.recorder.commit()
         return

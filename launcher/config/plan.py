@@ -21,7 +21,7 @@ from trialtree.launcher.config.rig_files import Key, revise, rig_layers, rig_sou
 from trialtree.launcher.config.setup import Setup, set_up
 from trialtree.launcher.config.step_nodes import (
     LoadedStep,
-    rig_classes,
+    hosting,
     step_nodes,
     with_step_skills,
 )
@@ -98,12 +98,9 @@ class Plan:
 
             plan = with_loaded_steps(self)
         tree, step_skills = plan.runnable_tree()
-        task = plan.task
+        task, layers = plan.task, Layers(self.layers)
         if step_skills:
-            task = replace(
-                task, provides={**rig_classes(plan.steps), **task.provides, **step_skills}
-            )
-        layers = Layers(self.layers)
+            task = hosting(task, plan.steps, step_skills, layers)
         return set_up(
             task, self.learner, layers, tree, self.seed, self.stored, with_tree, plan.steps
         )

@@ -1,10 +1,11 @@
 """The `<Learned>` nodes of a tree. Each gets a class of its own, with its run's ports and roles."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from trialtree.core.layers import Layers
 from trialtree.drivers.device import Device
 from trialtree.launcher.storage.run_spec import LearnedRun, RunSpec
 from trialtree.learners.learner import State
@@ -42,13 +43,26 @@ def step_name(node: Node) -> str:
     return re.sub(r"[^\w-]+", "_", name) or "step"
 
 
-def rig_classes(steps: tuple[LoadedStep, ...]) -> dict[str, type]:
-    """Return the drivers and worlds that the steps' tasks provide, which the rig may name too."""
-    classes: dict[str, type] = {}
+def hosting(
+    task: Task, steps: tuple[LoadedStep, ...], skills: Mapping[str, type[Skill]], layers: Layers
+) -> Task:
+    """Return a task that provides its steps' skills, and takes a rig file of one of their tasks.
+
+    Such a file may name that task's drivers and worlds, and hold its kind of calibration.
+    """
+    theirs = list(_tasks_of(steps))
+    classes = (pair for each in theirs for pair in each.provides.items())
+    for_rig = {name: kind for name, kind in classes if issubclass(kind, Device | World)}
+    given = layers.table(("rig", "calibration")).keys()
+    models = (each.calibration for each in (task, *theirs))
+    calibration = next((m for m in models if given <= m.model_fields.keys()), task.calibration)
+    return replace(task, provides={**for_rig, **task.provides, **skills}, calibration=calibration)
+
+
+def _tasks_of(steps: tuple[LoadedStep, ...]) -> Iterator[Task]:
     for step in steps:
-        own = step.task.provides.items()
-        classes |= rig_classes(step.steps) | {n: c for n, c in own if issubclass(c, Device | World)}
-    return classes
+        yield from _tasks_of(step.steps)
+        yield step.task
 
 
 def with_step_skills(

@@ -60,7 +60,7 @@ class RunFolder:
             if (path / TRIALS).exists():  # Another process claimed it in the same instant.
                 raise InputError(f"{path}: already holds a run")
             with closing(Store(path / TRIALS, "rwc")) as store:
-                folder = cls(path, spec, store)
+                folder = cls(path, spec.model_copy(update={"format": FORMAT}), store)
                 folder.save_checkpoint(0, state)
                 if spec.learning and spec.parent:
                     folder.keep_start()

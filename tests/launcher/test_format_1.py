@@ -13,7 +13,7 @@ import safetensors.numpy
 
 import trialtree
 from tests.processes import PROCESSES
-from tests.support import ROOT, slow
+from tests.support import ROOT, slow, write_tree
 from trialtree.core.errors import InputError
 from trialtree.launcher.config.plan import stored_plan
 from trialtree.launcher.storage.run_folder import RunFolder
@@ -180,3 +180,16 @@ def test_an_upgrade_that_is_killed_loses_nothing(statement):
     *_, new = trialtree.rows(run, times=True)
     start = datetime.fromisoformat(new["wall_start"])
     assert began <= start < start + timedelta(seconds=new["wall_seconds"]) < datetime.now(UTC)
+
+
+def test_a_run_is_a_learned_step_of_a_task_without_python():
+    run, _ = released_run()
+    Path("again").mkdir()
+    Path("again/task.toml").write_text("trials = 1")
+    shutil.copy(ROOT / "trees/bottle_flip/sim.toml", "again")
+    write_tree('<Learned run="run"/>', "again/tree.xml")
+    [row] = trialtree.rows(trialtree.run("again").run)
+    policy = trialtree.load_policy(run)()
+    assert {name: row[f"run.{name}"] for name in policy} == pytest.approx(policy)
+    assert (row["status"], row["reward"]) == ("completed", row["run.reward"])
+    assert stored_format(run) == 1
