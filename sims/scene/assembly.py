@@ -3,17 +3,20 @@
 import math
 from pathlib import Path
 from typing import Annotated, Any
-from xml.etree.ElementTree import Element, SubElement, parse
 
 import numpy as np
+from lxml.etree import SubElement, parse
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from scipy.spatial import ConvexHull
 
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.drivers.arm import ArmSettings
 from trialtree.drivers.robots.model import load_model
+from trialtree.drivers.robots.shapes import link_shapes
+from trialtree.drivers.robots.urdf import Element
 from trialtree.sims.bullet import Bullet
-from trialtree.sims.scene.figure import Figure
+from trialtree.sims.scene.figure import Figure, outermost
 from trialtree.sims.scene.servo import SERVOS, Servo
 from trialtree.sims.scene.settings import MAX_PARTS
 from trialtree.sims.scene.shapes import (
@@ -31,6 +34,7 @@ from trialtree.sims.scene.shapes import (
 ROOT, TOOL = "scene_root", "scene_tool"
 COLOUR = (0.75, 0.75, 0.75)
 """Of every arm, so that a change of model does not mislead a search by colour."""
+HULL_VERTICES = 120
 LINK_FRICTION = 0.5
 ROTOR_TICKS = 1.5
 """A joint is given the rotor inertia with which its spring swings one radian in so many ticks."""
@@ -175,7 +179,7 @@ class Assembly:
         return np.array(list(levers.values()))
 
     def _write_urdf(self, tool: ToolShape | None, period: float) -> None:
-        model, tree = self.model, parse(self.model.urdf)
+        model, tree = self.model, parse(str(self.model.urdf))
         robot = tree.getroot()
         links = {link.get("name", ""): link for link in robot.findall("link")}
         child_of = {
@@ -185,6 +189,8 @@ class Assembly:
         for joint in robot.findall("joint"):
             for dynamics in joint.findall("dynamics"):  # The servos' lag stands for all damping.
                 joint.remove(dynamics)
+        for index, link in enumerate(links.values()):
+            _lighten(link, f"{self.urdf}.{index}")
         for name, torque in zip(model.joint_names, model.max_torques, strict=True):
             rotor = torque / self.servo.flex * (ROTOR_TICKS * period) ** 2
             (inertia,) = links[child_of[name]].findall("inertial/inertia")
@@ -201,6 +207,21 @@ class Assembly:
         )
         _fix(robot, model.tip_link, TOOL, model.tool)
         tree.write(self.urdf, encoding="utf-8")
+
+
+def _lighten(link: Element, prefix: str) -> None:
+    """Make a link quick to load: no visuals, and for each mesh a hull with few vertices."""
+    shapes = link_shapes(link)
+    for visual in link.findall("visual"):
+        link.remove(visual)
+    for index, collision in enumerate(link.findall("collision")):
+        if collision.find("geometry/mesh") is not None:
+            vertices = outermost(shapes[index], HULL_VERTICES)
+            lines = [f"v {numbers(vertex)}" for vertex in vertices]
+            lines += [f"f {numbers(face + 1)}" for face in ConvexHull(vertices).simplices]
+            Path(path := f"{prefix}.{index}.obj").write_text("\n".join(lines), encoding="utf-8")
+            collision.clear()
+            SubElement(SubElement(collision, "geometry"), "mesh", filename=path)
 
 
 def _fix(robot: Element, parent: str, child: str, pose: Array) -> None:

@@ -1,7 +1,8 @@
 """The simulated camera of a scene."""
 
 import math
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cached_property, lru_cache, partial
 from typing import Annotated, Self, cast
 
 import cv2
@@ -18,6 +19,7 @@ from trialtree.sims.scene.simulation import Simulation
 from trialtree.sims.scene.world import SceneDevice
 
 MAX_SIDE_PX = 4096
+POSE_DECIMALS = 4
 NOISE_PATTERNS = 2**16
 """Fresh noise would cost more than the picture, so frames take slices of one long draw."""
 
@@ -61,12 +63,13 @@ class SceneCamera(SceneDevice, Camera):
         ]
 
     def _expose(self, simulation: Simulation, tick: int, first_pattern: int) -> Image:
-        if arm := self.settings.arm:
-            pose = simulation.robots[arm].tool_pose(tick) @ self._mount
-            canvas = self._draw_bench(pose)
-        else:
-            canvas = self._fixed_background.copy()
-        image = canvas.draw(simulation.pieces(tick)).image
+        # Rounded, so that arms which wait at home are drawn once for many pictures.
+        arms = tuple(
+            tuple(robot.positions(tick).round(POSE_DECIMALS).tolist())
+            for robot in simulation.robots.values()
+        )
+        objects = (piece for thing in simulation.objects.values() for piece in thing.pieces(tick))
+        image = self._draw_arms(arms).copy().draw(objects).image
         if any(self.settings.distortion):
             image = cast(
                 Image,
@@ -77,6 +80,23 @@ class SceneCamera(SceneDevice, Camera):
         pattern = (first_pattern + 7919 * tick) % NOISE_PATTERNS
         brighter, darker = self._noise[:, pattern : pattern + image.size].reshape(2, *image.shape)
         return cast(Image, cv2.subtract(cv2.add(image, brighter, dst=image), darker, dst=image))
+
+    @cached_property
+    def _draw_arms(self) -> Callable[[tuple[tuple[float, ...], ...]], Canvas]:
+        """Draws the bench, and the arms with their joints at some positions."""
+
+        @lru_cache(maxsize=2)
+        def draw(arms: tuple[tuple[float, ...], ...]) -> Canvas:
+            assemblies = self.world.assemblies
+            pairs = zip(assemblies.values(), arms, strict=True)
+            pieces = [piece for arm, joints in pairs for piece in arm.figure.pieces(joints)]
+            if self.settings.arm is None:
+                return self._fixed_background.copy().draw(pieces)
+            carrier = assemblies[self.settings.arm]  # Its figure has just been posed.
+            tool = carrier.figure.frame(carrier.tool_link)
+            return self._draw_bench(tool @ self._mount).draw(pieces)
+
+        return draw
 
     def _draw_bench(self, pose: Array) -> Canvas:
         camera = PinholeCamera(self.settings.undistorted(), pose)

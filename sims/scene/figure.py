@@ -12,9 +12,14 @@ from trialtree.sims.scene.shapes import Solid, from_bullet
 
 URDF_FLAGS = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_USE_IMPLICIT_CYLINDER
 PHYSICS_FLAGS = URDF_FLAGS | pybullet.URDF_IGNORE_VISUAL_SHAPES
-HULL_DIRECTIONS = directions(40)
-"""A mesh is drawn as the hull of its farthest vertices in these directions."""
+DRAWN_VERTICES = 40
 PLAIN = (0.8, 0.8, 0.8)
+
+
+def outermost(vertices: Array, count: int) -> Array:
+    """Return the vertices, (n, 3), that are farthest along each axis and `count` other ways."""
+    ways = np.vstack([np.eye(3), -np.eye(3), directions(count)])
+    return np.asarray(vertices[np.unique((vertices @ ways.T).argmax(axis=0))])
 
 
 @dataclass(frozen=True)
@@ -118,6 +123,6 @@ class Figure:
                 pieces.append(Piece.of(Solid(name, np.array(size), from_bullet(*pose), colour)))
             has_mesh |= kind == pybullet.GEOM_MESH
         if has_mesh and len(vertices := np.array(self._studio.getMeshData(self.body, link)[1])) > 3:
-            outermost = vertices[np.unique((vertices @ HULL_DIRECTIONS.T).argmax(axis=0))]
-            pieces.append(Piece(Polyhedron.around(outermost), np.eye(4), colour))
+            hull = Polyhedron.around(outermost(vertices, DRAWN_VERTICES))
+            pieces.append(Piece(hull, np.eye(4), colour))
         return pieces

@@ -2,9 +2,9 @@
 
 import math
 from pathlib import Path
-from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
+from lxml.etree import Element, tostring
 
 from trialtree.core.errors import InputError
 from trialtree.drivers.robots.shapes import ensure_inertia, link_shapes

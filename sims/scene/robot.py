@@ -16,7 +16,6 @@ from trialtree.sims.bullet import Bullet, pybullet
 from trialtree.sims.scene.assembly import Assembly
 from trialtree.sims.scene.figure import PHYSICS_FLAGS
 from trialtree.sims.scene.objects import BENCH, FIXED, MOVING, Hole, set_support, support_at
-from trialtree.sims.scene.renderer import Piece
 from trialtree.sims.scene.track import Track
 
 CORRECTION = 0.5
@@ -34,7 +33,7 @@ LOAD_TICKS = 6
 FORCE_TICKS = 4
 MAX_GRIP_PER_KG = 500
 """In N. With more, the solver does not converge, and fingers pass through what they hold."""
-HAND_RADIUS = 0.03
+HAND_RADIUS = 0.04
 PAD_RADIUS = 0.002
 """The lever of a finger's friction against twisting, in metres."""
 
@@ -75,10 +74,6 @@ class Robot:
             return np.array(stepped)
         unloaded = self._setpoint(tick)
         return unloaded - self._gravity(unloaded.tolist()) * self.assembly.droop
-
-    def pieces(self, tick: int) -> list[Piece]:
-        """Return what a camera sees of it at a tick, in the bench frame."""
-        return self.assembly.figure.pieces(self.positions(tick).tolist())
 
     def tool_pose(self, tick: int) -> Array:
         """Return the 4×4 pose of its tool centre point at a tick."""

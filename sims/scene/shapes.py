@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
-from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
+from lxml.etree import SubElement
 from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field, model_validator
 from scipy.spatial.transform import Rotation
@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from trialtree.core.config import Config, Fraction
 from trialtree.core.errors import unknown
 from trialtree.core.spaces import Array
+from trialtree.drivers.robots.urdf import Element
 from trialtree.sims.bullet import pybullet
 
 COLOURS = {

@@ -12,15 +12,14 @@ from trialtree.sims.scene.assembly import Assembly
 from trialtree.sims.scene.layout import Layout
 from trialtree.sims.scene.objects import SceneObject
 from trialtree.sims.scene.referee import Referee
-from trialtree.sims.scene.renderer import Piece
 from trialtree.sims.scene.robot import Robot
 from trialtree.sims.scene.settings import STEPS_A_TICK
 
 REST_TICKS = 4
 """Stepping pauses when nothing has moved for this many ticks."""
-CHECK_TICKS = 8
+CHECK_TICKS = 16
 """Ticks between two measurements of clearance, while anything is being stepped."""
-MIN_COAST_TICKS = 3
+MIN_COAST_TICKS = 4
 MAX_CLEARANCE = 0.2
 MARGIN = 0.002
 """Metres that are taken off each clearance."""
@@ -87,11 +86,6 @@ class Simulation:
             else:
                 self._step()
 
-    def pieces(self, tick: int) -> list[Piece]:
-        """Return the shapes of the arms and the objects at a tick that has been reached."""
-        bodies = [*self.objects.values(), *self.robots.values()]
-        return [piece for body in bodies for piece in body.pieces(tick)]
-
     def put_back(self, name: str) -> None:
         """Put an object where it began this trial, as a person would."""
         thing = self.objects[name]
@@ -149,7 +143,7 @@ class Simulation:
         if referee.settings.max_force:
             forces = (math.hypot(*robot.force()) for robot in self._engaged)
             referee.peak_force = max([referee.peak_force, *forces])
-        if self._still_ticks == REST_TICKS or self.tick % (2 * CHECK_TICKS) == 0:
+        if self._still_ticks == REST_TICKS or self.tick % CHECK_TICKS == 0:
             referee.glance()
 
     def _choose_engaged(self) -> None:
@@ -179,9 +173,9 @@ class Simulation:
         others = [(self._bench, 0.0, 1.0)]
         others += [(thing.body or 0, thing.speed * horizon, 1) for thing in self._obstacles]
         others += [(other.body, 0, 0.5) for other in self.robots.values() if other is not robot]
-        clearances = dict.fromkeys(robot.assembly.moving_links, MAX_CLEARANCE / 2)
+        clearances = dict.fromkeys(robot.assembly.moving_links, MAX_CLEARANCE)
         for body, approach, share in others:
-            for point in self._bullet.getClosestPoints(robot.body, body, MAX_CLEARANCE):
+            for point in self._bullet.getClosestPoints(robot.body, body, MAX_CLEARANCE / share):
                 if (link := point[3]) in clearances:
                     clearances[link] = min(clearances[link], point[8] * share - approach)
         return np.array(list(clearances.values())) - MARGIN
