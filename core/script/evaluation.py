@@ -90,9 +90,7 @@ def _evaluate(expression: Expression, keys: Values) -> Any:
     if symbol == "key":
         return _read(expression.value, keys)
     if symbol == "?":
-        condition = _evaluate(operands[0], keys)
-        chosen = condition if isinstance(condition, str) else _number(condition)
-        return _evaluate(operands[1 if chosen else 2], keys)
+        return _evaluate(operands[1 if _numeric(_evaluate(operands[0], keys)) else 2], keys)
     if symbol == "compare":
         return float(_compare_chain(expression, keys))
     # As in BehaviorTree.CPP, && and || evaluate both sides.

@@ -32,7 +32,7 @@ LEVELS = (
 PRECEDENCE = {symbol: level for level, symbols in enumerate(LEVELS) for symbol in symbols}
 BOOLEANS = {"true": 1.0, "false": 0.0}
 TOKEN = re.compile(
-    r"""(?P<text>'[^']*')
+    r"""(?P<text>'[^']*'|"[^"]*")
       | (?P<number>(?>0[xX][0-9a-fA-F]+|[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)(?!\w|\.(?!\.)))
       | (?P<function>[^\W\d]\w*+(?=\())
       | (?P<name>@?[^\W\d]\w*|\{\d+/\w+\})
@@ -214,8 +214,7 @@ class _Parser:
     def _expected(self, what: str) -> ScriptError:
         if not self._token:
             return ScriptError(f"expected {what}, but the script ends")
-        hints = {"{": "a key has no braces in a script", '"': "text goes in single quotes"}
-        hint = f": {hints[self._next]}" if self._next in hints else ""
+        hint = ": a key has no braces in a script" if self._next == "{" else ""
         at = self._token.start() + 1
         return ScriptError(f"expected {what} at character {at}, not {self._next!r:.40}{hint}")
 

@@ -25,6 +25,10 @@ WRITTEN_AT = "_written_at"
 KINDS = ("Action", "Condition", "Control", "Decorator")
 IGNORED_ATTRIBUTES = ("name", "_description", "_uid", "_fullpath", WRITTEN_AT)
 NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?|true|false")
+START_TAG = re.compile(
+    rb"""<!--.*?(?:-->|\Z)|<(\w++(?:\s++[\w:.-]++\s*+=\s*+(?:"[^"]*+"|'[^']*+'))++)""", re.DOTALL
+)
+"""Matches a comment, or else a tag's name and attributes."""
 TreeSource = str | Path | Element
 
 
@@ -71,7 +75,8 @@ class _Scope:
             return value if "/" in key else key
         if keys_in(value):
             return value  # The checker refuses a mix here.
-        return f"({value})" if NUMBER.fullmatch(value) else f"'{value}'"
+        quote = '"' if "'" in value else "'"
+        return f"({value})" if NUMBER.fullmatch(value) else quote + value + quote
 
 
 @dataclass
@@ -131,7 +136,7 @@ class _Reader:
         self._files.add(path.resolve())
         parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
         try:
-            root = etree.fromstring(read_bytes(path), parser)
+            root = etree.fromstring(START_TAG.sub(_escaped, read_bytes(path)), parser)
         except etree.XMLSyntaxError as error:
             raise InputError(f"{path}: not valid XML: {error.msg}") from None
         if root.getroottree().docinfo.doctype:  # type: ignore[union-attr]
@@ -263,6 +268,13 @@ class _Reader:
 
         inner = _Scope(file, (*scope.subtrees, name), resolve, roles)
         return _Call(list(tree), inner, mistakes, spare, initial)
+
+
+def _escaped(tag: re.Match[bytes]) -> bytes:
+    """Escape a bare < or & in attributes. BehaviorTree.CPP allows them, and scripts use them."""
+    if not tag[1]:
+        return tag[0]
+    return b"<" + re.sub(rb"&(?!(?:lt|gt|amp|quot|apos|#\w++);)", b"&amp;", tag[1]).replace(b"<", b"&lt;")
 
 
 def _is_name(value: str) -> bool:

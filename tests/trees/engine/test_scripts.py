@@ -57,6 +57,7 @@ def status_of(body):
         (f'<Precondition if="false">{A}</Precondition>', "F"),
         (f'<Precondition if="false" else="SKIPPED">{A}</Precondition>', "-"),
         ('<ScriptCondition code="1 &lt; @setting &lt; 2"/>', "F"),
+        ('<!-- <a b=" --><ScriptCondition code="a := 1; a<2 &&a; a &amp;&amp; a&#60;2"/>', "S"),
         ('<Script code="false"/>', "S"),
     ],
 )
