@@ -125,3 +125,16 @@ def test_7_the_pendulum_swings_up():
     config = EXAMPLES / "7-pendulum/config.toml"
     run = trialtree.run("gymnasium", learner="ddpg", config=config, trials=50).run
     assert mean(list(trialtree.rows(trialtree.evaluate(run, trials=10).run)), "reward") > -400
+
+
+def test_9_curling_is_short_and_has_no_python():
+    files = list((EXAMPLES / "9-curling").iterdir())
+    assert {file.name for file in files} == {"task.toml", "tree.xml", "sim.toml"}
+    assert sum(len(file.read_text().splitlines()) for file in files) <= 60
+
+
+@pytest.mark.slow
+def test_9_curling_is_learned_on_an_iiwa_through_its_camera():
+    table = table_of(EXAMPLES / "9-curling", trials=25)
+    assert not table[0]["true_success"]
+    assert mean(table[-10:], "true_success") >= 0.8

@@ -97,8 +97,14 @@ def list_names(kind: Kind, format: ListFormat = ListFormat.text, task: OwnTask =
 
 
 @app.command()
-def new(name: Annotated[Path, Argument(metavar="NAME", help="A new folder.")]) -> None:
+def new(
+    name: Annotated[Path, Argument(metavar="NAME", help="A new folder.")],
+    arm: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Write it without Python, for so101, ur5e, a URDF's path..."),
+    ] = None,
+) -> None:
     """Write a small task that already learns, to turn into your own."""
     from trialtree.launcher.template import new_task
 
-    print(*new_task(name), f"Next: trialtree run {shlex.quote(str(name))}", sep="\n")
+    print(*new_task(name, arm), f"Next: trialtree run {shlex.quote(str(name))}", sep="\n")

@@ -274,7 +274,9 @@ def _escaped(tag: re.Match[bytes]) -> bytes:
     """Escape a bare < or & in attributes. BehaviorTree.CPP allows them, and scripts use them."""
     if not tag[1]:
         return tag[0]
-    return b"<" + re.sub(rb"&(?!(?:lt|gt|amp|quot|apos|#\w++);)", b"&amp;", tag[1]).replace(b"<", b"&lt;")
+    return b"<" + re.sub(rb"&(?!(?:lt|gt|amp|quot|apos|#\w++);)", b"&amp;", tag[1]).replace(
+        b"<", b"&lt;"
+    )
 
 
 def _is_name(value: str) -> bool:
