@@ -1,7 +1,7 @@
 """The base of every leaf."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -65,6 +65,8 @@ class Skill(Wired, BehaviourWithPorts, register=False):
     """Its inputs by name, each from `port`."""
     OUTPUT_PORTS = {}
     """Its outputs by name, each from `port`."""
+    ONE_OF: ClassVar[tuple[tuple[str, ...], ...]] = ()
+    """Groups of optional inputs, of each of which a node must give exactly one."""
     ROLES: ClassVar[Mapping[str, type[Device]]] = {}
     """The interface that it needs in each role. An attribute can rewire one: arm="left"."""
     READS: ClassVar[tuple[str, ...]] = ()
@@ -102,6 +104,18 @@ class Skill(Wired, BehaviourWithPorts, register=False):
         """Whether this skill can move a driver of this class in this role."""
         return driver.moves and role not in cls.READS
 
+    @classmethod
+    def mistakes(cls, attributes: Mapping[str, str], calibration: Any) -> Iterable[str]:
+        """Return what `check` should say of one node, beyond its ports' names and types.
+
+        Args:
+            attributes: The node's, each a literal or a key in braces, with its roles written out.
+            calibration: The rig's, or None if that has mistakes of its own.
+        """
+        for names in cls.ONE_OF:
+            if sum(name in attributes for name in names) != 1:
+                yield f"needs exactly one of {' and '.join(names)}"
+
     def role(self, own: str) -> str:
         """Return the rig's name for one of its `ROLES`, which the tree may have rewired."""
         return self.roles.get(own, own)
@@ -137,7 +151,7 @@ class Skill(Wired, BehaviourWithPorts, register=False):
 
     def device(self, role: str, interface: Callable[..., D]) -> D:
         """The device in one of its `ROLES`. Taking an actuator halts any skill that has it."""
-        wired, holders = self.role(role), self.context.holders
+        wired, holders = self.roles.get(role, role), self.context.holders
         device = self.context.rig.device(wired, interface)
         if holders.get(wired) is not self and self.commands(role, device.__class__):
             if role not in self.ROLES:

@@ -84,7 +84,7 @@ def set_up(
     """
     catalogue = Catalogue.of(task.provides)
     mistakes = Mistakes()
-    kind = None
+    kind = calibration = None
     keys = {name: task.settings.model_fields[name].annotation for name in task.settings.key_names()}
     if isinstance(task, DeclaredTask):
         mistakes.found += task.mistakes
@@ -100,6 +100,7 @@ def set_up(
             recipes = learner_recipes(task, learner_name, catalogue, layers)
         with mistakes:
             built = build_rig(task.roles, task.calibration, catalogue, layers, cleanup)
+            calibration = built.rig.calibration
         if not mistakes.found:
             with mistakes:
                 suiting = None if stored else tree
@@ -118,7 +119,7 @@ def set_up(
                 drivers = named_drivers(catalogue, layers)
                 keys |= {"calibration": task.calibration, "unattended": bool}
                 order = not (stored or misnamed)
-                Checker(catalogue.skills, drivers, kind, keys).check(tree, order=order)
+                Checker(catalogue.skills, drivers, kind, keys, calibration).check(tree, order=order)
         mistakes.raise_all()
         yield Setup(task, catalogue, settings, built, learner, tree, steps)
 

@@ -3,6 +3,8 @@
 import hashlib
 import sys
 import traceback
+from contextlib import suppress
+from dataclasses import replace
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
@@ -72,12 +74,19 @@ def _declared_task(folder: str) -> Task:
 
 def stored_task(run: Path, spec: RunSpec, advice: str = NAME_THE_TASK) -> Task:
     """The task that a run names. One without Python needs nothing but what the run stored."""
-    try:
+    if not needs_no_code(spec):
         return _named_task(run, spec.task_reference, advice)
-    except InputError:
-        if is_declared(spec.settings) and f"the task {spec.task}" not in spec.code:
-            return DeclaredTask(spec.task, "", run, roles={}, trials=spec.trials)
-        raise
+    folder = Path(spec.task_reference)
+    with suppress(InputError):  # The file gives only default lengths, and a warning of edits.
+        if (folder / TASK_FILE).is_file():
+            return replace(declared_task(folder), name=spec.task)
+    return DeclaredTask(spec.task, "", folder, roles={}, trials=spec.trials)
+
+
+def needs_no_code(spec: RunSpec) -> bool:
+    """Return whether a run is of a user's folder that had a task.toml and no Python."""
+    has_code = f"the task {spec.task}" in spec.code
+    return Path(spec.task_reference).is_absolute() and is_declared(spec.settings) and not has_code
 
 
 def _named_task(run: Path, reference: str, advice: str) -> Task:

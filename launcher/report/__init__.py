@@ -9,7 +9,7 @@ from trialtree.core.errors import InputError
 from trialtree.core.trial import TrialStatus
 from trialtree.launcher.catalogue import TASKS
 from trialtree.launcher.config.plan import Plan, stored_plan
-from trialtree.launcher.config.task_folders import TaskSource
+from trialtree.launcher.config.task_folders import TaskSource, needs_no_code
 from trialtree.launcher.report.animation import SLOWDOWN, animate
 from trialtree.launcher.report.charts import learning_curve, success_rates
 from trialtree.launcher.report.forecasts import forecast_exhibits
@@ -76,7 +76,8 @@ def write_report(
 
 def _section(path: Path, given: TaskSource | None) -> dict[str, Any]:
     with RunFolder.read(path) as folder:
-        trusted = given is not None or folder.spec.task_reference in TASKS
+        spec = folder.spec
+        trusted = given is not None or spec.task_reference in TASKS or needs_no_code(spec)
         plan = stored_plan(folder, given) if trusted else None
         records = list(folder.store.records())
         return {

@@ -55,6 +55,7 @@ def flown(row, gravity=9.81):
     return row["speed"] ** 2 * np.sin(np.radians(2 * row["angle"])) / gravity
 
 
+@pytest.mark.slow
 def test_it_learns_for_any_context_and_its_rows_follow_the_declaration():
     run = trialtree.run(stone(), trials=30).run
     rows = table(run)
@@ -86,6 +87,7 @@ def test_a_run_goes_on_from_its_own_copy(change, caplog):
     assert ("it keeps the parameters" in caplog.text) == (change == "edited")
 
 
+@pytest.mark.slow
 def test_a_run_can_start_from_another_and_a_sweep_can_vary_the_declaration():
     first = trialtree.run(stone(), trials=3).run
     second = trialtree.run(stone(TOML.replace("[1, 6]", "[1, 5]")), from_run=first, trials=1).run
@@ -223,3 +225,29 @@ def test_a_file_from_windows_gives_the_same_line():
     Path("stone/task.toml").write_bytes(text.encode("utf-8-sig"))
     with pytest.raises(InputError, match=r"task.toml:6: parameters.speed"):
         trialtree.check("stone")
+
+
+def test_a_skill_can_add_mistakes_of_its_own():
+    class Look(trialtree.Skill):
+        INPUT_PORTS = {name: trialtree.port(str, "", default="") for name in ("at", "away")}
+        ONE_OF = (("at", "away"),)
+
+        @classmethod
+        def mistakes(cls, attributes, calibration):
+            yield from super().mistakes(attributes, calibration)
+            yield f"knows {list(calibration.objects)}"
+
+        def run(self):
+            pass
+
+    tree = TREE.replace("<Score/>", "<Look/><Score/>")
+    folder = stone(tree=tree, rig="calibration.objects.stone.colour.hue_deg = 0")
+    with pytest.raises(InputError, match=r"xml:6: .*one of at and away\n.*knows \['stone'\]"):
+        trialtree.check(trialtree.declared_task(folder, {"Look": Look}))
+
+
+def test_the_report_of_a_run_without_python_runs_none_that_its_folder_has_gained():
+    run = trialtree.run(stone(), learner="random", trials=2).run
+    Path("stone/task.py").write_text("open('ran', 'w').close()")
+    assert cli("report", run).returncode == 0
+    assert not Path("ran").exists()

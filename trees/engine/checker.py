@@ -41,6 +41,8 @@ class Checker:
     """None if it is not known, in which case it is not checked."""
     settings: Mapping[str, Any]
     """The type of each key that is on the blackboard before the tree starts."""
+    calibration: Config | None = None
+    """The rig's, if it is known."""
 
     def check(self, tree: Node, order: bool = True) -> None:
         """Check a tree, without ticking it.
@@ -76,9 +78,14 @@ class Checker:
             if node.tag == "Parallel":
                 yield from self._shared_actuators(node)
         elif node.tag in self.skills:
-            yield from self._role_mistakes(node, self.skills[node.tag])
-            yield from self._requirement_mistakes(self.skills[node.tag])
-            yield from _port_mistakes(node, self.skills[node.tag], written)
+            skill = self.skills[node.tag]
+            yield from self._role_mistakes(node, skill)
+            yield from self._requirement_mistakes(skill)
+            yield from _port_mistakes(node, skill, written)
+            calibration = (
+                self.calibration if isinstance(self.calibration, skill.CALIBRATION) else None
+            )
+            yield from skill.mistakes(wired_roles(node, skill) | node.attributes, calibration)
             if node.children:
                 yield "a skill takes no children"
         elif node.tag in UNSUPPORTED:
