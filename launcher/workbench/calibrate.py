@@ -13,6 +13,7 @@ from trialtree.launcher.config.rig_files import rig_layers
 from trialtree.launcher.workbench.lookup import fills, known_tasks, rig_drivers
 from trialtree.launcher.workbench.rig import open_built_rig, open_workbench
 from trialtree.trees.procedures import NewFile, Procedure, RigValues
+from trialtree.trees.procedures.bench import bench_procedures
 from trialtree.trees.procedures.cameras import GENERAL_PROCEDURES
 
 
@@ -66,7 +67,7 @@ def find_procedure(name: str | None, file: Path, task: str | None) -> Procedure:
     """
     drivers = rig_drivers(file, task)
     fitting, others = known_tasks(drivers, task)
-    sources = [t.procedures for t in fitting] + [GENERAL_PROCEDURES]
+    sources = [t.procedures for t in fitting] + [GENERAL_PROCEDURES, bench_procedures(drivers)]
     sources += [t.procedures for t in others]
     procedures = {key: value for source in reversed(sources) for key, value in source.items()}
     if name is None:
