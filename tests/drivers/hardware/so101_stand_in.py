@@ -121,7 +121,7 @@ class EmulatedSo101:
         self._bus.tx_log = deque(maxlen=100)
         self.seconds = 0.0
         """How long the plant has run."""
-        self._read_at, self._due = None, []
+        self.read_at, self._due = None, []
         self._on_the_way, self._goals = deque(), None
         self._spoil = deque()
         self._thread = None
@@ -222,8 +222,8 @@ class EmulatedSo101:
 
     def _catch_up(self):
         now = self.now()
-        passed = 0.0 if self._read_at is None else min(max(now - self._read_at, 0.0), 2.0)
-        self._read_at, end = now, self.seconds + passed
+        passed = 0.0 if self.read_at is None else min(max(now - self.read_at, 0.0), 2.0)
+        self.read_at, end = now, self.seconds + passed
         limits = self.register("min_position_limit"), self.register("max_position_limit")
         goals = (self.register("goal_position").clip(*limits) - MIDDLES) * TICK
         torques = self.register("torque_enable") * self.register("torque_limit") / 1000
