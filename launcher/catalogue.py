@@ -30,7 +30,15 @@ SKILLS = Registry[type[Skill]](
         name: f"trialtree.skills.{module}:{name}"
         for module, names in {
             "learning": ["DrawContext", "Propose", "Score", "Reward", "Update"],
-            "flow": ["AlwaysSuccess", "AlwaysFailure", "Sleep", "Confirm", "PutBack", "GiveUp"],
+            "flow": [
+                "AlwaysSuccess",
+                "AlwaysFailure",
+                "Sleep",
+                "Confirm",
+                "Ask",
+                "PutBack",
+                "GiveUp",
+            ],
             "arm": ["MoveTo", "MoveLine", "MoveUntilContact", "ReadArm"],
             "manipulation": ["Pick", "Place", "Push", "Strike"],
             "motion": ["PlayMotion"],

@@ -38,6 +38,19 @@ class Confirm(Skill):
         yield self.device("operator", Operator).confirm(self.get_input("request"))
 
 
+class Ask(Skill):
+    """Ask the operator a question, such as whether a trial worked. It succeeds on either answer."""
+
+    ROLES = {"operator": Operator}
+    INPUT_PORTS = {"question": port(str, "what to ask")}
+    OUTPUT_PORTS = {"yes": port(bool, "whether the answer was yes")}
+
+    def run(self) -> Steps:
+        operator = self.device("operator", Operator)
+        yield (answer := operator.choose(self.get_input("question"), {"y": "yes", "n": "no"}))
+        self.set_output("yes", answer.result == "y")
+
+
 class PutBack(Skill):
     """Ask the operator to put an object back where it starts, and wait until it is done."""
 

@@ -1,5 +1,6 @@
 """The commands of the person at the rig."""
 
+import math
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
@@ -12,8 +13,8 @@ app = typer.Typer()
 Rig = Annotated[Path, Option(metavar="FILE", help="The rig file.")]
 Task = Annotated[str | None, Option(metavar="TASK", help="Yours, to use its own code.")]
 PROCEDURE_HELP = (
-    "lens, hand-eye or a task's own. Without it, the only one that fits the rig is run, or else "
-    "those that fit are listed."
+    "camera-to-robot, colours, lens, hand-eye or a task's own. Without it, the only one that fits "
+    "the rig is run, or else those that fit are listed."
 )
 
 
@@ -65,6 +66,40 @@ def calibrate(
     with signals_interrupt():
         written = calibrate(what, rig, size, task, keep)
     print(f"Written into {rig}." if written else "Nothing was written.")
+
+
+@app.command()
+def teach(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="The new task's.")],
+    rig: Rig,
+    recording: Annotated[
+        Path | None, Option(metavar="CSV", help="Fit this instead. No device is connected.")
+    ] = None,
+    start: Annotated[float | None, Option(metavar="S", help="Leave out what is earlier.")] = None,
+    end: Annotated[float | None, Option(metavar="S", help="Leave out what is later.")] = None,
+    tolerance: Annotated[
+        float, Option(metavar="DEGREES", min=0, max=90, help="Each joint's rms error.")
+    ] = 1.5,
+    points: Annotated[int, Option(metavar="N", min=2, max=30, help="Via points at most.")] = 8,
+    arm: Annotated[str, Option(metavar="ROLE", help="The arm to teach.")] = "arm",
+    task: Task = None,
+) -> None:
+    """Record a motion from the limp arm or a leader arm, and write a task that starts from it."""
+    from trialtree.launcher.cli.terminal import signals_interrupt
+    from trialtree.launcher.workbench.teach import teach
+
+    with signals_interrupt():
+        teach(
+            folder,
+            rig,
+            recording=recording,
+            start=-math.inf if start is None else start,
+            end=math.inf if end is None else end,
+            tolerance_deg=tolerance,
+            max_points=points,
+            arm_role=arm,
+            task=task,
+        )
 
 
 @app.command()

@@ -8,9 +8,12 @@ from io import StringIO
 from itertools import compress
 from pathlib import Path
 
+import numpy as np
+
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.files import read_text
 from trialtree.core.parameters import Categorical, Parameter, Value
+from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.launcher.storage.export import RESERVED_COLUMNS, column_title
 from trialtree.learners.problem import Problem
@@ -94,6 +97,28 @@ def read_trials(path: Path, problem: Problem, prefix: str = "") -> list[Trial]:
     return trials
 
 
+def read_numbers(
+    path: Path, required: Sequence[str], optional: Sequence[str] = ()
+) -> dict[str, Array]:
+    """Return the columns with these titles, each of which must be full of numbers.
+
+    Raises:
+        InputError: With the line and the column of the first mistake.
+    """
+    delimiter, rows = _read_rows(path, required, [*required, *optional])
+    cells = [(line, title, text) for line, row in rows for title, text in row.items()]
+    _require_one_decimal_mark(path, cells, delimiter)
+    columns: dict[str, list[float]] = {title: [] for title in required}
+    for line, title, text in cells:
+        try:
+            if not math.isfinite(number := _number(text)):
+                raise ValueError(f"{text!r} is not a number")
+        except ValueError as error:
+            raise InputError(f"{path}:{line}: {title}: {error}") from None
+        columns.setdefault(title, []).append(number)
+    return {title: np.array(numbers) for title, numbers in columns.items()}
+
+
 def _read_rows(
     path: Path, required: Sequence[str], known: Sequence[str]
 ) -> tuple[str, list[tuple[int, dict[str, str]]]]:
@@ -119,7 +144,7 @@ def _read_rows(
             columns[title] = found[0]
     if missing := [title for title in required if title not in columns]:
         raise InputError(
-            f"{path}:{header_line}: the header needs a column for each parameter, and lacks "
+            f"{path}:{header_line}: the header needs a column for each value, and lacks "
             f"{', '.join(missing)}. It has: {', '.join(header):.200}"
         )
     rows = []

@@ -1,1 +1,1 @@
-"""For the person at the rig: doctor, calibrate and capture."""
+"""For the person at the rig: doctor, calibrate, teach and capture."""
