@@ -7,7 +7,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from trialtree.core.errors import InputError
+from trialtree.core.errors import InputError, unknown
 from trialtree.core.frame import Image
 from trialtree.core.geometry import Pose
 from trialtree.perception.bench import ObjectCalibration
@@ -44,10 +44,22 @@ class ColourFinder:
 
 
 def finder_for(name: str, described: ObjectCalibration) -> Finder:
-    """Return the finder that an object's calibration asks for."""
+    """Return the finder that an object's calibration asks for.
+
+    Raises:
+        InputError: Its lesson is missing or lacks the object, or the model cannot be loaded.
+    """
     if described.colour:
         return ColourFinder({name: described.colour})
-    raise InputError(f"{described.taught}: taught objects cannot be loaded")
+    from trialtree.perception.taught.lesson import Lesson
+
+    assert described.taught
+    lesson = Lesson(described.taught)
+    if name not in lesson.names:
+        raise InputError(f"{described.taught}: {unknown('taught object', name, lesson.names)}")
+    finder = lesson.finder()
+    finder.learn()
+    return finder
 
 
 def locate(mask: Image | None, camera: PinholeCamera, described: ObjectCalibration) -> Pose:

@@ -6,7 +6,15 @@ import traceback
 import typer
 
 from trialtree.core.errors import InputError, TrialtreeError
-from trialtree.launcher.cli import authoring, results, running, sweep, task_commands, workbench
+from trialtree.launcher.cli import (
+    authoring,
+    labelling,
+    results,
+    running,
+    sweep,
+    task_commands,
+    workbench,
+)
 from trialtree.launcher.cli.options import APP_STYLE
 
 EXIT_FAILURE = 1
@@ -15,7 +23,7 @@ EXIT_BAD_INPUT = 2
 app = typer.Typer(
     help="Robots learn by trial and error, and a behaviour tree runs every trial.", **APP_STYLE
 )
-for _module in (running, results, authoring, sweep, workbench, task_commands):
+for _module in (running, results, authoring, sweep, workbench, labelling, task_commands):
     app.add_typer(_module.app)
 
 

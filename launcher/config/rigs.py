@@ -9,7 +9,7 @@ from pydantic import Field
 
 from trialtree.core.clock import VirtualClock, WallClock
 from trialtree.core.config import Config
-from trialtree.core.errors import unknown
+from trialtree.core.errors import InputError, unknown
 from trialtree.core.layers import Layers
 from trialtree.core.seeding import stream
 from trialtree.drivers.camera import Camera
@@ -18,6 +18,8 @@ from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.config.unattended import UnattendedSettings
+from trialtree.perception.bench import BenchCalibration
+from trialtree.perception.finding import finder_for
 from trialtree.sims.faults import FaultSettings, Faulty
 from trialtree.sims.world import SimulatedDevice, World
 from trialtree.skills.models import ModelCalibration
@@ -178,6 +180,13 @@ def _check_models(
     layers: Layers,
 ) -> None:
     """Refuse a model that does not load, and on a real rig one trained only on renders."""
+    if isinstance(calibration, BenchCalibration):
+        for name, described in calibration.objects.items():
+            try:
+                finder_for(name, described)
+            except InputError as error:
+                key = ("rig", "calibration", "objects", name, "taught")
+                raise layers.error(key, str(error)) from None
     if not isinstance(calibration, ModelCalibration):
         return
     calibration.check_models(devices)

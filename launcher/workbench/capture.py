@@ -1,12 +1,14 @@
 """`trialtree capture`: pictures and clips through the rig's own camera."""
 
-from collections.abc import Generator
+import secrets
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 
 from trialtree.core.errors import DeviceError, InputError, unknown
 from trialtree.core.files import free_path
-from trialtree.core.frame import Frame
+from trialtree.core.frame import Frame, Image
 from trialtree.core.images import write_picture
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.rig import Rig
@@ -36,6 +38,24 @@ def capture(
             else:
                 write_picture(path, photograph(rig, role))
             yield path
+
+
+@contextmanager
+def open_camera(file: Path, task: str | None, role: str) -> Iterator[Callable[[], Image]]:
+    """Connect one camera of a rig file, and give the function that takes a picture with it.
+
+    Nothing else is connected. A simulated world shows another scene in each picture.
+    """
+    with open_built_rig(file, task) as built:
+        rig = only(built.rig, {role: Camera})
+
+        def take_picture() -> Image:
+            if built.world:  # Not counted from 1, or each sitting would show the same scenes.
+                built.begin_trial(seed=0, trial=CAPTURE_STREAMS + secrets.randbits(32))
+            return photograph(rig, role)
+
+        with rig.connected():
+            yield take_picture
 
 
 def capture_series(

@@ -3,19 +3,12 @@
 import { Curve } from "./curve.js";
 import { byId, html, redraw } from "./dom.js";
 import * as panels from "./panels.js";
+import { request } from "./request.js";
 import { TreeView } from "./tree.js";
 
 const LIVE_MS = 250, CURVE_MS = 1000;
 const state = { live: null, frame: null, following: true, selected: null, totals: null, notice: "", gone: false };
 const sleep = ms => new Promise(wake => setTimeout(wake, ms));
-
-/** Fetches JSON from the server, posting `command` if there is one. An error response throws. */
-async function request(path, command) {
-  const response = await fetch(path, command && { method: "POST", body: JSON.stringify(command) });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
-}
 
 /** Waits until the run has begun, and returns its description. */
 async function overview() {

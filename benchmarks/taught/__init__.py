@@ -1,0 +1,1 @@
+"""Perception that is taught by example, on public photographs and on renders."""

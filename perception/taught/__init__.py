@@ -1,0 +1,1 @@
+"""Perception that a user teaches by example: objects from clicks, and success from labels."""

@@ -1,0 +1,64 @@
+"""Masks from clicks, by SAM 2.1."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trialtree.core.frame import Image
+from trialtree.perception import pretrained
+from trialtree.perception.taught.features import resized
+
+SAM_SIDE = 1024
+"""SAM 2.1 reads a picture stretched to a square of this many pixels."""
+Mask = NDArray[np.bool_]
+"""True where a thing is, shape (rows, columns)."""
+
+
+class Click(NamedTuple):
+    """A pixel that is on a thing, or with `inside=False` one that is not."""
+
+    x: float
+    """Pixels from the left."""
+    y: float
+    """Pixels from the top."""
+    inside: bool = True
+
+
+class SamMasks:
+    """Turns clicks on one BGR picture into masks. Making it takes seconds, and a click a moment."""
+
+    def __init__(self, picture: Image) -> None:
+        import torch
+
+        self._model = pretrained.shared_model(pretrained.SAM2, "Sam2Model")
+        self._rows, self._columns, _ = picture.shape
+        self._logits: dict[tuple[Click, ...], Any] = {}
+        pixels = pretrained.normalise(resized(picture, SAM_SIDE, SAM_SIDE)[None])
+        with torch.inference_mode():
+            self._embeddings = self._model.get_image_embeddings(torch.from_numpy(pixels))
+
+    def __call__(self, clicks: Sequence[Click]) -> Mask:
+        logits = self._decode(tuple(clicks)).numpy()
+        return cast(Mask, resized(logits, self._columns, self._rows) > 0)
+
+    def _decode(self, clicks: tuple[Click, ...]) -> Any:
+        """The mask's logits. Each click corrects the mask of those before it, as SAM was trained."""
+        import torch
+
+        if clicks not in self._logits:
+            scale = SAM_SIDE / self._columns, SAM_SIDE / self._rows
+            points = [(x * scale[0], y * scale[1]) for x, y, _ in clicks]
+            first = len(clicks) == 1
+            with torch.inference_mode():
+                output = self._model(
+                    image_embeddings=self._embeddings,
+                    input_points=torch.tensor([[points]], dtype=torch.float32),
+                    input_labels=torch.tensor([[[int(click.inside) for click in clicks]]]),
+                    input_masks=None if first else self._decode(clicks[:-1])[None, None],
+                    # One click may mean a part or the whole, so SAM offers three and rates them.
+                    multimask_output=first,
+                )
+            self._logits[clicks] = output.pred_masks[0, 0, output.iou_scores[0, 0].argmax()]
+        return self._logits[clicks]
