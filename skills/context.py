@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 from py_trees.behaviour import Behaviour
 
-from trialtree.core.frame import Frame
+from trialtree.core.frame import Frame, Image
 from trialtree.core.parameters import Value
 from trialtree.core.trial import Trial
 from trialtree.drivers.rig import Rig
@@ -32,6 +33,15 @@ class Recorder(Protocol):
         """Offer a trial's film, whose action begins at the time `zero`.
 
         A real run keeps every film, and any run keeps the first and the best for its report.
+        """
+
+    def offer_judged(
+        self, image: Image, lesson: Path, success: bool | None, number: int | None
+    ) -> None:
+        """Offer the picture by which a lesson's judge gave the verdict `success`.
+
+        A real run keeps it, and labels it in the lesson if the operator corrects the trial.
+        `number` is the picture's in the lesson, if it is there already.
         """
 
     def trace(self, values: Mapping[str, ArrayLike]) -> None:

@@ -35,6 +35,8 @@ PUBLIC = {
     "perception.bottle_finder": "BottleView",
     "perception.faces.emotions": "Emotion",
     "perception.flip": "measure_flip Flip",
+    "perception.taught.finder": "TaughtFinder",
+    "perception.taught.judge": "SuccessJudge Judgement Accuracy",
     "sims.bicycle.environment": "BicycleEnvironment BicycleVectorEnvironment",
     "sims.bullet": "Bullet STEP pybullet",
     "sims.desk.environment": "DeskEnvironment",

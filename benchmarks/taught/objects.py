@@ -32,9 +32,8 @@ def teach(photographs: Iterable[Photograph]) -> TaughtFinder:
                     counts.append(data.click_on(lesson, number, name, truth))
         finder, began = lesson.finder(), time.process_time()
     finder.learn()
-    print(
-        f"  {len(counts)} marks, {sum(counts)} clicks; learned in {time.process_time() - began:.0f} s"
-    )
+    seconds = time.process_time() - began
+    print(f"  {len(counts)} marks, {sum(counts)} clicks; learned in {seconds:.0f} s")
     return finder
 
 

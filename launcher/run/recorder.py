@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,9 +13,10 @@ from numpy.typing import ArrayLike
 
 from trialtree.core.errors import TreeError
 from trialtree.core.files import storing
-from trialtree.core.frame import Frame
+from trialtree.core.frame import Frame, Image
 from trialtree.core.trial import Trial, TrialStatus, Verdict
 from trialtree.drivers.video_file import write_video
+from trialtree.launcher.run.judged import Judged, keep_judged, teach_correction
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.store import Clip, ClipKind, Record
 from trialtree.sims.world import World
@@ -74,6 +76,14 @@ class StoreRecorder:
         """Offer this trial's film for storing. Its action begins at `zero` on the rig's clock."""
         self._frames, self._zero = frames, zero
 
+    def offer_judged(
+        self, image: Image, lesson: Path, success: bool | None, number: int | None
+    ) -> None:
+        """Keep a picture that was judged on a real rig, for the operator's corrections."""
+        if not self._folder.spec.simulated:
+            judged = Judged(lesson=lesson.resolve(), success=success, number=number)
+            keep_judged(self._folder.path, self.trials[0].number, image, judged)
+
     def commit(self) -> list[Trial]:
         """Store this pass, and return copies of its trials. A second call returns none."""
         if self.records:
@@ -111,8 +121,10 @@ class StoreRecorder:
 
     def correct(self, trial: Trial) -> None:
         """Take the operator's correction of the one trial of this pass."""
+        before = self.records[0].trial
         self.trials, self.records = [trial], [replace(self.records[0], trial=trial)]
         self._store.correct([trial])
+        teach_correction(self._folder.path, before, trial)
 
     def lose(self, status: TrialStatus, message: str) -> None:
         """Mark the trials that are still under way as lost."""

@@ -13,6 +13,7 @@ from trialtree.drivers.rig import Rig
 from trialtree.launcher.config.plan import File, stored_plan
 from trialtree.launcher.config.task_folders import TaskSource
 from trialtree.launcher.run.changes import require_same_spaces
+from trialtree.launcher.run.judged import teach_correction
 from trialtree.launcher.run.teaching import catch_up, why_not_retrainable
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.trees.task import Task
@@ -141,7 +142,7 @@ def _correct(
         before_voiding = {t.number: t for t in store.superseded() if t.status != TrialStatus.VOID}
         require_same_spaces(folder, learner)
         folder.load_checkpoint()  # A damaged one is refused before any row changes.
-        corrected, notes = [], []
+        originals, corrected, notes = [], [], []
         for number in map(int, numbers):
             if not 1 <= number <= store.count():
                 raise InputError(f"{run}: there is no trial {number}; it has {store.count()}")
@@ -149,6 +150,7 @@ def _correct(
             trial = record.trial
             if trial.status is TrialStatus.VOID:
                 trial = before_voiding.get(number, trial)
+            originals.append(trial)
             trial = correction(trial, setup.task)
             corrected.append(trial)
             if trial.status is TrialStatus.VOID and record.trial.status is not TrialStatus.VOID:
@@ -165,6 +167,8 @@ def _correct(
                 notes.append(f"The summary still counts the referee's word on trial {number}.")
         folder.upgrade()
         store.correct(corrected)
+        for before, after in zip(originals, corrected, strict=True):
+            teach_correction(folder.path, before, after)
         if why_not := why_not_retrainable(learner, folder):
             notes.append(f"The learner is unchanged and cannot be taught again: {why_not}.")
         else:

@@ -1,4 +1,4 @@
-"""Reading a user's labelled photographs, as CVAT and LabelMe export them."""
+"""Reading a user's labelled photographs, from a lesson or as CVAT and LabelMe export them."""
 
 import re
 from dataclasses import dataclass
@@ -9,17 +9,19 @@ import cv2
 import numpy as np
 from PIL import Image as Picture
 
-from trialtree.core.errors import InputError, unknown
+from trialtree.core.errors import InputError
 from trialtree.core.files import files_under, read_text
 from trialtree.core.frame import Image
 from trialtree.core.images import PICTURE_SUFFIXES, opened_picture, read_picture
 from trialtree.perception.desk.segmenter import IGNORED, Example
-from trialtree.perception.desk.shapes import DeskClass
+from trialtree.perception.desk.shapes import class_named
+from trialtree.perception.desk.taught import class_mask
 from trialtree.perception.desk.training import CROP
 from trialtree.perception.desk.view import WIDTH
+from trialtree.perception.taught.lesson import Lesson
 
 MAX_PHOTOGRAPHS = 10_000
-CLASSES_BY_NAME = {label.name.lower(): label for label in DeskClass}
+NEAREST = Picture.Resampling.NEAREST
 Colour = tuple[int, int, int]
 
 
@@ -33,23 +35,23 @@ class _Legend:
 
     def label(self, index: int) -> int:
         """The `DeskClass` that the labelling tool's class of this index names."""
-        name = re.sub(r"[\s_-]+", "_", self.names[index].lower()).strip("_")
-        if name not in CLASSES_BY_NAME:
-            raise InputError(f"{self.file}: {unknown('class', self.names[index], CLASSES_BY_NAME)}")
-        return CLASSES_BY_NAME[name]
+        return class_named(self.names[index], self.file)
 
 
 def read_photographs(folder: Path) -> list[Example]:
     """Each labelled photograph in an export, with its mask, shrunk to the segmenter's width.
 
     Args:
-        folder: A Pascal VOC export, or LabelMe's folders of one `img.png` and `label.png` each.
+        folder: A lesson from `trialtree label`, a Pascal VOC export, or LabelMe's folders of one
+            `img.png` and `label.png` each.
 
     Raises:
         InputError: Naming the file that is missing, faulty or has an unknown class.
     """
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder. If it is a zip file, unpack it")
+    if (folder / "lesson.json").exists():
+        return _lesson_examples(Lesson(folder))
     singles = sorted(file for glob in ("label.png", "*/label.png") for file in folder.glob(glob))
     pairs = [(mask.with_name("img.png"), mask) for mask in singles] or _voc_pairs(folder)
     if len(pairs) > MAX_PHOTOGRAPHS:
@@ -67,6 +69,18 @@ def unlabelled_photographs(folder: Path) -> list[Path]:
     masks = _voc_masks(folder)
     pictures = _pictures(folder / "JPEGImages")
     return sorted(singles + [file for name, file in pictures.items() if name not in masks])
+
+
+def _lesson_examples(lesson: Lesson) -> list[Example]:
+    examples = []
+    for picture, marked in lesson.examples():
+        masks = [(class_named(name, lesson.folder), m) for name in marked for m in marked[name]]
+        small = _shrunk(picture, lesson.folder)
+        labels = Picture.fromarray(class_mask(picture, masks))
+        examples.append((small, np.array(labels.resize(small.shape[1::-1], NEAREST))))
+    if not examples:
+        raise InputError(f"{lesson.folder}: no object has been marked and named")
+    return examples
 
 
 def _voc_masks(folder: Path) -> dict[Path, Path]:
@@ -120,14 +134,20 @@ def _list_legend(file: Path) -> _Legend:
 def _example(picture_file: Path, mask_file: Path, legend: _Legend) -> Example:
     picture = read_picture(picture_file)
     height, width, _ = picture.shape
-    size = WIDTH, round(WIDTH * height / width)
-    if not CROP <= size[1] <= 2 * WIDTH:
-        raise InputError(f"{picture_file}: {width}×{height} is too long and thin")
+    small = _shrunk(picture, picture_file)
     with opened_picture(mask_file) as mask:
         if mask.size != (width, height):
             raise InputError(f"{mask_file}: is not {width}×{height} like its photograph")
-        labels = _labels(mask.resize(size, Picture.Resampling.NEAREST), mask_file, legend)
-    return cast(Image, cv2.resize(picture, size, interpolation=cv2.INTER_AREA)), labels
+        labels = _labels(mask.resize(small.shape[1::-1], NEAREST), mask_file, legend)
+    return small, labels
+
+
+def _shrunk(picture: Image, source: Path) -> Image:
+    height, width, _ = picture.shape
+    size = WIDTH, round(WIDTH * height / width)
+    if not CROP <= size[1] <= 2 * WIDTH:
+        raise InputError(f"{source}: {width}×{height} is too long and thin")
+    return cast(Image, cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
 
 
 def _labels(mask: Picture.Image, file: Path, legend: _Legend) -> Image:

@@ -1,11 +1,14 @@
 """The classes of a desk's mask, and each object's shape as a few boxes and cylinders."""
 
 import math
+import re
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 
 import numpy as np
 
+from trialtree.core.errors import InputError, unknown
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.perception.desk.dimensions import CABINET_WALL, WALL, Cabinet, Desk, Laptop
@@ -43,6 +46,14 @@ class DeskClass(IntEnum):
     def display_name(self) -> str:
         """The name as messages and legends show it, such as "box lid"."""
         return self.name.lower().replace("_", " ")
+
+
+def class_named(name: str, source: Path) -> DeskClass:
+    """The class that a labeller's name means, whatever its case. InputError names the `source`."""
+    known = {label.name.lower(): label for label in DeskClass}
+    if (plain := re.sub(r"[\s_-]+", "_", name.lower()).strip("_")) not in known:
+        raise InputError(f"{source}: {unknown('class', name, known)}")
+    return known[plain]
 
 
 OBJECTS = tuple(label for label in DeskClass if label is not DeskClass.BACKGROUND)

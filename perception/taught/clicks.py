@@ -44,7 +44,7 @@ class SamMasks:
         return cast(Mask, resized(logits, self._columns, self._rows) > 0)
 
     def _decode(self, clicks: tuple[Click, ...]) -> Any:
-        """The mask's logits. Each click corrects the mask of those before it, as SAM was trained."""
+        """The mask's logits. Each click corrects the mask so far, as SAM was trained."""
         import torch
 
         if clicks not in self._logits:

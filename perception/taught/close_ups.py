@@ -36,7 +36,7 @@ class Window:
         return cls(left + (width - side) // 2, top + (height - side) // 2, side)
 
     def cut(self, picture: NDArray[T]) -> NDArray[T]:
-        """The close-up of a picture or a mask, shape (SIDE, SIDE, ...). Beyond the edges it is 0."""
+        """The close-up of a picture or a mask, shape (SIDE, SIDE, ...), 0 beyond the edges."""
         shift = np.array([[1, 0, -self.left], [0, 1, -self.top]], float)
         square = cv2.warpAffine(picture, shift, (self.side, self.side))
         return resized(cast(NDArray[T], square), SIDE, SIDE)
@@ -49,7 +49,7 @@ class Window:
 
 
 def refined_logits(scores: Features, close_up: Image) -> Features:
-    """Turn a blurred map of scores, 1 at its peak, into each pixel's log odds of being on the object.
+    """Turn a blurred map of scores, 1 at its peak, into each pixel's log odds of the object.
 
     The scores are the prior. The likelihoods are histograms of the colours on and off the object in
     this very close-up, so that the mask ends where the colour does.

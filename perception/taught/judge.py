@@ -30,7 +30,7 @@ MIN_CONFIDENCE = 0.8
 NOISE = 0.1
 """The regulariser, relative to the features' variance."""
 MIN_VARIANCE = 0.1
-"""Of predictions within a kind, since a few examples understate it."""
+"""Is added to that of the predictions within a kind, which a few clear examples understate."""
 MAX_NOVELTY = 1.5
 """A picture is strange if it is so many times as far from its nearest example as any example is."""
 MIN_STRANGE_DISTANCE = 0.1
@@ -182,7 +182,7 @@ def _probability(blocks: list[Array], labels: NDArray[np.bool_]) -> float:
     held_out = targets - weights / inverse.diagonal()
     low, high = held_out[~labels], held_out[labels]
     gap = max(high.mean() - low.mean(), 0)
-    variance = (low.var(ddof=1) + high.var(ddof=1)) / 2 + MIN_VARIANCE
+    variance = (low.var(ddof=1) + high.var(ddof=1)) / 2 + MIN_VARIANCE * max(gap, 1) ** 2
     offset = kernel[-1, :-1] @ weights - (low.mean() + high.mean()) / 2
     return float(expit(gap * offset / variance))
 

@@ -313,7 +313,7 @@ class Lesson:
 
 @lru_cache(maxsize=4)
 def _finder(folder: Path, marks: object) -> TaughtFinder:
-    """Learning takes seconds, so all skills share a finder for as long as the marks are the same."""
+    """Learning takes seconds, so all skills share a finder while the marks are the same."""
     return TaughtFinder(Lesson(folder).examples())
 
 

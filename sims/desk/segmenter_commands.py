@@ -19,7 +19,7 @@ Model = Annotated[Path | None, Option(metavar="FILE", help="Instead of the shipp
 Desk = Annotated[Path | None, Option(metavar="FILE", help="Render desks like this desk file's.")]
 Steps = Annotated[int, Option(metavar="N", min=1, max=10**7, help="Batches to train on.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="One seed gives one result.")]
-PHOTOGRAPHS = Argument(metavar="FOLDER", help="Photographs with masks, from CVAT or LabelMe.")
+PHOTOGRAPHS = Argument(metavar="FOLDER", help="A lesson, or masks from CVAT or LabelMe.")
 
 
 @app.command()

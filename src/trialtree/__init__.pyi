@@ -43,6 +43,7 @@ from .learners.objective import Minimize as Minimize
 from .learners.objective import Objective as Objective
 from .learners.objective import Target as Target
 from .learners.problem import Problem as Problem
+from .perception.taught.lesson import Lesson as Lesson
 from .sims.world import SimulatedDevice as SimulatedDevice
 from .sims.world import World as World
 from .skills.skill import Failure as Failure

@@ -215,7 +215,7 @@ byId("judge").onclick = () => enqueue("Judging…", async () => {
 for (const mode of ["objects", "success"]) byId(`mode-${mode}`).onclick = () => enqueue("", () => { state.mode = mode; });
 for (const value of [true, false, null]) byId(`label-${value}`).onclick = () => label(value);
 addEventListener("keydown", ({ key, repeat, ctrlKey, metaKey }) => {
-  if (state.mode === "success" && state.number && !(repeat || ctrlKey || metaKey) && (key === "s" || key === "f")) label(key === "s");
+  if (state.mode === "success" && !(repeat || ctrlKey || metaKey) && (key === "s" || key === "f")) label(key === "s");
 });
 addEventListener("beforeunload", event => { if (waiting > 1) event.preventDefault(); });  // Some are not sent yet.
 enqueue("Opening…", () => {});

@@ -23,6 +23,7 @@ from trialtree.skills.tasks.tidy_up.routes import Route, RoutePlanner, RouteTarg
 
 if TYPE_CHECKING:
     from trialtree.perception.desk.segmenter import Segmenter
+    from trialtree.perception.desk.taught import TaughtSegmenter
 
 SETTLING_SECONDS = 0.2
 """The wait for the arm to stop shaking before a picture."""
@@ -34,10 +35,10 @@ class ViewSkill(DeskSkill):
     OUTPUT_PORTS = {"view": port(View, "a mask for each lane, and where it was seen from")}
 
     @cached_property
-    def _segmenter(self) -> "Segmenter":
-        from trialtree.perception.desk.segmenter import Segmenter
+    def _segmenter(self) -> "Segmenter | TaughtSegmenter":
+        from trialtree.perception.desk.taught import load_segmenter
 
-        return Segmenter.load(self.calibration.segmenter)
+        return load_segmenter(self.calibration.segmenter)
 
     def look(self, role: str, angles: Callable[[], Array]) -> Steps:
         """Get masks from a camera, segmenting its picture if need be, and output the view.

@@ -1,0 +1,89 @@
+"""The skill that judges success from a picture, and learns from the operator's verdicts."""
+
+from collections.abc import Callable, Generator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from trialtree.core.frame import Image
+from trialtree.core.sights import Mark, Scene
+from trialtree.core.trial import TrialStatus
+from trialtree.drivers.camera import Camera
+from trialtree.drivers.command import Command
+from trialtree.drivers.operator import ENTER, AskingOperator
+from trialtree.perception.taught.judge import Accuracy, Judgement, Region
+from trialtree.perception.taught.lesson import Lesson
+from trialtree.skills.skill import Failure, Skill, Steps, port
+
+CHOICES = {ENTER: "cannot tell", "s": "a success", "f": "a failure"}
+"""The first is what a simulated operator answers, so it must not be a label."""
+AGREEMENTS_PER_STEP = 3
+"""After so many more agreements in a row, one more trial goes by between two checks."""
+MAX_CHECK_INTERVAL = 10
+
+
+class JudgeSuccess(Skill):
+    """Judge success from a picture, as a lesson taught. If unsure, ask; failing that, fail."""
+
+    ROLES = {"camera": Camera}
+    INPUT_PORTS = {
+        "taught": port(str, "the lesson's folder, from `trialtree label`"),
+        "after": port(float, "seconds to wait before the picture", 0.0),
+    }
+    OUTPUT_PORTS = {
+        "success": port(bool, "the operator's verdict, or else its own"),
+        "probability": port(float, "of success, in its own opinion"),
+    }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._lessons: dict[str, Lesson] = {}
+
+    def run(self) -> Steps:
+        if (folder := self.get_input("taught")) not in self._lessons:
+            self._lessons[folder] = Lesson(folder)
+        lesson = self._lessons[folder]
+        image = yield from self.photograph(self.device("camera", Camera), self.get_input("after"))
+        judge = lesson.judge()
+        judgement = judge.judge(image)
+        self.show(partial(_scene, image, judge.region, judgement))
+        self.set_output("probability", judgement.probability)
+        verdict = number = None
+        if judgement.success is None or self.trial.number % check_interval(lesson) == 0:
+            verdict = yield from self._ask(judge.accuracy)
+        if verdict is not None:
+            source = f"trial {self.trial.number}"
+            number = lesson.add_picture(image, verdict, source=source, judged=judgement.success)
+        success = judgement.success if verdict is None else verdict
+        self.context.recorder.offer_judged(image, lesson.folder, success, number)
+        if success is None:
+            raise Failure(f"the judge is {judgement}", TrialStatus.UNOBSERVED)
+        self.set_output("success", success)
+
+    def _ask(self, accuracy: Callable[[], Accuracy]) -> Generator[Command, None, bool | None]:
+        """The operator's verdict, if any. The judge's would sway them, so it is kept back."""
+        operator = self.context.rig.operator
+        if operator is None or self._keys.get("unattended"):
+            return None
+        record = f" {accuracy()}" if isinstance(operator, AskingOperator) else ""
+        answer = operator.choose(f"Was that a success?{record}", CHOICES)
+        yield answer
+        return None if answer.result == ENTER else answer.result == "s"
+
+
+def check_interval(lesson: Lesson) -> int:
+    """Every how many trials a judge that is sure still asks: 1 after it was last wrong."""
+    agreements = 0
+    for labels in map(lesson.labels, reversed(lesson.numbers)):
+        if labels.judged is not None and labels.success is not None:
+            if labels.judged != labels.success:
+                break
+            agreements += 1
+    return min(1 + agreements // AGREEMENTS_PER_STEP, MAX_CHECK_INTERVAL)
+
+
+def _scene(image: Image, region: Region, judgement: Judgement) -> Scene:
+    left, top, right, bottom = region
+    corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+    return Scene("Success", image, [Mark(corners * image.shape[1::-1], "outline")], str(judgement))

@@ -1,0 +1,151 @@
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import trialtree
+from tests.lessons import BLUE, GREEN, RED, centre, drawn, two_discs, use_stand_ins
+from trialtree import Lesson
+from trialtree.core.errors import InputError
+from trialtree.perception.desk.photographs import read_photographs
+from trialtree.perception.desk.shapes import DeskClass
+from trialtree.perception.desk.taught import load_segmenter
+
+
+@pytest.fixture(autouse=True)
+def _stand_ins(request, monkeypatch):
+    if not request.node.get_closest_marker("slow"):
+        use_stand_ins(monkeypatch)
+
+
+def test_an_object_is_found_where_it_is_and_not_where_it_is_absent():
+    finder = Lesson(two_discs().folder).finder()
+    picture = drawn((RED, 171, 43), (GREEN, 60, 120), seed=5)
+    assert centre(finder.find(picture, "red")) == pytest.approx((171, 43), abs=1)
+    assert finder.find(picture, "blue") is None
+    large = finder.find(drawn((BLUE, 1000, 700), size=(1600, 1200)), "blue")
+    assert large.shape == (1200, 1600)
+    assert centre(large) == pytest.approx((1000, 700), abs=4)
+    with pytest.raises(InputError, match="blue, red"):
+        finder.find(picture, "cube")
+
+
+def test_an_object_need_not_be_marked_in_every_picture_that_shows_it():
+    lesson = two_discs()
+    lesson.unmark(2, 0)
+    found = lesson.finder().find(drawn((RED, 100, 100)), "red")
+    assert centre(found) == pytest.approx((100, 100), abs=1)
+
+
+def test_a_finder_follows_the_marks_as_they_change():
+    lesson = two_discs()
+    assert lesson.finder() is Lesson("lesson").finder()
+    lesson.rename(1, 0, " ball ")
+    lesson.remove_picture(2)
+    assert lesson.finder().names == ["ball", "blue"]
+    assert lesson.add_picture(drawn()) == 3
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda lesson: lesson.mark(1, "a", [(320, 5)]), "outside the 320×240"),
+        (lambda lesson: lesson.mark(1, "a", (60, 60)), "should be a list"),
+        (lambda lesson: lesson.mark(1, "a", [(60, 60, False)]), "on the object first"),
+        (lambda lesson: lesson.mark(1, "a", [(60, 60)], replace=2), "no mark 2"),
+        (lambda lesson: lesson.mark(9, "a", [(60, 60)]), "no picture 9"),
+        (lambda lesson: lesson.rename(1, 0, "a" * 61), "at most 60"),
+        (lambda lesson: lesson.set_region(10, 10, 200, 100), "region"),
+        (lambda lesson: lesson.set_region(0.5, 0, 0.2, 1), "left, top, right"),
+        (lambda lesson: lesson.add_picture(np.zeros((50, 50))), "uint8"),
+        (lambda lesson: lesson.add_picture("lesson/lesson.json"), "cannot be read as a picture"),
+        (lambda lesson: Lesson.create("lesson/pictures"), "not empty"),
+    ],
+)
+def test_a_mistake_is_named_and_changes_nothing(mistake, message):
+    lesson = two_discs()
+    before = {file: file.read_bytes() for file in Path("lesson").rglob("*.json")}
+    with pytest.raises(InputError, match=message):
+        mistake(lesson)
+    assert {file: file.read_bytes() for file in Path("lesson").rglob("*.json")} == before
+
+
+def test_a_damaged_or_newer_lesson_is_refused():
+    lesson = two_discs()
+    Path("lesson/pictures/0002.json").write_text('{"objects": [')
+    with pytest.raises(InputError, match=r"0002\.json: is damaged"):
+        lesson.finder()
+    Path("lesson/lesson.json").write_text(json.dumps({"format": 2, "more": 1}))
+    with pytest.raises(InputError, match="format 2"):
+        Lesson("lesson")
+
+
+def test_a_lesson_segments_a_desk_and_gives_the_small_segmenter_its_masks():
+    two_discs(names=("Cream", "box lid"))
+    mask = load_segmenter("lesson").mask(drawn((RED, 100, 100), (BLUE, 200, 60)))
+    assert (mask[100, 100], mask[60, 200], mask[200, 200]) == (9, DeskClass.BOX_LID, 0)
+    (_, truth), _ = read_photographs(Path("lesson"))
+    assert centre(truth == DeskClass.CREAM) == pytest.approx((60, 60))
+    two_discs("other")
+    with pytest.raises(InputError, match="other: unknown class 'blue'"):
+        load_segmenter("other")
+
+
+def test_a_rig_with_a_wrong_lesson_is_refused_before_it_moves():
+    two_discs()
+    rig = (Path(trialtree.trees.__file__).parent / "putt/sim.toml").read_text()
+    Path("rig.toml").write_text(rig.replace("colour.hue_deg = 30", 'taught = "lesson"'))
+    with pytest.raises(InputError, match=r"objects\.ball\.taught.*blue, red"):
+        trialtree.check("putt", rig="rig.toml")
+
+
+def outcome(success, seed):
+    """The red disc is on the left in a success. The blue one, outside the region, means nothing."""
+    x, y, other = np.random.default_rng(seed).integers(-8, 9, 3).tolist()
+    return drawn(
+        (RED, x + (40 if success else 120), y + 120), (BLUE, 240, 120 + 9 * other), seed=seed
+    )
+
+
+def test_a_judge_abstains_until_it_is_taught_and_on_a_strange_picture():
+    lesson = Lesson.create("lesson")
+    lesson.set_region(0, 0.25, 0.5, 0.75)
+    for seed in range(10):
+        assert (lesson.judge().judge(outcome(True, 99)).success is None) == (seed < 6)
+        lesson.add_picture(outcome(seed % 2, seed), bool(seed % 2))
+    judge = Lesson("lesson").judge()
+    assert [judge.judge(outcome(each, 50)).success for each in (True, False)] == [True, False]
+    assert "unlike all" in judge.judge(np.zeros((240, 320, 3), np.uint8)).doubt
+    assert "close call" in judge.judge(drawn((RED, 80, 120))).doubt
+
+
+def test_accuracy_counts_only_what_was_judged_from_earlier_pictures():
+    lesson = Lesson.create("lesson")
+    lesson.set_region(0, 0.25, 0.5, 0.75)
+    for seed in range(9):
+        lesson.add_picture(outcome(seed % 2, seed), bool(seed % 2))
+    lesson.add_picture(outcome(False, 9), True)
+    accuracy = lesson.judge().accuracy()
+    # Of the last four, both failures are recalled, and one of the two successes.
+    assert (accuracy.pictures, accuracy.wrong, accuracy.balanced) == (4, 1, 0.75)
+
+
+@pytest.mark.slow
+def test_the_real_models_tell_a_disc_from_a_square_of_its_colour():
+    def picture(disc, square):
+        pixels = drawn(*([(RED, *disc)] if disc else []))
+        return cv2.rectangle(pixels, (*square, 30, 30), RED, -1)
+
+    lesson = Lesson.create("lesson")
+    number = lesson.add_picture(picture((80, 80), (200, 140)))
+    both = lesson.mark(number, "disc", [(80, 80), (215, 155)])
+    assert both[80, 80] & both[155, 215]
+    mask = lesson.mark(number, "disc", [(80, 80), (215, 155, False)], replace=0)
+    assert mask.sum() == pytest.approx(np.pi * 16**2, rel=0.1)
+    finder = lesson.finder()
+    assert centre(finder.find(picture((240, 60), (90, 160)), "disc")) == pytest.approx(
+        (240, 60), abs=1
+    )
+    assert finder.find(picture(None, (120, 60)), "disc") is None
