@@ -130,8 +130,8 @@ class Wired(PortsMixin, register=False):
 
     def _split_keys(self, port: str) -> list[str]:
         to = self._connections.get(port)
-        split = isinstance(to, Mix) and port in self.OUTPUT_PORTS
-        return [part.name for part in to.parts] if split else []  # type: ignore[union-attr]
+        parts = to.parts if isinstance(to, Mix) and port in self.OUTPUT_PORTS else ()
+        return [part.name for part in parts if isinstance(part, Key)]
 
 
 def missing_input(port: str, to: object) -> MissingInputError:

@@ -128,7 +128,7 @@ class _Parser:
         self._nesting = 0
 
     def script(self) -> Script:
-        statements = []
+        statements: list[Expression] = []
         while self._token or not statements:
             statements.append(self._expression())
             while self._accept(";"):

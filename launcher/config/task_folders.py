@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
+from trialtree.core.config import Key
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.layers import Layers
 from trialtree.launcher.catalogue import LEARNERS, TASKS
@@ -65,7 +66,9 @@ def load_task(task: TaskSource) -> Task:
 
 def _declared_task(folder: str) -> Task:
     task = declared_task(folder)
-    named = {("learners", name, "learner"): each.learner for name, each in task.subtasks.items()}
+    named: dict[Key, str] = {
+        ("learners", name, "learner"): each.learner for name, each in task.subtasks.items()
+    }
     for key, learner in (named or {("learner",): next(iter(task.learners))}).items():
         if learner not in LEARNERS:
             raise Layers([task.declaration]).error(key, unknown("learner", learner, LEARNERS))

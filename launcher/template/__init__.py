@@ -13,7 +13,11 @@ from trialtree.drivers.robots.model import load_model
 from trialtree.launcher.catalogue import TASKS
 
 NAME = re.compile(r"\w[\w .-]{0,99}")
-GUESSED_LIMITS = ({}, {"max_speed": 1.0}, {"max_speed": 1.0, "max_torque": 100.0})
+GUESSED_LIMITS: tuple[dict[str, float], ...] = (
+    {},
+    {"max_speed": 1.0},
+    {"max_speed": 1.0, "max_torque": 100.0},
+)
 """What to add to a URDF whose limits are missing or placeholders. The first that works is used."""
 
 

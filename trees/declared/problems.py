@@ -21,7 +21,8 @@ def objective_of(declaration: Declaration, constants: Mapping[str, Any]) -> Obje
     def term(declared: Term) -> Target | Minimize | Maximize:
         if declared.goal:
             return (Minimize if declared.goal == "minimize" else Maximize)(weight=declared.weight)
-        return Target(value=constants.get(declared.target, declared.target), weight=declared.weight)
+        target: Any = declared.target
+        return Target(value=constants.get(target, target), weight=declared.weight)
 
     terms = {name: term(declared) for name, declared in declaration.objective.items()}
     return Objective.of(**terms) if terms else None
