@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import trialtree
 from tests.launcher.run.test_resume import recorded
-from tests.support import CORRIDOR, ROOT, started, wait_until, write_tree
+from tests.support import CORRIDOR, LEVER, ROOT, started, wait_until, write_tree
 from trialtree.launcher.storage import recording
 from trialtree.launcher.template import new_task
 from trialtree.launcher.viewer.run_view import RunView
@@ -189,3 +189,13 @@ def test_a_damaged_recording_stops_neither_the_viewer_nor_the_run(page, replay, 
     assert trialtree.resume("run", trials=61).trials == 61
     replay("run")
     expect(page.locator("#outcome")).to_contain_text("recording.sqlite is damaged")
+
+
+@pytest.mark.slow
+def test_a_skipped_node_is_told_from_one_that_was_not_reached(page, replay):
+    tree = write_tree("""<Sequence name="T"><Propose parameters="{f}"/><Script code="n := 2"/>
+        <Sequence name="Pause" _skipIf="n > 1"><Sleep msec="1"/></Sequence>
+        <Pull force="{f}"/><Update/></Sequence>""")
+    replay(trialtree.run(LEVER, tree=tree, trials=1).run)
+    expect(page.locator('[data-path="T/Pause"]')).to_have_attribute("data-status", "k")
+    expect(page.locator('[data-path="T/Pause/Sleep"]')).to_have_attribute("data-status", "-")
