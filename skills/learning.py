@@ -1,5 +1,6 @@
 """Skills for learners that propose a trial's parameters, and learn from its outcome."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -68,6 +69,8 @@ class Propose(LearnerSkill):
         **LEARNER_PORT,
     }
     OUTPUT_PORTS = {"parameters": port(np.ndarray, "their values, in the order of the space")}
+    outcome_keys: Sequence[str] = ()
+    """The keys that it clears, so that the outcome of its last decision cannot score the next."""
 
     def given_context(self) -> NDArray[Any]:
         """The values of the context, in the order of the problem's."""
@@ -83,6 +86,8 @@ class Propose(LearnerSkill):
         given = problem.context.point(labelled)
         if name in context.ledger.open:
             lose_decision(context, name, TrialStatus.UNOBSERVED, _cause(context))
+        for key in self.outcome_keys:
+            self._keys.pop(key, None)
         if name and isinstance(context.learner, Team):
             context.learner.begin_decision(name)
         parameters, clipped = proposal(learner, given, explore=context.learning)

@@ -8,11 +8,13 @@ from typing import Any
 
 from trialtree.core.errors import InputError
 from trialtree.core.parameters import Value
+from trialtree.launcher.config.step_nodes import step_name
 from trialtree.launcher.storage.recording import Recording
 from trialtree.launcher.storage.run_folder import TRIALS, RunFolder
 from trialtree.launcher.storage.store import Store
 from trialtree.launcher.viewer.playback import FlatTree, Playback
 from trialtree.trees.engine.drawing import details
+from trialtree.trees.engine.node import Node
 
 Json = dict[str, Any]
 
@@ -29,8 +31,8 @@ class RunView:
     def overview(self) -> Json:
         """Return the run's name, task, learner and seed, and the nodes of its tree."""
         nodes = [
-            node.model_dump(include={"tag", "label", "path", "file", "line"})
-            | {"wiring": details(node), "parent": parent}
+            node.model_dump(include={"tag", "path", "file", "line"})
+            | {"label": _label(node), "wiring": details(node), "parent": parent}
             for node, parent in zip(self.tree.nodes, self.tree.parents, strict=True)
         ]
         about = self.spec.model_dump(include={"task", "learner", "seed", "trials", "simulated"})
@@ -121,6 +123,12 @@ class RunView:
     def _store(self) -> Iterator[Store]:
         with closing(Store(self.path / TRIALS, "ro")) as store:
             yield store
+
+
+def _label(node: Node) -> str:
+    """A node without a name of its own says which learner or which run it is for."""
+    subject = step_name(node) if node.tag == "Learned" else node.attributes.get("learner")
+    return f"{node.label} {subject}" if subject and node.label == node.tag else node.label
 
 
 def _numbers(values: Mapping[str, Value | None]) -> dict[str, str]:

@@ -166,6 +166,16 @@ def writes(node: Node, skills: Skills) -> Iterator[Write]:
             yield Write(name, assignment.value, kind if assignment.operator == ":=" else None)
 
 
+def outcome_keys(tree: Node, propose: Node, skills: Skills) -> list[str]:
+    """Return the keys that are first written between a named learner's Propose and its Update."""
+    nodes, name = list(tree.walk()), propose.attributes["learner"]
+    start = next(n for n, node in enumerate(nodes) if node is propose)
+    end = max(n for n, node in enumerate(nodes) if node.attributes.get("learner") == name)
+    before = {key for node in nodes for key in node.initial}
+    before |= {write.key for node in nodes[: start + 1] for write in writes(node, skills)}
+    return [w.key for node in nodes[start:end] for w in writes(node, skills) if w.key not in before]
+
+
 def key_types(tree: Node, skills: Skills, settings: Mapping[str, Any]) -> dict[str, list[Any]]:
     """Return the types that each key is given, by the tree or by the settings' types."""
     types = defaultdict(list, {key: [kind] for key, kind in settings.items()})

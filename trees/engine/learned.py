@@ -182,7 +182,7 @@ class Learned(Skill):
         """Add its trial to the outer one as a decision, followed by those made inside it."""
         if Fact.STORED in self.context.ledger.facts:  # It is tidying up after the trial.
             return
-        own = Decision(**vars(trial.copy()) | {"decisions": []}, learner=self.NAME)
+        own = Decision(**vars(replace(trial, decisions=[]).copy()), learner=self.NAME)
         inner = [replace(each, learner=f"{self.NAME}.{each.learner}") for each in trial.decisions]
         self.context.recorder.trials[0].decisions += [own, *inner]
 

@@ -16,6 +16,7 @@ from trialtree.core.errors import DeviceError, TreeError
 from trialtree.core.keys import key_of
 from trialtree.core.registry import Registry
 from trialtree.skills.context import Context
+from trialtree.skills.learning import Propose
 from trialtree.skills.ledger import Ledger
 from trialtree.skills.scripts import Script
 from trialtree.skills.skill import RECHECK_SECONDS, Failure, Skill
@@ -27,6 +28,7 @@ from trialtree.trees.engine.dataflow import (
     assigned_keys,
     connections,
     initial_value,
+    outcome_keys,
     plain_attributes,
     wired_roles,
     with_implied,
@@ -78,6 +80,8 @@ class Tree:
         self._wiring = Wiring(source, skills, drivers)
         for skill in self.skills:
             skill.step = self._wiring.steps.get(skill.path)
+            if isinstance(skill, Propose) and skill.step and skill.step.learners:
+                skill.outcome_keys = outcome_keys(source, self.nodes[skill], skills)
         for behaviour, node in self.nodes.items():
             attach_conditions(behaviour, node, self._keys, context)
         self._ticks = {behaviour: behaviour.tick for behaviour in self.nodes}

@@ -127,6 +127,18 @@ def test_a_measurement_of_an_earlier_decision_never_scores_a_later_one():
     assert statuses == ["interrupted", "completed", "interrupted"]
 
 
+def test_a_key_of_an_earlier_decision_never_scores_a_later_one():
+    body = f"""<Sequence><Script code="tries := 0"/><Repeat num_cycles="2"><Sequence>
+        {PROPOSE}{SQUEEZE}<Script code="tries += 1"/><Script code="r := 5" _skipIf="tries == 2"/>
+        <Reward learner="grasp" value="{{r}}"/>{UPDATE}
+    </Sequence></Repeat></Sequence>"""
+    with pytest.raises(TreeError, match="needs the key 'r'"):
+        trialtree.run(TASK, tree=write_tree(body), out="r")
+    assert [(row["grasp.reward"], row["grasp.2.reward"]) for row in trialtree.rows("r")] == [
+        (5, None)
+    ]
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [
@@ -251,6 +263,7 @@ def test_the_summary_the_viewer_and_an_evaluation_know_each_learner():
     frame = RunView(result.run).frame(row["trial"], -1, "", None)
     assert [each["title"] for each in frame["row"]["decisions"]] == ["grasp", "grasp.2", "toss"]
     assert [sight["title"] for sight in frame["sights"]] == ["grasp", "toss"]
+    assert "Propose toss" in [node["label"] for node in RunView(result.run).overview()["nodes"]]
     evaluation = trialtree.evaluate(result.run, task=TASK)
     assert taught(evaluation.run, "toss") == taught(result.run, "toss")
 
