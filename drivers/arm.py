@@ -119,6 +119,11 @@ class Arm(Device):
         """The force that the surroundings put on the tool, in N along the bench's axes: (3,)."""
         raise DeviceError("this arm's driver cannot measure force")
 
+    @property
+    def measures_force(self) -> bool:
+        """Whether its driver gives `force`."""
+        return type(self).force is not Arm.force
+
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
         self._last_motion = None  # A simulated arm has been put back.

@@ -20,6 +20,7 @@ from trialtree.drivers.device import Device
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.robots.planning import plan_joint_move, plan_line
 
 Clause = Callable[[Rig, Any], None]
 Ways = tuple[Callable[[], Array], Callable[[Array], Command], Array, Array]
@@ -29,6 +30,8 @@ CLAUSES: list[tuple[tuple[type, ...], Clause]] = []
 BRAKING_SECONDS = 3.0
 WRIST_TURN = 0.5
 """Radians by which the clauses for motion turn an arm's last joint."""
+LINE_LENGTH = 0.04
+"""The share of an arm's reach by which its tool rises in the clause for lines."""
 
 
 def clause(*interfaces: type) -> Callable[[Clause], Clause]:
@@ -122,9 +125,11 @@ class MotionProbe:
 
 @ways(Arm)
 def _turning_the_last_joint(arm: Arm) -> Ways:
-    turn = np.zeros_like(arm.angles)
-    turn[-1] = np.copysign(WRIST_TURN, arm.joint_range.middle[-1] - arm.angles[-1])
-    return lambda: arm.angles, arm.move_to, arm.angles, arm.angles + turn
+    here, joints = arm.commanded, arm.joint_range
+    turn = np.zeros_like(here)
+    size = min(WRIST_TURN, (joints.high[-1] - joints.low[-1]) / 3)
+    turn[-1] = np.copysign(size, joints.middle[-1] - here[-1])
+    return lambda: arm.angles, arm.move_to, here, here + turn
 
 
 @clause(Movable)
@@ -178,6 +183,52 @@ def refuses_what_is_beyond_its_limits(rig: Rig, device: Any) -> None:
             continue
         raise DeviceError(f"it accepted {place.tolist()}")
     expect(not device.moving, "it moves after refusing")
+
+
+@clause(Arm)
+def follows_a_line_without_pausing(rig: Rig, arm: Arm) -> None:
+    """The tool rises a little and comes back, on its line, and keeps to the trajectory's timing."""
+    start = arm.commanded
+    raised = arm.model.forward(start)
+    raised[2, 3] += (length := LINE_LENGTH * arm.model.reach)
+    try:
+        line = plan_line(arm.model, start, raised, speed=length, pace=arm.settings.pace)
+        arm.check(line)
+    except LimitError as error:
+        raise DeviceError(f"{error}. Start it from where its tool can rise") from None
+    offset = arm.pose[:3, 3] - arm.model.forward(start)[:3, 3]  # A real arm sags.
+    command, began = arm.follow(line), rig.clock.now()
+    while command.pending and (elapsed := rig.clock.now() - began) < line.duration:
+        error = arm.pose[:3, 3] - offset - arm.model.forward(line.at(elapsed)[0])[:3, 3]
+        expect(np.linalg.norm(error[:2]) < length / 4, "it strays from the line")
+        expect(abs(error[2]) < length / 2, "it does not keep to the trajectory's timing")
+        rig.sleep(0.02)
+    rig.finish(command)
+    expect(np.abs(arm.commanded - line.angles[-1]).max() < 0.05, "commanded is not where it ended")
+    rig.finish(arm.move_to(start))
+
+
+@clause(Arm)
+def refuses_a_trajectory_that_is_too_fast_or_begins_elsewhere(rig: Rig, arm: Arm) -> None:
+    """`follow` raises LimitError for either, and moves nothing."""
+    _, _, here, there = WAYS[Arm](arm)
+    too_fast = plan_joint_move(arm.model, here, there).slowed(0.5)
+    for trajectory in (too_fast, plan_joint_move(arm.model, there, here, arm.settings.pace)):
+        try:
+            arm.follow(trajectory).cancel()
+        except LimitError:
+            continue
+        raise DeviceError("it accepted the trajectory")
+    expect(not arm.moving, "it moves after refusing")
+
+
+@clause(Arm)
+def reports_its_angles_and_any_force_as_numbers(rig: Rig, arm: Arm) -> None:
+    """There is an angle for each joint of its model, and a force has three parts."""
+    expect(np.shape(arm.angles) == arm.model.home.shape, "its joints are not its model's")
+    if arm.measures_force:
+        expect(np.shape(arm.force) == (3,), "force must have the shape (3,)")
+        expect(np.isfinite(arm.force).all(), "its force is not a number")
 
 
 @clause(Gripper)

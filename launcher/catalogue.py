@@ -124,6 +124,7 @@ DRIVERS = Registry[type[Device]](
         "sim-table-pictures": "trialtree.sims.table.cameras:TablePictures",
         "sim-face-camera": "trialtree.sims.table.cameras:FaceCamera",
         "sim-environment": "trialtree.sims.gymnasium_world:SimEnvironment",
+        "sim-kinematic-arm": "trialtree.sims.bare:KinematicArm",
         "sim-panda": "trialtree.sims.bare:SimPanda",
         "sim-nao": "trialtree.sims.table.nao:SimNao",
         "arduino-arm": "trialtree.drivers.hardware.arduino.arm:ArduinoArm",

@@ -6,8 +6,9 @@ from trialtree.core.clock import Clock
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
-from trialtree.drivers.command import Command
-from trialtree.drivers.robots.panda import MAX_SPEEDS, START_POSE, PandaArm
+from trialtree.drivers.arm import Arm
+from trialtree.drivers.command import Command, timer
+from trialtree.drivers.robots.panda import PandaArm
 from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.sims.glide import Glide
 from trialtree.sims.world import SimulatedDevice, World
@@ -48,16 +49,45 @@ class GlidingDevice(SimulatedDevice):
         self._glide.stop()
 
 
-class SimPanda(GlidingDevice, PandaArm):
-    """A simulated Panda's joints, which touch nothing."""
+class KinematicArm(SimulatedDevice, Arm):
+    """A simulated arm of any model, which follows each motion exactly and touches nothing."""
 
-    first_pose = START_POSE
+    def __init__(self, settings: Config, clock: Clock, world: World) -> None:
+        super().__init__(settings, clock, world)
+        self._command = Command.finished()
+        self._rest_at(self.model.home)
 
     @property
     def angles(self) -> Array:
-        return self._glide.place
+        return self._trajectory.at(self.clock.now() - self._began)[0]
+
+    @property
+    def moving(self) -> bool:
+        return self._command.pending
+
+    @property
+    def force(self) -> Array:
+        return np.zeros(3)
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
+        self._command = Command.finished()
+        self._rest_at(self.model.home)
+
+    def stop(self) -> None:
+        self._command.cancel()
 
     def _follow(self, trajectory: Trajectory) -> Command:
-        angles = trajectory.angles[-1]
-        seconds = np.max(np.abs(angles - self.angles) / MAX_SPEEDS) / self.settings.pace
-        return self._glide.go(angles, float(seconds))
+        now = self.clock.now()
+        self._command = timer(
+            self.clock, now + trajectory.duration, on_cancel=lambda: self._rest_at(self.angles)
+        )
+        self._trajectory, self._began = trajectory, now
+        return self._command
+
+    def _rest_at(self, angles: Array) -> None:
+        self._trajectory, self._began = Trajectory.still(angles), 0.0
+
+
+class SimPanda(KinematicArm, PandaArm):
+    """A simulated Panda's joints, which touch nothing."""

@@ -1,5 +1,6 @@
 """The Franka Emika Panda, through franky."""
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,19 +12,26 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from trialtree.core.clock import Clock
-from trialtree.core.errors import DeviceError, import_extra
+from trialtree.core.errors import DeviceError, LimitError, import_extra
 from trialtree.core.spaces import Array
+from trialtree.drivers.arm import Pace
 from trialtree.drivers.command import Command
 from trialtree.drivers.polled import PolledDevice, RecoverableError, Work
-from trialtree.drivers.robots.panda import MAX_SPEEDS, PandaArm, PandaArmSettings
+from trialtree.drivers.robots.panda import PandaArm, PandaArmSettings
 from trialtree.drivers.robots.trajectory import Trajectory
 
 STOPPING_SECONDS = 3.0
 ARRIVED = 0.1
 """Radians. It allows for the arm's lag behind a motion that has only just ended."""
 # franky 2.0.0 gives a Panda the FR3's limits, and the reverse. These are within both robots'.
+MAX_SPEEDS = np.array([2.175, 2.175, 2.175, 2.175, 2.61, 2.61, 2.61])
 MAX_ACCELERATIONS = np.array([10, 7.5, 10, 10, 10, 10, 10])
 MAX_JERKS = np.array([5000.0, 3750, 5000, 5000, 5000, 5000, 5000])
+WAYPOINT_MS = 20
+"""The time between the states of a trajectory that franky is given."""
+HEADROOM = 2.5
+"""How many times a trajectory's own top speed and acceleration franky may use, to catch up."""
+MIN_DYNAMICS = 0.05
 BRAKING_MARGIN = 0.01
 """Seconds of travel added to the braking distance, for the jerk limit and the command's delay."""
 REALTIME_FLAG = Path("/sys/kernel/realtime")
@@ -56,6 +64,8 @@ class PandaSettings(PandaArmSettings):
 
     address: Annotated[str, Field(min_length=1)]
     """It has no default, so that no other robot is moved by mistake."""
+    max_pace: Pace = 0.5
+    """Above this, franky has too little in reserve to keep to a trajectory's timing."""
     realtime: bool = True
     """Insist on a real-time kernel. Turn this off only for a simulator."""
     collision_torque: PositiveFloat = 20.0
@@ -69,6 +79,7 @@ class Panda(PolledDevice, PandaArm):
 
     Settings = PandaSettings
     settings: PandaSettings
+    can_go_limp = True
 
     def __init__(self, settings: PandaSettings, clock: Clock) -> None:
         super().__init__(settings, clock)
@@ -81,6 +92,21 @@ class Panda(PolledDevice, PandaArm):
     def angles(self) -> Array:
         with self._errors():
             return np.array(self._robot.current_joint_positions, dtype=float)
+
+    @property
+    def commanded(self) -> Array:
+        if self.moving:
+            return super().commanded
+        with self._errors():
+            return np.array(self._robot.state.q_d, dtype=float)  # Where franky starts from.
+
+    @property
+    def force(self) -> Array:
+        with self._errors():
+            applied = np.array(
+                self._robot.state.O_F_ext_hat_K[:3]
+            )  # By the robot, on its base's axes.
+        return -self.model.base[:3, :3] @ applied
 
     @property
     def moving(self) -> bool:
@@ -97,7 +123,6 @@ class Panda(PolledDevice, PandaArm):
             robot.joint_velocity_limit.set(MAX_SPEEDS.tolist())
             robot.joint_acceleration_limit.set(MAX_ACCELERATIONS.tolist())
             robot.joint_jerk_limit.set(MAX_JERKS.tolist())
-            robot.relative_dynamics_factor = settings.pace  # franky's default is full speed.
         self._robot = robot
 
     def self_test(self) -> str:
@@ -110,10 +135,10 @@ class Panda(PolledDevice, PandaArm):
 
     def prepare(self) -> Iterator[str]:
         settings = self.settings
-        if request := MODE_REQUESTS.get(self._mode()):
+        if request := MODE_REQUESTS.get(found := self._mode()):
             yield request
         with self._errors():
-            if self._mode() == "Reflex":
+            if found == self._mode() == "Reflex":  # Only what the operator has just seen to.
                 self._robot.recover_from_errors()
             if (mode := self._mode()) in MODE_REQUESTS:
                 raise DeviceError(f"{settings.address}: it is still in mode {mode}; see Desk")
@@ -140,15 +165,44 @@ class Panda(PolledDevice, PandaArm):
         with self._errors():
             return "Reflex" if self._robot.has_errors else str(self._robot.state.robot_mode.name)
 
+    def _go_limp(self) -> None:
+        """An idle Panda is guided while the buttons on its wrist are held."""
+
+    def _hold(self) -> None:
+        """It holds still as soon as those buttons are let go."""
+
     def _follow(self, trajectory: Trajectory) -> Command:
-        angles = trajectory.angles[-1]
+        if trajectory.open_at is not None:
+            raise LimitError("a Panda cannot open a gripper at a set time of its motion")
         self._halted = halted = Event()
-        self._motion = self._begin(self._reach(angles, halted), on_cancel=self._cancel)
+        self._motion = self._begin(self._play(trajectory, halted), on_cancel=self._cancel)
         return self._motion
 
-    def _reach(self, angles: Array, halted: Event) -> Work:
+    def _waypoint_motion(self, trajectory: Trajectory) -> Any:
+        """The trajectory as timed states, which franky's control thread joins without pausing."""
+        franky = self._franky
+        count = max(math.ceil(1000 * trajectory.duration / WAYPOINT_MS), 1)
+        angles, speeds = trajectory.at(np.arange(1, count) * WAYPOINT_MS / 1000)
+        step = franky.Duration(WAYPOINT_MS)
+        # After a late packet franky plans the whole minimum_time anew, so each also has a deadline.
+        waypoints = [
+            franky.JointWaypoint(
+                franky.JointState(*state), minimum_time=step, max_total_duration=step
+            )
+            for state in zip(angles, speeds, strict=True)
+        ]
+        waypoints.append(franky.JointWaypoint(franky.JointState(trajectory.angles[-1])))
+        used = [
+            np.abs(trajectory.speeds / MAX_SPEEDS).max(),
+            np.abs(trajectory.accelerations / MAX_ACCELERATIONS).max(),
+        ]
+        speed, acceleration = np.clip(HEADROOM * np.array(used), MIN_DYNAMICS, 1)
+        dynamics = franky.RelativeDynamicsFactor(speed, acceleration, acceleration)
+        return franky.JointWaypointMotion(waypoints, dynamics)
+
+    def _play(self, trajectory: Trajectory, halted: Event) -> Work:
         with self._errors():
-            self._start(self._franky.JointMotion(angles.tolist()))
+            self._start(self._waypoint_motion(trajectory))
             if halted.is_set():  # Another thread's stop came while the motion was being sent.
                 self._brake()
             while not self._robot.poll_motion():
@@ -157,7 +211,7 @@ class Panda(PolledDevice, PandaArm):
         if halted.is_set():
             raise RecoverableError("stopped")
         # A motion whose link is lost can end without an error.
-        if (short := np.abs(self.angles - angles).max()) > ARRIVED:
+        if (short := np.abs(self.angles - trajectory.angles[-1]).max()) > ARRIVED:
             raise DeviceError(f"{self.settings.address}: it stopped {short:.2f} rad short")
 
     def _cancel(self) -> None:

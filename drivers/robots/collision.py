@@ -107,6 +107,8 @@ class CollisionChecker:
     def _set_pairs(self, pairs: list[tuple[int, int]]) -> None:
         self.pairs = pairs
         self._first, self._second = np.array(pairs, dtype=int).reshape(-1, 2).T
+        radii = np.array([np.linalg.norm(each, axis=1).max() for each in self._vertices])
+        self._pair_radii = radii[self._first] + radii[self._second]
         levers = np.array([self._levers(part) for part in self._parts])
         # Joints that carry both parts do not move one against the other.
         between = np.arange(levers.shape[1]) >= self._joints[self._first, None]
@@ -157,22 +159,28 @@ class CollisionChecker:
         return gaps
 
     def _pair_gaps(self, poses: Array, exact_below: Array | float) -> Array:
-        # First the separation of the two boxes along their faces' normals, which is a lower bound.
-        inverses = np.ascontiguousarray(poses[..., :3, :3].mT)[:, self._first]
-        second = poses[:, self._second, :3]
-        second[..., 3] -= poses[..., :3, 3][:, self._first]
-        relative = inverses @ second
-        rotations, positions = relative[..., :3], relative[..., 3]
-        spans, ours, theirs = np.abs(rotations), *self._half_sizes[[self._first, self._second]]
-        along = np.maximum(
+        """Ever tighter lower bounds, each only where the last is too low: spheres, boxes, hulls."""
+        centres = np.ascontiguousarray(poses[..., :3, 3])
+        offsets = centres.take(self._second, axis=1) - centres.take(self._first, axis=1)
+        gaps = np.sqrt(np.einsum("spi,spi->sp", offsets, offsets)) - self._pair_radii
+        samples, pairs = np.nonzero(gaps < exact_below)
+        first, second = self._first[pairs], self._second[pairs]
+
+        axes = poses[..., :3, :3]
+        inverses = np.ascontiguousarray(axes.mT)[samples, first]
+        rotations = inverses @ axes[samples, second]
+        positions = np.matvec(inverses, offsets[samples, pairs])
+        spans, ours, theirs = np.abs(rotations), self._half_sizes[first], self._half_sizes[second]
+        along = np.maximum(  # The boxes' separation along their faces' normals.
             np.abs(positions) - ours - np.matvec(spans, theirs),
             np.abs(np.vecmat(positions, rotations)) - theirs - np.vecmat(ours, spans),
         )
-        gaps = np.maximum(np.maximum(along[..., 0], along[..., 1]), along[..., 2])
-        if (close := gaps < exact_below).any():
-            turns = Rotation.from_matrix(rotations[close], assume_valid=True).as_quat().tolist()
-            pairs = np.nonzero(close)[1].tolist()
-            gaps[close] = list(map(self._distance, pairs, positions[close].tolist(), turns))
+        gaps[samples, pairs] = np.maximum(np.maximum(along[:, 0], along[:, 1]), along[:, 2])
+
+        if (close := (gaps < exact_below)[samples, pairs]).any():
+            turns = Rotation.from_matrix(rotations[close], assume_valid=True).as_quat()
+            queries = pairs[close].tolist(), positions[close].tolist(), turns.tolist()
+            gaps[samples[close], pairs[close]] = list(map(self._distance, *queries))
         return np.asarray(gaps)
 
     def _distance(self, pair: int, position: list[float], quaternion: list[float]) -> float:
@@ -193,22 +201,29 @@ class CollisionChecker:
 
         A motion that starts in slight contact may leave it, but may not end deeper.
         """
-        first, last = self.gaps(trajectory.angles[[0, -1]])
-        solid = np.ones(len(first), dtype=bool)
-        solid[len(self._moving) : self._planes] = False  # It may come back from anywhere outside.
-        if (deep := solid & (first < -MAX_START_DEPTH)).any():
+        try:
+            self._check_above(trajectory, np.zeros(self._planes + len(self.pairs)))
+            return
+        except LimitError:
+            first, last = self.gaps(trajectory.angles[[0, -1]])
+            if not (touching := first < CLEARANCE).any():
+                raise
+        deep = first < -MAX_START_DEPTH
+        deep[len(self._moving) : self._planes] = False  # It may come back from anywhere outside.
+        if deep.any():
             raise LimitError(
                 f"by the arm's model, {self._describe(deep.argmax(), 'is already in')}, by "
                 f"{-first[deep.argmax()]:.3f} m. Are its base, bench, tool and obstacles right?"
             )
-        if (worse := last < np.minimum(first - 1e-6, CLEARANCE)).any():
-            raise LimitError(f"{self._describe(worse.argmax())} at the end of the motion")
-        floors = np.where(first < CLEARANCE - 1e-6, first - ESCAPE_SLACK, 0)
+        if (worse := touching & (last < np.minimum(first - 1e-6, CLEARANCE))).any():
+            raise LimitError(f"{self._describe(worse.argmax())}, further than at the start")
+        self._check_above(trajectory, np.where(touching, first - ESCAPE_SLACK, 0))
 
+    def _check_above(self, trajectory: Trajectory, floors: Array) -> None:
+        """Raise LimitError unless every gap stays above its floor throughout."""
         speeds = np.abs(trajectory.speeds)
         travel = np.maximum(speeds[:-1], speeds[1:]).sum(axis=1) * trajectory.durations
-        steps = np.concatenate([[0], np.cumsum(np.maximum(np.ceil(travel / FIRST_STEP), 1))])
-        times = np.interp(np.arange(steps[-1] + 1), steps, trajectory.times)
+        times = trajectory.subdivided(travel / FIRST_STEP)
         for start in range(0, len(times) - 1, BATCH):
             row = times[None, start : start + BATCH + 1]
             self._check_rows(trajectory, row, floors, np.ones((1, len(floors)), dtype=bool))
@@ -237,7 +252,7 @@ class CollisionChecker:
         needed = np.where(open_[:, None, planes:], needed + CLEARANCE, -np.inf)
         gaps = self.gaps(angles.reshape(times.size, -1), needed.reshape(times.size, -1))
         gaps = np.where(open_[:, None], gaps.reshape(*times.shape, -1) - floors, np.inf)
-        if (hits := gaps < CLEARANCE / 2).any():
+        if (hits := gaps < CLEARANCE).any():
             row, column, gap = np.argwhere(hits)[0]
             raise LimitError(f"{self._describe(gap)}, {times[row, column]:.2f} s into the motion")
 
@@ -257,7 +272,7 @@ class CollisionChecker:
 
     def _describe(self, gap: int | np.intp, verb: str = "would hit") -> str:
         if gap < len(self._moving):
-            return f"{self._parts[self._moving[gap]].name} {verb} the bench"
+            return f"{self._parts[self._moving[gap]].name} {verb} the bench at z = {self._bench:g}"
         if gap < self._planes:
             side, axis = divmod(int(gap) - len(self._moving), 3)
             return f"the tool would be beyond the workspace's {('min', 'max')[side]} {'xyz'[axis]}"

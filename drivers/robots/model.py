@@ -220,7 +220,7 @@ class RobotModel:
     def is_reached(self, errors: Array) -> NDArray[np.bool_]:
         """Whether what `chain.solve` left of each pose's error, (..., 6), is small enough."""
         placed = np.linalg.norm(errors[..., :3], axis=-1) < POSITION_TOLERANCE
-        if not self.chain.underactuated:
+        if not self._description.chain.underactuated:
             return np.asarray(placed & (np.linalg.norm(errors[..., 3:], axis=-1) < ANGLE_TOLERANCE))
         half_turn = np.linalg.norm(errors[..., 3:], axis=-1) / 2
         swing = np.linalg.norm(errors[..., 3:5], axis=-1) / 2 * np.sinc(half_turn / np.pi)

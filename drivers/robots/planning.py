@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from trialtree.core.errors import LimitError
 from trialtree.core.spaces import Array
-from trialtree.drivers.robots.kinematics import pose_error
+from trialtree.drivers.robots.kinematics import Chain, pose_error
 from trialtree.drivers.robots.model import ROUNDING, RobotModel, require_pose
 from trialtree.drivers.robots.trajectory import Trajectory
 
@@ -76,8 +76,8 @@ def plan_line(
     first = model.forward(start)
     if np.abs(target - first).max() < ROUNDING:
         return Trajectory.still(start)
-    shares, path = _solve_line(model, start, first, target)
-    curve = CubicSpline(shares, path)
+    curve = _solve_line(model, start, first, target)
+    shares = curve.x
     length = float(np.linalg.norm(target[:3, 3] - first[:3, 3]))
 
     # Rates are in shares of the line. Its bends in joint space may take half the acceleration.
@@ -89,11 +89,11 @@ def plan_line(
     )
     progress = _trapezoid(rate, ((accelerations - bends * rate**2) / slopes).min())
 
-    counts = np.ceil(np.diff(progress.angles[:, 0]) * (len(shares) - 1) - ROUNDING).clip(1)
-    knots = np.concatenate([[0], np.cumsum(counts)])
-    times = np.interp(np.arange(knots[-1] + 1), knots, progress.times)
+    times = progress.subdivided(np.diff(progress.angles[:, 0]) * (len(shares) - 1) - ROUNDING)
     at, rates = progress.at(times)
-    line = Trajectory.through(times, curve(at[:, 0]), curve(at[:, 0], 1) * rates)
+    line = _within_range(
+        model.chain.widened(start), times, curve(at[:, 0]), curve(at[:, 0], 1) * rates
+    )
     slowing = max(1.0, slowing_needed(model, line, pace))
     top_speed = length * progress.speeds.max() / slowing
     if exact and speed is not None and top_speed < 0.99 * speed:
@@ -110,10 +110,8 @@ def plan_spline(model: RobotModel, times: ArrayLike, via: ArrayLike) -> Trajecto
         via: The angles at those times, (points, joints).
     """
     coarse = Trajectory.through(times, [model.require_angles(row) for row in np.asarray(via)])
-    knots = coarse.times[::2]
-    spline = CubicSpline(knots, coarse.angles[::2], bc_type="clamped")
-    steps = np.arange((len(knots) - 1) * SPLINE_PIECES + 1) / SPLINE_PIECES
-    fine = np.interp(steps, np.arange(len(knots)), knots)
+    spline = CubicSpline(coarse.times[::2], coarse.angles[::2], bc_type="clamped")
+    fine = coarse.subdivided(SPLINE_PIECES / 2)
     return Trajectory.through(fine, spline(fine), spline(fine, 1))
 
 
@@ -122,6 +120,21 @@ def slowing_needed(model: RobotModel, trajectory: Trajectory, pace: float = 1.0)
     speed = np.abs(trajectory.speeds / model.max_speeds).max() / pace
     acceleration = np.abs(trajectory.accelerations / model.max_accelerations).max() / pace
     return float(max(speed, acceleration**0.5))
+
+
+def _within_range(chain: Chain, times: Array, angles: Array, speeds: Array) -> Trajectory:
+    """The motion through samples. A joint that would overshoot its limit is kept monotonic."""
+    angles = np.clip(angles, chain.low, chain.high)
+    trajectory = Trajectory.through(times, angles, speeds)
+    lowest, highest = trajectory.extremes
+    if not (beyond := (lowest < chain.low) | (highest > chain.high)).any():
+        return trajectory
+    means = np.pad(np.diff(angles, axis=0) / np.diff(times)[:, None], ((1, 1), (0, 0)))
+    slowest = np.minimum(2 * np.maximum(means[:-1], means[1:]), 0)
+    fastest = np.maximum(2 * np.minimum(means[:-1], means[1:]), 0)
+    return Trajectory.through(
+        times, angles, np.where(beyond, speeds.clip(slowest, fastest), speeds)
+    )
 
 
 def _trapezoid(speed: float, acceleration: float) -> Trajectory:
@@ -137,8 +150,8 @@ def _trapezoid(speed: float, acceleration: float) -> Trajectory:
     )
 
 
-def _solve_line(model: RobotModel, start: Array, first: Array, last: Array) -> tuple[Array, Array]:
-    """Shares of the way from one pose to another, and the angles at each."""
+def _solve_line(model: RobotModel, start: Array, first: Array, last: Array) -> CubicSpline:
+    """The angles, as a function of the share of the way from one pose to another."""
     x, y, z = last[:3, 3]
     line = f"a straight line to ({x:.3f}, {y:.3f}, {z:.3f})"
     way, turn = last[:3, 3] - first[:3, 3], pose_error(first, last)[3:]
@@ -160,8 +173,9 @@ def _solve_line(model: RobotModel, start: Array, first: Array, last: Array) -> t
     if not (solved := model.is_reached(errors)).all():
         raise LimitError(f"the arm cannot reach beyond {shares[solved.argmin()]:.0%} of {line}")
     path[0] = start
-    middles = model.forward(CubicSpline(shares, path)(shares[1:] - 0.5 / steps))[:, :3, 3]
+    curve = CubicSpline(shares, path)
+    middles = model.forward(curve(shares[1:] - 0.5 / steps))[:, :3, 3]
     deviation = np.abs(middles - (poses[1:, :3, 3] - way / 2 / steps)).max()
     if np.abs(np.diff(path, axis=0)).max() > MAX_JOINT_STEP or deviation > MAX_LINE_DEVIATION:
         raise LimitError(f"{line} passes too near a singularity of the arm")
-    return shares, path
+    return curve

@@ -1,9 +1,17 @@
 """What a rig file says of a robot: its description, tool, limits, place and surroundings."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    model_validator,
+)
 
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
@@ -80,10 +88,18 @@ def _base(value: Any) -> Any:
     return Placement.model_validate({"position": value} if isinstance(value, list) else value)
 
 
+def _absolute(model: str) -> str:
+    """A run stores the whole path, so that it can go on from any folder."""
+    return str(Path(model).expanduser().absolute()) if Path(model).suffix else model
+
+
+ModelName = Annotated[str, AfterValidator(_absolute)]
+
+
 class RobotSettings(Config):
     """Everything that a `RobotModel` is built from."""
 
-    model: str
+    model: ModelName
     """`so101`, `ur5e`, `panda`, `iiwa`, `xarm6`, or a URDF's path, relative to the rig file."""
     base: Annotated[Placement | Literal["behind"], BeforeValidator(_base)] = Placement()
     """The arm's pose in the bench frame. "behind" sets it back along −x, so that the bench's

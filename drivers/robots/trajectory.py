@@ -117,6 +117,12 @@ class Trajectory:
         angles = np.vstack([self.angles, self.angles[:-1] + overshoots])
         return angles.min(axis=0), angles.max(axis=0)
 
+    def subdivided(self, pieces: ArrayLike) -> Array:
+        """The times that cut each segment into so many equal pieces, rounded up to at least one."""
+        counts = np.maximum(np.ceil(pieces), np.ones(len(self.durations)))
+        knots = np.concatenate([[0], np.cumsum(counts)])
+        return np.interp(np.arange(knots[-1] + 1), knots, self.times)
+
     def at(self, time: float | Array) -> tuple[Array, Array]:
         """Return the angles and the speeds, each (..., joints), at one time or an array of them.
 

@@ -22,6 +22,8 @@ FINGER_NAME = re.compile("finger|gripper|jaw|knuckle|claw|thumb", re.IGNORECASE)
 MAX_FINGER_JOINTS = 4
 TIP_NAMES = ("tcp", "grasp", "gripper_frame", "tool0", "end_effector", "eef", "ee_link", "flange")
 """Parts of the usual names for a tool's frame, best first."""
+HARMLESS_XML_ERRORS = ("ERR_UNKNOWN_VERSION", "NS_ERR_UNDEFINED_NAMESPACE")
+"""Published URDFs have these, since ROS and PyBullet let them pass."""
 Element = etree._Element
 
 
@@ -221,7 +223,7 @@ class Urdf:
 
 
 def _parse(path: Path) -> Element:
-    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+    parser = etree.XMLParser(recover=True, resolve_entities=False, remove_comments=True, remove_pis=True)
     try:
         data = read_bytes(path)
     except InputError as error:
@@ -230,10 +232,13 @@ def _parse(path: Path) -> Element:
         robot = etree.fromstring(data.lstrip(b" \t\r\n"), parser)
     except etree.XMLSyntaxError as error:
         raise InputError(f"it is not well-formed XML: {error.msg}") from None
+    for fault in parser.error_log:
+        if fault.level_name != "WARNING" and fault.type_name not in HARMLESS_XML_ERRORS:
+            raise InputError(f"line {fault.line}: it is not well-formed XML: {fault.message}")
     if robot.tag != "robot":
         raise InputError(f"it is not a URDF: its root is <{robot.tag}>, not <robot>")
     etree.strip_elements(robot, "gazebo", "transmission", "ros2_control")
-    if robot.xpath("//*[contains(namespace-uri(), 'xacro') or @*[contains(., '${')]]"):
+    if robot.xpath("//*[starts-with(name(), 'xacro:') or @*[contains(., '${')]]"):
         raise InputError(f"it is a raw xacro. Expand it: xacrodoc {path.name} -o robot.urdf")
     for element in list(robot):
         if element.tag not in ("link", "joint", "material"):

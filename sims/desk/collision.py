@@ -7,7 +7,7 @@ import pybullet_data
 
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
-from trialtree.drivers.robots.tool import Tool
+from trialtree.drivers.tasks.desk_tool import Tool
 from trialtree.perception.desk.dimensions import Desk
 from trialtree.perception.desk.shapes import DeskClass, Primitive, shapes
 from trialtree.sims.bullet import Bullet

@@ -7,7 +7,7 @@ import numpy as np
 
 from trialtree.core.geometry import Pose, line_angle
 from trialtree.core.spaces import Array
-from trialtree.drivers.robots.tool import Tool
+from trialtree.drivers.tasks.desk_tool import Tool
 from trialtree.perception.desk.shapes import LOOSE, DeskClass, Primitive, shapes
 from trialtree.sims.desk.collision import CollisionChecker
 from trialtree.sims.desk.episode import DeskEpisode

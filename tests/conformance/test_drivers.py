@@ -18,6 +18,7 @@ from trialtree.drivers.video_file import write_video
 from trialtree.launcher.catalogue import TASKS
 from trialtree.launcher.workbench.doctor import run_contract
 from trialtree.launcher.workbench.rig import open_rig
+from trialtree.sims.bare import KinematicArm
 from trialtree.sims.throwing.arm import SimArm
 
 realtime = pytest.mark.realtime
@@ -55,6 +56,19 @@ def test_the_simulated_throwing_rigs():
 def test_the_simulated_panda_and_nao():
     text = 'world.name = "bare"\narm.driver = "sim-panda"\nrobot.driver = "sim-nao"'
     assert_kept(rig_from(text), "arm", "robot")
+
+
+@pytest.mark.parametrize("model", ["so101", "ur5e"])
+def test_the_kinematic_arm(model):
+    text = f'world.name = "bare"\narm = {{ driver = "sim-kinematic-arm", model = "{model}" }}'
+    assert_kept(rig_from(text), "arm")
+
+
+def test_an_arm_that_ignores_a_trajectorys_timing_breaks_it(monkeypatch):
+    follow = KinematicArm._follow
+    monkeypatch.setattr(KinematicArm, "_follow", lambda arm, motion: follow(arm, motion.slowed(3)))
+    lines = lines_of(rig_from('world.name = "bare"\narm.driver = "sim-panda"'))
+    assert "does not keep to the trajectory's timing" in lines[-1]
 
 
 def test_a_driver_that_does_not_stop_breaks_it(monkeypatch):

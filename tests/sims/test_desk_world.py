@@ -138,8 +138,7 @@ class Hand:
 
     def go(self, *spots):
         for spot in spots:
-            for pose in self.tool.straight_line(self.tool.pose(self.arm.angles), spot):
-                self.rig.finish(self.arm.move_to(pose))
+            self.rig.finish(self.arm.follow(self.tool.plan_line(self.arm, self.arm.angles, spot)))
 
     def grasp(self, spot):
         self.go(spot.moved(up=0.3), spot)

@@ -9,7 +9,7 @@ from PIL import Image as Picture
 
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.operator import ENTER
-from trialtree.drivers.robots.panda import JOINT_RANGE, PandaArm, flange_pose
+from trialtree.drivers.robots.panda import PandaArm, flange_pose
 from trialtree.perception.boards import SQUARES, BoardViews, board_picture
 from trialtree.trees.procedures import Procedure, RigValues, Workbench
 
@@ -54,9 +54,7 @@ def hand_eye(bench: Workbench) -> RigValues:
     bench.choose(request, {ENTER: "move the arm"})
     start, flanges = arm.angles, []
     for turns in WRIST_TURNS:
-        pose = np.clip(
-            start + np.pad(turns, (len(start) - len(turns), 0)), JOINT_RANGE.low, JOINT_RANGE.high
-        )
+        pose = arm.joint_range.snap(start + np.pad(turns, (len(start) - len(turns), 0)))
         bench.rig.finish(arm.move_to(pose))
         bench.rig.sleep(SETTLING_SECONDS)
         if views.add(bench.photograph()):

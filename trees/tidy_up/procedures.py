@@ -13,7 +13,7 @@ from trialtree.core.spaces import Array
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.operator import ENTER
 from trialtree.drivers.robots.panda import PandaArm
-from trialtree.drivers.robots.tool import Tool
+from trialtree.drivers.tasks.desk_tool import Tool
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 from trialtree.trees.procedures import Procedure, RigValues, Workbench
 from trialtree.trees.procedures.cameras import SETTLING_SECONDS

@@ -9,8 +9,8 @@ from trialtree.core.errors import LimitError
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.drivers.device import Device
-from trialtree.drivers.robots.tool import Tool
 from trialtree.drivers.tasks.desk import MaskCamera
+from trialtree.drivers.tasks.desk_tool import Tool
 from trialtree.perception.desk.dimensions import Desk
 from trialtree.perception.desk.view import WristCamera
 from trialtree.skills.models import ModelCalibration, SyntheticModel

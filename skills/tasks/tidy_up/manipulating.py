@@ -12,13 +12,14 @@ from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.drivers.device import Device
 from trialtree.drivers.robots.panda import PandaArm
+from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.skills.skill import Failure, Steps, port
 from trialtree.skills.tasks.tidy_up.calibration import DeskSkill
 from trialtree.skills.tasks.tidy_up.routes import Route
 
 ROUTE = {"route": port(Route, "from FindRoute")}
-MAX_JOINT_DEVIATION = 0.2
-"""Radians from the angles that point the tool down, beyond which rising would swing it about."""
+MAX_TILT = 0.2
+"""Radians from pointing down, beyond which rising would swing the tool about."""
 HEIGHT_TOLERANCE = 0.005
 """How many metres below the travel height still count as being at it."""
 
@@ -48,22 +49,20 @@ class ToolSkill(DeskSkill):
         """The pose, raised to the travel height if it is lower."""
         return replace(pose, z=max(pose.z, self.calibration.travel_height))
 
-    def plan_descent(self, pose: Pose) -> list[Array]:
-        """Joint-space waypoints that begin above a pose, and go straight down to it."""
+    def plan_descent(self, pose: Pose) -> Trajectory:
+        """The motion that begins above a pose, and goes straight down to it."""
         tool = self.calibration.tool
         with _failing_if_unreachable():
-            top = tool.inverse_kinematics(self.above(pose))
-            return [top, *tool.straight_line(tool.pose(top), pose)]
+            return tool.plan_line(self.arm, tool.inverse_kinematics(self.above(pose)), pose)
 
-    def plan_lines(self, start: Pose, waypoints: Sequence[Pose]) -> list[Array]:
-        """Joint-space waypoints that go from `start` through these poses, in straight lines."""
-        tool = self.calibration.tool
-        path: list[Array] = []
+    def plan_lines(self, start: Array, waypoints: Sequence[Pose]) -> list[Trajectory]:
+        """The straight lines that go from these angles through these poses."""
+        lines = []
         with _failing_if_unreachable():
             for waypoint in waypoints:
-                path += tool.straight_line(start, waypoint)
-                start = tool.pose(path[-1])
-        return path
+                lines.append(self.calibration.tool.plan_line(self.arm, start, waypoint))
+                start = lines[-1].angles[-1]
+        return lines
 
     def rise(self) -> Steps:
         """Wait for the arm to be still, then go straight up to the travel height."""
@@ -71,16 +70,14 @@ class ToolSkill(DeskSkill):
         start = self.tool_pose
         if start.z > self.calibration.travel_height - HEIGHT_TOLERANCE:
             return
-        with _failing_if_unreachable():
-            pointing_down = self.calibration.tool.inverse_kinematics(start, near_yaw=start.yaw)
-        if np.abs(pointing_down - self.arm.angles).max() > MAX_JOINT_DEVIATION:
+        if self.calibration.tool.transform(self.arm.angles)[2, 2] < np.cos(MAX_TILT):
             raise TreeError("the gripper is low and not pointing down. Guide it clear of the desk")
-        yield from self.move_along(self.plan_lines(start, [self.above(start)]))
+        yield from self.move_through([self.above(start)])
 
-    def move_along(self, path: list[Array]) -> Steps:
-        """Move to each of these joint-space waypoints in turn."""
-        for angles in path:
-            yield self.arm.move_to(angles)
+    def move_through(self, waypoints: Sequence[Pose]) -> Steps:
+        """Plan straight lines through all of these poses, and then follow them."""
+        for line in self.plan_lines(self.arm.commanded, waypoints):
+            yield self.arm.follow(line)
 
 
 @contextmanager
@@ -99,8 +96,7 @@ class CheckReach(ToolSkill):
 
     def run(self) -> None:
         first, *rest = self.get_input("route").waypoints
-        descent = self.plan_descent(first)
-        self.plan_lines(self.calibration.tool.pose(descent[-1]), rest)
+        self.plan_lines(self.plan_descent(first).angles[-1], rest)
 
 
 class Approach(ToolSkill):
@@ -111,7 +107,8 @@ class Approach(ToolSkill):
     def run(self) -> Steps:
         descent = self.plan_descent(self.get_input("route").waypoints[0])
         yield from self.rise()
-        yield from self.move_along(descent)
+        yield self.arm.move_to(descent.start)
+        yield self.arm.follow(descent)
 
 
 class Follow(ToolSkill):
@@ -121,8 +118,7 @@ class Follow(ToolSkill):
 
     def run(self) -> Steps:
         yield from self.while_(lambda: self.arm.moving)
-        rest = self.get_input("route").waypoints[1:]
-        yield from self.move_along(self.plan_lines(self.tool_pose, rest))
+        yield from self.move_through(self.get_input("route").waypoints[1:])
 
 
 class MoveToLookPose(ToolSkill):

@@ -21,6 +21,7 @@ from tests.support import events
 from trialtree.core.errors import DeviceError
 from trialtree.drivers.hardware.franka import Panda
 from trialtree.drivers.hardware.robotiq import Robotiq
+from trialtree.drivers.robots.planning import plan_line
 from trialtree.launcher.storage.export import rows
 from trialtree.launcher.workbench.doctor import run_contract
 from trialtree.perception.desk.shapes import DeskClass
@@ -74,6 +75,33 @@ def hard_stop(server):
         assert (command.error, arm.moving) == ("stopped", False)
         rest = robot.state.q_d[0]
         print("went on and came back:", rest - braked_at[0], max(path) - rest)
+
+
+def line(server):
+    """Prints how far the commanded path strays from a line, and from where it is due, in metres."""
+    with ready_rig("tidy-up", ["arm"], SETTINGS | {"arm.pace": 0.4}) as rig:
+        arm, way = rig.devices["arm"], np.array([0.15, 0.2, -0.1])
+        rig.finish(arm.move_to(arm.model.home))
+        speed, target = 0.3, arm.model.forward(arm.commanded)
+        start = target[:3, 3].copy()
+        target[:3, 3] += way
+        planned = plan_line(arm.model, arm.commanded, target, speed, arm.max_pace)
+        command, states = arm.move_along_line(target, speed), []
+        while command.pending:
+            states.append(arm._robot.state)
+            time.sleep(0.004)
+            rig.poll()
+        assert command.error is None
+        times = np.array([state.time.to_sec() for state in states])
+        points = arm.model.forward([state.q_d for state in states])[:, :3, 3] - start
+        shares = points @ way / (way @ way)
+        strayed = np.linalg.norm(points - np.outer(shares, way), axis=1).max()
+        due = np.linspace(0, planned.duration, 500)
+        due_points = arm.model.forward(planned.at(due)[0])[:, :3, 3] - start
+        due_shares = due_points @ way / (way @ way)
+        times += np.interp(0.1, due_shares, due) - np.interp(0.1, shares, times)  # It starts late.
+        behind = np.abs(shares - np.interp(times, due, due_shares)).max() * np.linalg.norm(way)
+        print("strayed and behind:", strayed, behind)
 
 
 def unit_motions(server):

@@ -12,12 +12,14 @@ import pytest
 
 from tests.drivers.hardware.rigs import ready_rig, unready_rig
 from tests.support import ROOT, require
-from trialtree.core.errors import DeviceError, InputError
-from trialtree.drivers.robots.panda import JOINT_RANGE, START_POSE, flange_pose
+from trialtree.core.errors import DeviceError, InputError, LimitError
+from trialtree.drivers.robots.panda import flange_model, flange_pose
+from trialtree.drivers.robots.planning import plan_joint_move
 from trialtree.launcher.workbench.doctor import try_devices
 from trialtree.sims.bullet import Bullet
 
 pytestmark = pytest.mark.realtime
+START_POSE = np.pi / 4 * np.array([0, -1, 0, -3, 0, 2, 1])
 
 
 def against_franky_sim(scenario):
@@ -42,6 +44,12 @@ def test_another_threads_stop_brakes_hard_and_does_not_drive_back():
     assert came_back < 0.001
 
 
+def test_it_follows_a_line_without_pausing():
+    strayed, behind = map(float, against_franky_sim("line").split(":")[-1].split())
+    assert strayed < 0.003
+    assert behind < 0.03  # A pause of 0.1 s would cost that. Late packets cost some.
+
+
 def test_a_link_lost_in_mid_motion_is_named():
     assert "the arm: 127.0.0.1: " in against_franky_sim("pulled_cable")
 
@@ -62,7 +70,12 @@ class FaultyRobot:
 
     @property
     def state(self):
-        return SimpleNamespace(robot_mode=SimpleNamespace(name=self.mode), dq_d=np.zeros(7))
+        return SimpleNamespace(
+            robot_mode=SimpleNamespace(name=self.mode),
+            q_d=START_POSE,
+            dq_d=np.zeros(7),
+            O_F_ext_hat_K=np.array([1.0, 0, -5, 0, 0, 0]),
+        )
 
     def __getattr__(self, name):
         if name.endswith("_limit"):
@@ -91,8 +104,26 @@ def faulty(monkeypatch):
 
 def test_it_insists_on_real_time_goes_slowly_and_recovers_before_moving(faulty):
     with ready_rig("tidy-up", ["arm"], {}) as rig:
-        assert rig.devices["arm"]._robot.relative_dynamics_factor == 0.1
+        arm = rig.devices["arm"]
+        with pytest.raises(LimitError, match=r"at a max_pace of 0\.5"):
+            arm.follow(plan_joint_move(arm.model, START_POSE, START_POSE + 0.3, pace=0.6))
+        motion = arm._waypoint_motion(plan_joint_move(arm.model, START_POSE, START_POSE + 0.3, 0.1))
+    assert motion.relative_dynamics_factor.velocity == pytest.approx(0.25)
     assert FaultyRobot.calls == ["Enforce", "recover_from_errors", "set_collision_behavior"]
+
+
+def test_a_reflex_that_nobody_was_asked_about_is_not_cleared(faulty, monkeypatch):
+    with unready_rig("tidy-up", ["arm"], {}) as rig, rig.connected():
+        modes = iter(["Idle", "Reflex", "Reflex"])
+        monkeypatch.setattr(rig.devices["arm"], "_mode", lambda: next(modes))
+        with pytest.raises(DeviceError, match="still in mode Reflex"):
+            next(rig.devices["arm"].prepare())
+    assert FaultyRobot.calls == ["Enforce"]
+
+
+def test_its_force_is_what_acts_on_the_tool_along_the_benchs_axes(faulty):
+    with ready_rig("tidy-up", ["arm"], {"arm.base.rpy_deg": [0, 0, 90]}) as rig:
+        assert rig.devices["arm"].force == pytest.approx([0, -1, 5])  # It presses down.
 
 
 def test_its_limits_are_within_the_pandas_and_those_that_franky_accepts(faulty):
@@ -202,7 +233,7 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
 def test_the_flange_is_where_pybullets_own_panda_has_it():
     bullet = Bullet()
     panda = bullet.loadURDF(f"{pybullet_data.getDataPath()}/franka_panda/panda.urdf")
-    for angles in JOINT_RANGE.sample(np.random.default_rng(0), 10):
+    for angles in flange_model().joint_range.sample(np.random.default_rng(0), 10):
         for joint, angle in enumerate(angles):
             bullet.resetJointState(panda, joint, angle)
         position, orientation = bullet.getLinkState(panda, 7, computeForwardKinematics=True)[4:6]

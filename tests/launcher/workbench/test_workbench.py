@@ -20,7 +20,7 @@ from trialtree.core.geometry import Pose
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
 from trialtree.drivers.operator import Operator
-from trialtree.drivers.robots.panda import START_POSE, flange_pose
+from trialtree.drivers.robots.panda import flange_model, flange_pose
 from trialtree.drivers.video_file import read_video
 from trialtree.launcher.catalogue import TASKS
 from trialtree.launcher.workbench.calibrate import write_into
@@ -222,14 +222,14 @@ def test_the_lens_is_found_from_a_board_held_at_many_slants(panda):
 
 def test_the_cameras_place_on_the_flange_is_found(panda):
     arm, mount = panda.devices["arm"], pose([0.1, -0.05, 0.8], [0.05, -0.04, 0.06])
-    board = flange_pose(START_POSE) @ mount @ pose([0, 0, 0], [-0.12, -0.09, 0.45])
+    board = flange_pose(flange_model().home) @ mount @ pose([0, 0, 0], [-0.12, -0.09, 0.45])
     camera = BoardCamera(
         panda.clock, lambda: np.linalg.inv(flange_pose(arm.angles) @ mount) @ board
     )
     rig = replace(panda, devices={"arm": arm, "camera": camera})
     found = cameras.hand_eye(Workbench(rig, Script(lambda _: None), 0.035))
     np.testing.assert_allclose(found["calibration.camera_on_flange"], mount, atol=0.006)
-    np.testing.assert_allclose(arm.angles, START_POSE)
+    np.testing.assert_allclose(arm.angles, flange_model().home, atol=1e-12)
 
 
 def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
@@ -265,7 +265,7 @@ def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
 def test_the_goal_is_captured_from_the_look_pose_beside_older_captures():
     Path("goal-1.png").write_text("precious")
     with desk_rig() as built:
-        built.world.interaction.angles = START_POSE
+        built.world.interaction.angles = flange_model().home
         found = tidy_up.capture_goal(Workbench(built.rig, Script(lambda _: None)))
         np.testing.assert_allclose(built.rig.devices["arm"].angles, built.world.look_angles)
     assert cv2.imread(found["goal"]["path"]).shape == (180, 320, 3)

@@ -1,6 +1,7 @@
-"""A gripper on the Panda's flange, and the kinematics of pointing it straight down."""
+"""A gripper on the Panda's flange, which the tidy-up always points straight down."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -9,15 +10,14 @@ from trialtree.core.config import Config
 from trialtree.core.errors import LimitError
 from trialtree.core.geometry import Pose, line_angle
 from trialtree.core.spaces import Array
-from trialtree.drivers.robots.panda import JOINT_RANGE, LINKS, flange_pose
+from trialtree.drivers.arm import Arm
+from trialtree.drivers.robots.model import tool_down
+from trialtree.drivers.robots.panda import flange_model, flange_pose
+from trialtree.drivers.robots.planning import plan_line
+from trialtree.drivers.robots.trajectory import Trajectory
 
-SHOULDER_HEIGHT = LINKS[0].offset
-# Vectors in the arm's vertical plane, in metres, as up + i·forward: a rotation is then a product.
-UPPER_ARM = complex(LINKS[2].offset, LINKS[3].length)
-FOREARM = complex(LINKS[4].offset, LINKS[4].length)
-WRIST = complex(-LINKS[6].offset, LINKS[6].length)
-WAYPOINT_SPACING = 0.05
-"""In metres. Joint-space moves this short stay within about 1 mm of a straight line."""
+SHOULDER, ELBOW = 0.2, -2.0
+"""The angles of joints 2 and 4 from which inverse kinematics starts, with the elbow up."""
 
 
 class Tool(Config):
@@ -40,10 +40,9 @@ class Tool(Config):
         """The TCP's 4×4 pose in the base frame, with z pointing back up the tool.
 
         Args:
-            angles: The joint angles in radians, shape (7,).
+            angles: The joint angles in radians, shape (..., 7).
         """
-        tcp_on_flange = Pose(0, 0, self.length, -math.radians(self.turn_deg)).matrix
-        return flange_pose(angles) @ tcp_on_flange @ np.diag([1.0, -1, -1, 1])
+        return flange_pose(angles) @ tool_down((0, 0, self.length), -math.radians(self.turn_deg))
 
     def pose(self, angles: Array) -> Pose:
         """The TCP's position and yaw in the base frame, at these joint angles."""
@@ -68,27 +67,35 @@ class Tool(Config):
         preferred = 0.0 if near_yaw is None else math.remainder(near_yaw - azimuth, math.tau)
         relative_yaw = preferred + line_angle(pose.yaw - azimuth - preferred)
 
-        flange = complex(pose.z + self.length - SHOULDER_HEIGHT, math.hypot(pose.x, pose.y))
-        wrist = flange - WRIST
-        upper, fore = abs(UPPER_ARM), abs(FOREARM)
-        cosine = (abs(wrist) ** 2 - upper**2 - fore**2) / (2 * upper * fore)
-        elbow = math.acos(min(max(cosine, -1), 1)) + np.angle(UPPER_ARM / FOREARM)
-        shoulder = np.angle(wrist / (UPPER_ARM + FOREARM * np.exp(1j * elbow)))
-        roll = math.radians(self.turn_deg) - relative_yaw
-
-        angles = np.array([azimuth, shoulder, 0, -elbow, 0, shoulder + elbow, roll])
-        if abs(cosine) > 1 or not JOINT_RANGE.contains(angles):
+        turn = math.radians(self.turn_deg)
+        flange = pose.x, pose.y, pose.z + self.length
+        angles = _reach_in_plane(flange, azimuth + relative_yaw - turn, turn - relative_yaw)
+        if angles is None:
             raise LimitError(f"the arm cannot reach ({pose.x:.2f}, {pose.y:.2f}, {pose.z:.2f})")
-        return angles
+        return angles.copy()
 
-    def straight_line(self, start: Pose, end: Pose) -> list[Array]:
-        """Joint-space waypoints that take the TCP in a straight line, without the start itself.
+    def plan_line(self, arm: Arm, start: Array, end: Pose) -> Trajectory:
+        """The checked motion that takes the TCP from these angles straight to a pose.
+
+        It turns the fingers the shorter way, since they are symmetric.
 
         Raises:
-            LimitError: If any of them is out of reach.
+            LimitError: If it is out of reach, or not allowed.
         """
-        steps = max(math.ceil(np.linalg.norm(end.point - start.point) / WAYPOINT_SPACING), 1)
-        end_yaw = start.yaw + line_angle(end.yaw - start.yaw)
-        rows = np.linspace([*start.point, start.yaw], [*end.point, end_yaw], steps + 1)
-        poses = [Pose(*row) for row in rows[1:].tolist()]
-        return [self.inverse_kinematics(pose, near_yaw=pose.yaw) for pose in poses]
+        yaw = self.pose(start).yaw
+        goal = Pose(end.x, end.y, end.z, yaw + line_angle(end.yaw - yaw)).matrix
+        # The model's own TCP lies on the same vertical axis, so its line is parallel.
+        model = arm.model
+        target = model.base @ goal @ np.linalg.inv(model.base @ self.transform(start))
+        line = plan_line(model, start, target @ model.forward(start), pace=arm.settings.pace)
+        arm.check(line)
+        return line
+
+
+@lru_cache(maxsize=64)
+def _reach_in_plane(flange: tuple[float, float, float], yaw: float, roll: float) -> Array | None:
+    """The solution for a flange that points down. From a seed in its plane, it stays in that."""
+    model, azimuth = flange_model(), math.atan2(flange[1], flange[0])
+    seed = np.array([azimuth, SHOULDER, 0, ELBOW, 0, SHOULDER - ELBOW, roll])
+    angles, error = model.chain.solve(tool_down(flange, yaw), seed, 40)
+    return angles if model.joint_range.contains(seed) and model.is_reached(error) else None
