@@ -1,5 +1,6 @@
 """Settings from several sources, of which the later win. Errors name the source at fault."""
 
+import os
 import tomllib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
@@ -42,9 +43,8 @@ class Layer:
         """Read a TOML file, whose top level stands for the table `under`."""
         text = read_text(path)
         try:
-            return cls(
-                str(path), tomllib.loads(text), under, path.parent, text if with_lines else ""
-            )
+            values = _anchored(tomllib.loads(text), path.parent)
+            return cls(str(path), values, under, path.parent, text if with_lines else "")
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{path}: not valid TOML: {error}") from None
 
@@ -162,6 +162,15 @@ class Layers:
         return InputError(
             ": ".join(filter(None, [layer.place(inside), ".".join(map(str, inside)), problem]))
         )
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    """Make each URDF's path absolute, so that a run which stores it can go on from anywhere."""
+    if isinstance(value, dict):
+        return {key: _anchored(each, folder) for key, each in value.items()}
+    if isinstance(value, str) and value.lower().endswith((".urdf", ".xacro")):
+        return os.path.normpath(folder.resolve() / Path(value).expanduser())
+    return value
 
 
 def _nest(key: Iterable[str | int], value: Any) -> Any:

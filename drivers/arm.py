@@ -14,7 +14,7 @@ from trialtree.core.spaces import Array, Box
 from trialtree.drivers.command import Command
 from trialtree.drivers.device import Device
 from trialtree.drivers.robots.model import RobotModel, load_model
-from trialtree.drivers.robots.planning import plan_joint_move, plan_line
+from trialtree.drivers.robots.planning import plan_line, plan_unfolding
 from trialtree.drivers.robots.settings import RobotSettings
 from trialtree.drivers.robots.trajectory import Trajectory
 
@@ -155,9 +155,9 @@ class Arm(Device):
 
     @final
     def move_to(self, angles: ArrayLike) -> Command:
-        """Start along a straight line in joint space, at the rig's `pace`."""
+        """Start along a straight line in joint space, at the rig's `pace`. See `plan_unfolding`."""
         self._require_ready()
-        return self.follow(plan_joint_move(self.model, self.commanded, angles, self.settings.pace))
+        return self.follow(plan_unfolding(self.model, self.commanded, angles, self.settings.pace))
 
     @final
     def move_to_pose(self, pose: Array) -> Command:

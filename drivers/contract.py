@@ -30,6 +30,8 @@ CLAUSES: list[tuple[tuple[type, ...], Clause]] = []
 BRAKING_SECONDS = 3.0
 WRIST_TURN = 0.5
 """Radians by which the clauses for motion turn an arm's last joint."""
+MAX_LATENESS = 10.0
+"""In seconds. A stand-in for a robot can run far slower than real time."""
 LINE_LENGTH = 0.04
 """The share of an arm's reach by which its tool rises in the clause for lines."""
 
@@ -186,8 +188,8 @@ def refuses_what_is_beyond_its_limits(rig: Rig, device: Any) -> None:
 
 
 @clause(Arm)
-def follows_a_line_without_pausing(rig: Rig, arm: Arm) -> None:
-    """The tool rises a little and comes back, on its line, and keeps to the trajectory's timing."""
+def follows_a_timed_line(rig: Rig, arm: Arm) -> None:
+    """The tool rises a little and comes back, on its line, and neither early nor long overdue."""
     start = arm.commanded
     raised = arm.model.forward(start)
     raised[2, 3] += (length := LINE_LENGTH * arm.model.reach)
@@ -198,10 +200,12 @@ def follows_a_line_without_pausing(rig: Rig, arm: Arm) -> None:
         raise DeviceError(f"{error}. Start it from where its tool can rise") from None
     offset = arm.pose[:3, 3] - arm.model.forward(start)[:3, 3]  # A real arm sags.
     command, began = arm.follow(line), rig.clock.now()
-    while command.pending and (elapsed := rig.clock.now() - began) < line.duration:
+    while command.pending:
+        elapsed = rig.clock.now() - began
         error = arm.pose[:3, 3] - offset - arm.model.forward(line.at(elapsed)[0])[:3, 3]
         expect(np.linalg.norm(error[:2]) < length / 4, "it strays from the line")
-        expect(abs(error[2]) < length / 2, "it does not keep to the trajectory's timing")
+        on_time = error[2] < length / 3 and elapsed < line.duration + MAX_LATENESS
+        expect(on_time, "it does not keep to the trajectory's timing")
         rig.sleep(0.02)
     rig.finish(command)
     expect(np.abs(arm.commanded - line.angles[-1]).max() < 0.05, "commanded is not where it ended")

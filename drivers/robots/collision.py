@@ -74,7 +74,10 @@ class CollisionChecker:
         self._chain, self._bench, self._workspace = chain, bench, workspace
         self._parts = parts = sorted(parts, key=lambda part: part.joint)
         self._joints = np.array([part.joint for part in parts])
-        self._moving = np.flatnonzero(self._joints)
+        samples = np.random.default_rng(0).uniform(chain.low, chain.high, (24, len(chain.low)))
+        # What only turns about the vertical stands on the bench, as the base does.
+        rises = np.ptp(chain.frames(samples)[:, :, 2], axis=0).max(axis=1) > 1e-6
+        self._moving = np.flatnonzero(np.append(False, rises)[self._joints])
 
         # Each part gets a frame at the centre of the box around it.
         centres = [(part.vertices.min(axis=0) + part.vertices.max(axis=0)) / 2 for part in parts]
@@ -91,13 +94,12 @@ class CollisionChecker:
 
         tool = Part("the tool", len(chain.axes), chain.tool[None, :3, 3])
         over_planes = [parts[index] for index in self._moving] + [tool] * (6 if workspace else 0)
-        self._plane_levers = np.array([self._levers(part) for part in over_planes])
+        self._plane_levers = np.reshape(list(map(self._levers, over_planes)), (-1, len(chain.axes)))
         self._planes = len(over_planes)
         self._set_pairs([
             (a, b) for a, b in combinations(range(len(parts)), 2)
             if parts[b].joint - parts[a].joint > (0 if parts[a].is_obstacle else 1)
         ])  # fmt: skip
-        samples = np.random.default_rng(0).uniform(chain.low, chain.high, (24, len(chain.low)))
         touching = (self.gaps(samples)[:, self._planes :] < CLEARANCE).mean(axis=0)
         self._set_pairs([
             pair for pair, share in zip(self.pairs, touching, strict=True)
@@ -130,14 +132,14 @@ class CollisionChecker:
             points = points @ chain.origins[joint, :3, :3].T + chain.origins[joint, :3, 3]
         return levers
 
-    def is_clear(self, angles: Array) -> Mask:
-        """Whether the arm touches nothing and is in its workspace, for each row of angles."""
-        return np.asarray((self.gaps(angles) >= CLEARANCE).all(axis=1))
+    def is_clear(self, angles: Array, by: float = CLEARANCE) -> Mask:
+        """Whether every gap is at least `by` metres, for each row of angles."""
+        return np.asarray((self.gaps(angles, by) >= by).all(axis=1))
 
     def require_clear(self, angles: Array) -> None:
         """Raise LimitError, naming the part, unless the arm is clear at these angles, (N,)."""
         gaps = self.gaps(angles[None])[0]
-        if gaps.min() < CLEARANCE:
+        if (gaps < CLEARANCE).any():
             raise LimitError(self._describe(gaps.argmin()))
 
     def gaps(self, angles: Array, exact_below: Array | float = CLEARANCE) -> Array:

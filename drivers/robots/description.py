@@ -2,7 +2,7 @@
 
 import math
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from trialtree.core.config import Config
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.collision import Part
-from trialtree.drivers.robots.kinematics import Chain, apply, joint_motion
+from trialtree.drivers.robots.kinematics import Chain, apply, joint_motion, transform
 from trialtree.drivers.robots.settings import JointLimits, RobotSettings
 from trialtree.drivers.robots.shapes import cylinder, ensure_inertia, hull, link_shapes
 from trialtree.drivers.robots.urdf import Joint, Urdf, child, number, origin
@@ -24,6 +24,8 @@ PLACEHOLDER_SPEED = 10.0
 """No arm's joint does so many rad/s, but exporters write this or more when they know no better."""
 SECONDS_TO_TOP_SPEED = 0.5
 """A URDF holds no accelerations, so this gives the default."""
+FINGERTIP_LENGTH, MAX_FINGERTIP_LENGTH = 0.008, 0.03
+"""Metres of finger beyond the TCP: what it is given, if the URDF's own frame leaves more."""
 FINGER_SAMPLES = 7
 """At so many openings the fingers' shapes are merged, since a check cannot know the opening."""
 
@@ -82,6 +84,7 @@ class Description:
 
     Attributes:
         urdf: Edited so that PyBullet loads it rightly.
+        tool: The TCP's 4×4 pose on the tip link.
         limits: Position (low, high), speed, acceleration and torque, shape (5, joints).
         mass_moments: Mass times the homogeneous centre of mass, of the base and then of what each
             of the chain's joints carries up to the next, in its frame.
@@ -104,6 +107,9 @@ class Description:
         self.limits = np.array([_limits(joint, preset, settings) for joint in driven]).T
 
         self._finger_joints = [j for j in urdf.below(self._moving[-1].child) if j.moves]
+        self._finger_links = [
+            name for name in urdf.links if set(urdf.path_to(name)) & set(self._finger_joints)
+        ]
         self._fix_other_joints(keep=[*self._moving, *driven, *self._finger_joints])
         at_rest = self._link_poses()
         tip = at_rest[self.tip_link][1]
@@ -132,7 +138,10 @@ class Description:
             (count, pose), inertial = at_rest[name], child(link, "inertial")
             centre = (pose @ origin(inertial))[:, 3]
             self.mass_moments[count] += number(inertial.find("mass"), "value") * centre
-        self.fingers = self._find_fingers()
+        self.fingers = self._find_fingers(turn_tool=not any(settings.tool.rpy_deg))
+        if self.fingers and not (settings.tool.link or any(settings.tool.position)):
+            self._move_tool_to_fingertips(self.fingers)
+        self.tool = np.linalg.inv(tip) @ self.chain.tool
         self.parts = self._find_parts()
         if not any(part.joint for part in self.parts):
             raise InputError("its links have no shapes, so collisions cannot be checked")
@@ -177,7 +186,8 @@ class Description:
             poses[joint.child] = count, pose
         return poses
 
-    def _find_fingers(self) -> Fingers | None:
+    def _find_fingers(self, turn_tool: bool) -> Fingers | None:
+        """Find which way the fingers open, and if asked turn the TCP's axes to suit them."""
         joints = self._finger_joints
         if not joints:
             return None
@@ -186,21 +196,28 @@ class Description:
             [[k * j.limit(end) + offset for j, k, offset in leaders] for end in ("lower", "upper")]
         )
         to_tool = np.linalg.inv(self.chain.tool)
-        links = [
-            link for j in joints for link in (j.child, *(k.child for k in self.urdf.below(j.child)))
-        ]
 
         def centres(positions: Array) -> Array:
             poses = self._link_poses(positions)
-            points = {name: np.vstack(self._shapes[name] or [np.zeros(3)]) for name in links}
+            points = {
+                name: np.vstack(self._shapes[name] or [np.zeros(3)]) for name in self._finger_links
+            }
             return np.array(
                 [apply(to_tool @ poses[n][1], p.mean(axis=0)) for n, p in points.items()]
             )
 
-        narrow, wide = centres(closed)[:, :2], centres(opened)[:, :2]
+        narrow, wide = centres(closed), centres(opened)
+        z = _nearest_axis((narrow + wide).mean(axis=0) / 2 - to_tool[:3, 3])
+        narrow, wide = (points - np.outer(points @ z, z) for points in (narrow, wide))
         if np.linalg.norm(narrow) > np.linalg.norm(wide):
             closed, opened, narrow, wide = opened, closed, wide, narrow
-        shifts = np.vstack([wide - narrow, (0, 0)])
+        shifts = np.vstack([wide - narrow, np.zeros(3)])
+        y = _nearest_axis(max(shifts, key=lambda shift: shift @ shift))
+        if turn_tool and not y @ z:
+            y = y if len(joints) == 1 else np.abs(y)
+            tool = self.chain.tool.copy()
+            tool[:3, :3] = tool[:3, :3] @ np.column_stack([np.cross(y, z), y, z])
+            self.chain = replace(self.chain, tool=tool)
         return Fingers(
             joint_names=tuple(joint.name for joint in joints),
             closed=closed,
@@ -209,6 +226,21 @@ class Description:
             stroke=float(np.linalg.norm(shifts[:, None] - shifts, axis=-1).max()),
             one_sided=len(joints) == 1,
         )
+
+    def _move_tool_to_fingertips(self, fingers: Fingers) -> None:
+        """Many a URDF has no frame between its fingers, and so its tip link is the palm."""
+        to_tool, poses = np.linalg.inv(self.chain.tool), self._link_poses(fingers.closed)
+        beyond = max(
+            (
+                apply(to_tool @ poses[name][1], shape)[:, 2].max()
+                for name in self._finger_links
+                for shape in self._shapes[name]
+            ),
+            default=0.0,
+        )
+        if beyond > MAX_FINGERTIP_LENGTH:
+            tool = self.chain.tool @ transform((0, 0, beyond - FINGERTIP_LENGTH))
+            self.chain = replace(self.chain, tool=tool)
 
     def _find_parts(self) -> list[Part]:
         openings = np.linspace(0, 1, FINGER_SAMPLES)
@@ -241,10 +273,17 @@ class Description:
                 joint.element.set("type", "prismatic" if joint.slides else "revolute")
 
 
+def _nearest_axis(vector: Array) -> Array:
+    index = np.abs(vector).argmax()
+    return np.asarray(np.copysign(1, vector[index]) * np.eye(3)[index])
+
+
 def _rod(settings: RobotSettings) -> Array:
     """The vertices of a rod from the tip link's origin to the TCP, in that link's frame."""
-    disc = cylinder(max(settings.tool.radius, 1e-6), 0) @ settings.tool.matrix[:3, :3].T
-    return np.vstack([disc, disc + settings.tool.position])
+    end = np.array(settings.tool.position)
+    across = np.linalg.svd(end[None])[2][::-1] if end.any() else np.eye(3)  # Its last row is along.
+    disc = cylinder(max(settings.tool.radius, 1e-6), 0) @ across
+    return np.vstack([disc, disc + end])
 
 
 def _limits(joint: Joint, preset: Preset, settings: RobotSettings) -> list[float]:

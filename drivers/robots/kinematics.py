@@ -128,18 +128,21 @@ class Chain:
             columns[..., self.slides, 3:] = 0
         return pose, columns.mT @ self.coupling
 
-    def solve(self, targets: Array, seeds: Array, iterations: int) -> tuple[Array, Array]:
+    def solve(
+        self, targets: Array, seeds: Array, iterations: int, *, prioritised: bool = True
+    ) -> tuple[Array, Array]:
         """Approach poses by damped least squares, within the position limits.
 
         Args:
             targets: The tool's poses, (..., 4, 4).
             seeds: The angles to start from, (..., N).
             iterations: The most steps to take.
+            prioritised: Whether an underactuated chain puts the position first.
 
         Returns:
             The angles reached, and what is left of `pose_error` there.
         """
-        weights = PRIORITY_WEIGHTS if self.underactuated else FULL_WEIGHTS
+        weights = PRIORITY_WEIGHTS if prioritised and self.underactuated else FULL_WEIGHTS
         to_target = np.zeros((*targets.shape[:-2], 6, 6))
         to_target[..., :3, :3] = to_target[..., 3:, 3:] = targets[..., :3, :3].mT
         to_target *= weights[:, None]

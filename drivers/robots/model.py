@@ -3,6 +3,7 @@
 import math
 import shutil
 import weakref
+from collections import deque
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -30,7 +31,7 @@ ANGLE_TOLERANCE = 2e-3
 ROLL_TOLERANCE = 0.05
 """Radians about the tool's axis, beyond which an arm with few joints looks for a better answer."""
 NEARBY = 1.5
-"""A solution with every joint within so many radians of the seed needs no wider search."""
+"""A solution within so many radians of the seed, but for its last joint, ends the search."""
 SEEDS = 24
 MAX_START_EXCESS = 0.35
 """How many radians outside its range a joint may start, as a parked arm's do."""
@@ -99,7 +100,7 @@ class RobotModel:
         low, high, self.max_speeds, self.max_accelerations, self.max_torques = description.limits
         self.joint_names = description.joint_names
         self.joint_range = Box(self.joint_names, low, high)
-        self.tip_link, self.tool = description.tip_link, settings.tool.matrix
+        self.tip_link, self.tool = description.tip_link, description.tool
         self.fingers, self.mimics = description.fingers, description.mimics
         limits = np.maximum(low, -math.pi), np.minimum(high, math.pi)
         self._seeds = limits[0] + np.ptp(limits, axis=0) * np.random.default_rng(0).random(
@@ -107,12 +108,10 @@ class RobotModel:
         )
         self._seeds[0] = np.mean(limits, axis=0)
 
-        behind = isinstance(settings.base, str)
-        self.base = (
-            transform((-self.working_distance, 0, settings.bench))
-            if behind
-            else settings.base.matrix
-        )  # type: ignore[union-attr]
+        if isinstance(settings.base, str):
+            self.base = transform((-self.working_distance, 0, settings.bench))
+        else:
+            self.base = settings.base.matrix
         origins = description.chain.origins.copy()
         origins[0] = self.base @ origins[0]
         self.chain: Chain = replace(description.chain, origins=origins)
@@ -124,6 +123,7 @@ class RobotModel:
             for name, box in settings.obstacles.items()
         ]
         self.collisions = CollisionChecker(self.chain, parts, settings.bench, settings.workspace)
+        self._found_clear: deque[bytes] = deque(maxlen=16)
         self.home = self._find_home()
         self.home.flags.writeable = False
 
@@ -195,7 +195,10 @@ class RobotModel:
         near = self.home if near is None else self.require_angles(near)
         if np.linalg.norm(target[:3, 3] - self.chain.origins[0, :3, 3]) <= self.reach:
             angles, error = self.chain.solve(target, near, 25)
-            close = np.abs(angles - near).max() < NEARBY and abs(error[5]) < ROLL_TOLERANCE
+            close = (
+                np.abs(angles - near)[:-1].max(initial=0) < NEARBY
+                and abs(error[5]) < ROLL_TOLERANCE
+            )
             if close and self.is_reached(error):
                 return angles
             if (best := self._search(target, near, angles)) is not None:
@@ -203,9 +206,11 @@ class RobotModel:
         x, y, z = target[:3, 3]
         raise LimitError(f"the arm cannot reach ({x:.3f}, {y:.3f}, {z:.3f}) with its tool that way")
 
-    def _search(self, target: Array, near: Array, *seeds: Array) -> Array | None:
+    def _search(self, target: Array, near: Array, seed: Array) -> Array | None:
         """Of the solutions from many seeds: a clear one, the truest, and then the nearest."""
-        angles, errors = self.chain.solve(target, np.vstack([*seeds, self._seeds]), 50)
+        # Evenly at first: the position alone can lead to a branch where the tool cannot turn.
+        angles, _ = self.chain.solve(target, self._seeds, 25, prioritised=False)
+        angles, errors = self.chain.solve(target, np.vstack([seed, angles]), 25)
         if not (reached := self.is_reached(errors)).any():
             return None
         angles, errors = angles[reached], errors[reached]
@@ -265,7 +270,19 @@ class RobotModel:
                     f"{self.joint_names[joint]} would need {peaks[joint]:.3g} {unit}, and its "
                     f"{what} limit is {limits[joint]:.3g}{capped}"
                 )
-        self.collisions.check(trajectory)
+        # Skills test a plan before they follow it, and its collisions need finding only once.
+        arrays = trajectory.times, trajectory.angles, trajectory.speeds
+        if (key := b"".join(array.tobytes() for array in arrays)) not in self._found_clear:
+            self.collisions.check(trajectory)
+            self._found_clear.append(key)
+
+    def allows(self, trajectory: Trajectory) -> bool:
+        """Whether a motion passes `check`."""
+        try:
+            self.check(trajectory)
+        except LimitError:
+            return False
+        return True
 
     def _check_positions(self, trajectory: Trajectory) -> None:
         low, high, start = self.joint_range.low, self.joint_range.high, trajectory.start
@@ -294,6 +311,9 @@ class RobotModel:
         if len(near) == len(self._preset.home or ()) and self.collisions.is_clear(near[None])[0]:
             return near
         above = self.base @ tool_down(self.working_distance * np.array([0.85, 0, 0.45]))
+        if box := self.settings.workspace:
+            margin = 0.1 * np.subtract(box.max, box.min)
+            above[:3, 3] = above[:3, 3].clip(box.min + margin, box.max - margin)
         found = self._search(above, near, near)
         candidates = np.vstack([near if found is None else found, self._seeds])
         return np.array(candidates[self.collisions.is_clear(candidates).argmax()])

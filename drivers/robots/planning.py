@@ -22,6 +22,8 @@ MAX_JOINT_STEP = 0.5
 """Radians between two such points, beyond which the arm is flipping over at a singularity."""
 MAX_LINE_DEVIATION = 1e-3
 """In metres."""
+PARKED_GAP = 0.005
+"""An arm within so many metres of itself or of anything else may be resting there."""
 SPLINE_PIECES = 4
 """Into how many a spline's cubics are cut, to be played at constant accelerations."""
 
@@ -46,6 +48,27 @@ def plan_joint_move(
         pace / np.abs(way / model.max_accelerations).max(),
     )
     return Trajectory(start, progress.durations, progress.accelerations * way)
+
+
+def plan_unfolding(
+    model: RobotModel, start: ArrayLike, goal: ArrayLike, pace: float = 1.0
+) -> Trajectory:
+    """`plan_joint_move`, but an arm that is parked against itself may first move its inner joints.
+
+    That is tried only if the straight move is not allowed. If nothing is, that one is returned.
+    """
+    start, goal = model.require_angles(start), model.require_angles(goal)
+    straight = plan_joint_move(model, start, goal, pace)
+    if model.allows(straight) or model.collisions.is_clear(start[None], PARKED_GAP)[0]:
+        return straight
+    for count in range(len(start) - 1, 0, -1):
+        via = np.concatenate([goal[:count], start[count:]])
+        legs = plan_joint_move(model, start, via, pace).then(
+            plan_joint_move(model, via, goal, pace)
+        )
+        if model.allows(legs):
+            return legs
+    return straight
 
 
 def plan_line(

@@ -39,6 +39,7 @@ class ToolSettings(Placement):
     """The tool, and the pose of its centre point (TCP) on the tip link.
 
     The TCP's z axis should point out of the fingers, and they should close along its y axis.
+    Without `rpy_deg`, its axes are turned to suit the URDF's fingers, if that has any.
     """
 
     link: str | None = None

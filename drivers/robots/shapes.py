@@ -75,14 +75,17 @@ def link_shapes(link: Element) -> list[Array]:
 
 
 def ensure_inertia(link: Element, shapes: list[Array], moves: bool) -> None:
-    """Fill in a link's missing mass or inertia from the box around it. PyBullet would take 1 kg.
+    """Fill in a link's missing mass, or missing or impossible inertia, from the box around it.
 
+    PyBullet would take 1 kg, or no inertia.
     A link without shapes weighs nothing, unless it `moves` on a joint of its own.
     """
     inertial = child(link, "inertial")
     mass = number(inertial.find("mass"), "value", 0.0)
-    moments = [number(inertial.find("inertia"), name, 0.0) for name in ("ixx", "iyy", "izz")]
-    if mass > 0 and min(moments) > 0:
+    entries = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
+    tensor = np.reshape([number(inertial.find("inertia"), name, 0.0) for name in entries], (3, 3))
+    small, middle, large = np.linalg.eigvalsh(tensor)
+    if mass > 0 and small > 0 and large <= small + middle:  # No real body has other moments.
         return
     points = np.vstack(shapes or [np.zeros(3)])
     size = np.maximum(np.ptp(points, axis=0), MIN_SIZE)

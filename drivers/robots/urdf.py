@@ -18,7 +18,9 @@ from trialtree.drivers.robots.kinematics import transform
 MAX_JOINTS = 100
 """In one file, with the fixed ones. PyBullet loads no more than 128."""
 MOVING = ("revolute", "continuous", "prismatic")
-FINGER_NAME = re.compile("finger|gripper|jaw|knuckle|claw|thumb", re.IGNORECASE)
+FINGER_LINK = re.compile("finger|jaw|knuckle|claw|thumb", re.IGNORECASE)
+FINGER_JOINT = re.compile(f"gripper|{FINGER_LINK.pattern}", re.IGNORECASE)
+"""A link named for the gripper is its body, but a joint named so opens it."""
 MAX_FINGER_JOINTS = 4
 TIP_NAMES = ("tcp", "grasp", "gripper_frame", "tool0", "end_effector", "eef", "ee_link", "flange")
 """Parts of the usual names for a tool's frame, best first."""
@@ -198,7 +200,10 @@ class Urdf:
         return next(named, max(fixed, key=lambda name: len(self.path_to(name))))
 
     def _depth(self, joint: Joint) -> int:
-        own = joint.moves and not FINGER_NAME.search(joint.name)
+        """The most joints of an arm that lie in a row from this one outward."""
+        own = joint.moves and not (
+            FINGER_JOINT.search(joint.name) or FINGER_LINK.search(joint.child)
+        )
         return own + max(map(self._depth, self._to_children[joint.child]), default=0)
 
     def cut(self, link: str) -> None:
@@ -223,7 +228,9 @@ class Urdf:
 
 
 def _parse(path: Path) -> Element:
-    parser = etree.XMLParser(recover=True, resolve_entities=False, remove_comments=True, remove_pis=True)
+    parser = etree.XMLParser(
+        recover=True, resolve_entities=False, remove_comments=True, remove_pis=True
+    )
     try:
         data = read_bytes(path)
     except InputError as error:

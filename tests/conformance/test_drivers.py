@@ -66,7 +66,9 @@ def test_the_kinematic_arm(model):
 
 def test_an_arm_that_ignores_a_trajectorys_timing_breaks_it(monkeypatch):
     follow = KinematicArm._follow
-    monkeypatch.setattr(KinematicArm, "_follow", lambda arm, motion: follow(arm, motion.slowed(3)))
+    monkeypatch.setattr(
+        KinematicArm, "_follow", lambda arm, motion: follow(arm, motion.slowed(0.3))
+    )
     lines = lines_of(rig_from('world.name = "bare"\narm.driver = "sim-panda"'))
     assert "does not keep to the trajectory's timing" in lines[-1]
 

@@ -82,6 +82,8 @@ def line(server):
     with ready_rig("tidy-up", ["arm"], SETTINGS | {"arm.pace": 0.4}) as rig:
         arm, way = rig.devices["arm"], np.array([0.15, 0.2, -0.1])
         rig.finish(arm.move_to(arm.model.home))
+        while np.abs(arm._robot.state.dq).max() > 1e-3:  # franky-sim's idle q_d follows q.
+            rig.sleep(0.05)
         speed, target = 0.3, arm.model.forward(arm.commanded)
         start = target[:3, 3].copy()
         target[:3, 3] += way
@@ -92,6 +94,7 @@ def line(server):
             time.sleep(0.004)
             rig.poll()
         assert command.error is None
+        states = [state for state in states if state.robot_mode.name == "Move"]
         times = np.array([state.time.to_sec() for state in states])
         points = arm.model.forward([state.q_d for state in states])[:, :3, 3] - start
         shares = points @ way / (way @ way)

@@ -46,8 +46,8 @@ def test_another_threads_stop_brakes_hard_and_does_not_drive_back():
 
 def test_it_follows_a_line_without_pausing():
     strayed, behind = map(float, against_franky_sim("line").split(":")[-1].split())
-    assert strayed < 0.003
-    assert behind < 0.03  # A pause of 0.1 s would cost that. Late packets cost some.
+    assert strayed < 0.002
+    assert behind < 0.005  # At 0.3 m/s, a pause of 17 ms would cost that.
 
 
 def test_a_link_lost_in_mid_motion_is_named():
