@@ -12,7 +12,7 @@ from trialtree.core.spaces import Array
 from trialtree.drivers.arm import Arm
 from trialtree.drivers.robots.kinematics import pose_error, transform
 from trialtree.drivers.robots.model import tool_down
-from trialtree.drivers.robots.planning import plan_joint_move, plan_line
+from trialtree.drivers.robots.planning import plan_line, plan_unfolding
 from trialtree.drivers.robots.trajectory import Trajectory
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ class Planner:
         if pace is not None and not pace > 0:
             raise LimitError(f"its pace must be above zero, not {pace:g}")
         pace = pace or self._arm.settings.pace
-        return self.add(plan_joint_move(self._model, self.angles, angles, pace))
+        return self.add(plan_unfolding(self._model, self.angles, angles, pace))
 
     def to_pose(self, pose: Array, pace: float | None = None) -> Trajectory:
         """Plan a straight line in joint space, that ends with the tool at a pose."""

@@ -53,7 +53,7 @@ def plan_joint_move(
 def plan_unfolding(
     model: RobotModel, start: ArrayLike, goal: ArrayLike, pace: float = 1.0
 ) -> Trajectory:
-    """`plan_joint_move`, but an arm that is parked against itself may first move its inner joints.
+    """`plan_joint_move`, but an arm that is parked against itself may move some joints first.
 
     That is tried only if the straight move is not allowed. If nothing is, that one is returned.
     """
@@ -61,8 +61,8 @@ def plan_unfolding(
     straight = plan_joint_move(model, start, goal, pace)
     if model.allows(straight) or model.collisions.is_clear(start[None], PARKED_GAP)[0]:
         return straight
-    for count in range(len(start) - 1, 0, -1):
-        via = np.concatenate([goal[:count], start[count:]])
+    inner, single = np.tri(len(start), dtype=bool)[-2::-1], np.eye(len(start), dtype=bool)
+    for via in np.where(np.vstack([inner, single]), goal, start):
         legs = plan_joint_move(model, start, via, pace).then(
             plan_joint_move(model, via, goal, pace)
         )

@@ -28,7 +28,7 @@ from trialtree.drivers.hardware.so101.loop import (
 )
 from trialtree.drivers.polled import RecoverableError, Work
 from trialtree.drivers.robots.model import load_model
-from trialtree.drivers.robots.planning import plan_joint_move
+from trialtree.drivers.robots.planning import plan_unfolding
 from trialtree.drivers.robots.trajectory import Trajectory
 
 MAX_LAG = 0.3
@@ -294,7 +294,7 @@ class So101Arm(So101Part, Arm):
 
     def _why_not_home(self) -> str | None:
         try:
-            self.check(plan_joint_move(self.model, self.angles, self.model.home, self.max_pace))
+            self.check(plan_unfolding(self.model, self.angles, self.model.home, self.max_pace))
         except LimitError as error:
             return str(error)
         return None
