@@ -23,7 +23,7 @@
       <Measure from="{ball}" to="{hole}" dx="{hole_x}" dy="{hole_y}"/>
       <Propose/>
       <CloseGripper/>
-      <Strike at="{ball}" heading="{heading}" speed="{speed}"/>
+      <Strike at="{ball}" heading="{heading}" speed="{speed}" offset="0;0;0.003"/>
       <MoveJoints name="GoHome"/>
       <Locate object="ball" wait="5" at="{rest}"/>
       <Measure from="{ball}" to="{rest}" dx="{roll_x}" dy="{roll_y}"/>
