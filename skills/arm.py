@@ -103,7 +103,7 @@ class ArmSkill(GeometricSkill):
 
     def line_end(self, start: Array) -> Array:
         """The point that the ports of `LINE_END` give, for a line from the point `start`."""
-        if self.one_of(*LINE_END) == "to":
+        if self.given("to"):
             return self.point("to", z=start[2])
         return np.asarray(start + self.point("by"))
 
@@ -165,6 +165,7 @@ class MoveLine(ArmSkill):
     """Move the tool in a straight line. It keeps its orientation, unless any angle is given."""
 
     REPEATABLE = True
+    ONE_OF = (tuple(LINE_END),)
     INPUT_PORTS = {
         **LINE_END,
         "speed": optional(float, "m/s, lowered to what the arm allows; by default the rig's pace"),
@@ -186,6 +187,7 @@ class MoveUntilContact(ArmSkill):
     """Move the tool in a straight line until it meets a force. Fail if it meets none."""
 
     REPEATABLE = True
+    ONE_OF = (tuple(LINE_END),)
     INPUT_PORTS = {
         **LINE_END,
         "force": port(float, "newtons at which it stops", 5.0),

@@ -1,7 +1,7 @@
 """The skill that locates an object on the bench from a camera."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 from trialtree.core.errors import TreeError, unknown
 from trialtree.core.frame import Image
 from trialtree.core.geometry import Pose
+from trialtree.core.keys import key_of
 from trialtree.core.sights import Mark, Scene
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.arm import Arm
@@ -59,6 +60,16 @@ class Locate(GeometricSkill):
         super().__init__(*args, **kwargs)
         self._finders: dict[str, Finder] = {}
 
+    @classmethod
+    def mistakes(cls, attributes: Mapping[str, str], calibration: Any) -> Iterable[str]:
+        if calibration is None:
+            return
+        if (role := attributes["camera"]) not in calibration.cameras:
+            yield f"the camera is not calibrated: add [calibration.cameras.{role}]"
+        name = attributes.get("object")
+        if name and not key_of(name) and name not in calibration.objects:
+            yield f"calibration.objects: {unknown('object', name, calibration.objects)}"
+
     def run(self) -> Steps:
         name, wait = self.get_input("object"), self.number("wait")
         clock = self.context.rig.clock
@@ -81,10 +92,9 @@ class Locate(GeometricSkill):
         """Take a picture at least `after` seconds from now, and look for the object in it."""
         bench = self.context.rig.calibration
         assert isinstance(bench, BenchCalibration)
-        if name not in bench.objects:
-            raise TreeError(f"calibration.objects: {unknown('object', name, bench.objects)}")
-        if (role := self.role("camera")) not in bench.cameras:
-            raise TreeError(f"the camera is not calibrated: add [calibration.cameras.{role}]")
+        role = self.role("camera")
+        for mistake in self.mistakes({"camera": role, "object": name}, bench):  # It may be a key's.
+            raise TreeError(mistake)
         calibrated, described = bench.cameras[role], bench.objects[name]
         carrier = self.context.rig.device(calibrated.arm, Arm) if calibrated.arm else None
         if carrier:

@@ -161,6 +161,7 @@ class Place(ContactSkill):
 class Push(ContactSkill):
     """Push an object along the bench in a straight line, with the tool heading that way."""
 
+    ONE_OF = (tuple(LINE_END),)
     INPUT_PORTS = {
         "at": port(Numbers, "the object's x;y;z; the tool pushes at this height"),
         **LINE_END,

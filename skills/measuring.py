@@ -39,6 +39,7 @@ class Measure(GeometricSkill):
 class InRegion(GeometricSkill):
     """Succeed if a point lies in a circle, a rectangle or a box, and otherwise fail."""
 
+    ONE_OF = (("radius", "size"),)
     INPUT_PORTS = {
         "at": port(Numbers, "the point"),
         "centre": port(Numbers, "the region's"),
@@ -50,7 +51,7 @@ class InRegion(GeometricSkill):
 
     def run(self) -> None:
         offset = np.array(self.frame("centre", "yaw").offset(Pose(*self.point("at")))[:3])
-        if self.one_of("radius", "size") == "radius":
+        if self.given("radius"):
             excess = math.hypot(*offset[:2]) - self.number("radius")
         else:
             size = self.point("size", z=math.inf)

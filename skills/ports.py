@@ -46,13 +46,6 @@ class GeometricSkill(Skill):
         """Whether the tree wires an `optional` input."""
         return name in self._connections
 
-    def one_of(self, *names: str) -> str:
-        """The one of these `optional` inputs that has a value. Raises TreeError otherwise."""
-        given = [name for name in names if self.given(name)]
-        if len(given) != 1:
-            raise TreeError(f"it needs exactly one of {' and '.join(names)}")
-        return given[0]
-
     def numbers(self, name: str) -> Array:
         """An input's numbers, shape (count,). Raises TreeError unless all are finite."""
         numbers = np.array(self.get_input(name), dtype=float, ndmin=1)
