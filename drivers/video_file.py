@@ -1,5 +1,6 @@
 """Clips on disk, and a camera that plays one."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -16,25 +17,32 @@ from trialtree.drivers.camera import Camera
 MAX_DECODED_BYTES = 2**30
 
 
-def read_video(path: str | Path) -> list[Frame]:
+def read_video(path: str | Path, shrinking: float = 1, max_frames: float = math.inf) -> list[Frame]:
     """Every frame of a clip, at the times that `write_video` kept, or else at the file's own.
 
     The frames are turned as the file says, which is how a phone stores an upright clip.
 
+    Args:
+        path: The file.
+        shrinking: The factor by which each frame is resized.
+        max_frames: A clip with more is refused, as is one of over 1 GiB decoded.
+
     Raises:
-        InputError: It cannot be read, is over 1 GiB decoded, or its times do not increase.
+        InputError: It cannot be read, is too long, or its times do not increase.
     """
-    if not Path(path).is_file():
-        raise InputError(f"{path}: no such file")
-    capture = cv2.VideoCapture(str(Path(path).resolve()))
-    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Off by default in OpenCV 4.11.
+    capture = _open(path)
     images, times = [], []
     try:
         while (decoded := capture.read())[0]:
-            images.append(decoded[1])
+            image = decoded[1]
+            if shrinking != 1:
+                image = cv2.resize(image, None, None, shrinking, shrinking, cv2.INTER_AREA)
+            images.append(image)
             times.append(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
-            if len(images) * decoded[1].nbytes > MAX_DECODED_BYTES:
+            if len(images) * image.nbytes > MAX_DECODED_BYTES:
                 raise InputError(f"{path}: over 1 GiB of frames; cut it to one throw")
+            if len(images) > max_frames:
+                raise InputError(f"{path}: over {max_frames:,} frames; cut it to one throw")
     finally:
         capture.release()
     if not images:
@@ -47,6 +55,22 @@ def read_video(path: str | Path) -> list[Frame]:
             "convert it at its true rate, as with `ffmpeg -r 90 -i clip.h264 -c copy clip.mp4`"
         )
     return [Frame(t, partial(np.asarray, i)) for t, i in zip(times, images, strict=True)]
+
+
+def shrinking_for(path: str | Path, max_side: int) -> float:
+    """The factor, at most 1, that leaves a clip's longer side with at most `max_side` pixels."""
+    capture = _open(path)
+    side = max(capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
+    capture.release()
+    return max_side / max(side, max_side)
+
+
+def _open(path: str | Path) -> cv2.VideoCapture:
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file")
+    capture = cv2.VideoCapture(str(Path(path).resolve()))
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Off by default in OpenCV 4.11.
+    return capture
 
 
 def _read_times(path: Path, count: int) -> list[float]:

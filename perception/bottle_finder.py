@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, model_validator
 
 from trialtree.core.frame import Frame
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import BlobFinder
 from trialtree.perception.colour import Colour
+from trialtree.perception.throwing.clicked import Clicked
 from trialtree.perception.throwing.side_view import SideView
 
 LENGTH_RATIOS = (0.8, 1.35)
@@ -27,14 +29,22 @@ WINDOW_LENGTHS = 0.8
 class BottleView(SideView):
     """The calibration of the side camera, and the bottle's colours and its sizes in metres."""
 
-    body_colour: Colour
-    cap_colour: Colour
+    body_colour: Colour | None = None
+    cap_colour: Colour | None = None
+    clicked: Clicked | None = None
+    """Shows a bottle of any colour, or none. It is far slower than colours, and comes first."""
     body_length: PositiveFloat
     """The length of the bottle without its cap."""
     radius: PositiveFloat
     """The radius of its body."""
     cap_length: PositiveFloat
     cap_radius: PositiveFloat
+
+    @model_validator(mode="after")
+    def _can_be_found(self) -> Self:
+        if not (self.clicked or (self.body_colour and self.cap_colour)):
+            raise ValueError("needs body_colour and cap_colour, or else clicked")
+        return self
 
     def clearance(self, z: Array, tilt: Array) -> Array:
         """Return the height of the bottle's lowest point, in metres.
@@ -70,14 +80,17 @@ class BottleFinder(BlobFinder):
     """Finds the bottle in the frames of one clip, in which it must have moved."""
 
     def __init__(self, view: BottleView, first: Frame, last: Frame) -> None:
+        assert view.body_colour
+        assert view.cap_colour
         super().__init__(view.body_colour, view.body_length * view.pixels_per_metre, first, last)
+        self._cap_colour = view.cap_colour
         self._view = view
 
     def find(self, frame: Frame, near: Array | None = None) -> BottleDetection | None:
         """Return the bottle's pose in a frame, or None. The search begins at the pixel `near`."""
         for blob in self.blobs(frame, near, radius=WINDOW_LENGTHS * self._size):
             if pose := self._body_pose(blob.contour):
-                cap_side = self._cap_side(blob.pixels_of(self._view.cap_colour), *pose)
+                cap_side = self._cap_side(blob.pixels_of(self._cap_colour), *pose)
                 return BottleDetection(frame.time, blob.contour.mean(axis=0), *pose, cap_side)
         return None
 

@@ -12,7 +12,9 @@ from trialtree.core.frame import Frame
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.bottle_finder import BottleDetection, BottleFinder, BottleView
+from trialtree.perception.silhouette import Silhouette
 from trialtree.perception.throwing.bottle_rest import TABLE_TOLERANCE, find_rest
+from trialtree.perception.throwing.clicked_flip import BOTTLE, Landing, measure_landing
 from trialtree.perception.throwing.free_fall import FreeFallFit
 
 UPRIGHT_LANDING_DEG = 90
@@ -69,6 +71,18 @@ class Flip:
     pixels: Array = field(compare=False, repr=False)
     """The (u, v) at which the body's middle was detected in flight, (n, 2)."""
 
+    @classmethod
+    def of(cls, landing: Landing, outlines: Sequence[Silhouette]) -> "Flip":
+        """The flip of a bottle that was followed from a click, with its outlines in pixels."""
+        return cls(
+            touchdown=landing.touchdown,
+            landing_angle=landing.tilt - 360 + UPRIGHT_LANDING_DEG,
+            spin=landing.spin,
+            horizontal_speed=landing.horizontal_speed,
+            upright=landing.ending == "stands",
+            pixels=np.array([one.centre for one in outlines if one.time < landing.touchdown]),
+        )
+
     @property
     def success(self) -> bool:
         """Whether the bottle stands after exactly one flip."""
@@ -89,6 +103,10 @@ def measure_flip(frames: Sequence[Frame], view: BottleView) -> Flip:
     if len(frames) < FIT_DETECTIONS:
         raise NotSeenError(f"the camera gave only {len(frames)} frames")
     view = view.fitted_to(frames[0].image())
+    if view.clicked:
+        outlines = view.clicked.track(frames, BOTTLE)
+        in_plane = [Silhouette(view.to_plane(one.outline), one.time) for one in outlines]
+        return Flip.of(measure_landing(frames, outlines, in_plane), outlines)
     finder = BottleFinder(view, frames[0], frames[-1])
     rest = find_rest(frames, finder, view)
     track = _BottleTrack()

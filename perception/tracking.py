@@ -77,8 +77,9 @@ class Tracker:
         windows = [Window(np.array(click), side) for side in sides if side >= MIN_WINDOW / 1.8]
         best = _best_mask(image, windows, kind.fits)
         if best is None:
-            where = "{:g},{:g}".format(*click)
-            raise NotSeenError(f"no {kind.name} is at {where}. Click its middle, where it is sharp")
+            raise NotSeenError(
+                f"no {kind.name} is at the click. Click its middle, where it is sharp"
+            )
         return cls(image, best, kind)
 
     def track_from(self, frames: Sequence[Frame], index: int) -> list[Silhouette]:
@@ -119,7 +120,7 @@ class Tracker:
 
 
 class _Follower:
-    """Follows an object one way in time, from the last of `seen`, which is its outline in `image`."""
+    """Follows an object one way in time, from the last of `seen`, its outline in `image`."""
 
     def __init__(self, kind: Kind, scenery: Image, image: Image, seen: list[Silhouette]) -> None:
         self.kind, self.scenery, self.image, self.seen = kind, scenery, image, seen
@@ -173,11 +174,8 @@ class _Follower:
             self.memory.forget_last()
             found = self.memory.segment(frame, window := Window(found.centre, window.side))
         area = float(np.median([one.area for one in self.seen[-7:]]))
-        if (
-            found
-            and not window.cuts_off(found)
-            and MIN_AREA_RATIO < found.area / area < MAX_AREA_RATIO
-        ):
+        ratio = found.area / area if found and not window.cuts_off(found) else 0
+        if MIN_AREA_RATIO < ratio < MAX_AREA_RATIO:
             return found
         self.memory.forget_last()
         return None

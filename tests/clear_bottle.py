@@ -11,7 +11,14 @@ SIZE = (480, 480)
 PIXELS_A_METRE = 330
 TABLE_ROW = 450
 # Half of the profile, as (radius, height above the body's middle) in metres.
-SHELL = [(0.026, -0.0975), (0.032, -0.09), (0.032, 0.05), (0.026, 0.075), (0.013, 0.0975), (0.013, 0.108)]
+SHELL = [
+    (0.026, -0.0975),
+    (0.032, -0.09),
+    (0.032, 0.05),
+    (0.026, 0.075),
+    (0.013, 0.0975),
+    (0.013, 0.108),
+]
 CAP = [(0.016, 0.106), (0.016, 0.1225)]
 WATER = [(0.025, -0.0965), (0.031, -0.089), (0.031, -0.04)]
 HIGHLIGHT = [(0.02, -0.08), (0.02, 0.045)]
@@ -28,7 +35,9 @@ def backdrop(rng):
 
 
 def pixel(x, z, origin):
-    return np.stack([SIZE[0] / 2 + (x - origin) * PIXELS_A_METRE, TABLE_ROW - z * PIXELS_A_METRE], -1)
+    return np.stack(
+        [SIZE[0] / 2 + (x - origin) * PIXELS_A_METRE, TABLE_ROW - z * PIXELS_A_METRE], -1
+    )
 
 
 def draw(image, pose, origin):
@@ -39,7 +48,10 @@ def draw(image, pose, origin):
         points = np.array(profile + [(-r, h) for r, h in profile[::-1]] * mirrored)
         cos, sin = np.cos(tilt), np.sin(tilt)
         placed = pixel(x + points @ (cos, -sin), z + points @ (sin, cos), origin)
-        layer, corners = np.zeros(image.shape[:2], np.uint8), [np.rint(16 * placed).astype(np.int32)]
+        layer, corners = (
+            np.zeros(image.shape[:2], np.uint8),
+            [np.rint(16 * placed).astype(np.int32)],
+        )
         if thickness:
             cv2.polylines(layer, corners, mirrored, 255, thickness, cv2.LINE_AA, 4)
         else:
@@ -76,7 +88,9 @@ def film(world, seed, fps=30, seconds=1.6, on_cap=False, slowdown=1):
     rng = np.random.default_rng(seed)
     scene, noise = backdrop(rng), rng.normal(0, 2, (SIZE[1] + 8, SIZE[0], 3)).astype("f")
     times = np.arange(0.003, seconds, 1 / fps)
-    poses = np.array([[world.bottle_pose(world.released_at + t + d) for d in (-0.002, 0.002)] for t in times])
+    poses = np.array(
+        [[world.bottle_pose(world.released_at + t + d) for d in (-0.002, 0.002)] for t in times]
+    )
     if not world.flight.standing:
         poses = toppled(poses)
     if on_cap:

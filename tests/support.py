@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,10 @@ def require(present, what):
     """Skip a test on a machine that lacks its tools. In CI, which installs them, fail it."""
     if not present:
         (pytest.fail if os.environ.get("TRIALTREE_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
+def require_vision():
+    require(find_spec("transformers"), "the extra vision")
 
 
 def write_tree(body, name="tree.xml", extra=""):

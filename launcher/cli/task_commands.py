@@ -30,6 +30,12 @@ def tool(task: Task, arguments: Arguments = None) -> None:
     task_app(task)(arguments or ["--help"], prog_name=f"trialtree tool {shlex.quote(task)}")
 
 
+@app.command(context_settings=PASS_THROUGH)
+def measure(task: Task, arguments: Arguments = None) -> None:
+    """Measure a clip of a bottle flip or a ball throw, from one click and no calibration."""
+    task_app(task)(["measure", *(arguments or ["--help"])], prog_name=f"trialtree tool {task}")
+
+
 def task_app(task: str) -> typer.Typer:
     """Return a task's commands as a program of their own.
 

@@ -1,12 +1,13 @@
 """Measuring a thrown ball's miss from frames alone."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Self
 
 import cv2
 import numpy as np
 from numpy.polynomial import polynomial
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, model_validator
 
 from trialtree.core.config import Config
 from trialtree.core.frame import Frame
@@ -14,6 +15,8 @@ from trialtree.core.spaces import Array
 from trialtree.perception.blobs import BlobFinder, NotSeenError
 from trialtree.perception.colour import Colour
 from trialtree.perception.throwing.ball_flight import MIN_DETECTIONS, BallTrack
+from trialtree.perception.throwing.clicked import Clicked
+from trialtree.perception.throwing.clicked_ball import BALL
 from trialtree.perception.throwing.miss import miss_of
 from trialtree.perception.throwing.side_view import SideView
 
@@ -49,9 +52,17 @@ class BallView(SideView):
     The first table mark lies below the arm's shoulder.
     """
 
-    ball_colour: Colour
+    ball_colour: Colour | None = None
+    clicked: Clicked | None = None
+    """Shows a ball of any colour. It is far slower than a colour, and comes first."""
     ball_radius: PositiveFloat
     basket_width: PositiveFloat
+
+    @model_validator(mode="after")
+    def _can_be_found(self) -> Self:
+        if not (self.clicked or self.ball_colour):
+            raise ValueError("needs ball_colour, or else clicked")
+        return self
 
 
 class BallCalibration(Config):
@@ -141,7 +152,7 @@ def _rebounds(arc: BallTrack, contact: BallTrack) -> bool:
 
 def _tracks(frames: Sequence[Frame], view: BallView, goal: Array) -> Iterator[BallTrack]:
     """Yield the ball's tracks, split wherever it may touch the table or the basket."""
-    finder = _BallFinder(view, goal, frames[0], frames[-1])
+    find = _finder(frames, view, goal)
     times: list[float] = []
     positions: list[Array] = []
     pixels: list[Array] = []
@@ -157,7 +168,7 @@ def _tracks(frames: Sequence[Frame], view: BallView, goal: Array) -> Iterator[Ba
             ):
                 yield BallTrack(np.array(times), np.array(positions), np.array(pixels))
                 times, positions, pixels = [], [], []
-        if detection := finder.find(frame, pixels[-1] if pixels else None):
+        if detection := find(frame, pixels[-1] if pixels else None):
             position, pixel = detection
             times.append(frame.time)
             positions.append(position)
@@ -166,10 +177,23 @@ def _tracks(frames: Sequence[Frame], view: BallView, goal: Array) -> Iterator[Ba
         yield BallTrack(np.array(times), np.array(positions), np.array(pixels))
 
 
+def _finder(
+    frames: Sequence[Frame], view: BallView, goal: Array
+) -> Callable[[Frame, Array | None], tuple[Array, Array] | None]:
+    """Return `_BallFinder.find`, or its like for a ball that was clicked."""
+    if not view.clicked:
+        return _BallFinder(view, goal, frames[0], frames[-1]).find
+    outlines = view.clicked.track(frames, BALL)
+    found = {one.time: (view.to_plane(one.centre[None])[0], one.centre) for one in outlines}
+    clear = {time: at for time, at in found.items() if not _may_touch(at[0][None], view, goal)}
+    return lambda frame, near: clear.get(frame.time)
+
+
 class _BallFinder(BlobFinder):
     """Finds the moving ball in the frames of one clip, which must be given in order."""
 
     def __init__(self, view: BallView, goal: Array, first: Frame, last: Frame) -> None:
+        assert view.ball_colour
         diameter = 2 * view.ball_radius * view.pixels_per_metre
         super().__init__(view.ball_colour, diameter, first, last)
         self._view = view

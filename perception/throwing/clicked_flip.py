@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import cv2
@@ -181,7 +182,7 @@ def _require_seen(seconds: Array, flight: slice) -> None:
 def _unwrap(shapes: Sequence[Silhouette], flight: slice) -> Array:
     """Each axis, plus the half turns that keep its rate steady, or after the landing small."""
     tilts, rate = [shapes[0].axis], 0.0
-    for index, (before, now) in enumerate(zip(shapes, shapes[1:], strict=False), 1):
+    for index, (before, now) in enumerate(pairwise(shapes), 1):
         elapsed = now.time - before.time
         expected = tilts[-1] + rate * elapsed * (1 if index < flight.stop else 0.3)
         tilts.append(expected + math.remainder(now.axis - expected, math.pi))
@@ -265,6 +266,8 @@ def _ending(
         settled = on_end[seconds >= seconds[-1] - MIN_SETTLING].all()
         whole = seconds[-1] - seconds[flight.stop] >= MIN_SETTLING
         if seconds[-1] < clip_end - MAX_GAP and not (settled and whole):
+            if on_end[-1]:
+                raise NotSeenError("the bottle went out of sight before it was at rest")
             return "fell"  # It rolled or bounced out of sight.
         if not (settled and whole) and not (whole and off_end[-1] > 2 * ON_END):
             raise NotSeenError("the clip ends before the bottle is at rest")

@@ -15,6 +15,7 @@ from trialtree.drivers.rig import Rig
 from trialtree.drivers.tasks.goal import Goal
 from trialtree.learners.problem import Problem
 from trialtree.perception.throwing.ball import BallCalibration, measure_miss
+from trialtree.perception.throwing.clicked_ball import BALL
 from trialtree.trees.ball_throw.procedures import PROCEDURES
 from trialtree.trees.task import Preset, Task, TaskSettings
 from trialtree.trees.throwing import NAMES, ROLES, Throw, pace_advice, throwing_problem
@@ -54,6 +55,8 @@ def problem(settings: BallSettings, rig: Rig, rng: np.random.Generator) -> Probl
     has_camera = isinstance(rig.devices.get("camera"), Camera)
     if has_camera != (rig.calibration.camera is not None):
         raise InputError("a rig needs both a [camera] and a [calibration.camera], or neither")
+    if (view := rig.calibration.camera) and view.clicked:
+        view.clicked.tracker(BALL)  # So that a bad click is refused before any motion.
     return replace(
         throws,
         space=Box(NAMES, low, high),
@@ -85,4 +88,5 @@ task = Task(
     trials=PAPER_THROWS,
     eval_trials=200,
     procedures=PROCEDURES,
+    commands={"measure": "trialtree.trees.throwing.measuring:measure_ball"},
 )

@@ -19,6 +19,7 @@ from trialtree.learners.objective import Objective, Target
 from trialtree.learners.problem import Problem
 from trialtree.perception.bottle_finder import BottleView
 from trialtree.perception.flip import measure_flip
+from trialtree.perception.throwing.clicked_flip import BOTTLE
 from trialtree.skills.tasks.bottle_flip import MEASUREMENTS
 from trialtree.trees.bottle_flip.procedures import PROCEDURES
 from trialtree.trees.task import Preset, Task, TaskSettings
@@ -66,6 +67,8 @@ def problem(settings: FlipSettings, rig: Rig, rng: np.random.Generator) -> Probl
     Raises:
         InputError: The arm cannot make that taught throw.
     """
+    if isinstance(rig.calibration, BottleView) and rig.calibration.clicked:
+        rig.calibration.clicked.tracker(BOTTLE)  # So that a bad click is refused before any motion.
     scale = np.repeat([settings.angle_unit, settings.speed_unit], 3)
     taught = rng.choice(np.array(settings.starts))
     require_safe(rig, taught, "starts")
@@ -105,4 +108,5 @@ task = Task(
     trials=60,
     eval_trials=200,
     procedures=PROCEDURES,
+    commands={"measure": "trialtree.trees.throwing.measuring:measure_bottle"},
 )
