@@ -20,6 +20,7 @@ from trialtree.perception.taught.clicks import Mask
 from trialtree.perception.taught.close_ups import MARGIN, SIDE, Window, refined_logits
 from trialtree.perception.taught.features import (
     COLOUR_SIZE,
+    PATCH,
     Features,
     colour_features,
     dinov2,
@@ -36,8 +37,8 @@ PATCHES_ON_OBJECT = 3
 COLOUR_WEIGHT = 0.25
 """Colour's share of a similarity. DINOv2 alone hardly tells a red cube from a blue one."""
 MAX_CANDIDATES = 3
-MIN_PEAK = 0.15
-"""A place whose best patch scores less is not worth a close-up."""
+MIN_PEAK_SHARE = 0.7
+"""A place whose best patch has less than this share of the needed score gets no close-up."""
 MIN_SCORE = 0.4
 """What a candidate needs after very many examples. Fewer examples give lower scores."""
 SURE_SCORE = 0.7
@@ -121,13 +122,13 @@ class _Object:
             pictures = np.repeat(np.arange(len(wholes)), [len(views) for views in close_ups])
             similarity = _usual_similarity(self.descriptors, pictures)
             colour_similarity = _usual_similarity(_colours(self.descriptors), pictures)
-        self._min_score = MIN_SCORE * len(wholes) / (len(wholes) + 0.5)
+        self.min_score = MIN_SCORE * len(wholes) / (len(wholes) + 0.5)
         self._min_similarity = np.clip(2 * similarity - 1, *REQUIRED_SIMILARITY_RANGE)
         self._min_colour_similarity = colour_similarity - COLOUR_SLACK
 
     def accepts(self, candidate: _Candidate) -> bool:
         return bool(
-            candidate.score >= self._min_score
+            candidate.score >= self.min_score
             and (candidate.score >= SURE_SCORE or candidate.similarity >= self._min_similarity)
             and candidate.colour_similarity >= self._min_colour_similarity
             and candidate.similarity >= candidate.rival_similarity - RIVAL_SLACK
@@ -156,7 +157,10 @@ class TaughtFinder:
             np.median([mask.mean() for _, masks in self._examples for mask in masks.get(name, ())])
             for name in self.names
         )
-        self._patch_count = np.clip(PATCHES_ON_OBJECT / smallest, MIN_PATCHES, MAX_PATCHES)
+        # Enlarging a small picture adds time and no detail.
+        native = max(picture[..., 0].size for picture, _ in self._examples) / PATCH**2
+        min_patches = min(MIN_PATCHES, native)
+        self._patch_count = np.clip(PATCHES_ON_OBJECT / smallest, min_patches, MAX_PATCHES)
 
     def find(self, image: Image, name: str) -> Image | None:
         """Return a mask that is 255 on an object in a BGR image, or None if it is absent.
@@ -183,7 +187,9 @@ class TaughtFinder:
         if self._last is None or not np.array_equal(self._last[0], image):
             self._last = image.copy(), self._whole(image)
         far = known.far.scores(self._last[1])
-        for peak, region in islice(_regions(far, image), MAX_CANDIDATES):
+        for peak, region in islice(
+            _regions(far, MIN_PEAK_SHARE * known.min_score, image), MAX_CANDIDATES
+        ):
             mask, near_peak, view = self._inspect(image, region, known, far / peak)
             # From afar a small object looks larger than it is, so it needs a closer look.
             if mask.any() and Window.around(mask).side < 0.6 * Window.around(region).side:
@@ -210,7 +216,7 @@ class TaughtFinder:
         # The two opinions are weighted by how many patches each has across the window.
         prior = np.average(
             [
-                resized(scores / max(scores.max(), MIN_PEAK), SIDE, SIDE),
+                resized(scores / max(scores.max(), known.min_score / 2), SIDE, SIDE),
                 window.cut(resized(far, columns, rows)),
             ],
             axis=0,
@@ -278,11 +284,11 @@ def _union(masks: Sequence[Mask]) -> Image:
     return cast(Image, 255 * np.any(masks, axis=0).astype(np.uint8))
 
 
-def _regions(scores: Features, picture: Image) -> Iterator[tuple[float, Mask]]:
+def _regions(scores: Features, min_peak: float, picture: Image) -> Iterator[tuple[float, Mask]]:
     """The peaks of a map of patches, highest first, each with its region of the picture."""
     rows, columns, _ = picture.shape
     scores = scores.copy()
-    while (peak := float(scores.max())) > MIN_PEAK:
+    while (peak := float(scores.max())) > min_peak:
         _, labels = cv2.connectedComponents((scores > 0.4 * peak).astype(np.uint8))
         region = (labels == labels.flat[scores.argmax()]).astype(np.float32)
         if (enlarged := resized(region, columns, rows) > 0.4).any():
