@@ -164,11 +164,11 @@ class Layers:
         )
 
 
-def _anchored(value: Any, folder: Path) -> Any:
-    """Make each URDF's path absolute, so that a run which stores it can go on from anywhere."""
+def _anchored(value: Any, folder: Path, key: str = "") -> Any:
+    """Make the paths of URDFs and lessons absolute, so that a run can go on from anywhere."""
     if isinstance(value, dict):
-        return {key: _anchored(each, folder) for key, each in value.items()}
-    if isinstance(value, str) and value.lower().endswith((".urdf", ".xacro")):
+        return {name: _anchored(each, folder, name) for name, each in value.items()}
+    if isinstance(value, str) and (key == "taught" or value.lower().endswith((".urdf", ".xacro"))):
         return os.path.normpath(folder.resolve() / Path(value).expanduser())
     return value
 

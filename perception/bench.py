@@ -65,7 +65,7 @@ class ObjectCalibration(Config):
     colour: Colour | None = None
     """Its colour. The largest patch of that colour is taken to be the object."""
     taught: Path | None = None
-    """Instead of `colour`: a folder of objects that were taught by clicks, one of this name."""
+    """Instead of `colour`: a lesson with an object of this name, relative to the rig file."""
     height: float = 0.0
     """The height above the bench of the middle of what a camera sees of it: a ball's radius."""
     min_area_px: PositiveInt = 12

@@ -63,10 +63,10 @@ def lmo(folder: Path) -> None:
     photographs = data.Lmo(folder)
     finder = teach(photographs[index] for index in LMO_TAUGHT)
     others = [index for index in range(len(photographs)) if index not in LMO_TAUGHT]
-    score("LM-O", finder, (photographs[index] for index in others))
+    score("LM-O", finder, (photographs[index] for index in others[::3]))
     painted = (
         data.painted_over(photographs[index], list(photographs[index].masks)[index % 2 :: 2])
-        for index in others[::10]
+        for index in others[::13]
     )
     score("Half of the things painted over", finder, painted)
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import norm, qmc
 
+from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
 from trialtree.perception import pretrained
 
@@ -39,6 +40,12 @@ def dinov2(pictures: Image) -> Features:
     with torch.inference_mode():
         tokens = model(torch.from_numpy(pretrained.normalise(pictures))).last_hidden_state
     return cast(Features, tokens[:, 1:].reshape(count, rows // PATCH, columns // PATCH, -1).numpy())
+
+
+def require_bgr(picture: Image) -> None:
+    """Raise InputError unless an array is a colour picture."""
+    if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+        raise InputError("a picture should be uint8 in BGR order, of shape (rows, columns, 3)")
 
 
 def unit(vectors: Features) -> Features:

@@ -5,31 +5,29 @@ gives a fine mask, and is then compared with the examples, since the object may 
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, product
 from typing import cast
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.frame import Image
+from trialtree.perception.taught.appearance import Appearance, View
 from trialtree.perception.taught.clicks import Mask
 from trialtree.perception.taught.close_ups import MARGIN, SIDE, Window, refined_logits
 from trialtree.perception.taught.features import (
-    COLOUR_SIZE,
     PATCH,
     Features,
     colour_features,
     dinov2,
     in_patches,
+    require_bgr,
     resized,
     shrunk,
     unit,
 )
-from trialtree.perception.taught.ridge import PatchClassifier
 
 MIN_PATCHES, MAX_PATCHES = 1000, 1600
 """A picture is cut into so many patches that PATCHES_ON_OBJECT lie on the smallest object."""
@@ -39,100 +37,11 @@ COLOUR_WEIGHT = 0.25
 MAX_CANDIDATES = 3
 MIN_PEAK_SHARE = 0.7
 """A place whose best patch has less than this share of the needed score gets no close-up."""
-MIN_SCORE = 0.4
-"""What a candidate needs after very many examples. Fewer examples give lower scores."""
-SURE_SCORE = 0.7
-"""Below it, a candidate may be only twice as far from the examples as they are from each other."""
-REQUIRED_SIMILARITY_RANGE = (0.5, 0.82)
-"""Bounds on that, since a few examples may by chance be very unlike, or almost one picture."""
-COLOUR_SLACK = 0.2
-RIVAL_SLACK = 0.1
-ASSUMED_SIMILARITY, ASSUMED_COLOUR_SIMILARITY = 0.75, 0.95
-"""Between two pictures of one object, if only one picture was marked."""
 MAX_SIDE = 1280
 """Larger pictures are shrunk first."""
 
 Example = tuple[Image, Mapping[str, Sequence[Mask]]]
 """A BGR picture, and by name the masks of the objects that are marked in it."""
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    """A place where a taught object may be."""
-
-    mask: Mask
-    score: float
-    """The classifiers' peak scores from afar and from near, in a weighted mean: about 0 to 1."""
-    similarity: float
-    """The cosine similarity to the most similar example."""
-    colour_similarity: float
-    """The same, by colour alone."""
-    rival_similarity: float
-    """The cosine similarity to the most similar example of any other object."""
-
-
-@dataclass(frozen=True)
-class _View:
-    """The patches of a picture or a close-up."""
-
-    features: Features
-    cover: Features
-    """The share of each patch that is on the object."""
-
-    @classmethod
-    def of(cls, features: Features, mask: Image) -> "_View":
-        rows, columns, _ = features.shape
-        return cls(features, resized(mask.astype(np.float32) / 255, columns, rows))
-
-    @property
-    def on(self) -> Features:
-        # Relative, because an object may be smaller than a patch.
-        return self.features[self.cover >= 0.5 * self.cover.max()]
-
-    @property
-    def off(self) -> Features:
-        return self.features[self.cover < 0.2 * self.cover.max()]
-
-    @property
-    def descriptor(self) -> Features:
-        return unit(np.tensordot(self.cover, self.features, 2))
-
-
-class _Object:
-    """What was learned of one object.
-
-    Args:
-        wholes: The pictures in which it is marked.
-        close_ups: For each of those, its close-ups.
-        rivals: The close-ups of the other objects.
-    """
-
-    def __init__(
-        self, wholes: list[_View], close_ups: list[list[_View]], rivals: list[_View]
-    ) -> None:
-        own = [view for views in close_ups for view in views]
-        self.far = _classifier(wholes, [])
-        self.near = _classifier(own, rivals)
-        self.descriptors = np.array([view.descriptor for view in own])
-        self.rivals = np.reshape(
-            [view.descriptor for view in rivals], (-1, len(self.descriptors.T))
-        )
-        similarity, colour_similarity = ASSUMED_SIMILARITY, ASSUMED_COLOUR_SIMILARITY
-        if len(wholes) > 1:
-            pictures = np.repeat(np.arange(len(wholes)), [len(views) for views in close_ups])
-            similarity = _usual_similarity(self.descriptors, pictures)
-            colour_similarity = _usual_similarity(_colours(self.descriptors), pictures)
-        self.min_score = MIN_SCORE * len(wholes) / (len(wholes) + 0.5)
-        self._min_similarity = np.clip(2 * similarity - 1, *REQUIRED_SIMILARITY_RANGE)
-        self._min_colour_similarity = colour_similarity - COLOUR_SLACK
-
-    def accepts(self, candidate: _Candidate) -> bool:
-        return bool(
-            candidate.score >= self.min_score
-            and (candidate.score >= SURE_SCORE or candidate.similarity >= self._min_similarity)
-            and candidate.colour_similarity >= self._min_colour_similarity
-            and candidate.similarity >= candidate.rival_similarity - RIVAL_SLACK
-        )
 
 
 class TaughtFinder:
@@ -151,7 +60,7 @@ class TaughtFinder:
         self.names = sorted({name for _, masks in self._examples for name in masks})
         if not self.names:
             raise InputError("no object has been marked and named")
-        self._objects: dict[str, _Object] = {}
+        self._objects: dict[str, Appearance] = {}
         self._last: tuple[Image, Features] | None = None
         smallest = min(
             np.median([mask.mean() for _, masks in self._examples for mask in masks.get(name, ())])
@@ -170,19 +79,19 @@ class TaughtFinder:
         Raises:
             InputError: No object of that name was taught.
         """
-        candidates = self._candidates(shrunk(image, MAX_SIDE), name)
-        found = next(filter(self._object(name).accepts, candidates), None)
+        require_bgr(image)
+        found = self._search(shrunk(image, MAX_SIDE), name)
         if found is None:
             return None
         rows, columns, _ = image.shape
-        return _union([resized(_union([found.mask]), columns, rows) > 127])
+        return _union([resized(_union([found]), columns, rows) > 127])
 
     def learn(self) -> None:
         """Load the model and learn every object now, so that the first `find` is quick."""
         for name in self.names:
             self._object(name)
 
-    def _candidates(self, image: Image, name: str) -> Iterator[_Candidate]:
+    def _search(self, image: Image, name: str) -> Mask | None:
         known = self._object(name)
         if self._last is None or not np.array_equal(self._last[0], image):
             self._last = image.copy(), self._whole(image)
@@ -194,19 +103,13 @@ class TaughtFinder:
             # From afar a small object looks larger than it is, so it needs a closer look.
             if mask.any() and Window.around(mask).side < 0.6 * Window.around(region).side:
                 mask, near_peak, view = self._inspect(image, mask, known, far / peak)
-            if mask.any():
-                descriptor = view.descriptor
-                yield _Candidate(
-                    mask,
-                    score=(2 * peak + near_peak) / 3,
-                    similarity=(known.descriptors @ descriptor).max(),
-                    colour_similarity=(_colours(known.descriptors) @ _colours(descriptor)).max(),
-                    rival_similarity=(known.rivals @ descriptor).max(initial=0),
-                )
+            if mask.any() and known.accepts(view, score=(2 * peak + near_peak) / 3):
+                return mask
+        return None
 
     def _inspect(
-        self, image: Image, region: Mask, known: _Object, far: Features
-    ) -> tuple[Mask, float, _View]:
+        self, image: Image, region: Mask, known: Appearance, far: Features
+    ) -> tuple[Mask, float, View]:
         """The object's mask in a close-up of a region, its peak score, and the close-up."""
         window = Window.around(region)
         close_up = window.cut(image)
@@ -224,7 +127,7 @@ class TaughtFinder:
         )
         logits = window.paste(refined_logits(prior, close_up), rows, columns)
         mask = _parts_within(logits > 0, region)
-        return mask, float(scores.max()), _View.of(features, window.cut(_union([mask])))
+        return mask, float(scores.max()), View.of(features, window.cut(_union([mask])))
 
     def _features(self, picture: Image) -> Features:
         shapes = np.sqrt(1 - COLOUR_WEIGHT) * unit(dinov2(picture[None])[0])
@@ -235,49 +138,32 @@ class TaughtFinder:
         return self._features(in_patches(picture, self._patch_count))
 
     @cached_property
-    def _views(self) -> dict[str, list[tuple[_View, list[_View]]]]:
+    def _views(self) -> dict[str, list[tuple[View, list[View]]]]:
         """For each object and each picture in which it is marked: the whole, and its close-ups."""
-        views: dict[str, list[tuple[_View, list[_View]]]] = {name: [] for name in self.names}
+        views: dict[str, list[tuple[View, list[View]]]] = {name: [] for name in self.names}
         for picture, marked in self._examples:
             whole = self._whole(picture)
             for name, masks in marked.items():
                 union = _union(masks)
                 windows = [Window.around(*pair) for pair in product(masks, (MARGIN, 1.5 * MARGIN))]
-                close_ups = [
-                    _View.of(self._features(w.cut(picture)), w.cut(union)) for w in windows
-                ]
-                views[name].append((_View.of(whole, union), close_ups))
+                close_ups = [View.of(self._features(w.cut(picture)), w.cut(union)) for w in windows]
+                views[name].append((View.of(whole, union), close_ups))
         return views
 
-    def _object(self, name: str) -> _Object:
+    def _object(self, name: str) -> Appearance:
         if name not in self.names:
             raise InputError(unknown("taught object", name, self.names))
         if name not in self._objects:
             wholes, close_ups = map(list, zip(*self._views[name], strict=True))
             others = [self._views[other] for other in self.names if other != name]
             rivals = [view for pictures in others for _, views in pictures for view in views]
-            self._objects[name] = _Object(wholes, close_ups, rivals)
+            self._objects[name] = Appearance(wholes, close_ups, rivals)
         return self._objects[name]
 
 
 def _shrunk_example(picture: Image, marked: Mapping[str, Sequence[Mask]]) -> Example:
     masks = {name: [shrunk(_union([m]), MAX_SIDE) > 0 for m in marked[name]] for name in marked}
     return shrunk(picture, MAX_SIDE), masks
-
-
-def _usual_similarity(vectors: Features, pictures: NDArray[np.intp]) -> float:
-    """The median of each vector's similarity to the most similar that is from another picture."""
-    apart = pictures[:, None] != pictures
-    return float(np.median((vectors @ vectors.T).max(axis=1, where=apart, initial=0)))
-
-
-def _classifier(views: list[_View], rivals: list[_View]) -> PatchClassifier:
-    off = [view.off for view in views] + [view.on for view in rivals]
-    return PatchClassifier(np.concatenate([view.on for view in views]), np.concatenate(off))
-
-
-def _colours(descriptors: Features) -> Features:
-    return unit(descriptors[..., -COLOUR_SIZE:])
 
 
 def _union(masks: Sequence[Mask]) -> Image:

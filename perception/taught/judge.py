@@ -14,6 +14,7 @@ from trialtree.perception.taught.features import (
     colour_features,
     dinov2,
     in_patches,
+    require_bgr,
     unit,
 )
 
@@ -118,6 +119,7 @@ class SuccessJudge:
 
     def describe(self, image: Image) -> list[Array]:
         """The features of a BGR picture's region: several vectors, each of which gives a kernel."""
+        require_bgr(image)
         rows, columns, _ = image.shape
         left, top, right, bottom = np.multiply(self.region, (columns, rows, columns, rows))
         crop = image[int(top) : int(np.ceil(bottom)), int(left) : int(np.ceil(right))]

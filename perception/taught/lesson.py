@@ -26,6 +26,7 @@ from trialtree.core.frame import Image
 from trialtree.core.images import read_picture
 from trialtree.core.spaces import Array
 from trialtree.perception.taught.clicks import Click, Mask, SamMasks
+from trialtree.perception.taught.features import require_bgr
 from trialtree.perception.taught.finder import Example, TaughtFinder
 from trialtree.perception.taught.judge import WHOLE, Region, SuccessJudge
 
@@ -160,8 +161,7 @@ class Lesson:
         """
         if isinstance(picture, str | Path):
             source, picture = source or Path(picture).name, read_picture(Path(picture))
-        if picture.dtype != np.uint8 or picture.shape[2:] != (3,):
-            raise InputError("a picture should be uint8, of shape (rows, columns, 3)")
+        require_bgr(picture)
         if min(picture.shape[:2]) < MIN_SIDE:
             raise InputError(f"{source or 'the picture'}: a side is under {MIN_SIDE} pixels")
         labels = _checked(Labels, source=source, success=success, judged=judged)

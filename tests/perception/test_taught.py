@@ -96,9 +96,10 @@ def test_a_lesson_segments_a_desk_and_gives_the_small_segmenter_its_masks():
 def test_a_rig_with_a_wrong_lesson_is_refused_before_it_moves():
     two_discs()
     rig = (Path(trialtree.trees.__file__).parent / "putt/sim.toml").read_text()
-    Path("rig.toml").write_text(rig.replace("colour.hue_deg = 30", 'taught = "lesson"'))
+    Path("rigs").mkdir()
+    Path("rigs/a.toml").write_text(rig.replace("colour.hue_deg = 30", 'taught = "../lesson"'))
     with pytest.raises(InputError, match=r"objects\.ball\.taught.*blue, red"):
-        trialtree.check("putt", rig="rig.toml")
+        trialtree.check("putt", rig="rigs/a.toml")
 
 
 def outcome(success, seed):

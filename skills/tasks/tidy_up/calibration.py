@@ -31,7 +31,7 @@ class DeskCalibration(WristCamera, ModelCalibration):
     look_from: tuple[float, float, float]
     """The fingertips' x, y and z when the camera takes a picture, in metres."""
     segmenter: str | None = None
-    """A model file, relative to the working folder. Without it, the one that Trialtree ships."""
+    """A model file or a lesson, relative to the working folder. Without it, the shipped model."""
 
     @property
     def look_pose(self) -> Pose:
@@ -51,22 +51,22 @@ class DeskCalibration(WristCamera, ModelCalibration):
     def check_models(self, devices: Mapping[str, Device]) -> None:
         super().check_models(devices)
         if self.segmenter:
-            from trialtree.perception.desk.segmenter import Segmenter  # It imports torch.
+            from trialtree.perception.desk.taught import load_segmenter  # It imports torch.
 
-            Segmenter.load(self.segmenter)
+            load_segmenter(self.segmenter)
 
     def synthetic_models(self, cameras: Mapping[str, Device]) -> Iterator[SyntheticModel]:
         yield from super().synthetic_models(cameras)
         if "camera" not in cameras or isinstance(cameras["camera"], MaskCamera):
             return
-        from trialtree.perception.desk.segmenter import Segmenter  # It imports torch.
+        from trialtree.perception.desk.taught import load_segmenter  # It imports torch.
 
-        if not Segmenter.load(self.segmenter).has_seen_photographs:
+        if not load_segmenter(self.segmenter).has_seen_photographs:
             yield SyntheticModel(
                 "segmenter",
                 f"{self.segmenter or 'the shipped model'} has only seen renders, and would misread "
-                "a real desk. Label some pictures from `trialtree capture`, run `trialtree "
-                "segmenter fine-tune FOLDER --out FILE`, and name that file here",
+                "a real desk. Mark your things with `trialtree label FOLDER`, and name that folder "
+                "here, or the file from `trialtree segmenter fine-tune FOLDER --out FILE`",
             )
 
     @model_validator(mode="after")
