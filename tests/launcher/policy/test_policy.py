@@ -14,7 +14,7 @@ import pytest
 
 import trialtree
 from tests.launcher.test_format_1 import RUNS, stored_runs  # noqa: F401
-from tests.support import CORRIDOR, LEVER, ROOT, cli, slow
+from tests.support import CORRIDOR, LEVER, ROOT, cli, slow, write_tree
 from trialtree import Box, Problem
 from trialtree.core.errors import InputError, LimitError
 from trialtree.core.spaces import Choice, Masks
@@ -160,6 +160,34 @@ def test_a_user_s_learner_keeps_to_the_bounds_and_the_task_s_limits():
     strict = replace(task, problem=lambda *a: replace(task.problem(*a), feasible=lambda _: False))
     with pytest.raises(LimitError, match="not feasible"):
         trialtree.load_policy(run, task=strict)([0.0])
+
+
+def test_one_of_several_learners_is_chosen_by_name():
+    Path("pair").mkdir()
+    Path("pair/sim.toml").write_text("")
+    declared = [
+        f'[learners.{name}]\nlearner = "cma-es"\nparameters.{name}_at = [0, 1]\n'
+        f"objective.{name}_got = 0.5\n"
+        for name in ("grasp", "toss", "idle")
+    ]
+    Path("pair/task.toml").write_text('summary = "Two."\n' + "".join(declared))
+    steps = [
+        f'<Sequence _skipIf="{str(name == "idle").lower()}"><Propose learner="{name}"/>'
+        f'<Script code="{name}_got := {name}_at"/><Score learner="{name}"/>'
+        f'<Update learner="{name}"/></Sequence>'
+        for name in ("grasp", "toss", "idle")
+    ]
+    write_tree(f"<Sequence>{''.join(steps)}</Sequence>", "pair/tree.xml")
+    run = trialtree.run("pair", trials=12).run
+    [row] = trialtree.rows(trialtree.evaluate(run, trials=1).run)
+    assert trialtree.load_policy(run, learner="toss")() == {"toss_at": row["toss.toss_at"]}
+    for name, message in {
+        None: "Say learner= one of grasp, toss, idle",
+        "tos": "did you mean 'toss'",
+        "idle": "idle completed none of 12 trials",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            trialtree.load_policy(run, learner=name)
 
 
 def test_no_device_is_touched():

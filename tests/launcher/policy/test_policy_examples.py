@@ -19,7 +19,9 @@ def test_five_lines_use_a_learned_putt(capsys):
     runpy.run_path(EXAMPLES / "putt.py")
     near, middle, far = map(ast.literal_eval, capsys.readouterr().out.splitlines())
     assert near["speed"] < middle["speed"] < far["speed"]
-    assert [near["heading"], far["heading"]] == pytest.approx([73.3, 81.5], abs=5)
+    [row] = trialtree.rows(trialtree.evaluate("runs/putt", trials=1).run)
+    putt = trialtree.load_policy("runs/putt")(hole_x=row["hole_x"], hole_y=row["hole_y"])
+    assert putt == pytest.approx({"speed": row["speed"], "heading": row["heading"]})
 
 
 def test_onnxruntime_swings_the_pendulum_as_the_policy_would(capsys):
