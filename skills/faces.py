@@ -57,8 +57,8 @@ class FaceCalibration(ModelCalibration):
 
     def check_models(self, devices: Mapping[str, Device]) -> None:
         super().check_models(devices)
-        if isinstance(devices.get("face"), Camera):
-            self.load_face_model()
+        if isinstance(camera := devices.get("face"), Camera):
+            self.load_face_model(camera)
 
     def synthetic_models(self, cameras: Mapping[str, Device]) -> Iterator[SyntheticModel]:
         yield from super().synthetic_models(cameras)

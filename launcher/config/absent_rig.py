@@ -36,7 +36,7 @@ class AbsentRig(Rig):
         vars(self).update(devices=devices, clock=devices.clock, lanes=lanes_of(layers))
 
     @property
-    def calibration(self) -> Config:  # type: ignore[override]
+    def calibration(self) -> Config:
         """The [calibration] table, which is validated when it is first read."""
         assert isinstance(self.devices, _Devices)
         return self.devices.calibration

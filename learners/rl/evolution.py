@@ -77,7 +77,7 @@ class Evolution(Controller, Exportable):
         weights = self._best.reshape(self._weights_shape).T
         normalised = observations.normalised(self.observation_space)
         features = (normalised * SATURATION).then("Tanh") / SATURATION
-        outputs = features @ weights[:-1] + BIAS_FEATURE * weights[-1]
+        outputs: Symbol = features @ weights[:-1] + BIAS_FEATURE * weights[-1]
         return outputs.then("Tanh").denormalised(self.action_space)
 
     def observe(self, transitions: Transitions) -> None:

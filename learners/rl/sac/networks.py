@@ -45,7 +45,8 @@ class RunningMoments(nn.Module):
 
     def graph(self, rows: Symbol) -> Symbol:
         """`standardise` as a graph."""
-        scores = (rows - self.mean.numpy()) / np.sqrt(self.variance.numpy() + VARIANCE_FLOOR)
+        deviations = np.sqrt(self.variance.numpy() + VARIANCE_FLOOR)
+        scores: Symbol = (rows - self.mean.numpy()) / deviations
         return scores.clip(-MAX_STANDARD_SCORE, MAX_STANDARD_SCORE)
 
     def root_mean_square(self) -> float:
