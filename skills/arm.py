@@ -1,6 +1,6 @@
 """Skills that move any arm: to joint angles, to a pose, along a line, or until it touches."""
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from typing import ClassVar
 
@@ -28,6 +28,8 @@ LINE_END = {
     "by": optional(Numbers, "instead, the offset to it along the bench's axes"),
 }
 PACE = {"pace": optional(float, "the fraction of top speed; the rig's if not given")}
+EASING_SPEED = 0.25
+"""The fraction of its speed at which the tool eases off after a contact."""
 
 
 class ArmSkill(GeometricSkill):
@@ -70,28 +72,38 @@ class ArmSkill(GeometricSkill):
             if trajectory.duration:
                 yield self._start(trajectory)
 
-    def follow_until_contact(
-        self, trajectory: Trajectory, force: float
+    def follow_while(
+        self, trajectory: Trajectory, condition: Callable[[], bool]
     ) -> Generator[Command, None, bool]:
-        """Follow a trajectory, but stop once the force on the tool has changed by `force` newtons.
+        """Follow a trajectory, but stop as soon as a condition is false.
 
         Returns:
-            Whether it stopped for that reason.
+            Whether it held to the end.
         """
-        arm = self.arm
         yield from self.at_rest()
-        bias = arm.force.copy()  # The weight of a load, and the sensor's offset.
+        if not condition():
+            return False
         command = self._start(trajectory)
         try:
-            # Written so that a force that is not a number stops it too.
-            while (free := np.linalg.norm(arm.force - bias) < force) and command.pending:
+            while (held := condition()) and command.pending:
                 yield self.sleep(RECHECK_SECONDS)
             if command.error is not None:
                 raise Failure(command.error)
         finally:
             command.cancel()
         yield from self.at_rest()
-        return not free
+        return held
+
+    def force_is_under(self, limit: float) -> Callable[[], bool]:
+        """Return a test that the force on the tool is within `limit` newtons of what it is now.
+
+        So the weight of a load and the sensor's offset do not count. It is false for a NaN.
+        """
+        if limit <= 0:
+            raise TreeError(f"a force must be above zero, not {limit:g}")
+        arm = self.arm
+        bias = arm.force.copy()
+        return lambda: bool(np.linalg.norm(arm.force - bias) < limit)
 
     def optional_number(self, name: str) -> float | None:
         """An `optional` input's number, or None."""
@@ -184,27 +196,28 @@ class MoveLine(ArmSkill):
 
 
 class MoveUntilContact(ArmSkill):
-    """Move the tool in a straight line until it meets a force. Fail if it meets none."""
+    """Move the tool in a straight line until it meets a force, and ease off to that, or fail."""
 
     REPEATABLE = True
     ONE_OF = (tuple(LINE_END),)
     INPUT_PORTS = {
         **LINE_END,
         "force": port(float, "newtons at which it stops", 5.0),
-        "speed": port(float, "m/s; the slower, the less the force overshoots", 0.02),
+        "speed": port(float, "m/s; the slower, the less the force overshoots", 0.01),
     }
     OUTPUT_PORTS = POSE_OUTPUTS | {"distance": port(float, "metres that it went")}
 
     def run(self) -> Steps:
-        if (force := self.number("force")) <= 0:
-            raise TreeError(f"force: must be above zero, not {force:g}")
         yield from self.at_rest()
         with self.planning() as planner:
-            start = planner.pose[:3, 3]
-            end = shifted(planner.pose, self.line_end(start) - start)
-            line = planner.line(end, self.number("speed"))
-        start = self.arm.pose[:3, 3]
-        touched = yield from self.follow_until_contact(line, force)
+            first, speed = planner.pose, self.number("speed")
+            line = planner.line(shifted(first, self.line_end(first[:3, 3]) - first[:3, 3]), speed)
+        start, is_free = self.arm.pose[:3, 3], self.force_is_under(self.number("force"))
+        touched = not (yield from self.follow_while(line, is_free))
+        if touched:  # It has pressed on while it braked.
+            with self.planning(status=None) as planner:
+                back = planner.line(first, EASING_SPEED * speed)
+            yield from self.follow_while(back, lambda: not is_free())
         self.set_tool_pose()
         self.set_output("distance", np.linalg.norm(self.arm.pose[:3, 3] - start))
         if not touched:

@@ -42,9 +42,10 @@ class ContactSkill(ArmSkill):
 
     def follow_gently(self, trajectory: Trajectory) -> Steps:
         """Follow a line. If it meets the port `max_force`, go back to its start and fail."""
+        yield from self.at_rest()
         if (limit := self.optional_number("max_force")) is None:
             yield from self.follow(trajectory)
-        elif (yield from self.follow_until_contact(trajectory, limit)):
+        elif not (yield from self.follow_while(trajectory, self.force_is_under(limit))):
             with self.planning(status=None) as planner:
                 back = planner.line(self.arm.model.forward(trajectory.start))
             yield from self.follow(back)
