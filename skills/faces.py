@@ -49,8 +49,8 @@ class FaceCalibration(ModelCalibration):
     reaction_seconds: PositiveFloat = 3.0
     """How long the trainer has to react. A key may take three times as long."""
 
-    def load_face_model(self, camera: Device | None = None) -> FaceReader:
-        """The reader that `faces` names, or else this camera's default. None is a real camera."""
+    def load_face_model(self, camera: Device) -> FaceReader:
+        """The reader that `faces` names, or else this camera's default."""
         drawn = isinstance(camera, DrawnFaceCamera)
         default = str(drawn_model(self.drawn_estimator)) if drawn else PRETRAINED
         return open_reader(self.faces or default)
