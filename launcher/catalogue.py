@@ -21,6 +21,7 @@ TASKS = Registry[Task](
         "bicycle": "trialtree.trees.bicycle:task",
         "table-balance": "trialtree.trees.table_balance:task",
         "putt": "trialtree.trees.built_in:putt",
+        "pick-place": "trialtree.trees.built_in:pick_place",
         "gymnasium": "trialtree.trees.gymnasium_task:task",
     },
 )
@@ -44,6 +45,7 @@ SKILLS = Registry[type[Skill]](
             "motion": ["PlayMotion"],
             "camera": ["Locate"],
             "gripper": ["OpenGripper", "CloseGripper", "Grip", "EmptyGripper"],
+            "judging": ["JudgeSuccess"],
             "measuring": ["Measure", "InRegion"],
             "scripts": ["Script", "ScriptCondition", "SetBlackboard"],
             "environment": ["ReadEnvironment", "StepEnvironment"],

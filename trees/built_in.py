@@ -5,3 +5,4 @@ from pathlib import Path
 from trialtree.trees.declared.task import declared_task
 
 putt = declared_task(Path(__file__).with_name("putt"))
+pick_place = declared_task(Path(__file__).with_name("pick_place"))

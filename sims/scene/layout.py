@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -109,6 +110,9 @@ class Layout:
         Raises:
             InputError: If an object cannot be placed clear of another.
         """
+        for (first, one), (second, other) in combinations(arms.items(), 2):
+            if bullet.getClosestPoints(one, other, 0):
+                raise InputError(f"rig: {first} overlaps {second} at home. Change a base or a home")
         objects: dict[str, SceneObject] = {}
         holes: list[Hole] = []
         for name, settings in [*self.settings.objects.items(), *self._clutter(rng)]:

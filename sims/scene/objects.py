@@ -76,7 +76,7 @@ class SceneObject:
             start += rng.uniform(-1, 1) * vary.joints.get(joint_name, 0)
             self.joints.append(min(max(start, joint.low), joint.high))
         self.is_hole = settings.is_hole
-        self.free = settings.solid and not settings.fixed and not self.is_hole
+        self.free = settings.is_loose
         self.body: int | None = None
         self.speed = 0.0
         """An upper bound on the speed of its points, in m/s."""

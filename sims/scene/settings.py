@@ -103,6 +103,11 @@ class ObjectSettings(Shape):
         """Whether it is a hole in the bench, whose origin is the middle of its mouth."""
         return self.shape == "hole"
 
+    @property
+    def is_loose(self) -> bool:
+        """Whether it can be moved as a whole."""
+        return self.solid and not self.fixed and not self.is_hole
+
     def all_solids(self) -> list[Solid]:
         """The solids of a shape or a compound, in its own frame. A hole's is the space in it."""
         colour = self.colour or COLOURS["black" if self.is_hole else "grey"]
@@ -209,4 +214,4 @@ class SceneSettings(Config):
             yield "referee.objects", name, names
             yield f"referee.objects.{name}.inside", goal.inside, others
             yield f"referee.objects.{name}.near", goal.near, others
-        yield "load", self.load, names
+        yield "load (a loose one)", self.load, [n for n in names if self.objects[n].is_loose]

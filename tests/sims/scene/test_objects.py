@@ -208,6 +208,8 @@ BALL = 'shape = "sphere", radius = 0.02'
         ('world.objects.a = { urdf = "chest.urdf", joints.slid = 0 }', "did you mean 'slide'"),
         ('world.objects.a = { urdf = "chest.urdf", joints.slide = 1 }', "slide cannot start at 1"),
         ('gripper.arm = "left"', "rig.gripper.arm: unknown simulated arm 'left'"),
+        ('other = { driver = "scene-arm", model = "ur5e", base = "behind" }', "overlaps the other"),
+        (f'world.load = "a"\nworld.objects.a = {{ {BALL}, fixed = true }}', "a loose one"),
         ('second.driver = "scene-gripper"', "has a gripper already"),
         ('arm.tool.gripper = "none"', "has no fingers"),
         ("camera.size_px = [9000, 100]", "16 to 4096 pixels"),
