@@ -202,9 +202,9 @@ def follows_a_timed_line(rig: Rig, arm: Arm) -> None:
     command, began = arm.follow(line), rig.clock.now()
     while command.pending:
         elapsed = rig.clock.now() - began
-        error = arm.pose[:3, 3] - offset - arm.model.forward(line.at(elapsed)[0])[:3, 3]
-        expect(np.linalg.norm(error[:2]) < length / 4, "it strays from the line")
-        on_time = error[2] < length / 3 and elapsed < line.duration + MAX_LATENESS
+        miss = arm.pose[:3, 3] - offset - arm.model.forward(line.at(elapsed)[0])[:3, 3]
+        expect(np.linalg.norm(miss[:2]) < length / 4, "it strays from the line")
+        on_time = miss[2] < length / 3 and elapsed < line.duration + MAX_LATENESS
         expect(on_time, "it does not keep to the trajectory's timing")
         rig.sleep(0.02)
     rig.finish(command)

@@ -106,7 +106,7 @@ class Panda(PolledDevice, PandaArm):
             applied = np.array(
                 self._robot.state.O_F_ext_hat_K[:3]
             )  # By the robot, on its base's axes.
-        return -self.model.base[:3, :3] @ applied
+        return np.asarray(-self.model.base[:3, :3] @ applied)
 
     @property
     def moving(self) -> bool:

@@ -171,7 +171,7 @@ class CollisionChecker:
         axes = poses[..., :3, :3]
         inverses = np.ascontiguousarray(axes.mT)[samples, first]
         rotations = inverses @ axes[samples, second]
-        positions = np.matvec(inverses, offsets[samples, pairs])
+        positions: Array = np.matvec(inverses, offsets[samples, pairs])
         spans, ours, theirs = np.abs(rotations), self._half_sizes[first], self._half_sizes[second]
         along = np.maximum(  # The boxes' separation along their faces' normals.
             np.abs(positions) - ours - np.matvec(spans, theirs),

@@ -87,7 +87,7 @@ class Chain:
     @cached_property
     def _bases(self) -> Array:
         motions = np.array(list(map(motion_basis, self.axes, self.slides)))
-        return (self.origins[:, None] @ motions).reshape(-1, 4, 16)
+        return np.reshape(self.origins[:, None] @ motions, (-1, 4, 16))
 
     @property
     def underactuated(self) -> bool:

@@ -176,7 +176,8 @@ class RobotModel:
         axes, masses = np.matvec(frames[:, :3, :3], chain.axes), carried[:, 3]
         levers = carried[:, :3] - masses[:, None] * frames[:, :3, 3]
         turning = axes[:, 0] * levers[:, 1] - axes[:, 1] * levers[:, 0]
-        return GRAVITY * np.where(chain.slides, masses * axes[:, 2], turning) @ chain.coupling
+        loads = np.where(chain.slides, masses * axes[:, 2], turning)
+        return np.asarray(GRAVITY * loads @ chain.coupling)
 
     def inverse(self, target: Array, near: ArrayLike | None = None) -> Array:
         """Angles within the limits that put the TCP at a pose.

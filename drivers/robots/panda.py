@@ -1,10 +1,11 @@
 """The interface of a Franka Emika Panda, for tasks that are laid out for that arm."""
 
 from functools import cache
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import model_validator
 
+from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.drivers.arm import Arm, ArmSettings
 from trialtree.drivers.robots.model import RobotModel, load_model
@@ -29,7 +30,7 @@ class PandaArmSettings(ArmSettings):
 class PandaArm(Arm):
     """A Panda, real or simulated."""
 
-    Settings = PandaArmSettings
+    Settings: ClassVar[type[Config]] = PandaArmSettings
 
 
 @cache

@@ -110,11 +110,11 @@ def _is_supported(mesh: Path) -> bool:
 
 
 def _vertices(collision: Element) -> Array:
-    collision.attrib.pop("concave", None)  # PyBullet's own extension, for bodies that stay still.
+    collision.attrib.pop("concave", "")  # PyBullet's own extension, for bodies that stay still.
     shape = collision.find("geometry/*")
     match None if shape is None else shape.tag:
         case "box":
-            return CORNERS * numbers(shape, "size", (np.nan,) * 3)
+            return np.asarray(CORNERS * numbers(shape, "size", (np.nan,) * 3))
         case "cylinder":
             return cylinder(number(shape, "radius"), number(shape, "length"))
         case "capsule":
