@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ def silenced(descriptor: int) -> Iterator[None]:
 
 
 with silenced(STDERR):  # It prints its build time.
-    import pybullet as pybullet
+    pybullet = import_module("pybullet")
 
 
 class BulletClient:

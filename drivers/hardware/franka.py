@@ -103,9 +103,7 @@ class Panda(PolledDevice, PandaArm):
     @property
     def force(self) -> Array:
         with self._errors():
-            applied = np.array(
-                self._robot.state.O_F_ext_hat_K[:3]
-            )  # By the robot, on its base's axes.
+            applied = np.array(self._robot.state.O_F_ext_hat_K[:3])  # By the robot.
         return np.asarray(-self.model.base[:3, :3] @ applied)
 
     @property

@@ -73,30 +73,37 @@ class Joint:
 
     @property
     def name(self) -> str:
+        """Its name."""
         return self.element.get("name", "")
 
     @property
     def kind(self) -> str:
+        """Its type, such as "revolute"."""
         return self.element.get("type", "")
 
     @property
     def moves(self) -> bool:
+        """Whether it is not fixed."""
         return self.kind in MOVING
 
     @property
     def slides(self) -> bool:
+        """Whether it is prismatic."""
         return self.kind == "prismatic"
 
     @property
     def parent(self) -> str:
+        """Its parent link's name."""
         return child(self.element, "parent").get("link", "")
 
     @property
     def child(self) -> str:
+        """Its child link's name."""
         return child(self.element, "child").get("link", "")
 
     @property
     def axis(self) -> Array:
+        """Its unit axis in its own frame, shape (3,)."""
         axis = numbers(self.element.find("axis"), "xyz", (1, 0, 0))
         if not axis.any():
             raise InputError(f"the joint {self.name!r} has an axis of length zero")

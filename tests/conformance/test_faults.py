@@ -22,7 +22,7 @@ from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.learners.learner import Actor
 
 KINDS = ("timeout", "stall", "nonsense", "disconnect")
-MOTIONS = ("_play", "_move_to", "_drive", "_crouch")
+MOTIONS = ("_play", "_move_to", "_follow", "_drive", "_crouch")
 BRAKING_SECONDS = 0.3
 ARM = {"rig": ROOT / "trees/tidy_up/eval.toml"}
 MASKS = {f"rig.{role}.driver": "sim-desk-masks" for role in ("camera", "goal")}
