@@ -36,6 +36,7 @@ PUBLIC = {
     "learners.graph": "Exportable Symbol",
     "learners.learner": "Learner Transitions",
     "learners.random": "Random",
+    "perception.bench": "BenchCalibration CameraCalibration ObjectCalibration",
     "perception.bottle_finder": "BottleView",
     "perception.faces.emotions": "Emotion",
     "perception.flip": "measure_flip Flip",
