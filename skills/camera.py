@@ -75,10 +75,11 @@ class Locate(GeometricSkill):
         clock = self.context.rig.clock
         self.set_output("found", False)
         deadline = clock.now() + wait
-        seen = yield from self._look(name, after=0)
+        seen = yield from self._look(name)
         at_rest = wait <= 0
         while not at_rest and clock.now() < deadline:
-            earlier, seen = seen, (yield from self._look(name, after=REST_INTERVAL))
+            yield self.sleep(REST_INTERVAL)
+            earlier, seen = seen, (yield from self._look(name))
             if earlier.pose and seen.pose:
                 at_rest = earlier.pose.distance(seen.pose) <= self.number("tolerance")
         if seen.pose is None:
@@ -88,8 +89,8 @@ class Locate(GeometricSkill):
         self.set_output("found", True)
         self.set_pose(seen.pose)
 
-    def _look(self, name: str, after: float) -> Generator[Command, None, _Sighting]:
-        """Take a picture at least `after` seconds from now, and look for the object in it."""
+    def _look(self, name: str) -> Generator[Command, None, _Sighting]:
+        """Take a picture, and look for the object in it."""
         bench = self.context.rig.calibration
         assert isinstance(bench, BenchCalibration)
         role = self.role("camera")
@@ -99,7 +100,7 @@ class Locate(GeometricSkill):
         carrier = self.context.rig.device(calibrated.arm, Arm) if calibrated.arm else None
         if carrier:
             yield from self.while_(lambda: carrier.moving)
-        image = yield from self.photograph(self.device("camera", Camera), after)
+        image = yield from self.photograph(self.device("camera", Camera))
         camera = _camera_of(image, calibrated, carrier)
         if name not in self._finders:
             self._finders[name] = finder_for(name, described)

@@ -40,15 +40,15 @@ class ContactSkill(ArmSkill):
         fingers = self.arm.model.fingers
         return shifted(pose, -distance * pose[:3, 1]) if fingers and fingers.one_sided else pose
 
-    def follow_gently(self, trajectory: Trajectory) -> Steps:
-        """Follow a line. If it meets the port `max_force`, go back to its start and fail."""
+    def follow_gently(self, trajectory: Trajectory, rise: float = 0.0) -> Steps:
+        """Follow a line. At the port `max_force`, go back to its start, `rise` metres, and fail."""
         yield from self.at_rest()
         if (limit := self.optional_number("max_force")) is None:
             yield from self.follow(trajectory)
         elif not (yield from self.follow_while(trajectory, self.force_is_under(limit))):
             with self.planning(status=None) as planner:
-                back = planner.line(self.arm.model.forward(trajectory.start))
-            yield from self.follow(back)
+                back = planner.line(self.arm.model.forward(trajectory.start)), planner.rise(rise)
+            yield from self.follow(*back)
             raise Failure(f"the tool met a force of over {limit:g} N", TrialStatus.UNOBSERVED)
 
     def plan_stroke(
@@ -87,7 +87,8 @@ class Pick(ContactSkill):
     def run(self) -> Steps:
         gripper, clearance = self.device("gripper", Gripper), self.number("clearance")
         frame = self.frame("at", "yaw")
-        grasp = frame.moved(*self.point("offset"), turn=self.angle("turn"))
+        along, across, up = self.point("offset")
+        grasp = frame.moved(along, across, up, self.angle("turn"))
         yield from self.at_rest()
         with self.planning() as planner:
 
@@ -154,7 +155,8 @@ class Place(ContactSkill):
         else:
             yaw = yaw_of(tool)
             grasp = np.linalg.solve(transform(tool[:3, 3], (0, 0, yaw)), tool)
-        yaws = [self.angle("yaw")] if self.given("yaw") else yaw + np.radians([0, 90, -90, 180])
+        turned = [yaw + math.radians(turn) for turn in (0, 90, -90, 180)]
+        yaws = [self.angle("yaw")] if self.given("yaw") else turned
         position = self.point("at") + self.point("offset")
         return [transform(position, (0, 0, each)) @ grasp for each in yaws]
 
@@ -187,7 +189,7 @@ class Push(ContactSkill):
             *approach, stroke, rise = self.plan_stroke(planner, start, end, exact=False)
         yield from self.follow(*approach[:-1])
         yield from self.follow_gently(approach[-1])
-        yield from self.follow_gently(stroke)
+        yield from self.follow_gently(stroke, rise=self.number("clearance"))
         yield from self.follow(rise)
 
 

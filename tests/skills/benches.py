@@ -57,5 +57,11 @@ def bench(text="", model="ur5e"):
 
 def block(x=0.0, y=0.05, size=(0.05, 0.025, 0.03), yaw=0, more=""):
     """A red box called `thing`."""
-    pose = f"position = [{x}, {y}]\nrpy_deg = [0, 0, {yaw}]"
-    return f'[world.objects.thing]\nshape = "box"\ncolour = "red"\nsize = {list(size)}\n{pose}\n{more}\n'
+    return f"""[world.objects.thing]
+shape = "box"
+colour = "red"
+size = {list(size)}
+position = [{x}, {y}]
+rpy_deg = [0, 0, {yaw}]
+{more}
+"""

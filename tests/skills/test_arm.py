@@ -100,9 +100,8 @@ def test_a_mistake_in_the_tree_ends_the_run_with_its_cause(body, error, message)
 def test_halting_stops_the_arm_and_the_next_motion_goes_on_from_there(skill):
     with bench() as scene:
         line = f'<{skill} by="0;0.2;0" speed="0.1"/>'
-        scene.run(
-            f'<MoveTo at="0;0;0.1"/><ForceSuccess><Timeout msec="500">{line}</Timeout></ForceSuccess>'
-        )
+        scene.run('<MoveTo at="0;0;0.1"/>')
+        scene.run(f'<ForceSuccess><Timeout msec="500">{line}</Timeout></ForceSuccess>')
         scene.rig.sleep(2)
         assert scene.arm.pose[1, 3] == pytest.approx(0.05, abs=0.01)
         assert scene.run('<MoveLine to="0;0"/>') is None

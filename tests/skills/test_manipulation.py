@@ -60,7 +60,7 @@ def test_a_push_that_meets_too_much_force_draws_back():
         failure = scene.run(f"<CloseGripper/>{push}")
         assert (failure.status, "over 10 N" in str(failure)) == (TrialStatus.UNOBSERVED, True)
         assert scene.verdict.measurements["peak_force"] < 25
-        assert scene.tool[1, 3] == pytest.approx(0, abs=1e-3)
+        assert scene.tool[:3, 3] == pytest.approx([0, 0, 0.07], abs=1e-3)
 
 
 def test_a_struck_ball_leaves_along_the_heading_and_goes_further_if_struck_faster():
