@@ -42,6 +42,7 @@ SKILLS = Registry[type[Skill]](
             ],
             "arm": ["MoveTo", "MoveLine", "MoveUntilContact", "ReadArm"],
             "manipulation": ["Pick", "Place", "Push", "Strike"],
+            "mechanisms": ["PushHome", "PullOut"],
             "motion": ["PlayMotion"],
             "camera": ["Locate"],
             "gripper": ["OpenGripper", "CloseGripper", "Grip", "EmptyGripper"],

@@ -1,9 +1,10 @@
-"""Skills that pick, place, push and strike objects, with any arm.
+"""Skills that pick, place, pull, push and strike objects, with any arm.
 
 Each comes in along the tool's axis from `clearance` away, and ends that far above the object.
 """
 
 import math
+from collections.abc import Generator
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from trialtree.core.errors import LimitError, TreeError
 from trialtree.core.spaces import Array
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.arm import Arm
+from trialtree.drivers.command import Command
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.robots.kinematics import transform
 from trialtree.drivers.robots.trajectory import Trajectory
@@ -25,6 +27,17 @@ TOOL_ANGLES = {
     "tilt": port(float, "degrees from pointing down, towards the tool's yaw", 0.0),
 }
 FORCE_LIMIT = {"max_force": optional(float, "newtons at which it stops, draws back and fails")}
+HEIGHT_TOLERANCE = {
+    "tolerance": port(float, "metres by which the height may be off; it feels its way there", 0.0)
+}
+TOUCH_FORCE = 5.0
+"""The newtons that count as a touch. A Panda's estimate drifts by a few as it moves."""
+FEELING_SPEED = 0.008
+"""In m/s. The simulated UR5e presses on by about 15 N before it has stopped from this speed."""
+TOUCH_GAP = 0.003
+"""Metres that the tool draws back from what it has touched."""
+MIN_SYMMETRY = 10
+"""In degrees."""
 FIXED_FINGER_GAP = 0.005
 """Metres that a finger which cannot open keeps from an object, on the way in and out."""
 
@@ -50,6 +63,52 @@ class ContactSkill(ArmSkill):
                 back = planner.line(self.arm.model.forward(trajectory.start)), planner.rise(rise)
             yield from self.follow(*back)
             raise Failure(f"the tool met a force of over {limit:g} N", TrialStatus.UNOBSERVED)
+
+    def plan_approach(self, planner: Planner, pose: Array) -> list[Trajectory]:
+        """Plan to come in from the port `clearance` away, and stop `tolerance` short of a pose."""
+        clearance, tolerance = self.number("clearance"), self.number("tolerance")
+        if not 0 <= tolerance <= max(clearance, 0):
+            raise LimitError(f"its tolerance must be from 0 to its clearance, not {tolerance:g}")
+        return planner.approach(shifted(pose, -tolerance * pose[:3, 2]), clearance - tolerance)
+
+    def feel(self, way: Array, force: float = TOUCH_FORCE) -> Generator[Command, None, bool]:
+        """Go slowly on until the tool meets a force, and return whether it did.
+
+        Args:
+            way: The offset to where it expects that, shape (3,). It goes up to twice as far, or
+                less if the arm would refuse that.
+            force: In N.
+        """
+        if not way.any():
+            return False
+        yield from self.at_rest()
+        with self.planning(TrialStatus.UNOBSERVED) as planner:
+            ends = [shifted(planner.pose, share * way) for share in np.linspace(2, 1, 5)]
+            line = planner.first_possible(ends, lambda end: planner.line(end, FEELING_SPEED))
+        return not (yield from self.follow_while(line, self.force_is_under(force)))
+
+    def move_by(self, offset: Array) -> Steps:
+        """Move the tool in a straight line from wherever a contact has left it."""
+        yield from self.at_rest()
+        with self.planning(TrialStatus.UNOBSERVED) as planner:
+            line = planner.line(shifted(planner.pose, offset))
+        yield from self.follow(line)
+
+    def follow_from_here(self, line: Trajectory) -> Steps:
+        """Follow a planned line, or go straight to its end if the tool is not at its start."""
+        yield from self.at_rest()
+        start, end = self.arm.model.forward([self.arm.commanded, line.angles[-1]])[:, :3, 3]
+        at_start = np.allclose(self.arm.commanded, line.start)
+        yield from self.follow(line) if at_start else self.move_by(end - start)
+
+    def grip(self, gripper: Gripper, or_else: Trajectory) -> Steps:
+        """Close the fingers. If nothing is between them, open them, follow a line and fail."""
+        yield gripper.close()
+        if not gripper.holding:
+            self.count("failed_grasps")
+            yield gripper.open()
+            yield from self.follow_from_here(or_else)
+            raise Failure("the gripper closed on nothing", TrialStatus.UNOBSERVED)
 
     def plan_stroke(
         self, planner: Planner, start: Array, end: Array, *, exact: bool
@@ -80,6 +139,7 @@ class Pick(ContactSkill):
         "width": port(float, "the object's, in metres, for a gripper with a fixed finger", 0.03),
         **TOOL_ANGLES,
         **CLEARANCE,
+        **HEIGHT_TOLERANCE,
         **FORCE_LIMIT,
     }
     OUTPUT_PORTS = {"grasp": port(Numbers, "how the object is held, for Place")}
@@ -94,23 +154,23 @@ class Pick(ContactSkill):
 
             def plan(pose: Array) -> list[Trajectory]:
                 beside = self.backed_off(pose, self.number("width") / 2 + FIXED_FINGER_GAP)
-                return [*planner.approach(beside, clearance), planner.rise(clearance)]
+                height = clearance - self.number("tolerance")
+                return [*self.plan_approach(planner, beside), planner.rise(height)]
 
             pose = tool_pose(grasp.point, grasp.yaw, self.angle("tilt"))
             *travel, descent, lift = planner.either_way_round(pose, plan)
         yield gripper.open()
         yield from self.follow(*travel)
         yield from self.follow_gently(descent)
-        yield gripper.close()
-        if not gripper.holding:
-            yield gripper.open()
-            yield from self.follow(lift)
-            raise Failure("the gripper closed on nothing", TrialStatus.UNOBSERVED)
-        yield from self.follow(lift)
+        if (yield from self.feel(self.number("tolerance") * pose[:3, 2])):
+            yield from self.move_by(-TOUCH_GAP * pose[:3, 2])
+        closed_at = self.arm.model.forward(self.arm.commanded)
+        yield from self.grip(gripper, or_else=lift)
+        yield from self.follow_from_here(lift)
         if not gripper.holding:
             raise Failure("the object slipped out of the gripper", TrialStatus.UNOBSERVED)
         # Closing has pushed the object across the gap.
-        tool = self.backed_off(self.arm.model.forward(lift.start), -FIXED_FINGER_GAP)
+        tool = self.backed_off(closed_at, -FIXED_FINGER_GAP)
         self.set_output("grasp", np.linalg.solve(frame.matrix, tool).ravel().tolist())
 
 
@@ -121,9 +181,11 @@ class Place(ContactSkill):
     INPUT_PORTS = {
         "at": port(Numbers, "x;y;z where the object goes"),
         "yaw": optional(float, "the object's, in degrees; if not given, any that the arm can take"),
+        "symmetry": optional(float, "degrees of yaw after which the object looks the same"),
         "offset": port(Numbers, "added to `at`, along the bench's axes", [0.0, 0.0, 0.0]),
         "grasp": optional(Numbers, "from Pick; without it, the tool stands for the object"),
         **CLEARANCE,
+        **HEIGHT_TOLERANCE,
         **FORCE_LIMIT,
     }
 
@@ -136,13 +198,14 @@ class Place(ContactSkill):
 
             def plan(pose: Array) -> list[Trajectory]:
                 away = self.backed_off(shifted(pose, -clearance * pose[:3, 2]), FIXED_FINGER_GAP)
-                return [*planner.approach(pose, clearance), planner.line(away)]
+                return [*self.plan_approach(planner, pose), planner.line(away)]
 
             *travel, descent, retreat = planner.first_possible(self._poses(planner.pose), plan)
         yield from self.follow(*travel)
         yield from self.follow_gently(descent)
+        yield from self.feel(self.number("tolerance") * self.arm.pose[:3, 2])
         yield gripper.open()
-        yield from self.follow(retreat)
+        yield from self.follow_from_here(retreat)
 
     def _poses(self, tool: Array) -> list[Array]:
         """The tool's poses that would put the object down, best first, given its present one."""
@@ -158,7 +221,14 @@ class Place(ContactSkill):
         turned = [yaw + math.radians(turn) for turn in (0, 90, -90, 180)]
         yaws = [self.angle("yaw")] if self.given("yaw") else turned
         position = self.point("at") + self.point("offset")
-        return [transform(position, (0, 0, each)) @ grasp for each in yaws]
+        if not self.given("symmetry"):
+            return [transform(position, (0, 0, each)) @ grasp for each in yaws]
+        if not MIN_SYMMETRY <= (symmetry := self.number("symmetry")) <= 360:
+            raise TreeError(f"symmetry: should be from {MIN_SYMMETRY} to 360, not {symmetry:g}")
+        turns = np.radians(np.arange(0, 360, symmetry))
+        poses = [transform(position, (0, 0, yaws[0] + turn)) @ grasp for turn in turns]
+        home = self.arm.model.forward(self.arm.model.home)
+        return sorted(poses, key=lambda pose: -pose[:3, 1] @ home[:3, 1])
 
 
 class Push(ContactSkill):

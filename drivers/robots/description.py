@@ -227,8 +227,8 @@ class Description:
             one_sided=len(joints) == 1,
         )
 
-    def _move_tool_to_fingertips(self, fingers: Fingers) -> None:
-        """Many a URDF has no frame between its fingers, and so its tip link is the palm."""
+    def fingertip_length(self, fingers: Fingers) -> float:
+        """How many metres the closed fingers reach beyond the TCP."""
         to_tool, poses = np.linalg.inv(self.chain.tool), self._link_poses(fingers.closed)
         beyond = max(
             (
@@ -238,7 +238,11 @@ class Description:
             ),
             default=0.0,
         )
-        if beyond > MAX_FINGERTIP_LENGTH:
+        return float(beyond)
+
+    def _move_tool_to_fingertips(self, fingers: Fingers) -> None:
+        """Many a URDF has no frame between its fingers, and so its tip link is the palm."""
+        if (beyond := self.fingertip_length(fingers)) > MAX_FINGERTIP_LENGTH:
             tool = self.chain.tool @ transform((0, 0, beyond - FINGERTIP_LENGTH))
             self.chain = replace(self.chain, tool=tool)
 

@@ -148,6 +148,11 @@ class RobotModel:
         return float(np.linalg.norm(offsets, axis=1).sum() + strokes[chain.slides].sum())
 
     @cached_property
+    def fingertip_length(self) -> float:
+        """How many metres the closed fingers reach beyond the TCP, or 0 without fingers."""
+        return self._description.fingertip_length(self.fingers) if self.fingers else 0.0
+
+    @cached_property
     def working_distance(self) -> float:
         """Metres from the base along x to the middle of where the tool reaches down to."""
         if self._preset.working_distance:

@@ -73,7 +73,7 @@ class Layout:
         self._slab = Solid(
             "box",
             np.array([*bench.size, BENCH_THICKNESS]),
-            transform((*bench.centre, -BENCH_THICKNESS / 2)),
+            transform((*bench.centre, bench.height - BENCH_THICKNESS / 2)),
             bench.colour,
         )
         self.bench = Piece.of(self._slab)
@@ -87,7 +87,7 @@ class Layout:
     def add_bench(self, bullet: Bullet) -> int:
         """Add the bench and the floor, and return the bench's body."""
         slabs = [
-            ((12, 12, 0.5), (0, 0, FLOOR - 0.5), FIXED),
+            ((12, 12, 0.5), (0, 0, self.settings.bench.height + FLOOR - 0.5), FIXED),
             (self._slab.size / 2, self._slab.pose[:3, 3], BENCH),
         ]
         for half_size, centre, group in slabs:
@@ -145,7 +145,8 @@ class Layout:
             thing.place(thing.pose, 0, holes)
         for thing in objects.values():
             pose = thing.pose
-            sunk = thing.free and thing.reach(-pose[2, :3]) > pose[2, 3] + MAX_OVERLAP
+            height = pose[2, 3] - self.settings.bench.height
+            sunk = thing.free and thing.reach(-pose[2, :3]) > height + MAX_OVERLAP
             if sunk and support_at(holes, *pose[:2, 3]) == BENCH:
                 advice = "Give only x and y, or the height of its centre"
                 raise InputError(f"rig.world: the {thing.name} overlaps the bench. {advice}")
@@ -173,9 +174,9 @@ class Layout:
         else:
             pose[:3, 3] += self.error_of(thing.name, 2)
         if thing.is_hole:
-            return transform((*pose[:2, 3], 0))
+            return transform((*pose[:2, 3], self.settings.bench.height))
         if len(settings.position) == 2:
-            pose[2, 3] = thing.reach(-pose[2, :3]) + abs(shift[2])
+            pose[2, 3] = self.settings.bench.height + thing.reach(-pose[2, :3]) + abs(shift[2])
         return pose
 
     def _clutter(self, rng: np.random.Generator) -> Iterator[tuple[str, ObjectSettings]]:

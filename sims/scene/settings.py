@@ -127,10 +127,12 @@ class Clutter(Config):
 
 
 class Bench(Config):
-    """The surface at z = 0. Whatever rolls off it falls to the floor."""
+    """The surface that objects rest on. Whatever rolls off it falls to the floor."""
 
     size: tuple[Length, Length] = (3, 3)
     centre: tuple[Coordinate, Coordinate] = (0, 0)
+    height: Coordinate = 0
+    """The z of its top."""
     colour: Rgb = (0.5, 0.49, 0.47)
     friction: Friction = 1.0
     restitution: Fraction = 0.5

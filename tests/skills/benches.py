@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from tests.sims.scene.scenes import DEVICES, Scene
 from tests.support import write_tree
 from trialtree.core.layers import Layer, Layers
+from trialtree.core.trial import Trial
 from trialtree.launcher.catalogue import SKILLS, Catalogue
 from trialtree.launcher.config.rigs import build_rig
 from trialtree.perception.bench import BenchCalibration
@@ -27,7 +28,8 @@ thing = { colour.hue_deg = 0, height = 0.015 }
 
 
 class NoRecorder:
-    trials = ()
+    def __init__(self):
+        self.trials = [Trial(1)]
 
 
 class TreeScene(Scene):
