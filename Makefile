@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# To test the Panda and NAO drivers too: make test-all EXTRAS=dev,stand-ins
+# To test the Panda, SO-101 and NAO drivers too: make test-all EXTRAS=dev,stand-ins
 EXTRAS ?= dev
 JOBS ?= 2
 
@@ -41,8 +41,8 @@ results/tables: | .venv/installed-peers
 	mv $@.partial $@
 
 # What is timed. Run it with nothing else running.
-bench: .venv/installed-dev,peers
-	for name in bottle_flip ball_throw putt tidy_up bicycle table_balance viewer sweeps endurance stopping stopping_rule arms general bayes_opt sac_race; do $(BIN)/python -m benchmarks.$$name || exit; done
+bench: .venv/installed-dev,peers,stand-ins
+	for name in bottle_flip ball_throw putt tidy_up bicycle table_balance viewer sweeps endurance stopping stopping_rule arms general bayes_opt so101 sac_race; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 lint: install
 	$(BIN)/ruff check

@@ -27,6 +27,7 @@ PUBLIC = {
     "drivers.robots.trajectory": "Trajectory",
     "drivers.contract": "ways clause",
     "drivers.gripper": "Gripper",
+    "drivers.leader": "Leader Follower",
     "drivers.operator": "Operator OperatorRequest",
     "drivers.polled": "PolledDevice",
     "drivers.serial_link": "SerialLink",

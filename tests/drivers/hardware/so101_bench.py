@@ -40,37 +40,34 @@ CAMERA_ERRORS = {"focal_px": 2, "position": (0.002, -0.002, 0.001), "look_at": (
 CAMERA = CameraCalibration(
     **CALIBRATED | {key: np.add(CALIBRATED[key], by).tolist() for key, by in CAMERA_ERRORS.items()}
 )
-STEP, MAT_PIECES, MAT_SIZE = 0.002, 12, 0.5
+STEP = 0.002
+LAG = 0.08
+"""A real arm's. The maker's actuators have none, and would jerk at each of 50 goals a second."""
 ON_FELT, ON_PLASTIC = 0.6, 0.3
 """The ball's coefficients of friction."""
+GRASP = (0.015, 0, -0.095)
+"""Where a held ball is, in the frame of the maker's body `gripper`."""
 RED, GREEN, BLUE = (0.9, 0.1, 0.1), (0.2, 0.45, 0.25), (0.1, 0.3, 0.9)
 
 
 class MakersArm:
-    """A plant for `EmulatedSo101`: the maker's arm, a ball, and a mat with a hole in it.
+    """A plant for `EmulatedSo101`: the maker's arm, a ball, and a disc on a mat.
 
     Args:
         felt: The ball's rolling resistance, as a multiple of the simulated putt's.
         zeros: The model's angles when the servos are in the middle of their ranges.
+        lag: The time constant in seconds between a servo's goal and the model's actuator.
     """
 
-    def __init__(self, felt=1.0, zeros=(0, 0, 0, 0, 0)):
+    def __init__(self, felt=1.0, zeros=(0, 0, 0, 0, 0), lag=LAG):
+        self._lag = lag
         ours = load_model("so101", base="behind")
         spec = mujoco.MjSpec.from_file(str(MODEL))
         spec.option.timestep, spec.option.cone = STEP, mujoco.mjtCone.mjCONE_ELLIPTIC
         spec.body("base").pos = ours.base[:3, 3]
-        depth, box = HOLE["height"], mujoco.mjtGeom.mjGEOM_BOX
-        # The mat touches only the ball. The arm has a plane of its own at the same height.
         plane = partial(spec.worldbody.add_geom, type=mujoco.mjtGeom.mjGEOM_PLANE, size=(1, 1, 1))
-        plane()
-        felt_contact = {"contype": 0, "conaffinity": 2, "priority": 2, "friction": (ON_FELT, 0, 0)}
-        plane(pos=(0, 0, -depth), **felt_contact)
-        mat = spec.worldbody.add_body(name="mat", mocap=True)
-        for turn in np.arange(MAT_PIECES) * math.tau / MAT_PIECES:
-            out = (HOLE["radius"] + MAT_SIZE) * np.array([math.cos(turn), math.sin(turn)])
-            quat = math.cos(turn / 2), 0, 0, math.sin(turn / 2)
-            size = MAT_SIZE, MAT_SIZE, 0.01
-            mat.add_geom(type=box, size=size, pos=(*out, -0.01), quat=quat, **felt_contact)
+        plane()  # For the arm. The ball has its own, so that the friction can differ.
+        plane(contype=0, conaffinity=2, priority=2, friction=(ON_FELT, 0, 0))
         for geom in spec.geoms:
             if geom.type == mujoco.mjtGeom.mjGEOM_MESH and geom.contype:
                 geom.conaffinity = 3
@@ -78,13 +75,19 @@ class MakersArm:
         ball.add_freejoint()
         contact = {"contype": 2, "conaffinity": 0, "priority": 1, "friction": (ON_PLASTIC, 0, 0)}
         ball.add_geom(size=(BALL["radius"], 0, 0), mass=BALL["mass"], **contact)
+        # The convex hull of the maker's fixed jaw is a wedge, out of which a ball would slide.
+        spec.body("gripper").add_site(name="grasp", pos=GRASP)
+        ball.add_site(name="ball")
+        tape = {"type": mujoco.mjtEq.mjEQ_CONNECT, "objtype": mujoco.mjtObj.mjOBJ_SITE}
+        spec.add_equality(name1="grasp", name2="ball", active=False, solref=(0.004, 1), **tape)
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
         self._max_torques = self.model.actuator_forcerange.copy()
         self._zeros = np.append(zeros, self.model.joint("gripper").range[0] - JAW_CLOSED)
         self._felt = self._resistance = felt * BALL["rolling_resistance"]
         self.data.qpos[:5] = ours.home
-        self._owed, self.handed_for = 0.0, 0.0
+        self.data.ctrl = self.data.qpos[:6]
+        self._owed, self.hole = 0.0, np.array([*HOLE["position"], 0.0])
         mujoco.mj_forward(self.model, self.data)
         self._shapes = {
             geom: self._shape(geom)
@@ -108,33 +111,33 @@ class MakersArm:
     def ball(self):
         return self.data.qpos[6:9]
 
-    @property
-    def hole(self):
-        return self.data.mocap_pos[0]
-
     def advance(self, seconds, goals, torque_limits):
         data, radius = self.data, BALL["radius"]
-        data.ctrl = goals + self._zeros
         self.model.actuator_forcerange = (
             self._max_torques * np.maximum(torque_limits, 1e-6)[:, None]
         )
-        if self.handed_for > 0:
-            self.handed_for -= seconds
-            finger = data.site("gripperframe")
-            self.put_ball(finger.xpos + finger.xmat.reshape(3, 3) @ (-0.005, 0, radius + 0.002))
         # Felt slows a rolling ball evenly. Inertia makes it roll as if it had 7/5 of its mass.
         velocity = data.qvel[6:8]
         speed = math.hypot(*velocity) + 1e-12
         braking = min(9.81 * self._resistance, speed / seconds) * (self.ball[2] < radius + 1e-3)
         data.qfrc_applied[6:8] = -1.4 * BALL["mass"] * braking * velocity / speed
         steps, self._owed = divmod(self._owed + seconds + 1e-9, STEP)
-        if steps:
-            mujoco.mj_step(self.model, data, nstep=int(steps))
+        goals = goals + self._zeros
+        kept = (
+            np.exp(-STEP / self._lag * np.arange(1, steps + 1)) if self._lag else [0] * int(steps)
+        )
+        for data.ctrl in goals + np.outer(kept, data.ctrl - goals):
+            mujoco.mj_step(self.model, data)
 
     def put_ball(self, position):
         self.data.qpos[6:], self.data.qvel[6:] = (*position, 1, 0, 0, 0), 0
 
+    def tape_ball_to_finger(self):
+        self.put_ball(self.data.site("grasp").xpos)
+        self.data.eq_active[0] = True
+
     def tee_up(self, rng):
+        self.data.eq_active[0] = False
         self.put_ball((*_varied(BALL, rng), BALL["radius"]))
         self._resistance = self._felt * (
             1 + BALL["vary"]["rolling_resistance"] * rng.uniform(-1, 1)
@@ -222,7 +225,8 @@ class Person(Operator):
         return Command.finished(next(iter(choices)))
 
     def load(self, item):
-        Bench.robot.plant.handed_for = 0.6
+        with Bench.robot.lock:
+            Bench.robot.plant.tape_ball_to_finger()
         return super().load(item)
 
     def put_back(self, item):

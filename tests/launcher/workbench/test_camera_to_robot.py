@@ -60,12 +60,7 @@ def worst_miss(true, measured, middle, half_side):
     return np.linalg.norm(measured.back_project(pixels, 0.02) - places, axis=1).max()
 
 
-@pytest.mark.parametrize(
-    ("model", "role", "pose"),
-    [slow("so101", "camera", FIXED), slow("so101", "wrist", ON_TOOL)],
-    ids=["fixed", "on the tool"],
-)
-def test_a_camera_is_found_in_a_scene(model, role, pose):
+def miss_after_calibrating(model, role, pose):
     arm = write_rig(model, role, pose)
     calibrate(f"{role}-to-robot", Path("rig.toml"))
     rig = tomllib.loads(Path("rig.toml").read_text())
@@ -76,7 +71,16 @@ def test_a_camera_is_found_in_a_scene(model, role, pose):
         for table in (rig[role], rig["calibration"]["cameras"][role])
     )
     middle, half_side = ((0, 0), 0.1) if tool is None else (tool[:2, 3], 0.03)
-    assert worst_miss(true, measured, middle, half_side) < 0.005
+    return worst_miss(true, measured, middle, half_side)
+
+
+@pytest.mark.parametrize(
+    ("model", "role", "pose"),
+    [slow("so101", "camera", FIXED), slow("so101", "wrist", ON_TOOL)],
+    ids=["fixed", "on the tool"],
+)
+def test_a_camera_is_found_in_a_scene(model, role, pose):
+    assert miss_after_calibrating(model, role, pose) < 0.005
 
 
 def sightings(zeros, rng):
