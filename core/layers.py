@@ -165,10 +165,11 @@ class Layers:
 
 
 def _anchored(value: Any, folder: Path, key: str = "") -> Any:
-    """Make the paths of URDFs and lessons absolute, so that a run can go on from anywhere."""
+    """Make the paths of URDFs, lessons and JSON files absolute, so that a run goes on anywhere."""
     if isinstance(value, dict):
         return {name: _anchored(each, folder, name) for name, each in value.items()}
-    if isinstance(value, str) and (key == "taught" or value.lower().endswith((".urdf", ".xacro"))):
+    suffixes = (".urdf", ".xacro", ".json") if key == "calibration" else (".urdf", ".xacro")
+    if isinstance(value, str) and (key == "taught" or value.lower().endswith(suffixes)):
         return os.path.normpath(folder.resolve() / Path(value).expanduser())
     return value
 

@@ -13,8 +13,10 @@ import pytest
 from tests.drivers.hardware.rigs import ready_rig, unready_rig
 from tests.support import require
 from trialtree.core.errors import DeviceError, InputError, LimitError, LinkError
+from trialtree.drivers.arm import Arm
 from trialtree.drivers.robots.planning import plan_joint_move
 from trialtree.launcher.workbench.doctor import run_contract, try_devices
+from trialtree.launcher.workbench.rig import only, open_rig
 
 TURN = np.array([0.9, 0, 0, 0, 0])
 FOLDED = (0.0, -1.80, 1.69, 1.25, 0.0, -1.0)
@@ -93,6 +95,15 @@ def test_the_calibration_is_found_by_its_id(robot, monkeypatch, variable):
     assert doctor(robot, **{"arm.calibration": "blue"})[0].startswith("ok")
     assert "the id 'bleu'" in (line := doctor(robot, **{"arm.calibration": "bleu"})[0])
     assert "(found: blue)" in line
+
+
+def test_a_calibrations_path_is_from_its_rig_file(robot):
+    Path("lab").mkdir()
+    Path("lab/arm.json").write_text(Path(robot.calibration).read_text())
+    arm = f'arm = {{ driver = "so101", port = "{robot.port}", calibration = "arm.json" }}'
+    Path("lab/rig.toml").write_text(f'operator.driver = "terminal"\n{arm}')
+    with open_rig(Path("lab/rig.toml")) as rig, only(rig, {"arm": Arm}).connected():
+        assert "match arm.json" in rig.devices["arm"].self_test()
 
 
 @pytest.mark.parametrize(
