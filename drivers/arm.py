@@ -19,8 +19,7 @@ from trialtree.drivers.robots.settings import RobotSettings
 from trialtree.drivers.robots.trajectory import Trajectory
 
 Pace = Annotated[float, Field(gt=0, le=1)]
-START_TOLERANCE = 0.005
-"""How many radians from the commanded angles a trajectory may begin."""
+ReleaseDelay = Annotated[float, Field(ge=0, le=0.2)]
 AT_REST = 1e-4
 """In rad/s."""
 
@@ -32,6 +31,10 @@ class ArmSettings(RobotSettings):
     """The fraction of its top speeds and accelerations for a move that is given no timing."""
     max_pace: Pace = 1.0
     """The fraction that a timed motion may use. It is never less than `pace`."""
+    gripper_lead: ReleaseDelay = 0.0
+    """Seconds before a throw's release at which to open the gripper: its measured delay."""
+    follow_through: ReleaseDelay = 0.03
+    """Seconds for which the joints keep their speed after that release, for a late gripper."""
 
     @model_validator(mode="after")
     def _has_a_model(self) -> Self:
@@ -59,6 +62,8 @@ class Arm(Device):
     """Whether a person can move it by hand, after `go_limp`."""
     max_tracking_error: ClassVar[float] = 0.2
     """Radians of sag, beyond which the arm is taken to have been moved from where it was left."""
+    start_tolerance: ClassVar[float] = 0.005
+    """How many radians from the commanded angles a trajectory may begin."""
     limp = False
     """Whether it has been let go limp."""
     _last_motion: tuple[Command | None, Array] | None = None
@@ -146,7 +151,7 @@ class Arm(Device):
         self._require_ready()
         self.check(trajectory)
         jumps = np.abs(trajectory.start - self.commanded)
-        if jumps.max() > START_TOLERANCE:
+        if jumps.max() > self.start_tolerance:
             name = self.model.joint_names[jumps.argmax()]
             raise LimitError(f"the motion begins {jumps.max():.3f} rad from where {name} is")
         command = self._follow(trajectory)

@@ -94,7 +94,7 @@ class Bench:
         self.finish(self.gripper.close())
 
     def swing(self, throw):
-        return plan_swing(self.arm.settings, *np.radians(throw).reshape(2, 3))
+        return plan_swing(self.arm, *np.radians(throw).reshape(2, 3))
 
     def throw(self, throw, goal=None):
         self.load()

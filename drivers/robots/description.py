@@ -146,6 +146,9 @@ class Description:
         if not any(part.joint for part in self.parts):
             raise InputError("its links have no shapes, so collisions cannot be checked")
         self.parts.append(Part("the tool", len(self._moving), apply(tip, _rod(settings))))
+        if length := settings.payload_length:
+            rod = cylinder(settings.payload_radius, length) + np.array([0, 0, length / 2])
+            self.parts.append(Part("the payload", len(self._moving), apply(self.chain.tool, rod)))
         self._write_limits(driven)
 
     def _fit_tool(self, preset: Preset, settings: RobotSettings) -> str:

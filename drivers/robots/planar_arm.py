@@ -1,26 +1,31 @@
-"""The kinematics and the limits of a planar shoulder-elbow-wrist arm.
+"""A planar shoulder-elbow-wrist arm that a rig file describes by its sizes, without a URDF.
 
-The arm hangs from its shoulder above the table. x points forward and z up, from the table below
-the shoulder. With all angles at zero the arm points straight down, and a positive angle swings
-its link forward and up. Lengths are in metres, and angles in radians unless a name ends in `_deg`.
+The arm hangs from its shoulder above the bench. With all angles at zero it points straight down,
+and a positive angle swings its link forward and up. Lengths are in metres, and angles in radians
+unless a name ends in `_deg`.
 """
 
-from functools import cached_property
+import json
+import math
+from functools import cached_property, lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from trialtree.core.config import Config
-from trialtree.core.errors import LimitError
-from trialtree.core.spaces import Array
-from trialtree.drivers.robots.trajectory import Trajectory
+from trialtree.core.errors import InputError
+from trialtree.drivers.arm import ArmSettings, Pace, ReleaseDelay
+from trialtree.drivers.robots.model import RobotModel
+from trialtree.drivers.robots.settings import JointLimits, RobotSettings
 
 JOINTS = ("shoulder", "elbow", "wrist")
-TOLERANCE = 1e-9
-"""By how much rounding may take a value beyond its limit."""
-CHECKS_PER_SEGMENT = 48
-"""The poses in each segment of a trajectory that are checked against the limits."""
+PLANAR = "planar"
+"""The name of such an arm's model."""
+UNKNOWN_TORQUE = 1000.0
+"""In N·m. A model needs a figure, and nothing checks it."""
 
 
 class Joint(Config):
@@ -40,117 +45,104 @@ class Joint(Config):
             raise ValueError("load_deg must lie between min_deg and max_deg")
         return self
 
+    @property
+    def limits(self) -> JointLimits:
+        """Its limits, in radians."""
+        return JointLimits(
+            min=math.radians(self.min_deg),
+            max=math.radians(self.max_deg),
+            max_speed=math.radians(self.max_speed_deg_s),
+            max_acceleration=math.radians(self.max_acceleration_deg_s2),
+            max_torque=UNKNOWN_TORQUE,
+        )
 
-class PlanarArmModel(Config):
-    """A throwing arm's settings. Its dimensions have no defaults: a guess could hit the table."""
+
+class PlanarArmSettings(Config):
+    """A planar arm's settings. Its dimensions have no defaults: a guess could hit the bench."""
 
     shoulder: Joint
     elbow: Joint
     wrist: Joint
     shoulder_height: PositiveFloat
-    """The height of the shoulder's axis above the table."""
+    """The height of the shoulder's axis above the bench."""
     payload_length: NonNegativeFloat
     """How far the held object reaches beyond the fingers."""
     clearance: PositiveFloat
     """The min height of any joint or the payload's axis: their radius and a margin."""
-    gripper_lead: Annotated[float, Field(ge=0, le=0.2)]
+    gripper_lead: ReleaseDelay
     """Seconds before the release at which to switch the valve: the gripper's measured delay."""
-    follow_through: Annotated[float, Field(ge=0, le=0.2)] = 0.03
+    follow_through: ReleaseDelay = 0.03
     """Seconds for which the joints keep their speed after the release, for a late gripper."""
-    pace: Annotated[float, Field(gt=0, le=1)] = 1
+    pace: Pace = 1
     """The fraction of the joints' speed and acceleration limits that may be used."""
-    travel_pace: Annotated[float, Field(gt=0, le=1)] = 0.15
+    travel_pace: Pace = 0.15
     """The fraction of that again which is used outside a swing."""
 
     @model_validator(mode="after")
-    def _load_pose_clears_table(self) -> Self:
-        if self.min_height(self.load_pose) < self.clearance:
-            raise ValueError("at the joints' load_deg the arm or its payload touches the table")
+    def _load_pose_clears_the_bench(self) -> Self:
+        try:
+            self.robot  # noqa: B018 (building it checks its home)
+        except InputError:
+            raise ValueError(
+                "at the joints' load_deg the arm or its payload touches the table"
+            ) from None
         return self
 
-    def _radians(self, key: str) -> Array:
-        return np.radians([getattr(getattr(self, joint), key) for joint in JOINTS])
-
     @cached_property
-    def lengths(self) -> Array:
-        """The links' lengths, (3,), from the shoulder outwards."""
-        return np.array([self.shoulder.length, self.elbow.length, self.wrist.length])
-
-    @cached_property
-    def min_angles(self) -> Array:
-        """The joints' lower limits, (3,)."""
-        return self._radians("min_deg")
-
-    @cached_property
-    def max_angles(self) -> Array:
-        """The joints' upper limits, (3,)."""
-        return self._radians("max_deg")
-
-    @cached_property
-    def max_speeds(self) -> Array:
-        """The joints' speed limits at this `pace`, (3,), in rad/s."""
-        return self.pace * self._radians("max_speed_deg_s")
-
-    @cached_property
-    def max_accelerations(self) -> Array:
-        """The joints' acceleration limits at this `pace`, (3,), in rad/s²."""
-        return self.pace * self._radians("max_acceleration_deg_s2")
-
-    @cached_property
-    def load_pose(self) -> Array:
-        """The joints' angles while the operator loads the gripper, (3,)."""
-        return self._radians("load_deg")
-
-    def joint_positions(self, angles: Array) -> Array:
-        """Forward kinematics: return the (x, z) of shoulder, elbow, wrist and fingers, (4, 2)."""
-        headings = np.cumsum(angles)
-        links = self.lengths[:, None] * np.column_stack([np.sin(headings), -np.cos(headings)])
-        return np.cumsum(np.vstack([[0.0, self.shoulder_height], links]), axis=0)
-
-    def finger_velocity(self, angles: Array, speeds: Array) -> Array:
-        """Return the fingers' velocity along x and z in m/s, given joint speeds in rad/s."""
-        headings = np.cumsum(angles)
-        tip_speeds = self.lengths * np.cumsum(speeds)  # Of each link's tip around its joint.
-        return np.array([tip_speeds @ np.cos(headings), tip_speeds @ np.sin(headings)])
-
-    def min_height(self, angles: Array) -> float:
-        """Return the min height of the arm and its payload, over poses of shape (..., 3)."""
-        reach = self.lengths + np.array([0.0, 0.0, self.payload_length])
-        drops = np.cumsum(reach * np.cos(np.cumsum(angles, axis=-1)), axis=-1)
-        return self.shoulder_height - float(drops.max())
-
-    def check(self, trajectory: Trajectory) -> None:
-        """Check a whole motion, with the payload taken to be held throughout.
-
-        Raises:
-            LimitError: It breaks a joint's limit, comes within `clearance` of the table, or does
-                not begin and end at rest.
-        """
-        if not np.isfinite(trajectory.angles).all() or (trajectory.durations < 0).any():
-            raise LimitError("the motion has a value that is not a number, or runs backwards")
-        _require_within("speed", "°/s", trajectory.speeds, -self.max_speeds, self.max_speeds)
-        limits = self.max_accelerations
-        _require_within("acceleration", "°/s²", trajectory.accelerations, -limits, limits)
-        if np.abs(trajectory.speeds[[0, -1]]).max() > TOLERANCE:
-            raise LimitError("the motion must begin and end at rest")
-        fractions = np.linspace(0, 1, CHECKS_PER_SEGMENT)
-        times = trajectory.times[:-1, None] + trajectory.durations[:, None] * fractions
-        angles, _ = trajectory.at(times.ravel())
-        _require_within("angle", "°", angles, self.min_angles, self.max_angles)
-        height = self.min_height(angles)
-        if height < self.clearance:
-            raise LimitError(
-                f"the arm would hit the table: it gets down to {height:.3f} m, "
-                f"and its clearance is {self.clearance:g} m"
-            )
-
-
-def _require_within(quantity: str, unit: str, values: Array, low: Array, high: Array) -> None:
-    excess = np.maximum(low - values, values - high)
-    row, joint = np.unravel_index(excess.argmax(), excess.shape)
-    if excess[row, joint] > TOLERANCE:
-        value, lower, upper = np.degrees([values[row, joint], low[joint], high[joint]])
-        raise LimitError(
-            f"the {JOINTS[joint]}'s {quantity} would reach {value:.1f}{unit}, "
-            f"outside {lower:g} to {upper:g}{unit}"
+    def general(self) -> ArmSettings:
+        """The same in the terms of any arm. Its `model` is only a name: `robot` is the model."""
+        joints = {name: getattr(self, name) for name in JOINTS}
+        return ArmSettings.model_construct(
+            model=PLANAR,
+            home=tuple(math.radians(joint.load_deg) for joint in joints.values()),
+            limits={name: joint.limits for name, joint in joints.items()},
+            payload_length=self.payload_length,
+            payload_radius=self.clearance,
+            gripper_lead=self.gripper_lead,
+            follow_through=self.follow_through,
+            pace=self.pace * self.travel_pace,
+            max_pace=self.pace,
         )
+
+    @property
+    def robot(self) -> RobotModel:
+        """Its limits, kinematics and collision checks."""
+        return _load(self._urdf(), self.general.model_dump_json(include={"home", "limits"}))
+
+    def _urdf(self) -> str:
+        """Each link's end is a disc of radius `clearance`.
+
+        The upper arm has no shape, so the arm is not checked against itself: its sizes do not say
+        whether its links pass beside each other. The forearm carries the elbow's disc.
+        """
+        forearm, hand = self.elbow.length, self.wrist.length
+        discs = {"forearm": (0, forearm), "hand": (0, hand + self.payload_length)}
+        links = ("stand", "upper_arm", "forearm", "hand")
+        offsets = self.shoulder_height, -self.shoulder.length, -forearm
+        text = "".join(
+            f'<link name="{link}">{"".join(map(self._disc, discs.get(link, ())))}</link>'
+            for link in (*links, "tcp")
+        )
+        for name, parent, child, z in zip(JOINTS, links, links[1:], offsets, strict=False):
+            text += f"""<joint name="{name}" type="revolute">
+              <parent link="{parent}"/><child link="{child}"/>
+              <origin xyz="0 0 {z}"/><axis xyz="0 -1 0"/>
+            </joint>"""
+        return f"""<robot name="{PLANAR}">{text}
+          <joint name="fingertips" type="fixed">
+            <parent link="hand"/><child link="tcp"/><origin xyz="0 0 {-hand}" rpy="{np.pi} 0 0"/>
+          </joint>
+        </robot>"""
+
+    def _disc(self, distance: float) -> str:
+        return f"""<collision><origin xyz="0 0 {-distance}" rpy="{np.pi / 2} 0 0"/>
+          <geometry><cylinder radius="{self.clearance}" length="{self.clearance}"/></geometry>
+        </collision>"""
+
+
+@lru_cache(maxsize=32)
+def _load(urdf: str, settings: str) -> RobotModel:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"{PLANAR}.urdf")
+        path.write_text(urdf, encoding="utf-8")
+        return RobotModel(RobotSettings(model=str(path), **json.loads(settings)))

@@ -39,14 +39,16 @@ def plan_joint_move(
         goal: The same.
         pace: The fraction of the top speeds and accelerations to use.
     """
-    start = model.require_angles(start)
-    way = model.require_angles(goal) - start
+    start, goal = model.require_angles(start), model.require_angles(goal)
+    return plan_straight(start, goal, pace * model.max_speeds, pace * model.max_accelerations)
+
+
+def plan_straight(start: Array, goal: Array, speeds: Array, accelerations: Array) -> Trajectory:
+    """The same for any axes, given each one's max speed and acceleration. All are (axes,)."""
+    way = goal - start
     if np.abs(way).max() < 1e-12:
         return Trajectory.still(start)
-    progress = _trapezoid(
-        pace / np.abs(way / model.max_speeds).max(),
-        pace / np.abs(way / model.max_accelerations).max(),
-    )
+    progress = _trapezoid(1 / np.abs(way / speeds).max(), 1 / np.abs(way / accelerations).max())
     return Trajectory(start, progress.durations, progress.accelerations * way)
 
 

@@ -106,6 +106,10 @@ class RobotSettings(Config):
     """The arm's pose in the bench frame. "behind" sets it back along −x, so that the bench's
     origin is in the middle of where the arm works with its tool down."""
     tool: ToolSettings = ToolSettings()
+    payload_length: NonNegativeFloat = 0.0
+    """How far a held object reaches beyond the TCP, in metres. It is checked as if always held."""
+    payload_radius: PositiveFloat = 0.04
+    """Its radius, with a margin."""
     home: tuple[float, ...] | None = None
     """The joint angles at which it waits, in radians. By default the tool points down."""
     limits: dict[str, JointLimits] = {}

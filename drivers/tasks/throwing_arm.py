@@ -1,73 +1,37 @@
-"""The interface of the throwing arm."""
+"""The base of the throwing arm's drivers."""
 
-from abc import abstractmethod
 from dataclasses import replace
-from typing import ClassVar, final
+from typing import ClassVar
 
-import numpy as np
-
+from trialtree.core.clock import Clock
 from trialtree.core.config import Config
-from trialtree.core.errors import LimitError
 from trialtree.core.spaces import Array
+from trialtree.drivers.arm import Arm
 from trialtree.drivers.command import Command
-from trialtree.drivers.contract import MotionProbe, Ways, clause, expect, ways
-from trialtree.drivers.device import Device
+from trialtree.drivers.contract import MotionProbe, clause, expect
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.robots.planar_arm import PlanarArmModel
-from trialtree.drivers.robots.swing import plan_move
-from trialtree.drivers.robots.trajectory import Trajectory
-
-START_TOLERANCE = np.radians(0.5)
-"""How far a joint may be from a trajectory's start: a couple of steps of the coarsest drive."""
+from trialtree.drivers.robots.planar_arm import PlanarArmSettings
+from trialtree.drivers.robots.planning import plan_joint_move
 
 
-class ThrowingArm(Device):
-    """A planar three-joint arm that can also switch its gripper's valve on its own clock.
+class ThrowingArm(Arm):
+    """An arm that switches its gripper's valve on its own clock, and needs no URDF.
 
-    A driver writes `angles`, `moving` and `_play`.
+    Its table of a rig file may be `PlanarArmSettings`. `settings` and `model` are then made from
+    those, and are like any other arm's.
+
+    Attributes:
+        planar: That table, or None if the arm was given as a model.
     """
 
-    Settings: ClassVar[type[Config]] = PlanarArmModel
-    settings: PlanarArmModel
+    Settings: ClassVar[type[Config]] = PlanarArmSettings
 
-    @property
-    @abstractmethod
-    def angles(self) -> Array:
-        """The angles of shoulder, elbow and wrist now, (3,), in radians."""
-
-    @property
-    @abstractmethod
-    def moving(self) -> bool:
-        """Whether the arm is following a trajectory, or still braking from one."""
-
-    @final
-    def follow(self, trajectory: Trajectory) -> Command:
-        """Start a whole trajectory. Every driver's motions pass these checks first.
-
-        Raises:
-            LimitError: The arm is moving or is not at the start, or the motion breaks a limit.
-        """
-        if self.moving:
-            raise LimitError("the arm is still moving")
-        if not np.abs(self.angles - trajectory.start).max() <= START_TOLERANCE:
-            raise LimitError("the motion does not begin where the arm is")
-        self.settings.check(trajectory)
-        return self._play(trajectory)
-
-    @abstractmethod
-    def _play(self, trajectory: Trajectory) -> Command:
-        """Start a checked trajectory. Cancelling it brakes the arm and leaves the valve alone."""
-
-
-@ways(ThrowingArm)
-def _safe_motion(arm: ThrowingArm) -> Ways:
-    def go(angles: Array) -> Command:
-        return arm.follow(plan_move(arm.settings, arm.angles, angles))
-
-    home = arm.settings.load_pose
-    lifted = min(arm.settings.max_angles[0] - home[0], 0.3) * np.array([0.9, 0, 0])
-    return lambda: arm.angles, go, home, home + lifted
+    def __init__(self, settings: Config, clock: Clock) -> None:
+        self.planar = settings if isinstance(settings, PlanarArmSettings) else None
+        super().__init__(self.planar.general if self.planar else settings, clock)
+        if self.planar:
+            self.model = self.planar.robot
 
 
 @clause(ThrowingArm)
@@ -79,7 +43,7 @@ def opens_the_gripper_in_a_swing_unless_that_is_halted(rig: Rig, arm: ThrowingAr
     probe = MotionProbe.of(rig, arm)
 
     def throw(goal: Array) -> Command:
-        move = plan_move(arm.settings, arm.angles, goal)
+        move = plan_joint_move(arm.model, arm.commanded, goal, arm.settings.pace)
         return arm.follow(replace(move, open_at=0.8 * move.duration))
 
     rig.finish(gripper.close())

@@ -1,31 +1,55 @@
 """The simulated throwing arm."""
 
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import model_validator
+
 from trialtree.core.clock import Alarm, Clock
+from trialtree.core.config import Config
+from trialtree.core.errors import unknown
 from trialtree.core.spaces import Array
+from trialtree.drivers.arm import ArmSettings
 from trialtree.drivers.command import Command
-from trialtree.drivers.robots.planar_arm import PlanarArmModel
+from trialtree.drivers.robots.planar_arm import PlanarArmSettings
 from trialtree.drivers.robots.swing import plan_brake
+from trialtree.drivers.robots.throw_plane import throw_plane
 from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.drivers.tasks.throwing_arm import ThrowingArm
 from trialtree.sims.throwing.world import ThrowingWorld
 from trialtree.sims.world import SimulatedDevice
 
 
-class SimArm(SimulatedDevice, ThrowingArm):
-    """A simulated shoulder-elbow-wrist arm that plays whole swings."""
+class SimArmSettings(PlanarArmSettings):
+    """A planar arm's sizes. A `model` replaces them, and the table is then that of any arm."""
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _unless_a_model_is_named(cls, table: Any, validate: Callable[[Any], Any]) -> Any:
+        if "model" not in table:
+            return validate(table)
+        keys = ArmSettings.model_fields
+        if stray := table.keys() - keys - cls.model_fields.keys():
+            raise ValueError(unknown("key", min(stray), keys))
+        return ArmSettings.model_validate({key: table[key] for key in table.keys() & keys})
+
+
+class SimArm(SimulatedDevice, ThrowingArm):
+    """A simulated arm that plays whole swings: a shoulder, elbow and wrist, or any `model`."""
+
+    Settings = SimArmSettings
     world_type = ThrowingWorld
     world: ThrowingWorld
 
-    def __init__(self, settings: PlanarArmModel, clock: Clock, world: ThrowingWorld) -> None:
+    def __init__(self, settings: Config, clock: Clock, world: ThrowingWorld) -> None:
         super().__init__(settings, clock, world)
-        world.arm = settings
+        world.arm = throw_plane(self.model)
         self._command: Command | None = None
         self._alarms: list[Alarm] = []
 
     @property
     def angles(self) -> Array:
-        return self.world.joints(self.clock.now())[0]
+        return self.world.arm_state(self.clock.now())[0]
 
     @property
     def moving(self) -> bool:
@@ -35,7 +59,7 @@ class SimArm(SimulatedDevice, ThrowingArm):
         if self._command:
             self._command.cancel()
 
-    def _play(self, trajectory: Trajectory) -> Command:
+    def _follow(self, trajectory: Trajectory) -> Command:
         now = self.clock.now()
         self._command = Command(on_cancel=self._brake)
         self.world.move_arm(now, trajectory)
@@ -49,4 +73,5 @@ class SimArm(SimulatedDevice, ThrowingArm):
         for alarm in self._alarms:
             self.clock.cancel(alarm)
         now = self.clock.now()
-        self.world.move_arm(now, plan_brake(self.settings, *self.world.joints(now)))
+        accelerations = self.max_pace * self.model.max_accelerations
+        self.world.move_arm(now, plan_brake(*self.world.arm_state(now), accelerations))

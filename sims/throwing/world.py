@@ -10,8 +10,7 @@ from pydantic import Field
 
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
-from trialtree.drivers.robots.planar_arm import PlanarArmModel
-from trialtree.drivers.robots.swing import plan_move
+from trialtree.drivers.robots.throw_plane import ThrowPlane
 from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.sims.world import World
 
@@ -32,7 +31,7 @@ class HandState:
     position: Array
     """(x, z), in metres."""
     tilt: float
-    """The sum of the joint angles, in radians: zero with the fingers pointing down."""
+    """In radians: zero with the fingers pointing down."""
     velocity: Array
     """Along x and z, in m/s."""
     spin: float
@@ -43,11 +42,12 @@ class ThrowingWorld(World):
     """The base of the throwing worlds. A subclass writes `_simulate_flight` and `referee`.
 
     The arm follows its trajectories exactly, as a stiff servo does, and collides with nothing.
+    What is thrown stays in the arm's `ThrowPlane`.
     """
 
     Settings = ThrowingSettings
     settings: ThrowingSettings
-    arm: PlanarArmModel
+    arm: ThrowPlane
     """Set by the arm's driver."""
 
     def __init__(
@@ -59,7 +59,7 @@ class ThrowingWorld(World):
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         self._rng = rng
-        self._motions = [(-np.inf, plan_move(self.arm, self.arm.load_pose, self.arm.load_pose))]
+        self._motions = [(-np.inf, Trajectory.still(self.arm.model.home))]
         self.loaded = False
         """Whether the object is between the fingers."""
         self.released_at = np.inf
@@ -78,14 +78,20 @@ class ThrowingWorld(World):
         return start + trajectory.duration
 
     def joints(self, time: float) -> tuple[Array, Array]:
-        """Return the joints' angles and speeds, in radians, at any time in this trial."""
+        """Return the three plane angles and their speeds, in radians, at any time in this trial."""
+        angles, speeds = self.arm_state(time)
+        return self.arm.to_plane(angles), self.arm.signs * speeds[self.arm.joints]
+
+    def arm_state(self, time: float) -> tuple[Array, Array]:
+        """Return the same for all of the joints, as the arm's model counts them."""
         start, trajectory = next(motion for motion in self._motions[::-1] if motion[0] <= time)
         return trajectory.at(time - start)
 
     def hand(self, angles: Array, speeds: Array) -> HandState:
-        """Return the state of the fingers at these joint angles and speeds."""
+        """Return the state of the fingers at these plane angles and speeds."""
         velocity = self.arm.finger_velocity(angles, speeds)
-        return HandState(self.arm.joint_positions(angles)[-1], angles.sum(), velocity, speeds.sum())
+        position, tilt = self.arm.joint_positions(angles)[-1], float(self.arm.tilt(angles))
+        return HandState(position, tilt, velocity, speeds.sum())
 
     def load(self) -> None:
         """Put the object between the fingers."""

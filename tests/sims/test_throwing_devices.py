@@ -6,7 +6,6 @@ import pytest
 from tests.support import STANDING_THROW, bench
 from trialtree.core.errors import LimitError
 from trialtree.drivers.command import timer
-from trialtree.drivers.robots.swing import plan_move
 
 
 def test_the_fingers_open_one_delay_after_the_valve():
@@ -33,21 +32,20 @@ def test_a_swing_stopped_before_its_release_brakes_and_keeps_the_bottle(flip):
 
 def test_cancelling_an_old_command_leaves_a_new_one_alone(flip):
     flip.load()
-    model = flip.arm.settings
-    old = flip.arm.follow(plan_move(model, model.load_pose, model.load_pose + 0.1))
-    flip.finish(old)
-    new = flip.arm.follow(plan_move(model, flip.arm.angles, model.load_pose))
+    home = flip.arm.model.home
+    flip.finish(old := flip.arm.move_to(home + 0.1))
+    new = flip.arm.move_to(home)
     old.cancel()
     flip.finish(new)
-    np.testing.assert_allclose(flip.arm.angles, model.load_pose)
+    np.testing.assert_allclose(flip.arm.angles, home)
 
 
 def test_the_arm_itself_refuses_what_the_planner_did_not_check(flip):
     flip.load()
     swing = flip.swing(STANDING_THROW)
-    with pytest.raises(LimitError, match="would reach"):
-        flip.arm.follow(replace(swing, accelerations=2 * swing.accelerations))
-    with pytest.raises(LimitError, match="does not begin where the arm is"):
+    with pytest.raises(LimitError, match="would need"):
+        flip.arm.follow(replace(swing, accelerations=1.1 * swing.accelerations))
+    with pytest.raises(LimitError, match=r"begins 0\.100 rad from where"):
         flip.arm.follow(replace(swing, start=swing.start + 0.1))
     assert not flip.arm.moving
     flip.arm.follow(swing)

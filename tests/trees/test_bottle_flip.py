@@ -76,7 +76,7 @@ def test_an_unsafe_throw_is_refused_before_anything_moves(trained):
 
 
 def test_a_starting_throw_that_the_arm_cannot_make_is_bad_input():
-    with pytest.raises(InputError, match=r"starts: .* hit the table"):
+    with pytest.raises(InputError, match=r"starts: .* hit the bench"):
         trialtree.check("bottle-flip", settings={"starts": [[0, 0, 0, 0, 0, 0]]})
 
 

@@ -10,6 +10,7 @@ from trialtree.core.errors import InputError, LimitError
 from trialtree.core.frame import Frame
 from trialtree.core.spaces import Box
 from trialtree.core.trial import Trial
+from trialtree.drivers.arm import Arm
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.tasks.goal import Goal
@@ -42,7 +43,8 @@ def problem(settings: BallSettings, rig: Rig, rng: np.random.Generator) -> Probl
         InputError: The range is empty or beyond the arm's, or the rig has only one of a camera and
             its calibration.
     """
-    throws = throwing_problem(rig)
+    arm = rig.device("arm", Arm)
+    throws = throwing_problem(arm)
     low, high = np.array(settings.least_throw), np.array(settings.most_throw)
     if (low > high).any():
         raise InputError(f"least_throw and most_throw leave no {NAMES[np.argmax(low > high)]}")
@@ -50,7 +52,7 @@ def problem(settings: BallSettings, rig: Rig, rng: np.random.Generator) -> Probl
         for end in (low, high):
             throws.space.require(end)
     except LimitError as error:
-        raise InputError(f"least_throw, most_throw: {error}{pace_advice(rig)}") from None
+        raise InputError(f"least_throw, most_throw: {error}{pace_advice(arm)}") from None
     assert isinstance(rig.calibration, BallCalibration)
     has_camera = isinstance(rig.devices.get("camera"), Camera)
     if has_camera != (rig.calibration.camera is not None):

@@ -13,6 +13,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from trialtree.core.frame import Frame
 from trialtree.core.trial import Trial
+from trialtree.drivers.arm import Arm
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.rig import Rig
 from trialtree.learners.objective import Objective, Target
@@ -71,8 +72,9 @@ def problem(settings: FlipSettings, rig: Rig, rng: np.random.Generator) -> Probl
         rig.calibration.clicked.tracker(BOTTLE)  # So that a bad click is refused before any motion.
     scale = np.repeat([settings.angle_unit, settings.speed_unit], 3)
     taught = rng.choice(np.array(settings.starts))
-    require_safe(rig, taught, "starts")
-    throws = throwing_problem(rig)
+    arm = rig.device("arm", Arm)
+    require_safe(arm, taught, "starts")
+    throws = throwing_problem(arm)
     spread = settings.start_spread * scale
     return replace(
         throws,

@@ -1,7 +1,7 @@
 """What the throwing tasks share: their roles, and the space of safe throws.
 
 A throw is six parameters: the angles (°) of shoulder, elbow and wrist at the release, and then
-their speeds (°/s).
+their speeds (°/s). They are those of the arm's `ThrowPlane`.
 """
 
 from functools import partial
@@ -10,52 +10,60 @@ import numpy as np
 
 from trialtree.core.errors import InputError, LimitError
 from trialtree.core.spaces import Array, Box
+from trialtree.drivers.arm import Arm
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.operator import Operator
-from trialtree.drivers.rig import Rig
-from trialtree.drivers.robots.planar_arm import JOINTS, PlanarArmModel
+from trialtree.drivers.robots.planar_arm import JOINTS, PLANAR
 from trialtree.drivers.robots.swing import plan_swing
-from trialtree.drivers.tasks.throwing_arm import ThrowingArm
+from trialtree.drivers.robots.throw_plane import throw_plane
 from trialtree.learners.problem import Problem
 
 Throw = tuple[float, float, float, float, float, float]
 
-ROLES = {"arm": ThrowingArm, "gripper": Gripper, "operator": Operator}
+ROLES = {"arm": Arm, "gripper": Gripper, "operator": Operator}
 NAMES = tuple(f"{joint}_{quantity}" for quantity in ("angle", "speed") for joint in JOINTS)
 
 
-def throwing_problem(rig: Rig) -> Problem:
+def throwing_problem(arm: Arm) -> Problem:
     """Return a problem over all of the arm's throws, of which the safe ones are feasible."""
-    model = rig.device("arm", ThrowingArm).settings
+    plane = throw_plane(arm.model)
+    speeds = arm.max_pace * arm.model.max_speeds[plane.joints]
     # Rounded, so that a limit comes back from radians as it was written.
-    low = np.degrees([*model.min_angles, *-model.max_speeds]).round(9)
-    high = np.degrees([*model.max_angles, *model.max_speeds]).round(9)
-    return Problem(Box(NAMES, low, high), feasible=partial(is_safe, model))
+    low, high = np.degrees(np.hstack([plane.angle_range, [-speeds, speeds]])).round(9)
+    return Problem(Box(NAMES, low, high), feasible=partial(is_safe, arm))
 
 
-def is_safe(model: PlanarArmModel, throw: Array) -> bool:
-    """Return whether the arm can make a throw within its limits and clear of the table."""
-    return _refusal(model, throw) is None
+def is_planar(arm: Arm) -> bool:
+    """Return whether it is an arm of the kind that the tasks' default throws were made for."""
+    return arm.settings.model == PLANAR
 
 
-def require_safe(rig: Rig, throw: Array, setting: str) -> None:
-    """Raise InputError, naming the `setting` that gave the throw, unless the arm can make it."""
-    refusal = _refusal(rig.device("arm", ThrowingArm).settings, throw)
-    if refusal:
-        raise InputError(
-            f"{setting}: this arm cannot throw {throw.tolist()}: {refusal}{pace_advice(rig)}"
-        )
+def is_safe(arm: Arm, throw: Array) -> bool:
+    """Return whether the arm can make a throw within its limits and without a collision."""
+    return refusal(arm, throw) is None
 
 
-def pace_advice(rig: Rig) -> str:
-    """Return a sentence to append to an error if the arm's `pace` is below 1, or else nothing."""
-    pace = rig.device("arm", ThrowingArm).settings.pace
-    return f". The arm's pace is {pace:g}: `trialtree calibrate ramp` raises it" if pace < 1 else ""
-
-
-def _refusal(model: PlanarArmModel, throw: Array) -> LimitError | None:
+def refusal(arm: Arm, throw: Array) -> LimitError | None:
+    """Return why the arm cannot make a throw, or None if it can."""
+    angles, speeds = np.radians(throw).reshape(2, len(JOINTS))
     try:
-        plan_swing(model, *np.radians(throw).reshape(2, len(JOINTS)))
+        plan_swing(arm, angles, speeds)
     except LimitError as error:
         return error
     return None
+
+
+def require_safe(arm: Arm, throw: Array, setting: str) -> None:
+    """Raise InputError, naming the `setting` that gave the throw, unless the arm can make it."""
+    if error := refusal(arm, throw):
+        raise InputError(
+            f"{setting}: this arm cannot throw {throw.tolist()}: {error}{pace_advice(arm)}"
+        )
+
+
+def pace_advice(arm: Arm) -> str:
+    """Return a sentence to append to an error if the arm is held below its limits, or nothing."""
+    if arm.max_pace == 1:
+        return ""
+    key = "pace" if is_planar(arm) else "max_pace"
+    return f". The arm's {key} is {arm.max_pace:g}: `trialtree calibrate ramp` raises it"

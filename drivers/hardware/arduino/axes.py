@@ -34,6 +34,8 @@ from trialtree.drivers.robots.trajectory import Trajectory
 STEP_MARGIN = 3
 RATE_MARGIN = 1.01
 STOPPING_SECONDS = 3.0
+MIN_SECONDS = 0.02
+"""A shorter motion is slowed to this, or its few ticks would round its accelerations too far."""
 MAX_OVERRUN = 10
 """Times its duration that a motion may take. The board ends it, so this only catches a hang."""
 ALARM = "a drive reports an alarm, or its alarm wire is open. Clear it; it must be homed again"
@@ -166,6 +168,10 @@ class AxesDevice(BoardDevice):
         return np.asarray(self._axes.home + steps / self._axes.steps_per_unit)
 
     def _play(self, trajectory: Trajectory) -> Command:
+        if not trajectory.duration:
+            return Command.finished()
+        if trajectory.duration < MIN_SECONDS:
+            trajectory = trajectory.slowed(MIN_SECONDS / trajectory.duration)
         messages = program(trajectory, self._axes, self.link.status.tick_rate)
         self._halted = halted = Event()
         self._motion = self._begin(self._run(messages, trajectory.duration, halted), self._brake)

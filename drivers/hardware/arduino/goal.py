@@ -12,7 +12,7 @@ from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command
 from trialtree.drivers.hardware.arduino.axes import Axes, AxesDevice, AxesSettings
 from trialtree.drivers.hardware.arduino.protocol import Flag
-from trialtree.drivers.robots.swing import plan_line
+from trialtree.drivers.robots.planning import plan_straight
 from trialtree.drivers.tasks.goal import Goal, GoalSettings
 
 MIN_STEPS_PER_METRE = 1000
@@ -80,5 +80,5 @@ class ArduinoGoal(AxesDevice, Goal):
 
     def _move_to(self, position: Array) -> Command:
         return self._play(
-            plan_line(self.position, position, self._axes.speeds, self._axes.accelerations)
+            plan_straight(self.position, position, self._axes.speeds, self._axes.accelerations)
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from tests.drivers.hardware.board import HEARD, HOME_DEG, STEP, STEPS_PER_DEGREE
 from tests.drivers.hardware.rigs import arm_rig
-from trialtree.drivers.robots.swing import plan_move
+from trialtree.drivers.robots.planning import plan_joint_move
 from trialtree.drivers.robots.trajectory import Trajectory
 
 
@@ -17,13 +17,13 @@ def _move_until_killed(port, swinging, degrees):
     with arm_rig(SimpleNamespace(port=port), **{"arm.travel_pace": 0.5}) as rig:
         arm, axis = rig.devices["arm"], 2 if swinging else 0
         if swinging:
-            rig.finish(arm.follow(plan_move(arm.settings, arm.angles, np.radians([40, 90, -115]))))
+            rig.finish(arm.move_to(np.radians([40, 90, -115])))
             # The longest that the wrist can be at its top speed, from which it is slowest to brake.
             push = np.radians([0, 0, 7000])
             segments = np.array([0.157, 0.08, 0.157]), np.outer([1, 0, -1], push)
             motion = Trajectory(arm.angles, *segments, open_at=0.39)
         else:
-            motion = plan_move(arm.settings, arm.angles, np.radians([89, 90, 0]))
+            motion = plan_joint_move(arm.model, arm.angles, np.radians([89, 90, 0]), 0.5)
         fatal = arm.link.status.steps[axis] + degrees * STEPS_PER_DEGREE[axis]
         exchange = arm.link._exchange
 
@@ -56,7 +56,7 @@ def noisy_commands(board, count, rate=0.01):
         for _ in range(count):
             before, pulses = board.steps(), len(board.events(STEP))
             goal = HOME_DEG + rng.uniform(-0.2, 0.2, 3)
-            command = arm.follow(plan_move(arm.settings, arm.angles, np.radians(goal)))
+            command = arm.move_to(np.radians(goal))
             while command.pending:
                 rig.wait()
             after = board.steps()

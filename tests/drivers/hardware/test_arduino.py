@@ -13,7 +13,6 @@ from tests.drivers.hardware.firmware_trials import noisy_commands
 from tests.drivers.hardware.rigs import arm_rig, flip_through, goal_rig, unready_rig
 from tests.support import wait_until
 from trialtree.core.errors import DeviceError, InputError
-from trialtree.drivers.robots.swing import plan_move
 from trialtree.launcher.storage.export import rows
 from trialtree.launcher.storage.rescore import rescored_rows
 from trialtree.trees.throwing import NAMES
@@ -82,7 +81,7 @@ def test_another_sensor_is_named_by_its_identity(mega):
 def test_another_thread_stops_it_while_the_trees_thread_is_stuck(native):
     with arm_rig(native) as rig, ThreadPoolExecutor() as supervisor:
         arm, rung = rig.devices["arm"], []
-        command = arm.follow(plan_move(arm.settings, arm.angles, np.radians([89, 90, 0])))
+        command = arm.move_to(np.radians([89, 90, 0]))
         while not len(native.events(STEP)):
             rig.wait()
         rig.clock.call_at(0, lambda: rung.append("in the wrong thread"))
@@ -130,7 +129,7 @@ def test_two_paths_to_one_board_share_its_link(native):
 def test_a_fault_in_mid_motion_is_named_and_the_arm_stops(mega, fault, cause):
     with arm_rig(mega) as rig:
         arm = rig.devices["arm"]
-        command = arm.follow(plan_move(arm.settings, arm.angles, np.radians([89, 90, 0])))
+        command = arm.move_to(np.radians([89, 90, 0]))
         while not len(mega.events(STEP)):
             rig.wait()
         mega.unplug() if fault == "unplug" else mega.tell(fault)

@@ -57,7 +57,7 @@ def test_a_rig_saved_on_windows_gives_the_same():
         ("sim-throwing-arm", "sim-throwing", "extends: .*did you mean 'sim-throwing-arm.toml'"),
         ("sim-throwing-arm", "rig", "extends itself"),
         ('"sim-arm"', '"simarm"', "arm.driver: .*did you mean 'sim-arm'"),
-        ('"sim-arm"', '"sim-gripper"', "arm.driver: .*needs a ThrowingArm here. Valid: .*sim-arm"),
+        ('"sim-arm"', '"sim-gripper"', "arm.driver: .*needs an? Arm here. Valid: .*sim-arm"),
         ("[camera]", "[camra]", "camera.driver: .*needs a Camera"),
         ("[calibration]", "[calibraton]", "calibraton: .*did you mean 'calibration'"),
         ("[world]", "lanes = 2\n[world]", "lanes: .*at most 1"),

@@ -106,8 +106,10 @@ def test_the_ramp_takes_a_cautious_arm_up_to_throwing_speed():
 
 
 def test_the_ramp_keeps_the_last_pace_that_ran_smoothly(flip, monkeypatch):
-    answers, follow, tops = iter("yyn"), flip.arm._play, []
-    monkeypatch.setattr(flip.arm, "_play", lambda t: tops.append(t.speeds[:, 2].max()) or follow(t))
+    answers, follow, tops = iter("yyn"), flip.arm._follow, []
+    monkeypatch.setattr(
+        flip.arm, "_follow", lambda t: tops.append(t.speeds[:, 2].max()) or follow(t)
+    )
     flip.load()
     person = Script(lambda question: next(answers) if "smoothly" in question else None)
     assert throwing.ramp(Workbench(flip.rig, person)) == {"arm.pace": 0.4}
@@ -117,7 +119,7 @@ def test_the_ramp_keeps_the_last_pace_that_ran_smoothly(flip, monkeypatch):
 def test_nudging_the_links_true_corrects_the_home_angles(flip):
     believed, true = np.array([0, 90, 0]), np.array([1.3, 88, 0.4])
     flip.load()
-    flip.arm.settings.__dict__["home_deg"] = believed
+    flip.arm.planar.__dict__["home_deg"] = believed
 
     def with_a_spirit_level(question):
         joint = next(

@@ -11,6 +11,7 @@ from trialtree.core.layers import Layers
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.hardware.arduino.arm import ArduinoArmSettings
 from trialtree.drivers.operator import Operator
+from trialtree.drivers.robots.throw_plane import throw_plane
 from trialtree.launcher.config.rig_files import rig_layers
 from trialtree.sims.bottle.world import BottleWorld, BottleWorldSettings
 from trialtree.sims.world import SimulatedDevice
@@ -32,7 +33,7 @@ class PulseWorld(BottleWorld):
         super().__init__(settings, lanes, calibration)
         arm = Layers(rig_layers(RIGS / "bottle-flip.toml")).table(("rig", "arm"))
         del arm["driver"]
-        self.arm = ArduinoArmSettings(**arm, port="board")
+        self.arm = throw_plane(ArduinoArmSettings(**arm, port="board").robot)
         self.board, PulseWorld.current = Board(settings.program), self
         self._openings = 0
 
