@@ -55,7 +55,7 @@ def test_an_accepted_swing_keeps_every_limit_until_it_has_stopped(flip):
 @pytest.mark.parametrize(
     ("throw", "reason"),
     [
-        ([10, 70, 15, 20, -40, 1200], "wrist would need 20.9 rad/s"),
+        ([10, 70, 0, 20, -40, 1200], "wrist would need 20.9 rad/s"),
         ([10, 70, 160, 0, 0, 0], "wrist.*outside"),
         ([10, 70, 120, 0, 0, 800], "wrist.*outside"),  # Only while braking.
         ([10, 70, -100, 0, 0, 800], "wrist.*outside"),  # Only while winding up.
