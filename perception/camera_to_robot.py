@@ -126,7 +126,7 @@ def fit_camera(
     extrinsics = np.eye(4)
     extrinsics[:3] = np.column_stack([Rotation.from_rotvec(start[:3]).as_matrix(), start[3:6]])
     errors = misses * points[:, 2] / intrinsics.focal_px
-    return CameraFit(intrinsics, np.linalg.inv(extrinsics), zeros, errors)
+    return CameraFit(intrinsics, np.asarray(np.linalg.inv(extrinsics), float), zeros, errors)
 
 
 def middle_of(mask: Image) -> Array | None:

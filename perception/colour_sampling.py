@@ -1,5 +1,7 @@
 """Measuring an object's colour, from one picture without it and one with it."""
 
+from typing import cast
+
 import cv2
 import numpy as np
 
@@ -20,7 +22,8 @@ def colour_of_newcomer(before: Image, after: Image) -> Colour:
     Raises:
         NotSeenError: Nothing colourful has appeared, or something else has the same colour.
     """
-    old, new = (to_hsv(cv2.blur(image, (3, 3))).astype(int) for image in (before, after))
+    blurred = (cast(Image, cv2.blur(image, (3, 3))) for image in (before, after))
+    old, new = (to_hsv(image).astype(int) for image in blurred)
     shadow = (np.abs((new[..., 0] - old[..., 0] + 128) % 256 - 128) < SHADOW_HUE) & (
         np.abs(new[..., 1] - old[..., 1]) < MIN_CHANGE
     )

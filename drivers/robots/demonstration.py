@@ -109,13 +109,11 @@ def fit_spline(shown: Demonstration, tolerance: float, max_points: int) -> Splin
         via = np.vstack([ends[0], inner, ends[1]])
         return knots, via, basis @ via - angles
 
+    def residuals(weights: Array) -> Array:
+        return solve(weights)[2].ravel()
+
     for points in range(2, max(2, min(max_points, count // 2)) + 1):
-        best = least_squares(
-            lambda weights: solve(weights)[2].ravel(),
-            np.zeros(points - 1),
-            bounds=(-2, 2),
-            max_nfev=12,
-        )
+        best = least_squares(residuals, np.zeros(points - 1), bounds=(-2, 2), max_nfev=12)
         knots, via, _ = solve(best.x)
         errors = np.sqrt(np.mean((_basis(knots, recorded) @ via - shown.angles) ** 2, axis=0))
         if errors.max() <= tolerance:

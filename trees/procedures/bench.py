@@ -120,15 +120,15 @@ def camera_to_robot(bench: Workbench, camera: str) -> RigValues:
 def bench_procedures(drivers: Mapping[str, type[Device]]) -> dict[str, Procedure]:
     """Return the procedures for a rig with these drivers: `colours`, and `ROLE-to-robot`."""
 
-    def having(interface: type[Device]) -> dict[str, type[Device]]:
+    def having(interface: type) -> dict[str, Any]:
         return {role: interface for role, kind in drivers.items() if issubclass(kind, interface)}
 
-    cameras = list(having(Camera)) or ["camera"]  # type: ignore[type-abstract]
-    robot = (having(Arm) or {"arm": Arm}) | having(Gripper)  # type: ignore[type-abstract]
+    cameras = list(having(Camera)) or ["camera"]
+    robot: dict[str, Any] = (having(Arm) or {"arm": Arm}) | having(Gripper)
     procedures = {
         f"{camera}-to-robot": Procedure(
             partial(camera_to_robot, camera=camera),
-            {camera: Camera, **robot},
+            robot | {camera: Camera},
             calibration=BenchCalibration,
         )
         for camera in cameras

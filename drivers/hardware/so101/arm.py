@@ -62,7 +62,7 @@ class So101Settings(BusSettings, ArmSettings):
 
     @model_validator(mode="after")
     def _has_its_joints(self) -> Self:
-        if (names := tuple(load_model(self).joint_names)) != SERVOS[JOINTS]:
+        if (names := tuple(load_model(self).joint_names)) != tuple(SERVOS[JOINTS]):
             raise ValueError(
                 f"an SO-101's joints are {', '.join(SERVOS[JOINTS])}, but the model "
                 f"{self.model!r} has {', '.join(names)}"
@@ -132,7 +132,7 @@ class So101Arm(So101Part, Arm):
     def prepare(self) -> Iterator[str]:
         if not self.loop.state.powered[JOINTS].all():
             yield "Its motors will switch on, and hold it where it is. Check that it is free."
-            # Switched off, it folds up against itself, and no motion may begin that way.
+            # Switched off, it may have slumped into a pose from which no motion may begin.
             for _ in range(UNFOLDING_REQUESTS):
                 if self.loop.state.powered[JOINTS].any() or not (why := self._why_not_home()):
                     break

@@ -116,7 +116,7 @@ class ServoBus:
         return ServoStates(
             angles=(positions - self._middles) * RADIANS_PER_TICK,
             goals=(goals - self._middles) * RADIANS_PER_TICK,
-            speeds=speeds * RADIANS_PER_TICK,
+            speeds=np.asarray(speeds * RADIANS_PER_TICK, dtype=float),
             loads=np.abs(_word(table, Register.LOAD, sign_bit=10)) / 1000,
             powered=table[:, Register.TORQUE_ENABLE] != 0,
             volts=table[:, Register.VOLTAGE] / 10,

@@ -87,7 +87,7 @@ class Calibration:
     def half_ranges(self) -> Array:
         """How far each servo may turn either way from 0, in radians."""
         spans = np.array([servo.range_max - servo.range_min for servo in self.servos])
-        return spans / 2 * RADIANS_PER_TICK
+        return np.asarray(spans / 2 * RADIANS_PER_TICK)
 
     def label(self, index: int) -> str:
         """A servo's name and id, for a message."""

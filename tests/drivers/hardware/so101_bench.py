@@ -42,7 +42,7 @@ CAMERA = CameraCalibration(
 )
 STEP = 0.002
 LAG = 0.08
-"""A real arm's. The maker's actuators have none, and would jerk at each of 50 goals a second."""
+"""A real servo's, in seconds. The maker's actuators have none, and would jerk at every goal."""
 ON_FELT, ON_PLASTIC = 0.6, 0.3
 """The ball's coefficients of friction."""
 GRASP = (0.015, 0, -0.095)
@@ -56,11 +56,9 @@ class MakersArm:
     Args:
         felt: The ball's rolling resistance, as a multiple of the simulated putt's.
         zeros: The model's angles when the servos are in the middle of their ranges.
-        lag: The time constant in seconds between a servo's goal and the model's actuator.
     """
 
-    def __init__(self, felt=1.0, zeros=(0, 0, 0, 0, 0), lag=LAG):
-        self._lag = lag
+    def __init__(self, felt=1.0, zeros=(0, 0, 0, 0, 0)):
         ours = load_model("so101", base="behind")
         spec = mujoco.MjSpec.from_file(str(MODEL))
         spec.option.timestep, spec.option.cone = STEP, mujoco.mjtCone.mjCONE_ELLIPTIC
@@ -123,10 +121,9 @@ class MakersArm:
         data.qfrc_applied[6:8] = -1.4 * BALL["mass"] * braking * velocity / speed
         steps, self._owed = divmod(self._owed + seconds + 1e-9, STEP)
         goals = goals + self._zeros
-        kept = (
-            np.exp(-STEP / self._lag * np.arange(1, steps + 1)) if self._lag else [0] * int(steps)
-        )
-        for data.ctrl in goals + np.outer(kept, data.ctrl - goals):
+        kept = np.exp(-STEP / LAG * np.arange(1, steps + 1))
+        for controls in goals + np.outer(kept, data.ctrl - goals):
+            data.ctrl = controls
             mujoco.mj_step(self.model, data)
 
     def put_ball(self, position):

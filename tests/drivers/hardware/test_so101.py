@@ -155,9 +155,9 @@ def test_it_connects_without_a_jump_and_holds_after_disconnecting(robot):
     assert robot.plant.angles == pytest.approx(sagged, abs=1e-3)
 
 
-def test_it_asks_to_be_unfolded_and_then_gets_up_from_beyond_its_limits(stand_in):
+def test_it_asks_to_be_lifted_out_of_the_bench_and_unfolds_by_itself(stand_in):
     with (
-        stand_in.so101(stand_in.Motors(FOLDED)) as robot,
+        stand_in.so101(stand_in.Motors(np.add(FOLDED, (0, 0.4, 0, 0.2, 0, 0)))) as robot,
         rig_of(robot, unready_rig) as rig,
         rig.connected(),
     ):
@@ -165,7 +165,7 @@ def test_it_asks_to_be_unfolded_and_then_gets_up_from_beyond_its_limits(stand_in
         requests = arm.prepare()
         assert "will switch on" in next(requests)
         assert "Unfold it by hand" in next(requests)
-        robot.plant.hand = lambda seconds: np.subtract(FOLDED, (0, 0, 0, 0.6, 0, 0))
+        robot.plant.hand = lambda seconds: np.array(FOLDED)
         rig.sleep(0.1)
         assert list(requests) == []
         rig.finish(arm.move_to(arm.model.home))
