@@ -52,6 +52,7 @@ def test_the_operator_is_asked_for_a_ball_that_the_arm_cannot_fetch(position, as
     assert row["status"] == "unobserved"  # This operator leaves it where it is.
 
 
+@pytest.mark.slow
 def test_a_stroke_that_the_arm_refuses_is_a_lost_trial_from_which_the_learner_backs_off(
     monkeypatch,
 ):
