@@ -146,7 +146,7 @@ def watch(
 
 def serve_until_interrupted() -> None:
     """Keep the process, and so its viewer, alive until Ctrl-C."""
-    print("The viewer stays open until Ctrl-C.", file=sys.stderr, flush=True)
+    print("The page stays open until Ctrl-C.", file=sys.stderr, flush=True)
     with suppress(KeyboardInterrupt), signals_interrupt():
         Event().wait()
 

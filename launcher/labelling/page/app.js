@@ -88,6 +88,7 @@ function render() {
       { "aria-pressed": picture.number === number, title: picture.source },
       () => enqueue("Opening…", () => show(picture.number)));
   }));
+  byId("pictures").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
   drawPicture(pixels);
   if (mode === "objects") renderObjects(); else renderSuccess();
 }
