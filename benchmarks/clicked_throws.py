@@ -70,7 +70,7 @@ def flip(clip: str) -> None:
     landing = measure_landing(frames, outlines)
     seconds, errors = process_time() - began, []
     pictures = {frame.time: frame.image().astype(int) for frame in frames}
-    for outline, tilt in zip(outlines, landing.tilts, strict=True):
+    for outline, tilt in landing.tilts.items():
         blue, green, red = np.moveaxis(pictures[outline.time], -1, 0)
         if len(drawn := np.argwhere(np.minimum(blue, red) - green > 60)) > 15:  # Magenta.
             down, right = cv2.fitLine(drawn.astype("f"), cv2.DIST_L1, 0, 0.01, 0.01)[:2, 0]

@@ -105,8 +105,7 @@ def measure_flip(frames: Sequence[Frame], view: BottleView) -> Flip:
     view = view.fitted_to(frames[0].image())
     if view.clicked:
         outlines = view.clicked.track(frames, BOTTLE)
-        in_plane = [Silhouette(view.to_plane(one.outline), one.time) for one in outlines]
-        return Flip.of(measure_landing(frames, outlines, in_plane), outlines)
+        return Flip.of(measure_landing(frames, outlines, view), outlines)
     finder = BottleFinder(view, frames[0], frames[-1])
     rest = find_rest(frames, finder, view)
     track = _BottleTrack()

@@ -84,8 +84,8 @@ def _is_exported(member: griffe.Object | griffe.Alias) -> bool:
 
 
 def _describe(member: griffe.Object | griffe.Alias) -> Iterator[str]:
-    if member.is_alias and not member.target_path.startswith("trialtree."):
-        yield f"The library `{member.target_path}`.\n"
+    if member.name == "pybullet":  # It is imported at run time, to silence its greeting.
+        yield "The library `pybullet`.\n"
         return
     if member.is_function or member.is_class:
         yield f"```text\n{_signature(member)}\n```\n"

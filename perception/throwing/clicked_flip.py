@@ -1,9 +1,9 @@
 """Measuring the flip of any bottle from its outlines, with or without a calibration."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Literal
 
 import cv2
@@ -16,6 +16,7 @@ from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.silhouette import Silhouette
 from trialtree.perception.throwing.free_fall import FreeFallFit
 from trialtree.perception.throwing.scale import Scale
+from trialtree.perception.throwing.side_view import SideView
 from trialtree.perception.tracking import Kind, changed_pixels, scenery_of
 
 BOTTLE = Kind(
@@ -65,14 +66,14 @@ class Landing:
     """Metres a second, forward."""
     ending: Ending
     scale: Scale
-    tilts: Array
-    """For each outline, the angle from the picture's up to the cap, anticlockwise, in radians."""
+    tilts: Mapping[Silhouette, float]
+    """For each whole outline, the radians from the picture's up to the cap, anticlockwise."""
 
 
 def measure_landing(
     frames: Sequence[Frame],
     outlines: Sequence[Silhouette],
-    in_plane: Sequence[Silhouette] | None = None,
+    view: SideView | None = None,
     length: float | None = None,
 ) -> Landing:
     """Measure the first landing in a clip.
@@ -80,21 +81,23 @@ def measure_landing(
     Args:
         frames: The clip.
         outlines: The bottle in pixels, as a `Tracker` gives it.
-        in_plane: The same in metres, forward and up, if the camera is calibrated. Otherwise the
-            picture's up is taken to be up, and forward is the way in which a flip spins backward.
+        view: The camera's calibration. Without one the picture's up is taken to be up, and
+            forward is the way in which a flip spins backward.
         length: The bottle's length in metres, if it is known and the camera is not calibrated.
 
     Raises:
         NotSeenError: The clip does not show a whole flight and its end.
     """
+    outlines = _without_fragments(outlines)
     upright = [Silhouette(one.outline * (1, -1), one.time) for one in outlines]
+    in_plane = view and [Silhouette(view.to_plane(one.outline), one.time) for one in outlines]
     shapes = in_plane or upright
-    size = float(np.median([one.length for one in shapes]))
+    size = float(np.quantile([one.length for one in shapes], 0.75))
     shapes = [Silhouette(one.outline / size, one.time) for one in shapes]
     times = np.array([one.time for one in shapes])
     flight = _find_descent(shapes)
-    lengths_a_second = _fall_acceleration(shapes, flight)
-    scale = Scale.of(lengths_a_second, BOTTLE, size if in_plane else length, strict=bool(in_plane))
+    fall = _fall_acceleration(shapes, flight)
+    scale = Scale.of(fall, BOTTLE, size if in_plane else length, strict=bool(in_plane))
     seconds = times / scale.slowdown
     _require_seen(seconds, flight)
 
@@ -106,7 +109,7 @@ def measure_landing(
         axes = np.array([one.axis for one in shapes])
         tilts = axes + math.pi * np.rint((mirror * picture_tilts - axes) / math.pi)
     else:
-        mirror = -1 if picture_tilts[flight.stop - 1] < picture_tilts[flight.start] else 1
+        mirror = -1 if np.median(np.diff(picture_tilts[flight])) < 0 else 1
         shapes = [Silhouette(one.outline * (mirror, 1), one.time) for one in shapes]
         tilts = mirror * picture_tilts
     tilts = tilts - math.tau * math.floor((tilts[0] - FIRST_TILT) / math.tau)
@@ -119,8 +122,16 @@ def measure_landing(
         horizontal_speed=speed * scale.length,
         ending=_ending(shapes, seconds, tilts, flight, frames[-1].time / scale.slowdown),
         scale=scale,
-        tilts=picture_tilts,
+        tilts=dict(zip(outlines, picture_tilts.tolist(), strict=True)),
     )
+
+
+def _without_fragments(outlines: Sequence[Silhouette]) -> list[Silhouette]:
+    """Leave out those that are too short, except last ones, of a bottle that may lie end on."""
+    lengths = np.array([one.length for one in outlines])
+    whole = lengths > MIN_STANDING_LENGTH * np.quantile(lengths, 0.75)
+    whole[np.flatnonzero(whole)[-1] :] = True
+    return list(compress(outlines, whole))
 
 
 def _is_mirrored(one: Silhouette, other: Silhouette) -> bool:

@@ -75,6 +75,14 @@ def test_a_landing_is_measured_from_either_side(landing, rest, ending, mirrored)
     assert seen.horizontal_speed == pytest.approx(0.4, abs=0.15)
 
 
+def test_frames_in_which_only_a_part_was_outlined_change_nothing():
+    frames, outlines = flight(345, 360)
+    for index in (42, 43):
+        one = outlines[index]
+        outlines[index] = Silhouette(one.outline[:, ::-1] / 3 + one.centre / 1.5, one.time)
+    assert measure_landing(frames, outlines).tilt == pytest.approx(345, abs=2)
+
+
 def test_gravity_gives_the_length_or_else_the_slow_motion():
     assert measure_landing(*flight(345, 360)).scale.length == pytest.approx(0.22, rel=0.05)
     slowed = measure_landing(*flight(345, 360, fps=240, slowdown=8), length=0.22)

@@ -51,7 +51,7 @@ def measure_bottle(
     with _tracked(clip, click, frame, length, out, BOTTLE) as film:
         landing = measure_landing(film.frames, film.outlines, length=length)
         flip = Flip.of(landing, film.outlines)
-        film.tilts = dict(zip(film.outlines, landing.tilts.tolist(), strict=True))
+        film.tilts = landing.tilts
         film.caption = f"landed at {flip.landing_angle:.0f} deg, and {landing.ending}"
         film.caption_from = landing.touchdown
     names = ("success", "landing_angle", "spin", "horizontal_speed", "touchdown")
