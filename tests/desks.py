@@ -8,15 +8,18 @@ from PIL import Image as Picture
 
 import trialtree
 from tests.support import ROOT
+from trialtree.core.layers import Layer, Layers
 from trialtree.drivers.robots.panda import flange_pose
 from trialtree.launcher.config.plan import new_plan
-from trialtree.perception.desk.shapes import DeskClass
+from trialtree.perception.desk.desk_file import Desk
 from trialtree.perception.desk.view import WIDTH, View
 from trialtree.sims.desk.episode import DeskEpisode, DeskSettings
+from trialtree.trees.task import RIGS
 from trialtree.trees.tidy_up import task
 
 SCRIPTED = ROOT / "tests/tasks/scripted_desk"
 OTHER_DESK = {"rig.calibration.desk": str(ROOT / "examples/other-desk.toml")}
+MUG_DESK = ROOT / "examples/mug-desk.toml"
 MASK_RIG, EVAL_RIG = task.folder / "sim.toml", task.folder / "eval.toml"
 
 
@@ -29,6 +32,10 @@ def desk_rig(settings=None):
         yield setup.built
 
 
+def read_desk(path=RIGS / "desk.toml"):
+    return Layers([Layer.from_file(path)]).validate(Desk, ())
+
+
 def jobs(desk, seed=0, **settings):
     rng = np.random.default_rng(seed)
     return (DeskEpisode(desk, DeskSettings(**settings), rng) for _ in count())
@@ -39,24 +46,19 @@ def worst_job(desk, seed=0):
 
     def is_worst(job):
         chores = job.chores
-        ready = chores.has_drawer and not (chores.drawer_ajar or chores.cream_has_place)
-        return (
-            ready
-            and job.min_motions == 5
-            and DeskClass.CREAM in job.layout.poses
-            and chores.box_open
-        )
+        ready = "cabinet" in chores.drawers - chores.ajar and chores.homes.get("cream")
+        return ready and job.min_motions == 5 and "box" in chores.uncovered
 
     return next(filter(is_worst, jobs(desk, seed, crooked_rate=0)))
 
 
 def always_deal(monkeypatch, make):
     """`make` gets the desk file's measures."""
-    monkeypatch.setattr("trialtree.sims.desk.world.DeskEpisode", lambda desk, *_: make(desk))
+    monkeypatch.setattr("trialtree.sims.desk.world.DeskEpisode", lambda desk, *_, **__: make(desk))
 
 
 def true_view(world, layout):
-    mask = world.renderer.mask(layout, world.true_camera(world.look_angles, WIDTH))
+    mask = world.renderer.mask(layout.transforms(), world.true_camera(world.look_angles, WIDTH))
     return View(mask[None], world.calibration.camera_at(flange_pose(world.look_angles), WIDTH))
 
 

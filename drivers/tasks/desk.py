@@ -25,7 +25,7 @@ class Mover(Device):
 
     @abstractmethod
     def perform(self, motions: dict[int, int]) -> Command:
-        """Carry out a motion in some lanes, given as {lane: the number of a `UnitMotion`}."""
+        """Carry out a motion in some lanes, given as {lane: its index in `Desk.motions`}."""
 
     def stop(self) -> None:
         """Do nothing, since its motions take no time."""

@@ -20,6 +20,7 @@ from trialtree.core.config import Config
 from trialtree.core.errors import unknown
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
+from trialtree.perception.colour import Colour
 from trialtree.perception.desk.motions import UnitMotion, Verb
 from trialtree.perception.desk.things import (
     KINDS,
@@ -28,6 +29,7 @@ from trialtree.perception.desk.things import (
     Drawer,
     Fixture,
     HingedLid,
+    Length,
     Loose,
     Part,
     Storage,
@@ -78,6 +80,8 @@ class Mat(Config):
 
     x: tuple[Coordinate, Coordinate]
     y: tuple[Coordinate, Coordinate]
+    clearance: Length = 0.062
+    """The radius that a simulated desk keeps free around a loose object, for the open gripper."""
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
@@ -131,6 +135,11 @@ class Desk(Config):
     def labels(self) -> dict[str, int]:
         """The value of each class in a mask, by name."""
         return {name: label for label, name in enumerate(self.classes)}
+
+    @cached_property
+    def colours(self) -> dict[str, Colour]:
+        """Each part's colour, by name. It has all of them or none."""
+        return {name: part.colour for name, part in self.parts.items() if part.colour}
 
     @cached_property
     def homes(self) -> dict[str, list[Storage]]:
@@ -252,6 +261,18 @@ class Desk(Config):
             for place in thing.belongs:
                 if place not in places:
                     raise ValueError(f"{thing.name}.belongs: {unknown('place', place, places)}")
+        return self
+
+    @model_validator(mode="after")
+    def _has_distinct_colours_or_none(self) -> Self:
+        if self.colours and (plain := [name for name in self.parts if name not in self.colours]):
+            raise ValueError(f"every part needs a colour if one has it. Not so: {', '.join(plain)}")
+        for (one, first), (other, second) in combinations(self.colours.items(), 2):
+            apart = abs(math.remainder(first.hue_deg - second.hue_deg, 360))
+            if apart < first.tolerance_deg + second.tolerance_deg:
+                raise ValueError(
+                    f"the hues of the {one} and the {other} overlap. Lower their tolerance_deg"
+                )
         return self
 
     @model_validator(mode="after")

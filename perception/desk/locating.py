@@ -12,14 +12,15 @@ from trialtree.core.frame import Image
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
-from trialtree.perception.desk.dimensions import Desk
-from trialtree.perception.desk.shapes import DeskClass, Primitive, box_top, shapes
+from trialtree.perception.desk.desk_file import Desk, spoken
+from trialtree.perception.desk.primitives import Primitive
+from trialtree.perception.desk.things import Container, Drawer, Loose, Thing
 from trialtree.perception.desk.view import View
 
 MIN_IOU = 0.55
 """The intersection over union of silhouette and blob below which an object is not recognised."""
 MIN_CAPPED_IOU = 0.8
-"""The same, for taking the tumbler's lid to be at the height of the tumbler's rim."""
+"""The same, for taking an object's lid to be at the height of its rim."""
 SUPERSAMPLING = 4
 """Silhouettes are drawn this many times finer than the mask."""
 SUBPIXEL_BITS = 4
@@ -54,88 +55,83 @@ class Locator:
     def __init__(self, desk: Desk, view: View) -> None:
         self._desk = desk
         self._view = view
-        self._shapes = shapes(desk)
+        self._shapes = {name: part.primitives for name, part in desk.parts.items()}
         [self._mask] = view.masks
 
-    def cream(self) -> Pose:
-        """The hand cream's pose on the desk."""
-        return self._locate(DeskClass.CREAM, self._desk.surface)
-
-    def box_lid(self) -> Pose:
-        """The pose of the box's lid, on the desk or askew on the box."""
-        top = box_top(self._desk)
-        centroid = self._centroid(self._largest_blob(DeskClass.BOX_LID), top.z)
-        on_box = centroid.distance(top) < self._desk.box.depth / 2
-        return self._locate(DeskClass.BOX_LID, top.z if on_box else self._desk.surface)
-
-    def tumbler_lid(self) -> Pose:
-        """The pose of the tumbler's lid, on the desk or askew on the tumbler."""
-        z = self._desk.surface
-        if self._tumbler_is_capped():
-            z += self._desk.tumbler.height
-        return self._locate(DeskClass.TUMBLER_LID, z)
-
-    def tumbler(self) -> Pose:
-        """The tumbler's pose on the desk, with or without its lid on."""
-        if not self._tumbler_is_capped():
-            return self._locate(DeskClass.TUMBLER, self._desk.surface)
-        [lid] = self._shapes[DeskClass.TUMBLER_LID]
-        raised_lid = replace(lid, centre=lid.centre + np.array([0, 0, self._desk.tumbler.height]))
-        blob = self._largest_blob(DeskClass.TUMBLER, DeskClass.TUMBLER_LID)
-        fit = self._fit([*self._shapes[DeskClass.TUMBLER], raised_lid], blob, self._desk.surface)
-        _require_recognised(fit.iou, DeskClass.TUMBLER)
+    def loose(self, thing: Loose) -> Pose:
+        """A loose object's pose on the desk, with or without its lid on."""
+        if not (thing.lid and self._is_capped(thing.body, thing.lid)):
+            return self._locate(thing.body, self._desk.surface)
+        [lid] = self._shapes[thing.lid]
+        raised_lid = replace(lid, centre=lid.centre + np.array([0, 0, thing.height]))
+        blob = self._largest_blob(thing.body, thing.lid)
+        fit = self._fit([*self._shapes[thing.body], raised_lid], blob, self._desk.surface)
+        _require_recognised(fit.iou, thing.body)
         return fit.pose
 
-    def drawer_opening(self) -> float:
-        """How far the drawer is out, in metres."""
-        cabinet = self._desk.cabinet
-        closed = cabinet.pose(self._desk.surface)
-        iou = self._scorer(self._shapes[DeskClass.DRAWER], self._largest_blob(DeskClass.DRAWER))
-        candidates = np.arange(0, cabinet.travel + 1e-6, OPENING_STEP).tolist()
+    def lid(self, thing: Thing) -> Pose:
+        """The pose of a thing's loose lid, on the desk or askew on the thing."""
+        assert thing.lid
+        if isinstance(thing, Container):
+            top = thing.lid_seat(thing.pose(self._desk.surface))
+            centroid = self._centroid(self._largest_blob(thing.lid), top.z)
+            is_on = centroid.distance(top) < thing.depth / 2
+        else:
+            is_on = self._is_capped(thing.body, thing.lid)
+        return self._locate(thing.lid, self._desk.surface + (thing.height if is_on else 0))
+
+    def drawer_opening(self, drawer: Drawer) -> float:
+        """How far a drawer is out, in metres."""
+        closed, part = drawer.pose(self._desk.surface), drawer.moving_part
+        iou = self._scorer(self._shapes[part], self._largest_blob(part))
+        candidates = np.arange(0, drawer.travel + 1e-6, OPENING_STEP).tolist()
         opening = max(candidates, key=lambda candidate: iou(closed.moved(candidate)))
-        _require_recognised(iou(closed.moved(opening)), DeskClass.DRAWER)
+        _require_recognised(iou(closed.moved(opening)), part)
         return float(opening)
 
-    def require_laptop(self) -> None:
-        """Raise `NotSeenError` unless the laptop's lid is in the picture."""
-        self._largest_blob(DeskClass.LAPTOP_LID)
+    def require(self, part: str) -> None:
+        """Raise `NotSeenError` unless a part is in the picture."""
+        self._largest_blob(part)
 
-    def require_box(self, *, lid_off: bool) -> None:
-        """Raise `NotSeenError` unless the box is where the desk file has it.
+    def require_container(self, container: Container, *, lid_off: bool) -> None:
+        """Raise `NotSeenError` unless a container is where the desk file has it.
 
         Args:
-            lid_off: Whether it must be open. If not, a lid that hides the box counts as the box.
+            container: Which one.
+            lid_off: Whether it must be open. If not, a lid that hides it counts as it.
         """
-        u, v = np.rint(self._view.camera.project(box_top(self._desk).point)).astype(int).tolist()
+        desk = self._desk
+        top = container.lid_seat(container.pose(desk.surface))
+        u, v = np.rint(self._view.camera.project(top.point)).astype(int).tolist()
         rows = slice(max(v - BOX_PATCH_RADIUS, 0), max(v + BOX_PATCH_RADIUS + 1, 0))
         columns = slice(max(u - BOX_PATCH_RADIUS, 0), max(u + BOX_PATCH_RADIUS + 1, 0))
-        patch = self._mask[rows, columns]
-        expected = [DeskClass.BOX, DeskClass.CREAM]
-        if not lid_off:
-            expected.append(DeskClass.BOX_LID)
-        if np.isin(patch, expected).sum() <= patch.size / 2:
-            box = "open box" if lid_off else "box"
-            raise NotSeenError(f"there is no {box} where the desk file has it")
+        expected = [container.body, *(thing.body for thing in desk.contents(container))]
+        if container.lid and not lid_off:
+            expected.append(container.lid)
+        if self._shows(*expected)[rows, columns].mean() <= 0.5:
+            name = ("open " if lid_off else "") + spoken(container.name)
+            raise NotSeenError(f"there is no {name} where the desk file has it")
 
-    def _tumbler_is_capped(self) -> bool:
-        """Whether the lid is on: it then touches the tumbler or hides it, and is at its height."""
-        is_lid = self._mask == DeskClass.TUMBLER_LID
+    def _is_capped(self, body: str, lid: str) -> bool:
+        """Whether the lid is on: it then touches the body or hides it, and is at its height."""
+        is_lid = self._shows(lid)
         if not is_lid.any():
             return False
-        if not (self._mask == DeskClass.TUMBLER).any():
+        if not self._shows(body).any():
             return True
-        both = self._largest_blob(DeskClass.TUMBLER, DeskClass.TUMBLER_LID)
-        if np.sum(both & is_lid) < is_lid.sum() / 2:
+        if np.sum(self._largest_blob(body, lid) & is_lid) < is_lid.sum() / 2:
             return False
-        rim = self._desk.surface + self._desk.tumbler.height
-        lid = self._largest_blob(DeskClass.TUMBLER_LID)
-        return self._fit(self._shapes[DeskClass.TUMBLER_LID], lid, rim).iou > MIN_CAPPED_IOU
+        rim = self._desk.surface + self._desk.owners[body].height
+        return self._fit(self._shapes[lid], self._largest_blob(lid), rim).iou > MIN_CAPPED_IOU
 
-    def _largest_blob(self, *labels: DeskClass) -> Array:
+    def _shows(self, *parts: str) -> Array:
+        return np.isin(self._mask, [self._desk.labels[part] for part in parts])
+
+    def _largest_blob(self, *labels: str) -> Array:
         """The largest connected component of these classes, as a boolean mask."""
-        count, components = cv2.connectedComponents(np.isin(self._mask, labels).astype(np.uint8))
+        count, components = cv2.connectedComponents(self._shows(*labels).astype(np.uint8))
         if count < 2:  # The first is all the other pixels.
-            raise NotSeenError(f"the {labels[0].display_name} is not in the picture")
+            raise NotSeenError(f"the {spoken(labels[0])} is not in the picture")
         return np.asarray(components == 1 + np.bincount(components.ravel())[1:].argmax())
 
     def _centroid(self, blob: Array, z: float) -> Pose:
@@ -144,7 +140,7 @@ class Locator:
         x, y = self._view.camera.back_project(pixels, z).mean(axis=0).tolist()
         return Pose(x, y, z)
 
-    def _locate(self, label: DeskClass, z: float) -> Pose:
+    def _locate(self, label: str, z: float) -> Pose:
         fit = self._fit(self._shapes[label], self._largest_blob(label), z)
         _require_recognised(fit.iou, label)
         return fit.pose
@@ -179,7 +175,7 @@ class Locator:
         rows = slice(origin[1], top + height + WINDOW_MARGIN)
         columns = slice(origin[0], left + width + WINDOW_MARGIN)
         observed = _supersampled(blob[rows, columns])
-        unoccluded = _supersampled((blob | (self._mask == DeskClass.BACKGROUND))[rows, columns])
+        unoccluded = _supersampled((blob | (self._mask == 0))[rows, columns])
         hulls = [part.vertices for part in parts]
 
         def iou(pose: Pose) -> float:
@@ -207,8 +203,8 @@ def _supersampled(pixels: Array) -> Image:
     return np.kron(pixels, np.ones((SUPERSAMPLING, SUPERSAMPLING))).astype(np.uint8)
 
 
-def _require_recognised(iou: float, label: DeskClass) -> None:
+def _require_recognised(iou: float, label: str) -> None:
     if iou < MIN_IOU:
         raise NotSeenError(
-            f"what looks like the {label.display_name} has not the shape in the desk file"
+            f"what looks like the {spoken(label)} has not the shape in the desk file"
         )

@@ -5,6 +5,9 @@ from enum import Enum, auto
 
 from trialtree.perception.desk.things import Storage, Thing
 
+SPARE_MOTIONS = 2
+"""How many motions a desk may take beyond the minimum."""
+
 
 class Verb(Enum):
     """What a unit motion does to its thing."""

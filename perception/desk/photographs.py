@@ -1,6 +1,7 @@
 """Reading a user's labelled photographs, from a lesson or as CVAT and LabelMe export them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -14,8 +15,7 @@ from trialtree.core.files import files_under, read_text
 from trialtree.core.frame import Image
 from trialtree.core.images import PICTURE_SUFFIXES, opened_picture, read_picture
 from trialtree.perception.desk.segmenter import IGNORED, Example
-from trialtree.perception.desk.shapes import class_named
-from trialtree.perception.desk.taught import class_mask
+from trialtree.perception.desk.segmenting import class_mask, class_named
 from trialtree.perception.desk.training import CROP
 from trialtree.perception.desk.view import WIDTH
 from trialtree.perception.taught.lesson import Lesson
@@ -33,17 +33,18 @@ class _Legend:
     names: list[str]
     colours: list[Colour]
 
-    def label(self, index: int) -> int:
-        """The `DeskClass` that the labelling tool's class of this index names."""
-        return class_named(self.names[index], self.file)
+    def label(self, index: int, classes: Sequence[str]) -> int:
+        """Which of these classes the labelling tool's class of this index names."""
+        return class_named(self.names[index], classes, self.file)
 
 
-def read_photographs(folder: Path) -> list[Example]:
+def read_photographs(folder: Path, classes: Sequence[str]) -> list[Example]:
     """Each labelled photograph in an export, with its mask, shrunk to the segmenter's width.
 
     Args:
         folder: A lesson from `trialtree label`, a Pascal VOC export, or LabelMe's folders of one
             `img.png` and `label.png` each.
+        classes: The names of the masks' values.
 
     Raises:
         InputError: Naming the file that is missing, faulty or has an unknown class.
@@ -51,14 +52,14 @@ def read_photographs(folder: Path) -> list[Example]:
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder. If it is a zip file, unpack it")
     if (folder / "lesson.json").exists():
-        return _lesson_examples(Lesson(folder))
+        return _lesson_examples(Lesson(folder), classes)
     singles = sorted(file for glob in ("label.png", "*/label.png") for file in folder.glob(glob))
     pairs = [(mask.with_name("img.png"), mask) for mask in singles] or _voc_pairs(folder)
     if len(pairs) > MAX_PHOTOGRAPHS:
         raise InputError(f"{folder}: over the limit of {MAX_PHOTOGRAPHS} photographs")
     shared = None if singles else _voc_legend(folder)
     return [
-        _example(picture, mask, shared or _list_legend(mask.with_name("label_names.txt")))
+        _example(picture, mask, shared or _list_legend(mask.with_name("label_names.txt")), classes)
         for picture, mask in pairs
     ]
 
@@ -71,10 +72,11 @@ def unlabelled_photographs(folder: Path) -> list[Path]:
     return sorted(singles + [file for name, file in pictures.items() if name not in masks])
 
 
-def _lesson_examples(lesson: Lesson) -> list[Example]:
+def _lesson_examples(lesson: Lesson, classes: Sequence[str]) -> list[Example]:
     examples = []
     for picture, marked in lesson.examples():
-        masks = [(class_named(name, lesson.folder), m) for name in marked for m in marked[name]]
+        named = {name: class_named(name, classes, lesson.folder) for name in marked}
+        masks = [(named[name], mask) for name in marked for mask in marked[name]]
         small = _shrunk(picture, lesson.folder)
         labels = Picture.fromarray(class_mask(picture, masks))
         examples.append((small, np.array(labels.resize(small.shape[1::-1], NEAREST))))
@@ -121,7 +123,7 @@ def _voc_legend(folder: Path) -> _Legend:
     for number, line in enumerate(read_text(file).splitlines(), 1):
         if line.strip() and not line.startswith("#"):
             if not (match := re.match(r"([^:]+): *(\d+), *(\d+), *(\d+)", line)):
-                raise InputError(f"{file}:{number}: should be like 'cream:250,50,83::'")
+                raise InputError(f"{file}:{number}: should be like 'pen:250,50,83::'")
             names.append(match[1])
             colours.append(cast(Colour, tuple(map(int, match.groups()[1:]))))
     return _Legend(file, names, colours)
@@ -131,14 +133,16 @@ def _list_legend(file: Path) -> _Legend:
     return _Legend(file, [line.strip() for line in read_text(file).strip().splitlines()], [])
 
 
-def _example(picture_file: Path, mask_file: Path, legend: _Legend) -> Example:
+def _example(
+    picture_file: Path, mask_file: Path, legend: _Legend, classes: Sequence[str]
+) -> Example:
     picture = read_picture(picture_file)
     height, width, _ = picture.shape
     small = _shrunk(picture, picture_file)
     with opened_picture(mask_file) as mask:
         if mask.size != (width, height):
             raise InputError(f"{mask_file}: is not {width}×{height} like its photograph")
-        labels = _labels(mask.resize(small.shape[1::-1], NEAREST), mask_file, legend)
+        labels = _labels(mask.resize(small.shape[1::-1], NEAREST), mask_file, legend, classes)
     return small, labels
 
 
@@ -150,8 +154,8 @@ def _shrunk(picture: Image, source: Path) -> Image:
     return cast(Image, cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
 
 
-def _labels(mask: Picture.Image, file: Path, legend: _Legend) -> Image:
-    """Translate an exported mask's colours or indices into `DeskClass` values."""
+def _labels(mask: Picture.Image, file: Path, legend: _Legend, classes: Sequence[str]) -> Image:
+    """Translate an exported mask's colours or indices into indices of `classes`."""
     by_colour = bool(legend.colours) and mask.mode != "L"
     if not by_colour and mask.mode not in ("P", "L"):
         raise InputError(f"{file}: was saved again without its palette; export it anew")
@@ -167,7 +171,7 @@ def _labels(mask: Picture.Image, file: Path, legend: _Legend) -> Image:
         if keys.count(value) != 1:
             shown = ",".join(map(str, value))
             raise InputError(f"{file}: has {shown}, which is not just one class in {legend.file}")
-        labels.append(legend.label(keys.index(value)))
+        labels.append(legend.label(keys.index(value), classes))
     if labels == [IGNORED]:
         raise InputError(f"{file}: all of it is marked to be ignored")
     return np.array(labels, np.uint8)[inverse].reshape(mask.height, mask.width)

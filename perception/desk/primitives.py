@@ -45,6 +45,12 @@ class Primitive:
         return cls(name, np.array([x, y, bottom + size[2] / 2]), np.array(size) / 2, cylinder, dark)
 
     @property
+    def radius(self) -> float:
+        """Of the circle that holds it, seen from above."""
+        half_length, half_width, _ = self.half_extents.tolist()
+        return float(half_length) if self.cylinder else math.hypot(half_length, half_width)
+
+    @property
     def vertices(self) -> Array:
         """Its convex hull's vertices in the object's frame, shape (n, 3)."""
         unit = UNIT_CYLINDER if self.cylinder else UNIT_CUBE

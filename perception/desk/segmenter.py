@@ -1,6 +1,6 @@
 """Semantic segmentation of a colour picture of a desk."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,9 +16,11 @@ from trialtree.core.files import write_atomically
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
 from trialtree.perception.desk.deeplab import DeepLab
-from trialtree.perception.desk.shapes import DeskClass
+from trialtree.perception.desk.desk_file import BACKGROUND, FORMAT_1, Desk
 
 SHIPPED = Path(__file__).with_name("segmenter.safetensors")
+FORMAT_1_CLASSES = (BACKGROUND, *FORMAT_1["classes"])
+"""Of a model file that does not name its own, as the shipped one does not."""
 MIN_BLOB_AREA = 30
 """In pixels. A smaller connected component of the foreground is erased as noise."""
 LOG_INTENSITY = np.log((np.arange(256, dtype=np.float32) + 16) / 128)
@@ -35,16 +37,20 @@ Example = tuple[Image, Image]
 
 
 class Segmenter:
-    """A network that gives each pixel a `DeskClass`. A new one is untrained: see `load`.
+    """A network that gives each pixel a class. A new one is untrained: see `load`.
+
+    Args:
+        classes: The names of its classes, as `Desk.classes` has them.
 
     Attributes:
         has_seen_photographs: Whether it was fine-tuned on real pictures, as a real rig requires.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, classes: Sequence[str] = FORMAT_1_CLASSES) -> None:
+        self.classes = tuple(classes)
         self.has_seen_photographs = False
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.network = DeepLab(INPUT_CHANNELS, len(DeskClass)).eval()
+        self.network = DeepLab(INPUT_CHANNELS, len(self.classes)).eval()
         self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @classmethod
@@ -55,16 +61,17 @@ class Segmenter:
             InputError: If the file is missing, or is not a segmenter's.
         """
         file = Path(path or SHIPPED)
-        segmenter = cls()
         if not file.is_file():
             raise InputError(f"{file}: no such file")
         try:
             tensors = safetensors.torch.load_file(file)
-            segmenter.network.load_state_dict(tensors)
             with safe_open(file, "np") as opened:
-                trained_on = (opened.metadata() or {}).get("trained_on")
+                metadata = opened.metadata() or {}
+            segmenter = cls(metadata.get("classes", "").split() or FORMAT_1_CLASSES)
+            segmenter.network.load_state_dict(tensors)
         except (SafetensorError, RuntimeError, OSError):
             raise InputError(f"{file}: not a model that `trialtree segmenter` wrote") from None
+        trained_on = metadata.get("trained_on")
         segmenter.has_seen_photographs = (
             trained_on == "photographs" if trained_on else _is_fine_tuned(tensors)
         )
@@ -76,8 +83,25 @@ class Segmenter:
             name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
             for name, tensor in self.network.state_dict().items()
         }
-        metadata = {"trained_on": "photographs" if self.has_seen_photographs else "renders"}
+        metadata = {
+            "trained_on": "photographs" if self.has_seen_photographs else "renders",
+            "classes": " ".join(self.classes),
+        }
         write_atomically(path, safetensors.torch.save(tensors, metadata))
+
+    def labels_of(self, desk: Desk) -> Image:
+        """Its own label for each of a desk's classes.
+
+        Raises:
+            InputError: If it does not know one of them.
+        """
+        if missing := [name for name in desk.classes if name not in self.classes]:
+            raise InputError(
+                f"the segmenter's model does not know the desk's {', '.join(missing)}. Give each "
+                "part a colour in the desk file, or set rig.calibration.segmenter to a folder from "
+                "`trialtree label FOLDER` or to a model from `trialtree segmenter train --desk`"
+            )
+        return np.array([self.classes.index(name) for name in desk.classes], np.uint8)
 
     def inputs(self, pictures: Image) -> Tensor:
         """The network's input for BGR pictures of shape (batch, rows, columns, 3)."""
@@ -97,13 +121,27 @@ class Segmenter:
 
     def class_ious(self, examples: Iterable[Example]) -> Array:
         """Each class's intersection over union across all examples. NaN if no true mask has it."""
-        size = len(DeskClass)
+        size = len(self.classes)
         confusion = np.zeros((size, size))
         for picture, truth in examples:
             pairs = (truth.astype(int) * size + self.mask(picture))[truth != IGNORED]
             confusion += np.bincount(pairs, minlength=size**2).reshape(size, size)
         union = confusion.sum(axis=0) + confusion.sum(axis=1) - confusion.diagonal()
         return np.asarray(confusion.diagonal() / np.where(confusion.any(axis=1), union, np.nan))
+
+
+class NarrowedSegmenter:
+    """A model whose masks have one desk's classes. All else that it knows is background."""
+
+    def __init__(self, model: Segmenter, desk: Desk) -> None:
+        self.has_seen_photographs = model.has_seen_photographs
+        self._model = model
+        self._desk_labels = np.zeros(len(model.classes), np.uint8)
+        self._desk_labels[model.labels_of(desk)] = np.arange(len(desk.classes))
+
+    def mask(self, picture: Image) -> Image:
+        """The index in `Desk.classes` of each pixel of a BGR picture, shape (rows, columns)."""
+        return self._desk_labels[self._model.mask(picture)]
 
 
 def _is_fine_tuned(tensors: dict[str, Tensor]) -> bool:

@@ -43,7 +43,7 @@ class Part:
 
     name: str
     primitives: list[Primitive]
-    """In the part's frame. The first is the largest."""
+    """In the part's frame. The first has its outline from above, as a tray's floor does."""
     colour: Colour | None
     grip: Primitive | None = None
     """The primitive by which it is held, between fingers that close along y."""
@@ -114,11 +114,6 @@ class Loose(Thing):
     def size(self) -> tuple[float, float]:
         """Its extent along x and y."""
         return self.diameter or self.length or 0, self.diameter or self.width or 0
-
-    @property
-    def radius(self) -> float:
-        """Of the circle that holds it, seen from above."""
-        return (self.diameter or math.hypot(*self.size)) / 2
 
     @property
     def lid(self) -> str | None:

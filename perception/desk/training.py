@@ -1,6 +1,6 @@
 """The segmenter's training loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import cv2
 import numpy as np
@@ -12,7 +12,6 @@ from torch.nn import functional
 from trialtree.core.frame import Image
 from trialtree.perception.desk.muon import Muon
 from trialtree.perception.desk.segmenter import IGNORED, Example, Segmenter
-from trialtree.perception.desk.shapes import DeskClass
 
 CROP = 96
 """The side of a training crop, in pixels."""
@@ -30,7 +29,7 @@ ADAM_RATE_FACTOR = 0.3
 """Scales the learning rate for the biases and batch norms, which Adam trains."""
 EDGE_ODDS, OBJECT_ODDS, BACKGROUND_ODDS = np.array([128, 48, 16], np.uint8)
 """How many in 256 of such pixels count in the loss."""
-CLASS_WEIGHTS = {DeskClass.TUMBLER: 2.0, DeskClass.TUMBLER_LID: 2.0, DeskClass.CREAM: 2.0}
+SMALL_CLASS_WEIGHT = 2.0
 """In the loss, where the small objects would otherwise count for little."""
 Window = tuple[slice, slice]
 """The rows and columns of a crop."""
@@ -41,6 +40,7 @@ Draw = Callable[[Callable[[Image], Window]], Example]
 def train(
     segmenter: Segmenter,
     draw: Draw,
+    small: Collection[str],
     steps: int,
     learning_rate: float,
     rng: np.random.Generator,
@@ -51,6 +51,7 @@ def train(
     Args:
         segmenter: The model, new or trained already.
         draw: The source of examples.
+        small: The names of the classes that count for more.
         steps: How many gradient steps to take.
         learning_rate: Muon's peak rate.
         rng: For the crops, the flips and the pixels that count.
@@ -58,7 +59,8 @@ def train(
     """
     network = segmenter.network.train()
     device = segmenter.device
-    weights = torch.tensor([CLASS_WEIGHTS.get(label, 1.0) for label in DeskClass], device=device)
+    by_class = [SMALL_CLASS_WEIGHT if name in small else 1.0 for name in segmenter.classes]
+    weights = torch.tensor(by_class, device=device)
     # Where a processor has no bfloat16 of its own, emulating it is slower than float32.
     use_bfloat16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     muon = Muon(

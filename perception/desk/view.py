@@ -11,12 +11,21 @@ from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
 from trialtree.perception.camera import Intrinsics, PinholeCamera
-from trialtree.perception.desk.dimensions import MILLIMETRES, Desk
+from trialtree.perception.desk.desk_file import Desk
+from trialtree.perception.desk.things import Loose
 
 WIDTH = 320
 """Pictures are shrunk to this many pixels across before they are segmented."""
 TOP_VIEW = (32, 48)
 """The rows and columns of the grid over the desk that the learner sees."""
+PALETTE = np.frombuffer(
+    bytes.fromhex(
+        "f3f4f6 1e3a8a 60a5fa 78350f f59e0b 14532d 4ade80 6b21a8 e879f9 dc2626 0d9488 facc15 831843"
+        "a3e635 374151 fda4af 22d3ee 9a3412 a78bfa 65a30d db2777 0369a1 d6b98c 000000 9ca3af"
+    ),
+    np.uint8,
+).reshape(-1, 3)
+"""An RGB colour for each class of the largest desk, for showing masks."""
 Row = tuple[float, float, float, float]
 Pixels = Annotated[int, Field(ge=16, le=16_384)]
 
@@ -72,7 +81,7 @@ class View:
     """A mask of each lane's desk, and the camera that they were seen through."""
 
     masks: Image
-    """Each pixel's `DeskClass`, shape (lanes, rows, columns)."""
+    """Each pixel's index in `Desk.classes`, shape (lanes, rows, columns)."""
     camera: PinholeCamera
     picture: Image | None = None
     """The colour picture that the first mask was segmented from, if it was."""
@@ -84,8 +93,7 @@ class View:
             Shape (lanes, *TOP_VIEW). The first row is the furthest from the robot, the first column
             is on its left, and what the camera does not see is background.
         """
-        corners = np.vstack([area.points() for area in desk.footprints.values()]) / MILLIMETRES
-        (near, right), (far, left) = corners.min(axis=0), corners.max(axis=0)
+        (near, right), (far, left) = desk.bounds
         xs = np.linspace(far, near, TOP_VIEW[0])
         ys = np.linspace(left, right, TOP_VIEW[1])
         grid = np.stack(np.broadcast_arrays(xs[:, None], ys, desk.surface), axis=-1)
@@ -93,4 +101,15 @@ class View:
         _, height, width = self.masks.shape
         inside = (u >= 0) & (u < width) & (v >= 0) & (v < height)
         sampled = self.masks[:, v.clip(0, height - 1), u.clip(0, width - 1)]
-        return np.where(inside, sampled, 0)
+        cells = np.where(inside, sampled, 0)
+
+        # An object that could lie between the grid's points marks each cell that it has a pixel in.
+        spacing = np.array([xs[0] - xs[1], ys[0] - ys[1]])
+        thin = [desk.labels[t.body] for t in desk.of_kind(Loose) if t.size[1] < spacing.max()]
+        for label in thin:
+            lanes, v, u = np.nonzero(self.masks == label)
+            points = self.camera.back_project(np.column_stack([u, v]).astype(float), desk.surface)
+            indices = np.rint(((far, left) - points) / spacing).astype(int)
+            on_grid = ((indices >= 0) & (indices < TOP_VIEW)).all(axis=1)
+            cells[lanes[on_grid], *indices[on_grid].T] = label
+        return cells

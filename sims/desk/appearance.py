@@ -1,7 +1,7 @@
 """Domain randomisation of colours, lighting and noise, with a held-out share for evaluation."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import cv2
@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
-from trialtree.perception.desk.shapes import DeskClass
+from trialtree.perception.desk.desk_file import Desk
 from trialtree.sims.desk.renderer import Light, Render
 
 BANDS = 12
 """The circle of hues, and that of the light's azimuths, is divided into so many bands."""
 HELD_OUT_SHARE = 0.25
 """The share of each band that training never samples."""
-COLOUR_CANDIDATES = 4 * len(DeskClass)
+CANDIDATES_PER_CLASS = 4
+DESK_SATURATIONS, PART_SATURATIONS, PART_VALUES = (0, 0.15), (0.7, 0.95), (0.7, 1)
+"""The ranges of a pale desk's colour and of its parts', where the desk file gives their hues."""
 MIN_CONTRAST = 0.3
 """The distance from the desk's colour, in the unit RGB cube, that an object's should have."""
 DARK_REFLECTANCE = 0.35
@@ -59,27 +61,41 @@ class Appearance:
     """The standard deviation of each pixel's noise, in grey levels."""
 
     @classmethod
-    def sample(cls, rng: np.random.Generator, *, held_out: bool) -> "Appearance":
-        """A random appearance, with hues that are held out or ones that are not."""
-        hues = 360 * sample_turns(rng, held_out=held_out, count=COLOUR_CANDIDATES)
-        saturations = rng.uniform(0.1, 0.9, COLOUR_CANDIDATES)
-        values = rng.uniform(0.3, 1, COLOUR_CANDIDATES)
+    def sample(cls, classes: int, rng: np.random.Generator, *, held_out: bool) -> "Appearance":
+        """A random appearance of so many classes, with hues that are held out or are not."""
+        count = CANDIDATES_PER_CLASS * classes
+        hues = 360 * sample_turns(rng, held_out=held_out, count=count)
+        saturations = rng.uniform(0.1, 0.9, count)
+        values = rng.uniform(0.3, 1, count)
         hsv = np.stack([hues, saturations, values], axis=1).astype(np.float32)
         candidates = cv2.cvtColor(hsv[None], cv2.COLOR_HSV2BGR)[0]
         desk, others = candidates[0], candidates[1:]
         # Objects that match the desk are hard for a person too, so those colours come last.
         faint = np.linalg.norm(others - desk, axis=1) < MIN_CONTRAST
-        colours = np.vstack([desk, others[np.argsort(faint, kind="stable")]])[: len(DeskClass)]
+        colours = np.vstack([desk, others[np.argsort(faint, kind="stable")]])[:classes]
         # Few cells one way and many the other, like the grain of wood.
         cells = rng.permutation([rng.integers(2, 8), rng.integers(4, 60)])
         texture = rng.normal(1, rng.uniform(0, 0.08), cells).astype(np.float32)
         return cls(colours, texture, blur=rng.uniform(0.3, 0.7), noise=rng.uniform(1, 5))
 
+    @classmethod
+    def of_desk(cls, desk: Desk, rng: np.random.Generator) -> "Appearance":
+        """A held-out appearance. If the desk file has colours, each part is near its own hue."""
+        appearance = cls.sample(len(desk.classes), rng, held_out=True)
+        if not desk.colours:
+            return appearance
+        hsv = [(rng.uniform(0, 360), rng.uniform(*DESK_SATURATIONS), rng.uniform(*PART_VALUES))]
+        for colour in desk.colours.values():
+            hue = (colour.hue_deg + rng.uniform(-0.5, 0.5) * colour.tolerance_deg) % 360
+            hsv.append((hue, rng.uniform(*PART_SATURATIONS), rng.uniform(*PART_VALUES)))
+        colours = cv2.cvtColor(np.array([hsv], np.float32), cv2.COLOR_HSV2BGR)[0]
+        return replace(appearance, colours=colours)
+
     def paint(self, render: Render, rng: np.random.Generator) -> Image:
         """The BGR picture of a render, shape (rows, columns, 3). `rng` chooses its noise."""
         height, width = render.mask.shape
         texture = cv2.resize(self.texture, (width, height), interpolation=cv2.INTER_CUBIC)
-        reflectance = np.where(render.mask == DeskClass.BACKGROUND, texture, np.float32(1))
+        reflectance = np.where(render.mask == 0, texture, np.float32(1))
         reflectance[render.dark] = DARK_REFLECTANCE
         lit = np.take(self.colours, render.mask, axis=0) * (reflectance * render.shading)[..., None]
         row, column = rng.integers(np.subtract(NOISE.shape[:2], (height, width)) + 1)
@@ -88,7 +104,7 @@ class Appearance:
         return cast(Image, cv2.convertScaleAbs(noisy))
 
 
-def damage(mask: Image, mean_patches: float, rng: np.random.Generator) -> Image:
+def damage(mask: Image, classes: int, mean_patches: float, rng: np.random.Generator) -> Image:
     """The mask as a poor segmenter would give it, with a Poisson number of wrong ellipses."""
     count = rng.poisson(mean_patches)
     if not count:
@@ -101,8 +117,8 @@ def damage(mask: Image, mean_patches: float, rng: np.random.Generator) -> Image:
         else:
             row, column = rng.integers(mask.shape).tolist()
         axes = np.ceil(mask.shape[1] * rng.uniform(*DAMAGE_RADII, 2)).astype(int).tolist()
-        label = int(rng.integers(len(DeskClass)))
+        label = int(rng.integers(classes))
         if rng.random() >= DAMAGE_RANDOM_CLASS:
-            label = DeskClass.BACKGROUND.value
+            label = 0
         cv2.ellipse(damaged, (column, row), axes, rng.uniform(0, 180), 0, 360, label, cv2.FILLED)
     return damaged

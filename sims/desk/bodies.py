@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from trialtree.core.spaces import Array
-from trialtree.perception.desk.shapes import DeskClass, Primitive
+from trialtree.perception.desk.desk_file import Desk
+from trialtree.perception.desk.primitives import Primitive
 from trialtree.sims.bullet import Bullet, pybullet
 
 HIDDEN_POSITION = (0, 0, -50)
@@ -50,24 +51,22 @@ class Body:
 
 
 class DeskBodies:
-    """The bodies of all of a desk's objects. Iterating gives (class, body), in order of id."""
+    """The bodies of all of a desk's parts. Iterating gives (part's name, body), in order of id."""
 
-    def __init__(
-        self, bullet: Bullet, shapes: Mapping[DeskClass, list[Primitive]], *, collides: bool
-    ) -> None:
+    def __init__(self, bullet: Bullet, desk: Desk, *, collides: bool) -> None:
         self._bodies = {
-            label: [Body(bullet, primitive, collides=collides) for primitive in primitives]
-            for label, primitives in shapes.items()
+            name: [Body(bullet, primitive, collides=collides) for primitive in part.primitives]
+            for name, part in desk.parts.items()
         }
-        self._placed: dict[DeskClass, Array] = {}
+        self._placed: dict[str, Array] = {}
 
-    def __iter__(self) -> Iterator[tuple[DeskClass, Body]]:
-        return ((label, body) for label, bodies in self._bodies.items() for body in bodies)
+    def __iter__(self) -> Iterator[tuple[str, Body]]:
+        return ((name, body) for name, bodies in self._bodies.items() for body in bodies)
 
-    def arrange(self, transforms: Mapping[DeskClass, Array]) -> None:
+    def arrange(self, transforms: Mapping[str, Array]) -> None:
         """Give these objects these 4×4 poses, and hide the others. Only what changed is moved."""
-        for label, bodies in self._bodies.items():
-            before, now = self._placed.get(label), transforms.get(label)
+        for name, bodies in self._bodies.items():
+            before, now = self._placed.get(name), transforms.get(name)
             if now is None and before is not None:
                 for body in bodies:
                     body.hide()

@@ -63,8 +63,10 @@ class DeskCamera(SimulatedWristCamera):
     def _picture(self, layout: Layout, angles: Array) -> Image:
         trial_rng = np.random.default_rng(self.world.appearance_seed)
         light = sample_light(trial_rng, held_out=True)
-        appearance = Appearance.sample(trial_rng, held_out=True)
-        render = self.world.renderer.render(layout, self.world.true_camera(angles, WIDTH), light)
+        appearance = Appearance.of_desk(layout.desk, trial_rng)
+        render = self.world.renderer.render(
+            layout.transforms(), self.world.true_camera(angles, WIDTH), light
+        )
         return appearance.paint(render, self.rng)
 
 
@@ -100,11 +102,12 @@ class DeskMasks(SimulatedWristCamera, MaskCamera):
         for lane, layout in enumerate(self._layouts()):
             last = self._cache.get(lane)
             if last is None or last.layout != layout or not np.array_equal(last.angles, angles):
-                mask = self.world.renderer.mask(layout, camera)
+                mask = self.world.renderer.mask(layout.transforms(), camera)
                 self._cache[lane] = _CachedMask(layout.copy(), angles.copy(), mask)
-            masks.append(damage(self._cache[lane].mask, self.settings.damage, self.rng))
+            classes = len(layout.desk.classes)
+            masks.append(damage(self._cache[lane].mask, classes, self.settings.damage, self.rng))
         return np.array(masks)
 
     def _picture(self, layout: Layout, angles: Array) -> Image:
         camera = self.world.true_camera(angles, self.settings.width)
-        return np.dstack([self.world.renderer.mask(layout, camera)] * 3)
+        return np.dstack([self.world.renderer.mask(layout.transforms(), camera)] * 3)

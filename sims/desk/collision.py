@@ -8,8 +8,9 @@ import pybullet_data
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.drivers.tasks.desk_tool import Tool
-from trialtree.perception.desk.dimensions import Desk
-from trialtree.perception.desk.shapes import DeskClass, Primitive, shapes
+from trialtree.perception.desk.desk_file import BACKGROUND, Desk
+from trialtree.perception.desk.primitives import Primitive
+from trialtree.perception.desk.things import Drawer
 from trialtree.sims.bullet import Bullet
 from trialtree.sims.desk.bodies import Body, DeskBodies, place
 
@@ -29,7 +30,8 @@ class CollisionChecker:
         self._bullet = bullet = Bullet()
         self._surface = desk.surface
         self._tool = tool
-        self._objects = DeskBodies(bullet, shapes(desk), collides=True)
+        self._drawers = {drawer.moving_part for drawer in desk.of_kind(Drawer)}
+        self._objects = DeskBodies(bullet, desk, collides=True)
         self._panda = bullet.loadURDF(f"{pybullet_data.getDataPath()}/franka_panda/panda.urdf")
         length = tool.finger_length
         finger = Primitive.standing("finger", (tool.finger_width, tool.finger_thickness, length))
@@ -50,8 +52,8 @@ class CollisionChecker:
             place([body], tcp @ Pose(0, y).matrix)
 
     def penetrations(
-        self, transforms: Mapping[DeskClass, Array], held: Collection[DeskClass]
-    ) -> dict[DeskClass, float]:
+        self, transforms: Mapping[str, Array], held: Collection[str]
+    ) -> dict[str, float]:
         """How many metres deep the robot, with what it holds, is in each object that it touches.
 
         Args:
@@ -68,7 +70,7 @@ class CollisionChecker:
         moving += [(self._panda, link) for link in ARM_LINKS]
         obstacles = []
         for label, body in self._objects:
-            if label in held and label is not DeskClass.DRAWER:
+            if label in held and label not in self._drawers:
                 moving.append((body.id, BASE_LINK))
             elif label in transforms and label not in held:
                 obstacles.append((label, body.id))
@@ -78,7 +80,7 @@ class CollisionChecker:
         theirs = np.array([bullet.getAABB(body_id) for _, body_id in obstacles]).reshape(-1, 2, 3)
         overlapping = (ours[:, None, 0] < theirs[:, 1]) & (theirs[:, 0] < ours[:, None, 1])
 
-        depths = {DeskClass.BACKGROUND: float(self._surface - ours[:, 0, 2].min())}
+        depths = {BACKGROUND: float(self._surface - ours[:, 0, 2].min())}
         for i, j in np.argwhere(overlapping.all(axis=-1)).tolist():
             body_id, link = moving[i]
             label, obstacle_id = obstacles[j]

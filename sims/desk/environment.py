@@ -8,7 +8,6 @@ import numpy as np
 from trialtree.core.frame import Image
 from trialtree.drivers.robots.panda import flange_pose
 from trialtree.drivers.tasks.desk import Supervision
-from trialtree.drivers.tasks.unit_motions import UnitMotion
 from trialtree.perception.desk.comparing import stack_with_goal
 from trialtree.perception.desk.view import View
 from trialtree.sims.desk.cameras import DeskMasksSettings
@@ -30,15 +29,21 @@ class DeskEnvironment(gymnasium.Env[Image, np.int64]):
 
     Args:
         calibration: The desk file and the camera, as in a tidy-up rig's `calibration`.
-        most_motions: The maximum number of steps, at which an episode is truncated.
+        most_motions: The maximum number of steps, at which an episode is truncated. With 0, it
+            follows from the desk file.
+        rearranged: The share of desks whose furniture stands anywhere.
     """
 
-    def __init__(self, calibration: DeskCalibration, most_motions: int = rules.MAX_MOTIONS) -> None:
-        masks = rules.OBSERVATION_SPACE
+    def __init__(
+        self, calibration: DeskCalibration, most_motions: int = 0, rearranged: float = 0.0
+    ) -> None:
+        self._desk = desk = calibration.desk
+        masks = rules.observation_space(desk)
         self.observation_space = gymnasium.spaces.Box(0, masks.classes - 1, masks.shape, np.uint8)
-        self.action_space = gymnasium.spaces.Discrete(len(rules.ACTION_SPACE.options))
+        self.action_space = gymnasium.spaces.Discrete(len(desk.motions))
         self._world = DeskWorld(DeskSettings(), lanes=1, calibration=calibration)
-        self._max_motions = most_motions
+        self._world.rearranged = rearranged
+        self._max_motions = most_motions or rules.max_motions(desk)
         self._width = DeskMasksSettings().width
         flange = flange_pose(self._world.look_angles)
         self._calibrated_camera = calibration.camera_at(flange, self._width)
@@ -51,19 +56,21 @@ class DeskEnvironment(gymnasium.Env[Image, np.int64]):
         [self._episode] = self._world.episodes
         self._desk_view = self._top_view(self._episode.layout)
         self._goal_view = self._top_view(self._episode.goal)
-        observations = stack_with_goal(self._desk_view, self._goal_view)
+        observations = stack_with_goal(self._desk, self._desk_view, self._goal_view)
         return observations[0], self._info(supervise([self._episode]))
 
     def step(self, action: np.int64) -> tuple[Image, float, bool, bool, Info]:
         """Perform a unit motion. Returns observation, reward, terminated, truncated and info."""
+        if not 0 <= action < len(self._desk.motions):
+            raise ValueError(f"the desk has no motion {action}")
         episode = self._episode
         before = episode.layout.copy()
-        episode.perform(UnitMotion(int(action)))
+        episode.perform(self._desk.motions[int(action)])
         if episode.layout != before:  # Rendering takes most of a step's time.
             self._desk_view = self._top_view(episode.layout)
         supervision = supervise([episode])
         result = rules.step_result(
-            stack_with_goal(self._desk_view, self._goal_view),
+            stack_with_goal(self._desk, self._desk_view, self._goal_view),
             supervision,
             stopped=rules.out_of_motions(episode.motions, self._max_motions),
         )
@@ -80,7 +87,7 @@ class DeskEnvironment(gymnasium.Env[Image, np.int64]):
         self._world.close()
 
     def _top_view(self, layout: Layout) -> Image:
-        mask = self._world.renderer.mask(layout, self._true_camera)
+        mask = self._world.renderer.mask(layout.transforms(), self._true_camera)
         return View(mask[None], self._calibrated_camera).top_view(layout.desk)
 
     def _info(self, supervision: Supervision) -> Info:

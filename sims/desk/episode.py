@@ -11,9 +11,9 @@ from trialtree.core.config import Config, Fraction
 from trialtree.core.geometry import Pose
 from trialtree.core.trial import Verdict
 from trialtree.drivers.tasks.desk import Supervision
-from trialtree.drivers.tasks.unit_motions import UnitMotion
-from trialtree.perception.desk.dimensions import Desk
-from trialtree.perception.desk.shapes import DeskClass, box_floor, box_top, drawer_floor
+from trialtree.perception.desk.desk_file import Desk
+from trialtree.perception.desk.motions import UnitMotion, Verb
+from trialtree.perception.desk.things import Drawer, Loose
 from trialtree.sims.desk.chores import Chores, Tolerances
 from trialtree.sims.desk.sampling import sample_drawer_opening, sample_layouts
 
@@ -38,6 +38,12 @@ class DeskSettings(Config):
 class DeskEpisode:
     """One lane's desk for one trial. It begins untidy, and can be tidied.
 
+    Args:
+        desk: The desk file.
+        settings: The world's.
+        rng: For the desk that is dealt, and for how its things land.
+        rearranged: Whether its furniture is anywhere, and not where the file has it.
+
     Attributes:
         layout: Where everything is now.
         goal: Where everything belongs.
@@ -46,14 +52,21 @@ class DeskEpisode:
         collision: What the robot last ran into, in words, or None if it never has.
     """
 
-    def __init__(self, desk: Desk, settings: DeskSettings, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        desk: Desk,
+        settings: DeskSettings,
+        rng: np.random.Generator,
+        *,
+        rearranged: bool = False,
+    ) -> None:
         self._settings = settings
         self._rng = rng
         self.motions = 0
         self.collision: str | None = None
         self.min_motions = math.inf
         while not 0 < self.min_motions < math.inf:
-            self.layout, self.goal = sample_layouts(desk, rng)
+            self.layout, self.goal = sample_layouts(desk, rng, rearranged=rearranged)
             self.min_motions = self.chores.min_motions
 
     @property
@@ -77,45 +90,40 @@ class DeskEpisode:
 
     def perform(self, motion: UnitMotion) -> None:
         """Make a motion take effect. An impossible one changes nothing, and still counts."""
-        layout, goal, chores = self.layout, self.goal, self.chores
-        desk = layout.desk
         self.motions += 1
-        match motion:
-            case UnitMotion.CLOSE_LAPTOP if chores.laptop_open:
-                layout.laptop = 0.0
-            case UnitMotion.OPEN_DRAWER if chores.has_drawer:
-                layout.slide(sample_drawer_opening(desk, self._rng))
-            case UnitMotion.CLOSE_DRAWER if chores.has_drawer:
-                layout.slide(0.0)
-            case UnitMotion.LID_ON_BOX if chores.box_open:
-                self.drop(DeskClass.BOX_LID, box_top(desk))
-            case UnitMotion.LID_ON_TUMBLER if chores.tumbler_open:
-                self.drop(DeskClass.TUMBLER_LID, layout.poses[DeskClass.TUMBLER])
-            case UnitMotion.PLACE_TUMBLER if chores.tumbler_misplaced:
-                self._drop_near(DeskClass.TUMBLER, goal.poses[DeskClass.TUMBLER])
-            case UnitMotion.PLACE_CREAM if chores.cream_loose and chores.cream_has_place:
-                self._drop_near(DeskClass.CREAM, goal.poses[DeskClass.CREAM])
-            case UnitMotion.CREAM_IN_DRAWER if chores.cream_loose and chores.drawer_open:
-                self._drop_near(DeskClass.CREAM, drawer_floor(desk, layout.drawer or 0))
-            case UnitMotion.CREAM_IN_BOX if chores.cream_loose and chores.box_open:
-                self._drop_near(DeskClass.CREAM, box_floor(desk))
+        if not self.chores.allows(motion):
+            return
+        layout = self.layout
+        thing = layout.desk.things[motion.thing.name]
+        match motion.verb, thing:
+            case Verb.OPEN, Drawer():
+                layout.slide(thing, sample_drawer_opening(thing, self._rng))
+            case Verb.CLOSE, Drawer():
+                layout.slide(thing, 0.0)
+            case Verb.CLOSE, _:
+                layout.openings[thing.name] = 0.0
+            case Verb.COVER, _ if thing.lid:
+                self.drop(thing.lid, layout.poses[thing.body])
+            case Verb.PLACE, _:
+                self._drop_near(thing.body, self.goal.poses[thing.body])
+            case Verb.STOW, Loose() if motion.into:
+                self._drop_near(thing.body, layout.slot(thing, motion.into))
 
-    def drop(self, label: DeskClass, pose: Pose) -> None:
-        """Let a loose object fall straight down from a pose. A lid may land crooked."""
-        seat = self.layout.seat_below(label, pose)
+    def drop(self, part: str, pose: Pose) -> None:
+        """Let a loose part fall straight down from a pose. A lid may land crooked."""
+        seat = self.layout.seat_below(part, pose)
         z = seat.z if seat else self.layout.desk.surface
-        self.layout.move(label, pose.moved(up=z - pose.z))
-        is_seated_lid = seat is not None and label is not DeskClass.CREAM
-        if is_seated_lid and self._rng.random() < self._settings.crooked_rate:
-            self._knock_crooked(label)
+        self.layout.move(part, pose.moved(up=z - pose.z))
+        if seat and part == seat.owner.lid and self._rng.random() < self._settings.crooked_rate:
+            self._knock_crooked(part)
 
-    def _drop_near(self, label: DeskClass, pose: Pose) -> None:
-        self.drop(label, pose.moved(*self._rng.normal(0, PLACEMENT_NOISE, 2).tolist()))
+    def _drop_near(self, part: str, pose: Pose) -> None:
+        self.drop(part, pose.moved(*self._rng.normal(0, PLACEMENT_NOISE, 2).tolist()))
 
-    def _knock_crooked(self, lid: DeskClass) -> None:
+    def _knock_crooked(self, lid: str) -> None:
         tolerances = self._settings.tolerances
-        slip = tolerances.box_lid if lid is DeskClass.BOX_LID else tolerances.tumbler_lid
-        turn = math.radians(tolerances.box_lid_deg)
+        slip = tolerances.of_lid(self.layout.desk.owners[lid])
+        turn = math.radians(tolerances.container_lid_deg)
         deviations = np.multiply(self._settings.crooked_spread, [slip, slip, 0, turn])
         offset = self._rng.normal(0, deviations).tolist()
         self.layout.move(lid, self.layout.poses[lid].moved(*offset))

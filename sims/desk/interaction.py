@@ -8,7 +8,9 @@ import numpy as np
 from trialtree.core.geometry import Pose, line_angle
 from trialtree.core.spaces import Array
 from trialtree.drivers.tasks.desk_tool import Tool
-from trialtree.perception.desk.shapes import LOOSE, DeskClass, Primitive, shapes
+from trialtree.perception.desk.desk_file import BACKGROUND, spoken
+from trialtree.perception.desk.primitives import Primitive
+from trialtree.perception.desk.things import Drawer, HingedLid
 from trialtree.sims.desk.collision import CollisionChecker
 from trialtree.sims.desk.episode import DeskEpisode
 
@@ -22,19 +24,11 @@ MAX_GRASP_YAW = math.radians(25)
 HANDLE_PLAY = 0.005
 """How far the fingers may stray from the drawer's line of travel while they hold its handle."""
 LID_STEP = math.radians(0.5)
-"""How far the laptop's lid gives way at a time."""
+"""How far a hinged lid gives way at a time."""
 DRAWER_STEP = 0.001
 """How far the drawer gives way at a time."""
 MIN_RELIEF = 1e-5
 """A step of giving way must reduce the penetration by this much."""
-GRASPED_PRIMITIVE = {
-    DeskClass.BOX_LID: "knob",
-    DeskClass.TUMBLER: "body",
-    DeskClass.TUMBLER_LID: "body",
-    DeskClass.CREAM: "body",
-    DeskClass.DRAWER: "handle",
-}
-"""The name of the primitive by which each object can be held."""
 
 
 class GripperInteraction:
@@ -51,7 +45,7 @@ class GripperInteraction:
     ) -> None:
         self.angles = angles
         self.gap = tool.stroke
-        self.held: DeskClass | None = None
+        self.held: str | None = None
         self._episode = episode
         self._layout = episode.layout
         self._checker = checker
@@ -92,7 +86,7 @@ class GripperInteraction:
 
     def open(self) -> None:
         """Open the fingers, and drop what they held. Both need room, or it is a collision."""
-        dropped = [self.held] if self.held in LOOSE else []
+        dropped = [self.held] if self.held in self._layout.poses else []
         for label in dropped:
             self._episode.drop(label, self._layout.poses[label])
         self.held = None
@@ -100,23 +94,24 @@ class GripperInteraction:
         if problem := self._collision(self.angles, dropped):
             self._episode.collision = problem
 
-    def _graspable(self) -> dict[DeskClass, Pose]:
-        layout, desk = self._layout, self._layout.desk
-        poses = {label: layout.poses[label] for label in LOOSE if label in layout.poses}
-        if layout.drawer is not None:
-            poses[DeskClass.DRAWER] = desk.cabinet.pose(desk.surface).moved(layout.drawer)
+    def _graspable(self) -> dict[str, Pose]:
+        layout, parts = self._layout, self._layout.desk.parts
+        poses = {part: pose for part, pose in layout.poses.items() if parts[part].grip}
+        for thing in layout.things:
+            if isinstance(thing, Drawer):
+                poses[thing.holder] = layout.poses[thing.body].moved(layout.openings[thing.name])
         return poses
 
-    def _try_grasp(self, label: DeskClass, pose: Pose) -> bool:
+    def _try_grasp(self, label: str, pose: Pose) -> bool:
         """Take hold of the object at this pose, if it is between the pads."""
         tcp = self._tool.pose(self.angles)
-        primitives = shapes(self._layout.desk)[label]
-        [part] = [each for each in primitives if each.name == GRASPED_PRIMITIVE[label]]
+        part = self._layout.desk.parts[label].grip
+        assert part
         ahead, left, up, yaw = tcp.offset(pose.moved(*part.centre.tolist()))
         yaw = 0 if part.cylinder else line_angle(yaw)
         if not self._is_between_pads(part, Pose(ahead, left, up, yaw)):
             return False
-        if label is DeskClass.DRAWER:
+        if label not in self._layout.poses:
             if abs(left) > HANDLE_PLAY:
                 return False
             self._grasp_offset = pose.offset(tcp)  # Of the fingertips, from the drawer.
@@ -151,45 +146,48 @@ class GripperInteraction:
         """Move what is held along with the fingers. Returns why it cannot follow, if it cannot."""
         layout = self._layout
         tcp = self._tool.pose(angles)
-        if self.held is DeskClass.DRAWER:
-            cabinet = layout.desk.cabinet
+        if self.held and isinstance(cabinet := layout.desk.owners[self.held], Drawer):
             from_cabinet = cabinet.pose(layout.desk.surface).offset(tcp)
             opening, left, up, _ = np.subtract(from_cabinet, self._grasp_offset).tolist()
             in_travel = -MAX_PENETRATION < opening < cabinet.travel + MAX_PENETRATION
             if math.hypot(left, up) > HANDLE_PLAY or not in_travel:
                 return "it wrenched the drawer"
-            layout.slide(min(max(opening, 0), cabinet.travel))
+            layout.slide(cabinet, min(max(opening, 0), cabinet.travel))
         elif self.held:
             layout.move(self.held, tcp.moved(*self._grasp_offset))
         return None
 
-    def _collision(self, angles: Array, dropped: Sequence[DeskClass] = ()) -> str | None:
+    def _collision(self, angles: Array, dropped: Sequence[str] = ()) -> str | None:
         """What the robot, with what it holds or has just dropped, runs into at these angles."""
         moving = [self.held] if self.held else list(dropped)
-        if DeskClass.TUMBLER in moving and self._layout.support(DeskClass.TUMBLER_LID):
-            moving.append(DeskClass.TUMBLER_LID)
+        lids = [self._layout.desk.owners[part].lid for part in moving]
+        moving += [lid for lid in lids if lid and lid not in moving and self._layout.support(lid)]
         self._checker.set_robot(angles, self.gap)
         depths = self._give_way(moving)
         deepest = max(depths, key=lambda label: depths[label])
         if depths[deepest] <= MAX_PENETRATION:
             return None
-        name = "desk" if deepest is DeskClass.BACKGROUND else deepest.display_name
+        name = "desk" if deepest == BACKGROUND else spoken(deepest)
         return f"it ran into the {name}"
 
-    def _give_way(self, moving: Sequence[DeskClass]) -> dict[DeskClass, float]:
-        """Close the laptop and the drawer as far as they are pushed. Returns the depths left."""
+    def _give_way(self, moving: Sequence[str]) -> dict[str, float]:
+        """Close hinged lids and drawers as far as they are pushed. Returns the depths left."""
         layout = self._layout
         depths = self._checker.penetrations(layout.transforms(), moving)
         while True:
             pushed = layout.copy()
-            if depths.get(DeskClass.LAPTOP_LID, 0) > 0 and layout.laptop:
-                label = DeskClass.LAPTOP_LID
-                pushed.laptop = max(layout.laptop - LID_STEP, 0.0)
-            elif depths.get(DeskClass.DRAWER, 0) > 0 and layout.drawer:
-                label = DeskClass.DRAWER
-                pushed.slide(max(layout.drawer - DRAWER_STEP, 0.0))
+            for thing in layout.things:
+                opening = layout.openings.get(thing.name, 0)
+                if isinstance(thing, Drawer | HingedLid) and opening:
+                    label = thing.moving_part
+                    if depths.get(label, 0) > 0:
+                        break
             else:
                 return depths
+            if isinstance(thing, Drawer):
+                pushed.slide(thing, max(opening - DRAWER_STEP, 0.0))
+            else:
+                pushed.openings[thing.name] = max(opening - LID_STEP, 0.0)
             eased = self._checker.penetrations(pushed.transforms(), moving)
             if eased.get(label, 0) > depths[label] - MIN_RELIEF:
                 return depths  # It is not being pushed the way that it moves.

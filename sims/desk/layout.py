@@ -1,4 +1,4 @@
-"""The state of one desk: where each object is, and what rests on what."""
+"""The state of one desk: where each thing is, and what rests on what."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -8,118 +8,122 @@ import numpy as np
 
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
-from trialtree.perception.desk.dimensions import CABINET_WALL, Desk
-from trialtree.perception.desk.shapes import DeskClass, box_floor, box_top, drawer_floor
+from trialtree.perception.desk.desk_file import Desk
+from trialtree.perception.desk.primitives import Primitive
+from trialtree.perception.desk.things import Drawer, HingedLid, Loose, Storage, Thing
 
-RESTING_TOLERANCE = 0.001
-"""An object rests on another if their heights agree to this many metres."""
+RESTING_TOLERANCE = 0.004
+"""A part rests on another if their heights agree to this many metres."""
 
 
 class Seat(NamedTuple):
-    """A surface, other than the desk's top, on which a loose object can rest."""
+    """A surface, other than the desk's top, on which a loose part can rest."""
 
-    owner: DeskClass
+    owner: Thing
     z: float
     """Its height, in metres."""
+    max_rise: float = RESTING_TOLERANCE
+    """How far above it a part still counts as there. In a container, it may lie on another."""
 
 
 @dataclass
 class Layout:
-    """Where each object on a desk is. The box is there if its lid is."""
+    """Where each thing on a desk is. A thing is there if its body has a pose."""
 
     desk: Desk = field(compare=False)
-    laptop: float | None = None
-    """The angle of the laptop's lid in radians, or None if there is no laptop."""
-    drawer: float | None = None
-    """How many metres the drawer is out, or None if there is no cabinet."""
-    poses: dict[DeskClass, Pose] = field(default_factory=dict)
-    """The pose of each loose object that is there."""
-    tilts: dict[DeskClass, float] = field(default_factory=dict)
-    """The pitch of each lid that has landed crooked, in radians."""
+    poses: dict[str, Pose] = field(default_factory=dict)
+    """Of each body and each loose lid that is there, by the part's name."""
+    openings: dict[str, float] = field(default_factory=dict)
+    """A drawer's metres out, or a hinged lid's angle in radians, by the thing's name."""
+    tilts: dict[str, float] = field(default_factory=dict)
+    """The pitch of each lid that has landed crooked, in radians, by the part's name."""
+
+    @property
+    def things(self) -> list[Thing]:
+        """The things that are there."""
+        return [thing for thing in self.desk.things.values() if thing.body in self.poses]
 
     def copy(self) -> "Layout":
         """A copy that can be changed without changing this one."""
-        return replace(self, poses=dict(self.poses), tilts=dict(self.tilts))
+        return replace(
+            self, poses=dict(self.poses), openings=dict(self.openings), tilts=dict(self.tilts)
+        )
 
     def assign(self, other: "Layout") -> None:
-        """Put every object where it is in another layout. The tilts stay as they are."""
-        self.laptop = other.laptop
-        self.drawer = other.drawer
+        """Put every thing where it is in another layout. The tilts stay as they are."""
         self.poses = other.poses
+        self.openings = other.openings
 
-    def transforms(self) -> dict[DeskClass, Array]:
-        """The 4×4 pose of each object that is there, fixtures included."""
-        desk = self.desk
-        transforms = {label: pose.matrix for label, pose in self.poses.items()}
-        for label, tilt in self.tilts.items():
-            length = desk.box.depth if label is DeskClass.BOX_LID else desk.tumbler.diameter
-            raised = self.poses[label].moved(up=length / 2 * math.sin(tilt))
-            transforms[label] = raised.matrix @ _pitch(tilt)
-        if self.laptop is not None:
-            base = desk.laptop.pose(desk.surface)
-            hinge = base.moved(up=desk.laptop.height)
-            transforms[DeskClass.LAPTOP_BASE] = base.matrix
-            transforms[DeskClass.LAPTOP_LID] = hinge.matrix @ _pitch(self.laptop)
-        if self.drawer is not None:
-            front = desk.cabinet.pose(desk.surface)
-            transforms[DeskClass.CABINET] = front.matrix
-            transforms[DeskClass.DRAWER] = front.moved(self.drawer).matrix
-        if DeskClass.BOX_LID in self.poses:
-            transforms[DeskClass.BOX] = desk.box.pose(desk.surface).matrix
+    def transforms(self) -> dict[str, Array]:
+        """The 4×4 pose of each part that is there, by name."""
+        transforms = {name: pose.matrix for name, pose in self.poses.items()}
+        for lid, tilt in self.tilts.items():
+            half_length = self.desk.parts[lid].primitives[0].half_extents[0]
+            raised = self.poses[lid].moved(up=half_length * math.sin(tilt))
+            transforms[lid] = raised.matrix @ _pitch(tilt)
+        for thing in self.things:
+            pose, opening = self.poses[thing.body], self.openings.get(thing.name, 0)
+            if isinstance(thing, HingedLid):
+                transforms[thing.moving_part] = thing.lid_seat(pose).matrix @ _pitch(opening)
+            elif isinstance(thing, Drawer):
+                transforms[thing.moving_part] = pose.moved(opening).matrix
         return transforms
 
-    def support(self, label: DeskClass) -> DeskClass | None:
-        """What a loose object rests on or in. None if it is on the desk, in the air or absent."""
-        pose = self.poses.get(label)
-        if pose is None:
-            return None
-        seat = self.seat_below(label, pose)
-        return seat.owner if seat and abs(seat.z - pose.z) < RESTING_TOLERANCE else None
+    def slot(self, thing: Loose, storage: Storage) -> Pose:
+        """Where an object lies when it is put into a container or a drawer, as that is now."""
+        opening = self.openings.get(storage.name, 0)
+        return self.desk.slot(thing, storage, self.poses[storage.body], opening)
 
-    def seat_below(self, label: DeskClass, pose: Pose) -> Seat | None:
-        """What would catch an object that fell from this pose, or None for the desk's top."""
-        desk = self.desk
-        if label is DeskClass.TUMBLER_LID:
-            tumbler = self.poses.get(DeskClass.TUMBLER)
-            if tumbler and tumbler.distance(pose) < desk.tumbler.diameter / 2:
-                return Seat(DeskClass.TUMBLER, tumbler.z + desk.tumbler.height)
-        elif label is DeskClass.BOX_LID:
-            if self._is_over_box(pose):
-                return Seat(DeskClass.BOX, box_top(desk).z)
-        elif label is DeskClass.CREAM:
-            if self._is_over_box(pose):
-                return Seat(DeskClass.BOX, box_floor(desk).z)
-            if self.drawer is not None:
-                floor = drawer_floor(desk, self.drawer)
-                inner_width = desk.cabinet.width - 2 * CABINET_WALL
-                if _is_over_rectangle(pose, floor, inner_width, desk.cabinet.travel):
-                    return Seat(DeskClass.DRAWER, floor.z)
+    def support(self, part: str) -> Thing | None:
+        """What a loose part rests on or in. None if it is on the desk, in the air or absent."""
+        pose = self.poses.get(part)
+        if pose is None or (seat := self.seat_below(part, pose)) is None:
+            return None
+        return seat.owner if -RESTING_TOLERANCE < pose.z - seat.z < seat.max_rise else None
+
+    def seat_below(self, part: str, pose: Pose) -> Seat | None:
+        """What would catch a loose part that fell from this pose, or None for the desk's top."""
+        parts, owner = self.desk.parts, self.desk.owners[part]
+        if part == owner.lid:
+            body = self.poses.get(owner.body)
+            if body and _is_over(pose, parts[owner.body].primitives[0], body):
+                return Seat(owner, owner.lid_seat(body).z)
+            return None
+        for storage in self.things:
+            if isinstance(storage, Storage):
+                body = self.poses[storage.body]
+                holder = body.moved(self.openings.get(storage.name, 0))
+                if _is_over(pose, parts[storage.holder].primitives[0], holder):
+                    floor = storage.floor(body).z
+                    return Seat(storage, floor, (body.z + storage.height - floor) / 2)
         return None
 
-    def move(self, label: DeskClass, pose: Pose) -> None:
-        """Put a loose object at a pose, level. A tumbler takes its lid along."""
-        if label is DeskClass.TUMBLER and self.support(DeskClass.TUMBLER_LID):
-            offset = self.poses[label].offset(self.poses[DeskClass.TUMBLER_LID])
-            self.poses[DeskClass.TUMBLER_LID] = pose.moved(*offset)
-        self.poses[label] = pose
-        self.tilts.pop(label, None)
+    def move(self, part: str, pose: Pose) -> None:
+        """Put a loose part at a pose, level. An object takes its lid along."""
+        lid = self.desk.owners[part].lid
+        if lid and lid != part and self.support(lid):
+            self.poses[lid] = pose.moved(*self.poses[part].offset(self.poses[lid]))
+        self.poses[part] = pose
+        self.tilts.pop(part, None)
 
-    def slide(self, opening: float) -> None:
-        """Set how many metres the drawer is out. It takes the cream along."""
-        if self.drawer is not None and self.support(DeskClass.CREAM) is DeskClass.DRAWER:
-            offset = drawer_floor(self.desk, self.drawer).offset(self.poses[DeskClass.CREAM])
-            self.poses[DeskClass.CREAM] = drawer_floor(self.desk, opening).moved(*offset)
-        self.drawer = opening
-
-    def _is_over_box(self, pose: Pose) -> bool:
-        box = self.desk.box
-        has_box = DeskClass.BOX_LID in self.poses
-        return has_box and _is_over_rectangle(pose, box_top(self.desk), box.depth, box.width)
+    def slide(self, drawer: Drawer, opening: float) -> None:
+        """Set how many metres a drawer is out. It takes its contents along."""
+        cabinet = self.poses[drawer.body]
+        before, after = cabinet.moved(self.openings.get(drawer.name, 0)), cabinet.moved(opening)
+        for thing in self.things:
+            if isinstance(thing, Loose) and self.support(thing.body) is drawer:
+                self.move(thing.body, after.moved(*before.offset(self.poses[thing.body])))
+        self.openings[drawer.name] = opening
 
 
-def _is_over_rectangle(pose: Pose, centre: Pose, length: float, width: float) -> bool:
-    ahead, left, _, _ = centre.offset(pose)
-    return abs(ahead) < length / 2 and abs(left) < width / 2
+def _is_over(pose: Pose, primitive: Primitive, frame: Pose) -> bool:
+    """Whether a pose is within the outline of a primitive, whose part is at `frame`."""
+    ahead, left, _, _ = frame.offset(pose)
+    x, y, _ = primitive.centre.tolist()
+    half_length, half_width, _ = primitive.half_extents.tolist()
+    if primitive.cylinder:
+        return bool(math.hypot(ahead - x, left - y) < half_length)
+    return bool(abs(ahead - x) < half_length and abs(left - y) < half_width)
 
 
 def _pitch(angle: float) -> Array:

@@ -1,5 +1,6 @@
 """Rendering a desk with PyBullet."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +9,12 @@ from numpy.typing import NDArray
 
 from trialtree.core.frame import Image
 from trialtree.core.geometry import Pose
+from trialtree.core.spaces import Array
 from trialtree.perception.camera import PinholeCamera
-from trialtree.perception.desk.dimensions import Desk
-from trialtree.perception.desk.shapes import DeskClass, Primitive, shapes
+from trialtree.perception.desk.desk_file import Desk
+from trialtree.perception.desk.primitives import Primitive
 from trialtree.sims.bullet import Bullet, pybullet
 from trialtree.sims.desk.bodies import Body, DeskBodies, place
-from trialtree.sims.desk.layout import Layout
 
 NEAR, FAR = 0.05, 3.0
 """The clipping planes, in metres."""
@@ -36,11 +37,11 @@ class Render:
     """A picture of an all-white desk, to be painted. Each array has the shape (rows, columns)."""
 
     mask: Image
-    """Each pixel's `DeskClass`."""
+    """Each pixel's index in `Desk.classes`."""
     shading: Image
     """Each pixel's brightness, from 0 to 255."""
     dark: NDArray[np.bool_]
-    """Whether it shows a dark part of its object, such as the keyboard."""
+    """Whether it shows a dark part of its object, such as a knob."""
 
 
 class DeskRenderer:
@@ -48,11 +49,11 @@ class DeskRenderer:
 
     def __init__(self, desk: Desk) -> None:
         self._bullet = Bullet()
-        self._objects = DeskBodies(self._bullet, shapes(desk), collides=False)
+        self._objects = DeskBodies(self._bullet, desk, collides=False)
         self._desktop = Body(self._bullet, DESKTOP, collides=False)
         self._surface = desk.surface
         # By body id, with two more entries: the desktop, and the −1 of a pixel that shows nothing.
-        labels = [label for label, _ in self._objects] + [DeskClass.BACKGROUND] * 2
+        labels = [desk.labels[part] for part, _ in self._objects] + [0, 0]
         self._labels = np.array(labels, np.uint8)
         self._dark = np.array([body.primitive.dark for _, body in self._objects] + [False] * 2)
 
@@ -60,17 +61,19 @@ class DeskRenderer:
         """Free the PyBullet client."""
         self._bullet.disconnect()
 
-    def mask(self, layout: Layout, camera: PinholeCamera) -> Image:
-        """Each pixel's `DeskClass`, shape (rows, columns)."""
+    def mask(self, transforms: Mapping[str, Array], camera: PinholeCamera) -> Image:
+        """Each pixel's class, shape (rows, columns), with these parts at these 4×4 poses."""
         self._desktop.hide()  # Rendering takes time for each pixel that is covered.
-        _, body_ids = self._draw(layout, camera)
+        _, body_ids = self._draw(transforms, camera)
         return np.asarray(self._labels[body_ids])
 
-    def render(self, layout: Layout, camera: PinholeCamera, light: Light) -> Render:
+    def render(
+        self, transforms: Mapping[str, Array], camera: PinholeCamera, light: Light
+    ) -> Render:
         """The mask, with shading and shadows."""
         place([self._desktop], Pose(0, 0, self._surface).matrix)
         rgba, body_ids = self._draw(
-            layout,
+            transforms,
             camera,
             shadow=1,
             lightDirection=light.direction,
@@ -81,10 +84,10 @@ class DeskRenderer:
         return Render(self._labels[body_ids], rgba[..., 0].copy(), self._dark[body_ids])
 
     def _draw(
-        self, layout: Layout, camera: PinholeCamera, **lighting: Any
+        self, transforms: Mapping[str, Array], camera: PinholeCamera, **lighting: Any
     ) -> tuple[Image, NDArray[np.int32]]:
         """Each pixel's RGBA colour, and the id of the body that it shows."""
-        self._objects.arrange(layout.transforms())
+        self._objects.arrange(transforms)
         width, height = map(round, camera.intrinsics.image_size)
         focal = camera.intrinsics.focal_px
         u, v = camera.intrinsics.centre_px

@@ -38,13 +38,14 @@ def fine_tune(
     out: Out,
     steps: Steps = TUNING_STEPS,
     model: Model = None,
+    desk: Desk = None,
     seed: Seed = 0,
 ) -> None:
     """Train a model further, on labelled photographs of your own desk."""
     from trialtree.sims.desk.segmenter_training import fine_tune
 
     with _progress(steps) as on_step:
-        fine_tune(folder, out, steps, model, seed, on_step)
+        fine_tune(folder, out, steps, model, seed, on_step, desk)
     _list_unlabelled(folder)
     print(out)
 

@@ -1,8 +1,9 @@
 """Training, fine-tuning and scoring the segmenter, on renders and on a user's photographs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
@@ -15,10 +16,10 @@ from trialtree.core.frame import Image
 from trialtree.core.layers import Layer, Layers
 from trialtree.core.seeding import stream
 from trialtree.learners.networks import seeded_torch
-from trialtree.perception.desk.dimensions import Desk
+from trialtree.perception.desk.desk_file import BACKGROUND, Desk, spoken
 from trialtree.perception.desk.photographs import read_photographs
 from trialtree.perception.desk.segmenter import Example, Segmenter
-from trialtree.perception.desk.shapes import DeskClass
+from trialtree.perception.desk.things import Loose
 from trialtree.perception.desk.training import Draw, Window, train
 from trialtree.sims.desk.renderer import Render
 from trialtree.sims.desk.synthetic_data import paint_example, renders
@@ -51,16 +52,22 @@ def train_from_scratch(
     """
     require_free(out)
     rng = stream(seed, 0, "segmenter")
+    rendered = _read_desk(desk)
     with seeded_torch(rng):
-        segmenter = Segmenter()
-    train(
-        segmenter, _render_source(_read_desk(desk), steps, rng), steps, TRAINING_RATE, rng, on_step
-    )
+        segmenter = Segmenter(rendered.classes)
+    draw = _render_source(segmenter, rendered, steps, rng)
+    train(segmenter, draw, _small_classes(rendered), steps, TRAINING_RATE, rng, on_step)
     segmenter.save(out)
 
 
 def fine_tune(
-    folder: Path, out: Path, steps: int, model: Path | None, seed: int, on_step: OnStep
+    folder: Path,
+    out: Path,
+    steps: int,
+    model: Path | None,
+    seed: int,
+    on_step: OnStep,
+    desk: Path | None = None,
 ) -> None:
     """Train a model further on photographs, mixed with renders, and save it.
 
@@ -71,12 +78,13 @@ def fine_tune(
         model: The model file to start from, or None for the shipped one.
         seed: One seed gives one model.
         on_step: Called after each step, with the number taken so far.
+        desk: The desk file for the renders, or None for the default one.
     """
     require_free(out)
-    segmenter = Segmenter.load(model)
-    photographs = read_photographs(folder)
+    segmenter, rendered = Segmenter.load(model), _read_desk(desk)
+    photographs = read_photographs(folder, segmenter.classes)
     rng = stream(seed, 0, "segmenter")
-    draw_render = _render_source(_read_desk(None), steps, rng)
+    draw_render = _render_source(segmenter, rendered, steps, rng)
 
     def draw(choose_window: Callable[[Image], Window]) -> Example:
         if rng.random() > PHOTOGRAPH_SHARE:
@@ -86,7 +94,7 @@ def fine_tune(
         gains = rng.uniform(*BRIGHTNESS_GAINS) * rng.uniform(*CHANNEL_GAINS, 3)
         return np.minimum(picture[window] * gains, 255).astype(np.uint8), mask[window]
 
-    train(segmenter, draw, steps, TUNING_RATE, rng, on_step)
+    train(segmenter, draw, _small_classes(rendered), steps, TUNING_RATE, rng, on_step)
     segmenter.has_seen_photographs = True
     segmenter.save(out)
 
@@ -104,19 +112,19 @@ def score(
     """
     segmenter = Segmenter.load(model)
     if folder:
-        ious = segmenter.class_ious(read_photographs(folder))
+        ious = segmenter.class_ious(read_photographs(folder, segmenter.classes))
     else:
         rng = stream(0, 0, "segmenter's test")
-        with closing(renders(_read_desk(desk), rng, held_out=True)) as drawn:
-            examples = (paint_example(each, rng, held_out=True) for each in islice(drawn, count))
-            ious = segmenter.class_ious(examples)
-    present = [label for label in DeskClass if not math.isnan(ious[label])]
-    return {label.display_name: float(ious[label]) for label in present}
+        drawn = _labelled_renders(segmenter, _read_desk(desk), count, rng, held_out=True)
+        classes = len(segmenter.classes)
+        ious = segmenter.class_ious(paint_example(r, classes, rng, held_out=True) for r in drawn)
+    named = zip(segmenter.classes, ious.tolist(), strict=True)
+    return {spoken(name): iou for name, iou in named if not math.isnan(iou)}
 
 
 def mean_iou(ious: dict[str, float]) -> float:
     """The mean of a `score` over the objects, without the background. NaN if there are none."""
-    objects = [iou for name, iou in ious.items() if name != DeskClass.BACKGROUND.display_name]
+    objects = [iou for name, iou in ious.items() if name != BACKGROUND]
     return fmean(objects) if objects else math.nan
 
 
@@ -124,15 +132,29 @@ def _read_desk(file: Path | None) -> Desk:
     return Layers([Layer.from_file(file or DEFAULT_DESK)]).validate(Desk, ())
 
 
-def _render_source(desk: Desk, steps: int, rng: np.random.Generator) -> Draw:
+def _small_classes(desk: Desk) -> list[str]:
+    return [part for part, thing in desk.owners.items() if isinstance(thing, Loose)]
+
+
+def _labelled_renders(
+    segmenter: Segmenter, desk: Desk, count: int, rng: np.random.Generator, *, held_out: bool
+) -> Iterator[Render]:
+    """So many renders of a desk, whose masks have the segmenter's labels."""
+    labels = segmenter.labels_of(desk)
+    with closing(renders(desk, rng, held_out=held_out)) as drawn:
+        for render in islice(drawn, count):
+            yield replace(render, mask=labels[render.mask])
+
+
+def _render_source(segmenter: Segmenter, desk: Desk, steps: int, rng: np.random.Generator) -> Draw:
     """Render enough desks for so many steps, and return what crops and paints one at random."""
-    with closing(renders(desk, rng, held_out=False)) as drawn:
-        kept = list(islice(drawn, min(steps // STEPS_PER_RENDER + 1, MAX_RENDERS)))
+    count = min(steps // STEPS_PER_RENDER + 1, MAX_RENDERS)
+    kept = list(_labelled_renders(segmenter, desk, count, rng, held_out=False))
 
     def draw(choose_window: Callable[[Image], Window]) -> Example:
         render = kept[rng.integers(len(kept))]
         window = choose_window(render.mask)
         crop = Render(render.mask[window], render.shading[window], render.dark[window])
-        return paint_example(crop, rng, held_out=False)
+        return paint_example(crop, len(segmenter.classes), rng, held_out=False)
 
     return draw

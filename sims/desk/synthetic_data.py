@@ -2,15 +2,14 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from trialtree.core.frame import Image
-from trialtree.drivers.tasks.unit_motions import UnitMotion
 from trialtree.perception.camera import Intrinsics, PinholeCamera
-from trialtree.perception.desk.dimensions import Desk
+from trialtree.perception.desk.desk_file import Desk
+from trialtree.perception.desk.things import Drawer
 from trialtree.perception.desk.view import WIDTH
 from trialtree.sims.desk.appearance import Appearance, sample_light
 from trialtree.sims.desk.episode import DeskEpisode, DeskSettings
@@ -21,8 +20,8 @@ HEIGHT = 180
 """Of a render, in pixels."""
 RENDERS_PER_DESK = 8
 """Objects keep their sizes for so many renders, since new sizes need a new renderer."""
-MAX_RANDOM_MOTIONS = 6
-"""Up to so many unit motions come before a render, so that all stages of tidying are seen."""
+MAX_MOTION_SHARE = 0.7
+"""Up to this share of the unit motions come before a render, so that all stages are seen."""
 MAX_RESIZE = 0.15
 """Each length in the desk file varies by up to this share."""
 MAT_EXTENSION = 0.04
@@ -52,18 +51,19 @@ def renders(
         with closing(DeskRenderer(resized)) as renderer:
             for _ in range(RENDERS_PER_DESK):
                 episode = DeskEpisode(resized, DeskSettings(), rng)
-                motions = rng.permutation(len(UnitMotion))
-                for motion in motions[: rng.integers(MAX_RANDOM_MOTIONS + 1)]:
-                    episode.perform(UnitMotion(motion))
+                motions = rng.permutation(len(resized.motions))
+                for motion in motions[: rng.integers(int(MAX_MOTION_SHARE * len(motions)) + 1)]:
+                    episode.perform(resized.motions[motion])
                 camera = sample_camera(desk, rng, held_out=held_out)
-                yield renderer.render(episode.layout, camera, sample_light(rng, held_out=held_out))
+                light = sample_light(rng, held_out=held_out)
+                yield renderer.render(episode.layout.transforms(), camera, light)
 
 
 def paint_example(
-    render: Render, rng: np.random.Generator, *, held_out: bool
+    render: Render, classes: int, rng: np.random.Generator, *, held_out: bool
 ) -> tuple[Image, Image]:
     """A picture of the render in random colours, held out or not, and its mask."""
-    return Appearance.sample(rng, held_out=held_out).paint(render, rng), render.mask
+    return Appearance.sample(classes, rng, held_out=held_out).paint(render, rng), render.mask
 
 
 def sample_camera(desk: Desk, rng: np.random.Generator, *, held_out: bool) -> PinholeCamera:
@@ -92,18 +92,17 @@ def sample_camera(desk: Desk, rng: np.random.Generator, *, held_out: bool) -> Pi
 
 def _resized(desk: Desk, rng: np.random.Generator) -> Desk:
     """A desk with other sizes. It is not validated: a small overlap only makes a harder picture."""
-    changes: dict[str, Any] = {}
-    for name in ("laptop", "cabinet", "box", "tumbler", "cream"):
-        item = getattr(desk, name)
+    things = []
+    for item in desk.things.values():
         factors = {
             key: rng.uniform(1 - MAX_RESIZE, 1 + MAX_RESIZE)
-            for key, value in item
+            for key, value in item.model_dump().items()
             if isinstance(value, float) and not key.endswith("_deg")
         }
-        if name == "cabinet":
+        if isinstance(item, Drawer):
             factors |= {"travel": factors["depth"], "handle_height": factors["height"]}
         lengths = {key: factor * getattr(item, key) for key, factor in factors.items()}
-        changes[name] = item.model_copy(update=lengths)
+        things.append(item.model_copy(update=lengths))
     near, far = desk.mat.x
-    changes["mat"] = desk.mat.model_copy(update={"x": (near - MAT_EXTENSION, far + MAT_EXTENSION)})
-    return desk.model_copy(update=changes)
+    mat = desk.mat.model_copy(update={"x": (near - MAT_EXTENSION, far + MAT_EXTENSION)})
+    return desk.altered(things, mat=mat)

@@ -12,6 +12,7 @@ from trialtree.sims.desk.collision import CollisionChecker
 from trialtree.sims.desk.episode import DeskEpisode, DeskSettings
 from trialtree.sims.desk.interaction import GripperInteraction
 from trialtree.sims.desk.renderer import DeskRenderer
+from trialtree.sims.desk.sampling import require_room
 from trialtree.sims.world import SimulatedDevice, World
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 
@@ -21,6 +22,7 @@ class DeskWorld(World):
 
     Attributes:
         episodes: Each lane's desk in this trial.
+        rearranged: The share of desks whose furniture is not where the file has it.
         interaction: The robot's state at the first desk.
         appearance_seed: Seeds this trial's colours and light, so that all its pictures share them.
     """
@@ -33,8 +35,8 @@ class DeskWorld(World):
 
     def __init__(self, settings: DeskSettings, lanes: int, calibration: DeskCalibration) -> None:
         super().__init__(settings, lanes, calibration)
-        # Sampling one desk refuses a mat that is too small, before the run begins.
-        DeskEpisode(calibration.desk, settings, np.random.default_rng(0))
+        require_room(calibration.desk)
+        self.rearranged = 0.0
 
     @cached_property
     def renderer(self) -> DeskRenderer:
@@ -56,7 +58,10 @@ class DeskWorld(World):
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         desk, tool = self.calibration.desk, self.calibration.tool
-        self.episodes = [DeskEpisode(desk, self.settings, own) for own in rng.spawn(self.lanes)]
+        self.episodes = [
+            DeskEpisode(desk, self.settings, own, rearranged=own.random() < self.rearranged)
+            for own in rng.spawn(self.lanes)
+        ]
         self.interaction = GripperInteraction(
             self.episodes[0], self._checker, tool, self.look_angles
         )

@@ -7,17 +7,19 @@ import torch
 from PIL import Image as Picture
 from safetensors.torch import load_file, save_file
 
-from tests.desks import OTHER_DESK, desk_rig, jobs, true_view, worst_job
+from tests.desks import OTHER_DESK, desk_rig, jobs, read_desk, true_view, worst_job
 from tests.support import cli
 from trialtree.core.errors import InputError
 from trialtree.core.geometry import line_angle
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.comparing import out_of_place, stack_with_goal
+from trialtree.perception.desk.desk_file import spoken
 from trialtree.perception.desk.locating import Locator
 from trialtree.perception.desk.muon import orthogonalised
 from trialtree.perception.desk.photographs import read_photographs, unlabelled_photographs
+from trialtree.perception.desk.segmenter import FORMAT_1_CLASSES as CLASSES
 from trialtree.perception.desk.segmenter import SHIPPED, Segmenter
-from trialtree.perception.desk.shapes import LOOSE, PALETTE, DeskClass
+from trialtree.perception.desk.view import PALETTE
 from trialtree.sims.desk import segmenter_training
 from trialtree.sims.desk.segmenter_training import fine_tune, mean_iou, score, train_from_scratch
 
@@ -29,15 +31,16 @@ def test_things_are_located_to_a_few_millimetres(settings):
         desk = built.world.calibration.desk
         for job in islice(jobs(desk), 25):
             layout, locator = job.layout, Locator(desk, true_view(built.world, job.layout))
-            for label in set(LOOSE) & layout.poses.keys():
-                if label is DeskClass.CREAM and layout.support(label):
+            for part in {"box_lid", "tumbler", "tumbler_lid", "cream"} & layout.poses.keys():
+                if part == "cream" and layout.support(part):
                     continue
-                found, true = getattr(locator, label.name.lower())(), layout.poses[label]
+                thing, true = desk.owners[part], layout.poses[part]
+                found = locator.lid(thing) if part == thing.lid else locator.loose(thing)
                 assert np.linalg.norm(found.point - true.point) < 0.003
-                if label in (DeskClass.CREAM, DeskClass.BOX_LID):
+                if part in ("cream", "box_lid"):
                     assert abs(line_angle(found.yaw - true.yaw)) < 0.06
-            if layout.drawer is not None:
-                assert locator.drawer_opening() == pytest.approx(layout.drawer, abs=0.005)
+            if (opening := layout.openings.get("cabinet")) is not None:
+                assert locator.drawer_opening(desk.cabinet) == pytest.approx(opening, abs=0.005)
 
 
 def test_what_is_absent_or_of_another_shape_is_not_located():
@@ -45,34 +48,36 @@ def test_what_is_absent_or_of_another_shape_is_not_located():
         desk = built.world.calibration.desk
         view = true_view(built.world, worst_job(desk).goal)
         with pytest.raises(NotSeenError, match="cream is not in the picture"):
-            Locator(desk, view).cream()
-        view.masks[view.masks == DeskClass.LAPTOP_LID] = DeskClass.CREAM
+            Locator(desk, view).loose(desk.cream)
+        view.masks[view.masks == desk.labels["laptop_lid"]] = desk.labels["cream"]
         with pytest.raises(NotSeenError, match="has not the shape"):
-            Locator(desk, view).cream()
+            Locator(desk, view).loose(desk.cream)
 
 
 def test_a_desk_differs_from_its_goal_just_when_the_referee_says_so():
     with desk_rig() as built:
-        for job in islice(jobs(built.world.calibration.desk), 25):
+        for job in islice(jobs(desk := built.world.calibration.desk), 25):
             goal = true_view(built.world, job.goal).masks[0]
             while True:
-                left = out_of_place(true_view(built.world, job.layout).masks[0], goal)
+                left = out_of_place(desk, true_view(built.world, job.layout).masks[0], goal)
                 assert bool(left) != job.chores.tidy
                 if not left:
                     break
-                job.perform(np.flatnonzero(np.logical_not(job.chores.unnecessary))[-1])
+                job.perform(
+                    desk.motions[np.flatnonzero(np.logical_not(job.chores.unnecessary))[-1]]
+                )
 
 
 def test_items_that_a_desk_lacks_are_left_out_of_its_goal():
     desk, goal = np.array([[[[1, 0, 8]]], [[[2, 9, 7]]]], np.uint8)
-    assert stack_with_goal(desk, goal).tolist() == [[[[1, 0, 8]], [[2, 0, 7]]]]
+    assert stack_with_goal(read_desk(), desk, goal).tolist() == [[[[1, 0, 8]], [[2, 0, 7]]]]
 
 
 @pytest.mark.slow
 def test_the_shipped_model_is_small_and_good_on_unseen_renders():
     assert SHIPPED.stat().st_size < 2e6
     overlaps = score(None, count=40)
-    assert len(overlaps) == len(DeskClass)
+    assert len(overlaps) == len(CLASSES)
     assert mean_iou(overlaps) > 0.95
 
 
@@ -85,7 +90,7 @@ def test_intersection_over_union_by_hand(monkeypatch):
 def test_the_mean_leaves_out_the_background_and_what_no_mask_has(monkeypatch):
     monkeypatch.setattr(Segmenter, "mask", lambda self, picture: picture)
     seen, truth = np.array([[[0, 0, 1, 3, 2]], [[0, 0, 1, 1, 2]]])
-    monkeypatch.setattr(segmenter_training, "read_photographs", lambda _: [(seen, truth)])
+    monkeypatch.setattr(segmenter_training, "read_photographs", lambda *_: [(seen, truth)])
     assert mean_iou(score(None, Path("any"))) == pytest.approx((1 / 2 + 1) / 2)
 
 
@@ -151,7 +156,7 @@ def indexed(mask):
 
 
 def export(examples, style):
-    folder, names = Path(style), [DeskClass(n).display_name.title() for n in ORDER]
+    folder, names = Path(style), [spoken(CLASSES[n]).title() for n in ORDER]
     for number, (picture, mask) in enumerate(examples):
         if style == "labelme-json":
             (own := folder / f"{number}_json").mkdir(parents=True)
@@ -166,7 +171,7 @@ def export(examples, style):
         drawn = Picture.fromarray(PALETTE[ORDER[mask]]) if style == "cvat" else indexed(mask)
         drawn.save(folder / f"SegmentationClass/{number}.v2.png")
     if style == "cvat":
-        lines = [f"{n}:{r},{g},{b}::" for n, (r, g, b) in zip(names, PALETTE, strict=True)]
+        lines = [f"{n}:{r},{g},{b}::" for n, (r, g, b) in zip(names, PALETTE[:10], strict=True)]
         text = "\r\n".join(["# label:color_rgb:parts:actions", *lines])
         (folder / "labelmap.txt").write_text(text, encoding="utf-8-sig")
     elif style == "labelme-voc":
@@ -177,7 +182,7 @@ def export(examples, style):
 @pytest.mark.parametrize("style", ["cvat", "labelme-voc", "labelme-json"])
 def test_each_tools_export_reads_back_the_same(examples, style):
     for (picture, mask), read in zip(
-        examples, read_photographs(export(examples, style)), strict=True
+        examples, read_photographs(export(examples, style), CLASSES), strict=True
     ):
         np.testing.assert_array_equal(read[0][..., ::-1], picture)
         np.testing.assert_array_equal(read[1], mask)
@@ -197,7 +202,9 @@ def test_a_phones_photograph_is_turned_as_its_labeller_saw_it(examples):
     folder, exif = export(examples[:1], "cvat"), Picture.Exif()
     exif[0x0112] = 6
     Picture.fromarray(np.rot90(examples[0][0])).save(folder / "JPEGImages/0.v2.PNG", exif=exif)
-    np.testing.assert_array_equal(read_photographs(folder)[0][0][..., ::-1], examples[0][0])
+    np.testing.assert_array_equal(
+        read_photographs(folder, CLASSES)[0][0][..., ::-1], examples[0][0]
+    )
 
 
 @pytest.mark.parametrize(
@@ -219,7 +226,7 @@ def test_a_phones_photograph_is_turned_as_its_labeller_saw_it(examples):
 def test_a_faulty_export_is_named(examples, spoil, words):
     spoil(folder := export(examples[:1], "cvat"))
     with pytest.raises(InputError, match=words):
-        read_photographs(folder)
+        read_photographs(folder, CLASSES)
 
 
 @pytest.mark.slow

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 import trialtree
+from tests.desks import read_desk
 from tests.lessons import BLUE, GREEN, RED, centre, drawn, two_discs, use_stand_ins
 from trialtree import Lesson
 from trialtree.core.errors import InputError
+from trialtree.perception.desk.desk_file import Desk
 from trialtree.perception.desk.photographs import read_photographs
-from trialtree.perception.desk.shapes import DeskClass
-from trialtree.perception.desk.taught import load_segmenter
+from trialtree.perception.desk.segmenting import load_segmenter
 
 
 @pytest.fixture(autouse=True)
@@ -84,13 +85,19 @@ def test_a_damaged_or_newer_lesson_is_refused():
 
 def test_a_lesson_segments_a_desk_and_gives_the_small_segmenter_its_masks():
     two_discs(names=("Cream", "box lid"))
-    mask = load_segmenter("lesson").mask(drawn((RED, 100, 100), (BLUE, 200, 60)))
-    assert (mask[100, 100], mask[60, 200], mask[200, 200]) == (9, DeskClass.BOX_LID, 0)
-    (_, truth), _ = read_photographs(Path("lesson"))
-    assert centre(truth == DeskClass.CREAM) == pytest.approx((60, 60))
+    desk = read_desk()
+    (_, truth), _ = read_photographs(Path("lesson"), desk.classes)
+    assert centre(truth == desk.labels["cream"]) == pytest.approx((60, 60))
+    with pytest.raises(InputError, match="name these parts of the desk too: laptop_base, "):
+        load_segmenter("lesson", desk)
+    loose = {"cream": desk.cream.model_dump() | {"belongs": "mat"}}
+    two = Desk(surface=0, mat=desk.mat, box_lid=loose["cream"], **loose)
+    mask = load_segmenter("lesson", two).mask(drawn((RED, 100, 100), (BLUE, 200, 60)))
+    found = [two.classes[label] for label in (mask[100, 100], mask[60, 200], mask[200, 200])]
+    assert found == ["cream", "box_lid", "background"]
     two_discs("other")
     with pytest.raises(InputError, match="other: unknown class 'blue'"):
-        load_segmenter("other")
+        load_segmenter("other", desk)
 
 
 def test_a_rig_with_a_wrong_lesson_is_refused_before_it_moves():

@@ -13,10 +13,8 @@ from tests.desks import OTHER_DESK, SCRIPTED, always_deal, desk_rig, jobs, true_
 from trialtree.core.errors import DeviceError
 from trialtree.core.geometry import Pose
 from trialtree.core.seeding import stream
-from trialtree.drivers.tasks.unit_motions import UnitMotion
 from trialtree.launcher.workbench.rig import open_rig
 from trialtree.learners.random import Random
-from trialtree.perception.desk.shapes import DeskClass, box_top
 from trialtree.sims.desk import appearance, synthetic_data
 from trialtree.sims.desk.environment import DeskEnvironment
 from trialtree.trees.tidy_up import task
@@ -36,8 +34,8 @@ def fewest_by_search(job):
             return depth
         following = []
         for each in frontier:
-            for motion in UnitMotion:
-                (after := deepcopy(each)).perform(motion)
+            for motion in job.layout.desk.motions:
+                (after := deepcopy(each, {id(each.layout.desk): each.layout.desk})).perform(motion)
                 if after.chores not in seen:
                     seen.add(after.chores)
                     following.append(after)
@@ -49,26 +47,27 @@ def fewest_by_search(job):
 def test_the_fewest_motions_agree_with_a_search_also_after_a_careless_one(desk):
     for number, job in enumerate(islice(jobs(desk, crooked_rate=0), 30)):
         assert job.min_motions == fewest_by_search(job) <= 6
-        job.perform(UnitMotion(number % 9))
+        job.perform(desk.motions[number % 9])
         assert job.chores.min_motions == fewest_by_search(job)
 
 
 def test_a_desk_has_two_to_five_items_and_some_are_tidy_already(desk):
     firsts = {
-        DeskClass.LAPTOP_BASE,
-        DeskClass.CABINET,
-        DeskClass.BOX,
-        DeskClass.TUMBLER,
-        DeskClass.CREAM,
+        "laptop_base",
+        "cabinet",
+        "box",
+        "tumbler",
+        "cream",
     }
     dealt = list(islice(jobs(desk), 200))
     assert {len(firsts & job.layout.transforms().keys()) for job in dealt} == {2, 3, 4, 5}
-    assert any(job.layout.laptop == 0 for job in dealt)
+    assert any(job.layout.openings.get("laptop") == 0 for job in dealt)
 
 
 def test_the_papers_example_label(desk):
     job = worst_job(desk)
-    job.layout.drawer, job.layout.laptop = None, 0.0
+    del job.layout.poses["cabinet"]
+    job.layout.openings["laptop"] = 0.0
     # The paper leaves "place the cream" open beside "cream in the box". Here the goal decides.
     assert job.chores.unnecessary == [bool(n) for n in (1, 1, 1, 0, 0, 0, 1, 1, 0)]
 
@@ -77,7 +76,7 @@ def test_wasted_motions_count_and_a_tidy_desk_has_all_nine_eliminated(desk):
     for wasted, success in ((2, True), (3, False)):
         job = worst_job(desk)
         for motion in [6] * wasted + [8, 3, 0, 4, 5]:
-            job.perform(UnitMotion(motion))
+            job.perform(desk.motions[motion])
         assert all(job.chores.unnecessary)
         assert job.verdict().success is success
 
@@ -85,8 +84,11 @@ def test_wasted_motions_count_and_a_tidy_desk_has_all_nine_eliminated(desk):
 def test_a_lid_counts_as_on_within_its_tolerance(desk):
     layout = (job := worst_job(desk)).layout
     for slip, turn, on in ((0.011, 9, True), (0.013, 0, False), (0, 11, False), (0, 180, True)):
-        layout.move(DeskClass.BOX_LID, box_top(desk).moved(slip, turn=math.radians(turn)))
-        assert job.chores.box_open is not on
+        layout.move(
+            "box_lid",
+            desk.box.lid_seat(desk.box.pose(desk.surface)).moved(slip, turn=math.radians(turn)),
+        )
+        assert ("box" in job.chores.uncovered) is not on
 
 
 @pytest.mark.slow
@@ -100,9 +102,9 @@ def test_the_renderer_and_the_calibration_agree_on_where_a_thing_is(desk):
     with desk_rig({"rig.world.camera_error": 0}) as built:
         layout, errors = worst_job(desk).layout, []
         for y in np.linspace(-0.05, 0.05, 30):
-            layout.poses = {DeskClass.TUMBLER_LID: Pose(0.47 + y / 3, y)}
+            layout.poses = {"tumbler_lid": Pose(0.47 + y / 3, y)}
             view = true_view(built.world, layout)
-            middle = np.argwhere(view.masks[0] == DeskClass.TUMBLER_LID).mean(axis=0)[::-1]
+            middle = np.argwhere(view.masks[0] == desk.labels["tumbler_lid"]).mean(axis=0)[::-1]
             errors.append(middle - view.camera.project(np.array([0.47 + y / 3, y, 0.01])))
     assert np.abs(np.mean(errors, axis=0)).max() < 0.1
 
@@ -150,16 +152,16 @@ def hand(monkeypatch):
     always_deal(monkeypatch, worst_job)
     with desk_rig({"rig.gripper.slip_rate": 0}) as built:
         hand = Hand(built)
-        hand.job.layout.poses = {DeskClass.CREAM: Pose(0.5, 0), DeskClass.TUMBLER: Pose(0.5, 0.15)}
+        hand.job.layout.poses = {"cream": Pose(0.5, 0), "tumbler": Pose(0.5, 0.15)}
         yield hand
 
 
 def test_a_thing_is_carried_only_between_closed_fingers_and_falls_when_let_go(hand):
     hand.grasp(Pose(0.5, 0.01, 0.004))
     hand.go(Pose(0.4, -0.1, 0.1))
-    assert hand.job.layout.poses[DeskClass.CREAM].point == pytest.approx((0.4, -0.1, 0.096))
+    assert hand.job.layout.poses["cream"].point == pytest.approx((0.4, -0.1, 0.096))
     hand.rig.finish(hand.gripper.open())
-    assert hand.job.layout.poses[DeskClass.CREAM].point == pytest.approx((0.4, -0.1, 0))
+    assert hand.job.layout.poses["cream"].point == pytest.approx((0.4, -0.1, 0))
 
 
 @pytest.mark.parametrize(
@@ -169,7 +171,7 @@ def test_a_miss_is_a_miss_and_the_arm_can_rise_from_it(hand, spot):
     hand.grasp(spot)
     hand.go(spot.moved(up=0.2))
     assert not hand.gripper.holding
-    assert hand.job.layout.poses[DeskClass.CREAM] == Pose(0.5, 0)
+    assert hand.job.layout.poses["cream"] == Pose(0.5, 0)
     assert hand.job.collision is None
 
 

@@ -18,7 +18,6 @@ from tests.support import write_tree
 from trialtree.core.errors import InputError, TreeError
 from trialtree.launcher.report import write_report
 from trialtree.launcher.storage.export import rows
-from trialtree.perception.desk.shapes import DeskClass, box_top
 from trialtree.sims.desk.world import DeskWorld
 from trialtree.trees.task import RIGS
 
@@ -63,7 +62,7 @@ def test_the_arm_does_every_motion_without_touching_anything_else(monkeypatch, o
 def test_the_fingers_have_room_to_open_over_a_drawer_that_is_not_right_out(monkeypatch, desk):
     def drawer_ajar(measures):
         job = worst_job(measures)
-        job.layout.slide(0.85 * measures.cabinet.travel)
+        job.layout.slide(measures.cabinet, 0.85 * measures.cabinet.travel)
         return job
 
     always_deal(monkeypatch, drawer_ajar)
@@ -74,9 +73,9 @@ def test_the_fingers_have_room_to_open_over_a_drawer_that_is_not_right_out(monke
 def test_the_cream_goes_where_a_capture_of_the_tidy_desk_has_it(monkeypatch):
     def cream_and_its_place(desk):
         job = worst_job(desk)
-        job.goal.poses[DeskClass.CREAM] = job.layout.poses[DeskClass.BOX_LID]
+        job.goal.poses["cream"] = job.layout.poses["box_lid"]
         job.layout = job.goal.copy()
-        job.layout.poses[DeskClass.CREAM] = worst_job(desk).layout.poses[DeskClass.CREAM]
+        job.layout.poses["cream"] = worst_job(desk).layout.poses["cream"]
         return job
 
     always_deal(monkeypatch, cream_and_its_place)
@@ -110,17 +109,18 @@ def test_it_picks_nothing_up_that_it_has_nowhere_to_put(monkeypatch):
 def test_a_crooked_lid_counts_as_closed_and_a_dead_end_is_named(planner, monkeypatch):
     def dead_end(desk):
         job = worst_job(desk)
-        cream, job.layout = job.layout.poses[DeskClass.CREAM], job.goal.copy()
-        job.layout.drawer = job.goal.drawer = None
+        cream, job.layout = job.layout.poses["cream"], job.goal.copy()
+        job.goal.poses["cream"] = job.goal.slot(desk.cream, desk.box)
+        del job.layout.poses["cabinet"], job.goal.poses["cabinet"]
         job.layout.poses |= {
-            DeskClass.CREAM: cream,
-            DeskClass.BOX_LID: box_top(desk).moved(0.006, turn=0.08),
+            "cream": cream,
+            "box_lid": desk.box.lid_seat(desk.box.pose(desk.surface)).moved(0.006, turn=0.08),
         }
         return job
 
     always_deal(monkeypatch, dead_end)
     row = only_row(trialtree.evaluate(planner, trials=1).run)
-    assert row["message"] == "no motion is of use, but it has not tidied the hand cream"
+    assert row["message"] == "no motion is of use, but it has not tidied the cream"
     assert row["motions"] == 0
 
 
@@ -143,7 +143,7 @@ def test_a_run_that_begins_with_the_handle_in_its_fingers_lets_go_before_it_rise
         handle = world.calibration.desk.cabinet.pose(0.046).moved(0.024)
         world.interaction.angles = world.calibration.tool.inverse_kinematics(handle)
         world.interaction.close(slips=False)
-        assert world.interaction.held is DeskClass.DRAWER
+        assert world.interaction.held == "drawer"
 
     monkeypatch.setattr(DeskWorld, "begin_trial", as_ctrl_c_left_it)
     assert only_row(play([0], SURE))["true_collided"] == 0
@@ -188,10 +188,10 @@ def test_the_checker_knows_targets_switches_and_calibrations():
     tree = write_tree('<Switch case="{nowhere}"><FindRoute to="creme" view="{view}"/></Switch>')
     with pytest.raises(InputError) as raised:
         trialtree.check("bottle-flip", tree=tree)
-    for words in ("key 'nowhere'", "did you mean 'cream'", "calibration is a DeskCalibration"):
+    for words in ("key 'nowhere'", "calibration is a DeskCalibration"):
         assert words in str(raised.value)
     with pytest.raises(InputError, match="2 is too many for 1 children"):
         trialtree.check("tidy-up", tree=write_tree('<Switch case="2"><OpenGripper/></Switch>'))
     switch = write_tree('<Switch case="{most_motions}"><OpenGripper/></Switch>')
     with pytest.raises(TreeError, match=r"xml:2: Switch: .*no case 8"):
-        trialtree.run("tidy-up", tree=switch)
+        trialtree.run("tidy-up", tree=switch, settings={"most_motions": 8})

@@ -1,9 +1,9 @@
-"""Tidy-up: clear a desk with nine unit motions, in an order that is learned from masks."""
+"""Tidy-up: clear a desk with unit motions, in an order that is learned from masks."""
 
 from pathlib import Path
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from trialtree.core.errors import InputError
 from trialtree.drivers.camera import Camera
@@ -40,8 +40,8 @@ MULTI_LANE_ROLES = {"camera": MaskCamera, "goal": MaskCamera, "mover": Mover}
 class TidySettings(TaskSettings):
     """When the robot gives up on a desk."""
 
-    most_motions: PositiveInt = rules.MAX_MOTIONS
-    """The maximum number of unit motions on one desk."""
+    most_motions: NonNegativeInt = 0
+    """The maximum number of unit motions on one desk. 0 is two more than the untidiest needs."""
     most_failures: PositiveInt = 3
     """The number of failed motions at which it gives up."""
 
@@ -57,7 +57,9 @@ def problem(settings: TidySettings, rig: Rig, rng: np.random.Generator) -> Probl
     )
     if rig.lanes > 1 and not serves_many_lanes:
         raise InputError("lanes: over one needs a mover, and masks from the camera and the goal")
-    return Problem(rules.ACTION_SPACE, observations=rules.OBSERVATION_SPACE)
+    assert isinstance(rig.calibration, DeskCalibration)
+    desk = rig.calibration.desk
+    return Problem(rules.action_space(desk), observations=rules.observation_space(desk))
 
 
 task = Task(

@@ -11,11 +11,13 @@ from trialtree.core.spaces import Array
 from trialtree.drivers.device import Device
 from trialtree.drivers.tasks.desk import MaskCamera
 from trialtree.drivers.tasks.desk_tool import Tool
-from trialtree.perception.desk.dimensions import Desk
+from trialtree.perception.desk.desk_file import Desk
+from trialtree.perception.desk.segmenting import load_segmenter
+from trialtree.perception.desk.things import Fixture, HingedLid, Loose
 from trialtree.perception.desk.view import WristCamera
 from trialtree.skills.models import ModelCalibration, SyntheticModel
 from trialtree.skills.skill import Skill
-from trialtree.skills.tasks.tidy_up.routes import TUMBLER_GRASP_DEPTH
+from trialtree.skills.tasks.tidy_up.routes import grasp_height
 
 CLEARANCE = 0.02
 """The metres between a carried object and the highest point of the desk."""
@@ -45,23 +47,20 @@ class DeskCalibration(WristCamera, ModelCalibration):
 
     @property
     def travel_height(self) -> float:
-        """The fingertips' height at which a tumbler that hangs from them clears everything."""
-        return self.desk.max_height + self.desk.tumbler.height - TUMBLER_GRASP_DEPTH + CLEARANCE
+        """The fingertips' height at which an object that hangs from them clears everything."""
+        hanging = max(map(grasp_height, self.desk.of_kind(Loose)), default=0)
+        return self.desk.max_height + hanging + CLEARANCE
 
     def check_models(self, devices: Mapping[str, Device]) -> None:
         super().check_models(devices)
-        if self.segmenter:
-            from trialtree.perception.desk.taught import load_segmenter  # It imports torch.
-
-            load_segmenter(self.segmenter)
+        if self.segmenter or not isinstance(devices.get("camera"), MaskCamera | None):
+            load_segmenter(self.segmenter, self.desk)
 
     def synthetic_models(self, cameras: Mapping[str, Device]) -> Iterator[SyntheticModel]:
         yield from super().synthetic_models(cameras)
         if "camera" not in cameras or isinstance(cameras["camera"], MaskCamera):
             return
-        from trialtree.perception.desk.taught import load_segmenter  # It imports torch.
-
-        if not load_segmenter(self.segmenter).has_seen_photographs:
+        if not load_segmenter(self.segmenter, self.desk).has_seen_photographs:
             yield SyntheticModel(
                 "segmenter",
                 f"{self.segmenter or 'the shipped model'} has only seen renders, and would misread "
@@ -72,24 +71,17 @@ class DeskCalibration(WristCamera, ModelCalibration):
     @model_validator(mode="after")
     def _suits_the_arm(self) -> Self:
         desk = self.desk
-        gripped = {
-            "tumbler.diameter": desk.tumbler.diameter,
-            "cream.width": desk.cream.width,
-            "box.knob_diameter": desk.box.knob_diameter,
-            "cabinet.handle_width": desk.cabinet.handle_width,
-        }
+        gripped = {name: 2 * p.grip.half_extents[1] for name, p in desk.parts.items() if p.grip}
         for key, width in gripped.items():
             if width > self.tool.stroke - FINGER_ROOM:
-                raise ValueError(f"desk.{key} is too wide for a stroke of {self.tool.stroke:g}")
+                raise ValueError(f"the {key} is too wide for a stroke of {self.tool.stroke:g}")
         if self.look_pose.z < self.travel_height:
             raise ValueError(f"look_from should be at least {self.travel_height:.2f} high")
         height = self.travel_height
-        furthest = {
-            "look_from": self.look_pose,
-            "desk.laptop": desk.laptop.pose(height).moved(desk.laptop.extent[0]),
-            "desk.cabinet": desk.cabinet.pose(height),
-            "desk.box": desk.box.pose(height),
-        }
+        furthest = {"look_from": self.look_pose}
+        for fixture in desk.of_kind(Fixture):
+            back = fixture.extent[0] if isinstance(fixture, HingedLid) else 0
+            furthest[f"desk.{fixture.name}"] = fixture.pose(height).moved(back)
         for key, pose in furthest.items():
             try:
                 self.tool.inverse_kinematics(pose)

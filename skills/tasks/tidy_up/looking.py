@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -14,16 +13,13 @@ from trialtree.drivers.camera import Camera
 from trialtree.drivers.robots.panda import PandaArm, flange_pose
 from trialtree.drivers.tasks.desk import MaskCamera
 from trialtree.perception.blobs import NotSeenError
+from trialtree.perception.desk.desk_file import Desk, spoken
 from trialtree.perception.desk.locating import Locator
-from trialtree.perception.desk.shapes import OBJECTS, PALETTE
-from trialtree.perception.desk.view import View
+from trialtree.perception.desk.segmenting import DeskSegmenter, load_segmenter
+from trialtree.perception.desk.view import PALETTE, View
 from trialtree.skills.skill import Failure, Steps, port
 from trialtree.skills.tasks.tidy_up.calibration import DeskSkill
-from trialtree.skills.tasks.tidy_up.routes import Route, RoutePlanner, RouteTarget
-
-if TYPE_CHECKING:
-    from trialtree.perception.desk.segmenter import Segmenter
-    from trialtree.perception.desk.taught import TaughtSegmenter
+from trialtree.skills.tasks.tidy_up.routes import Route, RoutePlanner
 
 SETTLING_SECONDS = 0.2
 """The wait for the arm to stop shaking before a picture."""
@@ -35,10 +31,8 @@ class ViewSkill(DeskSkill):
     OUTPUT_PORTS = {"view": port(View, "a mask for each lane, and where it was seen from")}
 
     @cached_property
-    def _segmenter(self) -> "Segmenter | TaughtSegmenter":
-        from trialtree.perception.desk.taught import load_segmenter
-
-        return load_segmenter(self.calibration.segmenter)
+    def _segmenter(self) -> DeskSegmenter:
+        return load_segmenter(self.calibration.segmenter, self.calibration.desk)
 
     def look(self, role: str, angles: Callable[[], Array]) -> Steps:
         """Get masks from a camera, segmenting its picture if need be, and output the view.
@@ -57,22 +51,22 @@ class ViewSkill(DeskSkill):
             masks = self._segmenter.mask(picture)[None]
         pinhole = self.calibration.camera_at(flange_pose(angles()), width=masks.shape[2])
         self.set_output("view", View(masks, pinhole, picture))
-        self.show(partial(_desk_scene, role.capitalize(), masks[0], picture))
+        self.show(partial(_desk_scene, self.calibration.desk, role.capitalize(), masks[0], picture))
 
 
-def _desk_scene(title: str, mask: Image, picture: Image | None) -> Scene:
+def _desk_scene(desk: Desk, title: str, mask: Image, picture: Image | None) -> Scene:
     """For the viewer: the picture with each object outlined, or else the mask in colours."""
     if picture is None:
         coloured = np.ascontiguousarray(PALETTE[mask][..., ::-1], np.uint8)
         return Scene(title, coloured, caption="masks")
     scale = picture.shape[1] / mask.shape[1]
     marks = []
-    for label in OBJECTS:
+    for label, part in enumerate(desk.parts, 1):
         inside = (mask == label).astype(np.uint8)
         contours, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         if contours:
             outline = max(contours, key=cv2.contourArea)[:, 0] * scale
-            marks.append(Mark(outline, "outline", label.display_name, tone=label))
+            marks.append(Mark(outline, "outline", spoken(part), tone=label))
     return Scene(title, picture, marks)
 
 
@@ -99,7 +93,7 @@ class FindRoute(DeskSkill):
     """Plan the fingertips' route to a target, from what a view shows."""
 
     INPUT_PORTS = {
-        "to": port(RouteTarget, ", ".join(RouteTarget)),
+        "to": port(str, "PART, NAME_top, NAME_inside, NAME_opening or NAME_closing"),
         "view": port(View, "the goal's, to find where an object belongs"),
     }
     OUTPUT_PORTS = {"route": port(Route, "for Approach and Follow")}

@@ -10,15 +10,31 @@ from trialtree.core.frame import Image
 from trialtree.core.spaces import Choice, Masks
 from trialtree.drivers.environment import StepResult
 from trialtree.drivers.tasks.desk import Supervision
-from trialtree.drivers.tasks.unit_motions import MOTION_NAMES
-from trialtree.perception.desk.shapes import DeskClass
+from trialtree.perception.desk.desk_file import Desk
+from trialtree.perception.desk.motions import SPARE_MOTIONS, Verb
+from trialtree.perception.desk.things import Drawer, Loose
 from trialtree.perception.desk.view import TOP_VIEW
 
-ACTION_SPACE = Choice.of("motion", MOTION_NAMES)
-OBSERVATION_SPACE = Masks((2, *TOP_VIEW), len(DeskClass))
-"""The top views of the desk and of its goal, as `stack_with_goal` pairs them."""
-MAX_MOTIONS = 8
-"""The default limit for a desk. None needs over six, and the referee allows two more."""
+
+def action_space(desk: Desk) -> Choice:
+    """The choice among a desk's unit motions."""
+    return Choice.of("motion", tuple(motion.name for motion in desk.motions))
+
+
+def observation_space(desk: Desk) -> Masks:
+    """The top views of the desk and of its goal, as `stack_with_goal` pairs them."""
+    return Masks((2, *TOP_VIEW), len(desk.classes))
+
+
+def max_motions(desk: Desk) -> int:
+    """The default limit for a desk: what the untidiest needs, and the spare motions."""
+    shutting = sum(motion.verb in (Verb.CLOSE, Verb.COVER) for motion in desk.motions)
+    # An object that could also go under a loose lid needs its drawer only when that lid is on.
+    opening = sum(
+        any(not any(home.lid for home in desk.homes[thing.name]) for thing in desk.contents(drawer))
+        for drawer in desk.of_kind(Drawer)
+    )
+    return shutting + opening + len(desk.of_kind(Loose)) + SPARE_MOTIONS
 
 
 def reward(tidy: ArrayLike) -> NDArray[np.float64]:
@@ -40,7 +56,7 @@ def step_result(observations: Image, supervision: Supervision, stopped: ArrayLik
     """What came of a motion in each lane.
 
     Args:
-        observations: Those after the motion, shape (lanes, *OBSERVATION_SPACE.shape).
+        observations: Those after the motion, shape (lanes, 2, *TOP_VIEW).
         supervision: The teacher's, after the motion.
         stopped: Whether each lane gets no more motions. Unless it terminated, it is truncated.
     """

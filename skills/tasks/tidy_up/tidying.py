@@ -1,5 +1,6 @@
 """The tidy-up's loop: eliminate, judge, learn, select. Arrays have a row for each lane."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +11,9 @@ from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.drivers.tasks.desk import Mover, Supervision, Teacher
-from trialtree.drivers.tasks.unit_motions import MOTION_NAMES
 from trialtree.learners.learner import Appraiser
 from trialtree.perception.desk.comparing import out_of_place, stack_with_goal
+from trialtree.perception.desk.desk_file import Desk
 from trialtree.perception.desk.view import View
 from trialtree.skills.decisions import require_numbers
 from trialtree.skills.ledger import Fact, Stage
@@ -24,7 +25,7 @@ from trialtree.skills.tasks.tidy_up.calibration import DeskSkill
 ELIMINATION_THRESHOLD = 0.5
 """A motion whose elimination output is above this is rejected."""
 ELIMINATION_TOLERANCE = 0.2
-"""The paper counts elimination as right when all nine outputs are this near their labels."""
+"""The paper counts elimination as right when all outputs are this near their labels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +62,12 @@ class Eliminate(DeskSkill):
     def run(self) -> None:
         context, desk = self.context, self.calibration.desk
         view, goal = self.get_input("view"), self.get_input("goal")
-        observations = stack_with_goal(view.top_view(desk), goal.top_view(desk))
+        observations = stack_with_goal(desk, view.top_view(desk), goal.top_view(desk))
         values = eliminated = supervision = None
         if isinstance(context.learner, Appraiser):
             values, eliminated = context.learner.appraise(observations)
         if eliminated is not None:
-            eliminated = require_numbers(eliminated, (len(observations), len(MOTION_NAMES)))
+            eliminated = require_numbers(eliminated, (len(observations), len(desk.motions)))
         if context.learning:
             supervision = self.device("teacher", Teacher).supervision()
         self.set_output("appraisal", Appraisal(observations, eliminated, supervision))
@@ -84,23 +85,28 @@ class Eliminate(DeskSkill):
             step["eliminated"] = eliminated[0]
         if view.picture is not None:
             step["picture"] = view.picture
+        if not self.context.recorder.trials[0].measurements.get("motions"):
+            desk = self.calibration.desk
+            names = {"classes": list(desk.parts), "motions": [each.name for each in desk.motions]}
+            step["names"] = np.frombuffer(json.dumps(names).encode(), np.uint8)
         self.context.recorder.trace(step)
 
 
-class Judge(Skill):
+class Judge(DeskSkill):
     """End each desk that has nothing left to do, or that has had too many motions."""
 
     INPUT_PORTS = {
         "appraisal": port(Appraisal, "from Eliminate"),
         "view": port(View, "from Look"),
         "goal": port(View, "from LookAtGoal"),
-        "most_motions": port(int, "the maximum for one desk"),
+        "most_motions": port(int, "the maximum for one desk. With 0 it follows from the desk file"),
     }
 
     def run(self) -> None:
         appraisal: Appraisal = self.get_input("appraisal")
         view, goal = self.get_input("view"), self.get_input("goal")
-        max_motions = self.get_input("most_motions")
+        desk = self.calibration.desk
+        max_motions = self.get_input("most_motions") or rules.max_motions(desk)
         for lane in self.lanes_going():
             trial = self.context.recorder.trials[lane]
             for name in ("motions", "failed_motions", "failed_grasps"):
@@ -109,7 +115,7 @@ class Judge(Skill):
             if appraisal.supervision:
                 _judge_by_teacher(trial, eliminated, appraisal.supervision, lane)
             else:
-                _judge_by_sight(trial, eliminated, view.masks[lane], goal.masks[lane])
+                _judge_by_sight(trial, desk, eliminated, view.masks[lane], goal.masks[lane])
             motions = trial.measurements["motions"]
             if trial.status is None and rules.out_of_motions(motions, max_motions):
                 _end(trial, failure=f"it is not done after {max_motions} motions")
@@ -182,7 +188,7 @@ class PerformAtOnce(Skill):
         yield mover.perform({lane: int(decision.motions[lane, 0]) for lane in lanes})
 
 
-class NoteFailedMotion(Skill):
+class NoteFailedMotion(DeskSkill):
     """Go on to look again and replan, unless too many motions have failed on this desk."""
 
     INPUT_PORTS = {
@@ -193,7 +199,8 @@ class NoteFailedMotion(Skill):
     def run(self) -> None:
         max_failures = self.get_input("most_failures")
         if self.count("failed_motions") >= max_failures:
-            last = f"In '{MOTION_NAMES[self.get_input('motion')]}', {self.context.last_failure}"
+            motion = self.calibration.desk.motions[self.get_input("motion")]
+            last = f"In '{motion.name}', {self.context.last_failure}"
             _end(self.trial, failure=f"it gave up after {max_failures} failed motions. {last}")
 
 
@@ -210,11 +217,13 @@ def _judge_by_teacher(
         _end(trial, failure="" if supervision.tidy[lane] else "no motion can tidy it any more")
 
 
-def _judge_by_sight(trial: Trial, eliminated: Array | None, mask: Image, goal: Image) -> None:
+def _judge_by_sight(
+    trial: Trial, desk: Desk, eliminated: Array | None, mask: Image, goal: Image
+) -> None:
     """In an evaluation: end when every motion is rejected or, with no elimination, when tidy."""
     if eliminated is not None and not (eliminated > ELIMINATION_THRESHOLD).all():
         return
-    misplaced = " and the ".join(out_of_place(mask, goal))
+    misplaced = " and the ".join(out_of_place(desk, mask, goal))
     if not misplaced:
         _end(trial)
     elif eliminated is not None:

@@ -24,7 +24,6 @@ from trialtree.drivers.hardware.robotiq import Robotiq
 from trialtree.drivers.robots.planning import plan_line
 from trialtree.launcher.storage.export import rows
 from trialtree.launcher.workbench.doctor import run_contract
-from trialtree.perception.desk.shapes import DeskClass
 
 SETTINGS = {"arm.realtime": False}
 
@@ -138,7 +137,7 @@ def unit_motions(server):
         [row] = rows(run := play([0, 1, 8], settings, rig="rig.toml"))
         print([label for label, status in events(run) if status == "FAILURE"])
     print(f"{row['motions']} motions, {row['failed_motions']} failed")
-    assert reached[-1].distance(job.layout.poses[DeskClass.CREAM]) < 0.02, reached
+    assert reached[-1].distance(job.layout.poses["cream"]) < 0.02, reached
 
 
 if __name__ == "__main__":
