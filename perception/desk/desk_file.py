@@ -171,6 +171,11 @@ class Desk(Config):
         return storage.floor(pose, opening).moved(*self._floors[storage.name].slots[thing.name])
 
     @property
+    def objects_fit(self) -> bool:
+        """Whether all objects fit where they belong, as they may not on an `altered` desk."""
+        return all(floor.fits for floor in self._floors.values())
+
+    @property
     def max_height(self) -> float:
         """The z of the highest point that any thing reaches, with hinged lids open."""
         standing = [thing.max_height for thing in self.things.values()]

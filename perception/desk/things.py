@@ -9,11 +9,13 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from trialtree.core.config import Config
 from trialtree.core.errors import unknown
 from trialtree.core.geometry import Pose
+from trialtree.core.spaces import Array
 from trialtree.perception.colour import Colour
 from trialtree.perception.desk.primitives import WALL, Primitive, open_box
 
@@ -201,6 +203,10 @@ class HingedLid(Fixture):
         """The name of the part that turns on the hinge."""
         return f"{self.name}_lid"
 
+    def moving_transform(self, pose: Pose, opening: float) -> Array:
+        """The lid's 4×4 pose, when it is `opening` radians open."""
+        return np.asarray(self.lid_seat(pose).matrix @ pitch(opening))
+
     @property
     def max_height(self) -> float:
         return self.height + self.depth
@@ -320,6 +326,10 @@ class Drawer(Storage):
         """The name of the part that slides."""
         return self.name if self.name.endswith("drawer") else "drawer"
 
+    def moving_transform(self, pose: Pose, opening: float) -> Array:
+        """The drawer's 4×4 pose, when it is `opening` metres out."""
+        return pose.moved(opening).matrix
+
     @property
     def holder(self) -> str:
         return self.moving_part
@@ -376,6 +386,12 @@ class Drawer(Storage):
         if min(self.inside) <= 0:
             raise ValueError("it is too small to have room inside its walls")
         return self
+
+
+def pitch(angle: float) -> Array:
+    """The 4×4 rotation about y that raises what lies ahead."""
+    c, s = math.cos(angle), math.sin(angle)
+    return np.array([[c, 0, -s, 0], [0, 1, 0, 0], [s, 0, c, 0], [0, 0, 0, 1]])
 
 
 KINDS: dict[str, type[Thing]] = {

@@ -4,13 +4,11 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.perception.desk.desk_file import Desk
 from trialtree.perception.desk.primitives import Primitive
-from trialtree.perception.desk.things import Drawer, HingedLid, Loose, Storage, Thing
+from trialtree.perception.desk.things import Drawer, HingedLid, Loose, Storage, Thing, pitch
 
 RESTING_TOLERANCE = 0.004
 """A part rests on another if their heights agree to this many metres."""
@@ -60,13 +58,11 @@ class Layout:
         for lid, tilt in self.tilts.items():
             half_length = self.desk.parts[lid].primitives[0].half_extents[0]
             raised = self.poses[lid].moved(up=half_length * math.sin(tilt))
-            transforms[lid] = raised.matrix @ _pitch(tilt)
+            transforms[lid] = raised.matrix @ pitch(tilt)
         for thing in self.things:
             pose, opening = self.poses[thing.body], self.openings.get(thing.name, 0)
-            if isinstance(thing, HingedLid):
-                transforms[thing.moving_part] = thing.lid_seat(pose).matrix @ _pitch(opening)
-            elif isinstance(thing, Drawer):
-                transforms[thing.moving_part] = pose.moved(opening).matrix
+            if isinstance(thing, Drawer | HingedLid):
+                transforms[thing.moving_part] = thing.moving_transform(pose, opening)
         return transforms
 
     def slot(self, thing: Loose, storage: Storage) -> Pose:
@@ -124,9 +120,3 @@ def _is_over(pose: Pose, primitive: Primitive, frame: Pose) -> bool:
     if primitive.cylinder:
         return bool(math.hypot(ahead - x, left - y) < half_length)
     return bool(abs(ahead - x) < half_length and abs(left - y) < half_width)
-
-
-def _pitch(angle: float) -> Array:
-    """The 4×4 rotation about y that raises what lies ahead."""
-    c, s = math.cos(angle), math.sin(angle)
-    return np.array([[c, 0, -s, 0], [0, 1, 0, 0], [s, 0, c, 0], [0, 0, 0, 1]])
