@@ -10,7 +10,7 @@ import trialtree
 from benchmarks.common import main
 
 ARMS = ("so101", "ur5e", "panda")
-BEST_GRASP = {"along": 0.0245, "across": 0.0, "up": 0.005, "turn": 0.0}
+BEST_GRASP = {"along": 0.0245, "across": 0.0, "up": 0.003, "turn": 0.0}
 """At the mallet's centre of mass, which only the world knows."""
 EVALUATION_TRIALS = 30
 
@@ -38,14 +38,16 @@ def difficulty() -> None:
         print(f"  {arm}: random {arrived(random):.1%}, best {arrived(best):.1%}", flush=True)
 
 
+def learned(arm: str, seed: int) -> float:
+    """The referee's share of successes in an evaluation, after 100 trials of bayes-opt."""
+    evaluation = trialtree.evaluate(play(arm, "bayes-opt", 100, seed), trials=EVALUATION_TRIALS)
+    return float(np.mean([bool(row["true_success"]) for row in trialtree.rows(evaluation.run)]))
+
+
 def learning() -> None:
     """bayes-opt after 100 trials, on seeds 0 to 9: the referee's share of 30 more"""
     for arm in ARMS:
-        rates = []
-        for seed in range(10):
-            run = play(arm, "bayes-opt", 100, seed)
-            rows = trialtree.rows(trialtree.evaluate(run, trials=EVALUATION_TRIALS).run)
-            rates.append(np.mean([bool(row["true_success"]) for row in rows]))
+        rates = [learned(arm, seed) for seed in range(10)]
         print(f"  {arm}: median {np.median(rates):.0%} of {np.round(rates, 2)}", flush=True)
 
 

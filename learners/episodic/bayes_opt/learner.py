@@ -1,7 +1,8 @@
 """Bayesian optimisation: model what trials give, and try where the model is most hopeful.
 
 The model suits what the task gives: `composite` for the measurements of an objective, `reward` for
-a reward alone, and `success` for one bit. `guard` keeps trials where they are safe and seen.
+a reward alone, and for one bit `success` with a context and `classifier` without. `guard` keeps
+trials where they are safe and seen.
 """
 
 from dataclasses import replace
@@ -18,6 +19,7 @@ from trialtree.learners.episodic.bayes_opt.categories import (
     optional,
     with_a_neglected_option,
 )
+from trialtree.learners.episodic.bayes_opt.classifier import Classifier
 from trialtree.learners.episodic.bayes_opt.composite import CompositeModel
 from trialtree.learners.episodic.bayes_opt.encoding import Encoding
 from trialtree.learners.episodic.bayes_opt.guard import Guard
@@ -65,6 +67,7 @@ class BayesOpt(Forecaster):
         self._encoding = Encoding(problem)
         # The particles are stored, so their inputs must not depend on the next run's start.
         self._bit_encoding = Encoding(replace(problem, start=None, scale=None))
+        self._has_context = bool(problem.context.free.any())
         self._history = History.empty(problem)
         self._hidden_miss = HiddenMiss.prior(len(self._encoding.relevance), rng)
         self._restarts = Restarts()
@@ -83,6 +86,8 @@ class BayesOpt(Forecaster):
         self._record(trial, lost=False)
         completed = self._history.completed
         if self._learns_from_bits(completed):
+            if not self._has_context:
+                return
             rows = np.arange(len(completed))[-MAX_BITS:]
             sites = self._bit_encoding.sites(completed, rows)
             successes = completed.successes[rows] == 1
@@ -207,8 +212,10 @@ class BayesOpt(Forecaster):
             completed = self._history.completed
             if self.problem.objective:
                 model: Surrogate = CompositeModel(self.problem, self._encoding, completed, branch)
-            elif self._learns_from_bits(completed):
+            elif self._learns_from_bits(completed) and self._has_context:
                 model = SuccessModel(self._bit_encoding, completed, self._hidden_miss)
+            elif self._learns_from_bits(completed):
+                model = Classifier(self._bit_encoding, completed)
             else:
                 rewarded = completed[np.isfinite(completed.rewards)]
                 followed = branch if branch in rewarded.branches else best_branch(rewarded)
