@@ -26,7 +26,7 @@ WORLD_CORRELATION = 0.8
 MEMORY = 1000
 """The trials over which f may drift away."""
 EXPLORATION, SETTLED_EXPLORATION = 2.3, 1.0
-"""How many deviations above its mean the bound on f lies, before and after a good place is known."""
+"""The deviations from the mean of f to its bound, before and after a good place is known."""
 GOOD_CHANCE = 0.93
 SWEEPS, DAMPING = 10, 0.6
 RADIUS = 0.3
