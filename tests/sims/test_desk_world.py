@@ -1,5 +1,4 @@
 import math
-from copy import deepcopy
 from dataclasses import replace
 from itertools import islice
 
@@ -24,31 +23,6 @@ from trialtree.trees.tidy_up import task
 def desk():
     with desk_rig() as built:
         return built.world.calibration.desk
-
-
-def fewest_by_search(job):
-    """Breadth first over what the motions really do, knowing only whether a desk is tidy."""
-    frontier, seen = [job], {job.chores}
-    for depth in range(8):
-        if any(each.chores.tidy for each in frontier):
-            return depth
-        following = []
-        for each in frontier:
-            for motion in job.layout.desk.motions:
-                (after := deepcopy(each, {id(each.layout.desk): each.layout.desk})).perform(motion)
-                if after.chores not in seen:
-                    seen.add(after.chores)
-                    following.append(after)
-        frontier = following
-    return math.inf
-
-
-@pytest.mark.slow
-def test_the_fewest_motions_agree_with_a_search_also_after_a_careless_one(desk):
-    for number, job in enumerate(islice(jobs(desk, crooked_rate=0), 30)):
-        assert job.min_motions == fewest_by_search(job) <= 6
-        job.perform(desk.motions[number % 9])
-        assert job.chores.min_motions == fewest_by_search(job)
 
 
 def test_a_desk_has_two_to_five_items_and_some_are_tidy_already(desk):

@@ -19,8 +19,10 @@ from trialtree.trees.task import Preset, Task, TaskSettings
 from trialtree.trees.tidy_up.exhibits import exhibits
 from trialtree.trees.tidy_up.procedures import PROCEDURES
 
-# The paper gives no settings, so these are Rainbow's own, apart from the span of the atoms.
+# The paper trains Q and E independently. It gives no hyperparameters, so the rest are Rainbow's
+# own, apart from the span of the atoms.
 PAPER = {
+    "independent": True,
     "discount": 0.99,
     "steps": 3,
     "atoms": 51,

@@ -1,6 +1,7 @@
 """Rainbow with action elimination: it acts by the arg-max of Q − E, and learns both by replay.
 
-E is an action's probability of being unnecessary, which a teacher's labels train.
+E is an action's probability of being unnecessary, which a teacher's labels train. With
+`independent`, E has no say in how Q is learned.
 """
 
 from collections import defaultdict
@@ -46,6 +47,7 @@ class Rainbow(Appraiser, Exportable):
         super().__init__(problem, settings, rng)
         if not (isinstance(problem.space, Choice) and isinstance(problem.observations, Masks)):
             raise InputError("rainbow needs a task that shows masks and offers a choice of actions")
+        self._options = problem.space.options
         actions, features = len(problem.space.options), settings.channels[1]
         atoms = settings.atoms if settings.distributional else 1
         sigma = settings.sigma if settings.noisy else 0.0
@@ -82,6 +84,8 @@ class Rainbow(Appraiser, Exportable):
             outputs = self._q_and_elimination(network, self._tensor(observations))
         values, eliminated = map(_array, outputs)
         self.last_appraisal = {"Q": values[0], "Elimination": eliminated[0]}
+        if explore and self.settings.independent:
+            eliminated = np.zeros_like(eliminated)
         epsilon = self.settings.epsilon if explore else 0.0
         at_random = self.rng.random((len(values), 1)) < epsilon
         values = np.where(at_random, self.rng.uniform(0, MAX_RANDOM_VALUE, values.shape), values)
@@ -127,8 +131,8 @@ class Rainbow(Appraiser, Exportable):
             value_loss = functional.huber_loss(taken, targets, reduction="none").sum(1)
             td_error = (taken - targets).abs().sum(1)
         has_action = self._tensor(replay.n_steps[rows] > 0)
-        elimination_loss = (eliminated - self._tensor(replay.labels[rows])).square().mean(1)
-        return value_loss, torch.where(has_action, td_error, 0), elimination_loss
+        td_error = torch.where(has_action, td_error, 0)
+        return value_loss, td_error, self._elimination_loss(eliminated, rows)
 
     @torch.no_grad()
     def targets(self, rows: NDArray[np.intp]) -> Tensor:
@@ -137,7 +141,7 @@ class Rainbow(Appraiser, Exportable):
         next_observations = self._tensor(self.replay.next_observations(rows))
         chooser = self.online if settings.double else self.target
         values, eliminated = self._q_and_elimination(chooser, next_observations)
-        next_actions = (values - eliminated).argmax(dim=1)
+        next_actions = (values if settings.independent else values - eliminated).argmax(dim=1)
         next_outputs = self.target(next_observations)[0][torch.arange(len(rows)), next_actions]
         returns = self._tensor(self.replay.returns[rows, None])
         discounts = self._tensor(self.replay.discounts[rows, None])
@@ -156,9 +160,18 @@ class Rainbow(Appraiser, Exportable):
             **prefixed("target", target),
             **prefixed("replay", self.replay.state()),
             "counts": np.array([self._steps, self._updates]),
+            "actions": np.frombuffer("\n".join(self._options).encode(), np.uint8).copy(),
         }
 
     def restore(self, state: State) -> None:
+        # Format 1 does not name them. Two lists of actions can give networks of the same size.
+        if "actions" in state:
+            learned = tuple(state["actions"].tobytes().decode().split("\n"))
+            if learned != self._options:
+                raise InputError(
+                    f"the run chose among other actions ({', '.join(learned)}), so train a new one "
+                    f"for these: {', '.join(self._options)}"
+                )
         restore_training(self.online, self._optimiser, state)
         names = self.target.state_dict()
         self.target.load_state_dict({name: torch.tensor(state[f"target.{name}"]) for name in names})
@@ -178,19 +191,40 @@ class Rainbow(Appraiser, Exportable):
         rows, weights = self.replay.sample(settings.batch, alpha, beta, self.rng)
         value_loss, td_error, elimination_loss = self.losses(rows)
         elimination_weight = settings.elimination_weight if settings.elimination else 0.0
+        if settings.independent:
+            elimination_loss = self._independent_elimination_loss()
         elimination_loss = elimination_loss * elimination_weight
         # Labels are certain, so meeting the hard ones more often biases nothing: no weights.
         loss = (value_loss * self._tensor(weights).float() + elimination_loss).mean()
         self._optimiser.zero_grad()
         torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(self.online.parameters(), MAX_GRADIENT_NORM, foreach=True)
+        for parameters in self._clipped_together():
+            torch.nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM, foreach=True)
         self._optimiser.step()
-        self.replay.update_priorities(rows, _array(td_error + elimination_loss))
+        errors = td_error if settings.independent else td_error + elimination_loss
+        self.replay.update_priorities(rows, _array(errors))
         self._updates += 1
         if self._updates % settings.target_period == 0:
             pairs = zip(self.target.parameters(), self.online.parameters(), strict=True)
             for target, online in pairs:
                 target.lerp_(online.detach(), settings.target_rate)
+
+    def _elimination_loss(self, eliminated: Tensor, rows: NDArray[np.intp]) -> Tensor:
+        return (eliminated - self._tensor(self.replay.labels[rows])).square().mean(1)
+
+    def _independent_elimination_loss(self) -> Tensor:
+        """On a uniform batch of its own, since Q's priorities pass over an episode's end."""
+        rows = self.rng.integers(len(self.replay), size=self.settings.batch)
+        with torch.no_grad():
+            features = self.online.features(self._tensor(self.replay.observations[rows]))
+        return self._elimination_loss(self.online.elimination(features).sigmoid(), rows)
+
+    def _clipped_together(self) -> list[list[torch.nn.Parameter]]:
+        network = self.online
+        if not self.settings.independent:
+            return [list(network.parameters())]
+        q = [*network.features.parameters(), *network.values.parameters()]
+        return [q, list(network.elimination.parameters())]
 
     def _q_and_elimination(
         self, network: RainbowNetwork, observations: Tensor

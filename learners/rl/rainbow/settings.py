@@ -20,6 +20,11 @@ class RainbowSettings(Config):
     distributional: bool = True
     elimination: bool = True
     """Learn which actions are unnecessary from labels, and subtract that from their values."""
+    independent: bool = False
+    """Train Q as if there were no elimination, and combine the two only in an evaluation.
+
+    The elimination head then reads the shared convolutions, and does not train them.
+    """
     discount: Fraction = 0.9
     steps: PositiveInt = 2
     """The n of an n-step return."""
@@ -29,7 +34,7 @@ class RainbowSettings(Config):
     sigma: PositiveFloat = 0.1
     """The noisy layers' initial standard deviation, times the root of their inputs."""
     epsilon: Fraction = 0.1
-    """The probability of acting as if the values were random. Elimination still holds."""
+    """The probability of acting as if the values were random. Elimination may still hold."""
     priority_exponent: Fraction = 0.5
     """The alpha of prioritised replay."""
     importance_exponent: Fraction = 0.4

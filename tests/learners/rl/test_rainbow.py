@@ -71,6 +71,28 @@ def test_elimination_learns_the_labels_also_of_states_in_which_nothing_was_done(
     np.testing.assert_allclose(values.diagonal(), [0.81, 0.9, 1], atol=0.1)
 
 
+@pytest.mark.slow
+def test_independent_training_gives_the_q_of_no_elimination_and_adds_e_only_at_the_test():
+    learners = [rainbow(independent=True, elimination=on, epsilon=0.7) for on in (True, False)]
+    for learner in learners:
+        pick_locks(learner, 25)
+    (values, eliminated), (plain, _) = (each.appraise(shown([0, 1])) for each in learners)
+    np.testing.assert_array_equal(values, plain)
+    assert ((eliminated > 0.5) == (1 - np.eye(2, 3))).all()
+    both = learners[0]
+    for network in (both.online, both.target):
+        network.elimination[-1].bias.data[:] = torch.tensor([99, -99, 99])
+    assert both.act(shown([0]), explore=False).item() == 1
+    assert np.mean(both.act(shown([0] * 200), explore=True) == 0) > 0.4
+
+
+def test_a_network_for_other_actions_of_the_same_number_is_refused():
+    other = Problem(Choice.of("key", ("a", "b", "d")), observations=Masks(SHAPE, 5))
+    learner = rainbow()
+    with pytest.raises(InputError, match=r"other actions \(a, b, c\).*: a, b, d"):
+        Rainbow(other, learner.settings, np.random.default_rng(0)).restore(learner.state())
+
+
 def trained_apart(**settings):
     """With a target network that differs from the online one, and an episode that was cut short."""
     learner = rainbow(noisy=False, target_rate=1e-6, **settings)
