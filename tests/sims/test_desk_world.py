@@ -196,7 +196,7 @@ def test_the_environment_and_the_tree_give_the_same_steps():
     settings = {"rig.lanes": 1, "most_motions": 5}
     rows = trialtree.rows(trialtree.run(recording, trials=16, seed=3, settings=settings).run)
     steps, endings = iter(taught), set()
-    with desk_rig() as built, DeskEnvironment(built.world.calibration, 5) as environment:
+    with desk_rig() as built, DeskEnvironment(built.world.calibration, 5, 0.75) as environment:
         for row in rows:
             environment.np_random = stream(3, row["trial"], "world")
             observation, info = environment.reset()
