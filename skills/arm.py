@@ -28,6 +28,7 @@ LINE_END = {
     "by": optional(Numbers, "instead, the offset to it along the bench's axes"),
 }
 PACE = {"pace": optional(float, "the fraction of top speed; the rig's if not given")}
+PEAK_FORCE = {"peak_force": port(float, "newtons by which the tool's force changed, at most")}
 EASING_SPEED = 0.25
 """The fraction of its speed at which the tool eases off after a contact."""
 
@@ -40,6 +41,12 @@ class ArmSkill(GeometricSkill):
     """
 
     ROLES: ClassVar[Mapping[str, type[Device]]] = {"arm": Arm}
+    _first_force: Array | None = None
+    _peak_force = 0.0
+
+    def initialise(self) -> None:
+        super().initialise()
+        self._first_force, self._peak_force = None, 0.0
 
     @property
     def arm(self) -> Arm:
@@ -55,7 +62,9 @@ class ArmSkill(GeometricSkill):
     def at_rest(self) -> Steps:
         """Wait until the arm is still, as it may not be just after a halted motion."""
         arm = self.arm
-        return self.while_(lambda: arm.moving)
+        while arm.moving:
+            yield self.sleep(RECHECK_SECONDS)
+            self._track_force()
 
     @contextmanager
     def planning(self, status: TrialStatus | None = TrialStatus.REFUSED) -> Iterator[Planner]:
@@ -69,7 +78,9 @@ class ArmSkill(GeometricSkill):
         """Follow planned trajectories, each to its end."""
         for trajectory in trajectories:
             yield from self.at_rest()
-            if trajectory.duration:
+            if trajectory.duration and self.given("peak_force"):
+                yield from self.follow_while(trajectory, lambda: True)
+            elif trajectory.duration:
                 yield self._start(trajectory)
 
     def follow_while(
@@ -87,6 +98,7 @@ class ArmSkill(GeometricSkill):
         try:
             while (held := condition()) and command.pending:
                 yield self.sleep(RECHECK_SECONDS)
+                self._track_force()
             if command.error is not None:
                 raise Failure(command.error)
         finally:
@@ -125,7 +137,17 @@ class ArmSkill(GeometricSkill):
         x, y, z = pose[:3, 3].tolist()
         self.set_pose(Pose(x, y, z, yaw_of(pose)))
 
+    def _track_force(self) -> None:
+        """Keep the port `PEAK_FORCE` up to date, so that it is there if the skill fails."""
+        if self._first_force is not None:
+            change = np.linalg.norm(self.arm.force - self._first_force)
+            self._peak_force = float(np.maximum(self._peak_force, change))  # It keeps a NaN.
+            self.set_output("peak_force", self._peak_force)
+
     def _start(self, trajectory: Trajectory) -> Command:
+        if self._first_force is None and self.given("peak_force"):
+            self._first_force = self.arm.force.copy()
+            self._track_force()
         try:
             return self.arm.follow(trajectory)
         except LimitError as error:  # It was checked, so something has moved the arm since.
@@ -183,6 +205,7 @@ class MoveLine(ArmSkill):
         "speed": optional(float, "m/s, lowered to what the arm allows; by default the rig's pace"),
         **ORIENTATION,
     }
+    OUTPUT_PORTS = PEAK_FORCE
 
     def run(self) -> Steps:
         yield from self.at_rest()
@@ -205,7 +228,7 @@ class MoveUntilContact(ArmSkill):
         "force": port(float, "newtons at which it stops", 5.0),
         "speed": port(float, "m/s; the slower, the less the force overshoots", 0.01),
     }
-    OUTPUT_PORTS = POSE_OUTPUTS | {"distance": port(float, "metres that it went")}
+    OUTPUT_PORTS = POSE_OUTPUTS | {"distance": port(float, "metres that it went")} | PEAK_FORCE
 
     def run(self) -> Steps:
         yield from self.at_rest()

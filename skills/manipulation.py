@@ -16,7 +16,7 @@ from trialtree.drivers.command import Command
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.robots.kinematics import transform
 from trialtree.drivers.robots.trajectory import Trajectory
-from trialtree.skills.arm import LINE_END, ArmSkill
+from trialtree.skills.arm import LINE_END, PEAK_FORCE, ArmSkill
 from trialtree.skills.planner import Planner, shifted, tool_pose, yaw_of
 from trialtree.skills.ports import Numbers, optional
 from trialtree.skills.skill import Failure, Steps, port
@@ -44,6 +44,8 @@ FIXED_FINGER_GAP = 0.005
 
 class ContactSkill(ArmSkill):
     """The base of skills that bring the tool to an object. A subclass writes `run`."""
+
+    OUTPUT_PORTS = PEAK_FORCE
 
     def backed_off(self, pose: Array, distance: float) -> Array:
         """A tool's pose, with its fixed finger drawn sideways from the object, if it has one.
@@ -142,7 +144,7 @@ class Pick(ContactSkill):
         **HEIGHT_TOLERANCE,
         **FORCE_LIMIT,
     }
-    OUTPUT_PORTS = {"grasp": port(Numbers, "how the object is held, for Place")}
+    OUTPUT_PORTS = {"grasp": port(Numbers, "how the object is held, for Place"), **PEAK_FORCE}
 
     def run(self) -> Steps:
         gripper, clearance = self.device("gripper", Gripper), self.number("clearance")

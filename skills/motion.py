@@ -8,7 +8,7 @@ import numpy as np
 from trialtree.core.errors import LimitError, TreeError
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.planning import plan_spline
-from trialtree.skills.arm import ArmSkill
+from trialtree.skills.arm import PEAK_FORCE, ArmSkill
 from trialtree.skills.planner import tool_pose
 from trialtree.skills.ports import Numbers, optional
 from trialtree.skills.skill import Steps, port
@@ -36,7 +36,10 @@ class PlayMotion(ArmSkill):
         "turns": port(Numbers, "degrees added to the tool's yaw: one, or one a point", [0.0]),
         "tilts": port(Numbers, "its degrees from pointing down: one, or one a point", [0.0]),
     }
-    OUTPUT_PORTS = {"released_at": port(float, "when the gripper was told to, on the rig's clock")}
+    OUTPUT_PORTS = {
+        "released_at": port(float, "when the gripper was told to, on the rig's clock"),
+        **PEAK_FORCE,
+    }
 
     def run(self) -> Steps:
         in_joints = self.get_input("space") is MotionSpace.JOINT

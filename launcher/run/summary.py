@@ -1,5 +1,6 @@
 """A run in a few numbers."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -57,6 +58,8 @@ class Result:
     """Of an evaluation: Wilson's 95% interval for its success rate. Learning has no one rate."""
     stopped_by: str | None = None
     """The key of `stop_when` whose rule ended it, or None."""
+    commonest_loss: tuple[int, str] | None = None
+    """How many trials were unobserved or refused for the commonest cause, and its last message."""
 
 
 def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
@@ -67,12 +70,15 @@ def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
     judged = False
     unjudged = 0
     deciding: list[Record] = []
+    losses: list[str] = []
     for record in folder.store.records():
         if record.trial.decisions:
             deciding.append(record)
         succeeded.append(record.success)
         rewards.append(counted_reward(record))
         statuses[str(record.trial.status)] += 1
+        if record.trial.status in (TrialStatus.UNOBSERVED, TrialStatus.REFUSED):
+            losses.append(record.trial.message)
         judged |= record.judged
         if record.trial.status is TrialStatus.COMPLETED and not record.judged:
             unjudged += 1
@@ -110,7 +116,17 @@ def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
         decisions={name: DecisionSummary.of(own, RECENT_TRIALS) for name, own in decided.items()},
         success_interval=wilson_interval(sum(succeeded), len(succeeded)) if evaluated else None,
         stopped_by=ending.rule if ending else None,
+        commonest_loss=_commonest(losses),
     )
+
+
+def _commonest(messages: Sequence[str]) -> tuple[int, str] | None:
+    """The count and the last of the largest group of messages that differ only in their numbers."""
+    groups: dict[str, list[str]] = {}
+    for message in filter(None, messages):
+        groups.setdefault(re.sub(r"-?\d[\d.]*", "", message), []).append(message)
+    largest = max(groups.values(), key=len, default=None)
+    return (len(largest), largest[-1]) if largest else None
 
 
 def counted_reward(record: Record) -> float | None:
@@ -123,6 +139,9 @@ def summary_lines(result: Result) -> list[str]:
     lost = [f"{count} {name}" for name, count in result.statuses.items() if name != "completed"]
     last = f"the last {min(RECENT_TRIALS, result.trials)}"
     rows = [("Trials", ", ".join([f"{result.trials} in {result.seconds:.1f} s", *lost]))]
+    if result.commonest_loss:
+        count, message = result.commonest_loss
+        rows.append(("Lost trials", f"{count} like this: {message}"))
     if result.successes is None:
         rows.append(("Successes", "unknown"))
     else:

@@ -63,6 +63,16 @@ def test_a_push_that_meets_too_much_force_draws_back():
         assert scene.tool[:3, 3] == pytest.approx([0, 0, 0.07], abs=1e-3)
 
 
+def test_a_push_reports_its_peak_force_even_if_it_fails():
+    push = '<Push radius="0.04" speed="0.02" peak_force="{force}"'
+    with bench(WALL + "[world.referee]\nmax_force = 100") as scene:
+        free = f'{push} at="0;-0.1;0.02" by="0;0.005"/><ScriptCondition code="0 &lt; force &lt; 1"/>'
+        assert scene.run(f"<CloseGripper/>{free}") is None
+        assert scene.run(f'{push} at="0;0.06;0.02" by="0;0.1" max_force="10"/>') is not None
+        true_peak = scene.verdict.measurements["peak_force"]
+        assert scene.keys["force"] == pytest.approx(true_peak, rel=0.25)
+
+
 def test_a_struck_ball_leaves_along_the_heading_and_goes_further_if_struck_faster():
     ball = '[world.objects.thing]\nshape = "sphere"\nradius = 0.02\nposition = [0, 0]'
     with bench(ball) as scene:

@@ -33,7 +33,7 @@ def _mistake(node: Node, skill: type[Skill], names: Collection[str]) -> str | No
     if "" in names:
         return "learner: this task has one learner, with no name. Leave the attribute out"
     if not names:
-        return "the task has no parameters, so it has no learner"
+        return "the task has no parameters, so it has no learner. Add some, or leave this node out"
     if not issubclass(skill, LearnerSkill):
         return "named learners make one decision at a time. Learn this alone, and use <Learned>"
     if not name:
