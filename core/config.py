@@ -47,6 +47,8 @@ def mistakes(
             yield key, str(detail["ctx"]["error"])
         elif detail["type"] == "model_type":
             yield key, f"should be a table of {', '.join(_fields_at(model, key))}"
+        elif detail["type"] in ("tuple_type", "list_type"):
+            yield key, f"should be a list in square brackets, not {short(detail['input'])}"
         else:
             yield key, f"{detail['msg'].removeprefix('Input ')}, not {short(detail['input'])}"
 

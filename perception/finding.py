@@ -67,13 +67,16 @@ def locate(mask: Image | None, camera: PinholeCamera, described: ObjectCalibrati
 
     Raises:
         NotSeenError: If it is absent, or the picture's edge cuts it off, which would shift its
-            centre. The message can follow the object's name.
+            centre, or it cannot be at its height. The message can follow the object's name.
     """
     if mask is None or cv2.countNonZero(mask) < described.min_area_px:
         raise NotSeenError("was not seen")
     if mask[[0, -1]].any() or mask[:, [0, -1]].any():
         raise NotSeenError("is partly outside the picture")
-    return pose_of(mask, camera, described.height)
+    pose = pose_of(mask, camera, described.height)
+    if camera.extrinsics[2] @ (*pose.point, 1) <= 0:
+        raise NotSeenError(f"would be behind the camera, at its height of {described.height:g} m")
+    return pose
 
 
 def pose_of(mask: Image, camera: PinholeCamera, height: float) -> Pose:

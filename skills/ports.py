@@ -1,16 +1,18 @@
 """Ports that hold points and angles. In a tree, lengths are in metres and angles in degrees."""
 
 import math
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from py_trees.ports import PortInformation
 
 from trialtree.core.errors import TreeError
 from trialtree.core.geometry import Pose
+from trialtree.core.keys import keys_in, parts_of
 from trialtree.core.spaces import Array
 from trialtree.skills.skill import Skill, port
-from trialtree.skills.wiring import Key, missing_input
+from trialtree.skills.wiring import Key, missing_input, read_literal
 
 Numbers = list[float]
 """The type of a port that takes several numbers, such as `at="0.1;{y};0.02"`."""
@@ -28,8 +30,28 @@ def optional(kind: Any, description: str) -> PortInformation:
     return PortInformation(kind, required=False, description=description)
 
 
+def _is_no_point(text: str) -> bool:
+    """Whether an attribute is sure to give other than two or three numbers."""
+    if keys_in(text):
+        return len(parts_of(text)) > 3  # A key may hold several.
+    try:
+        return len(read_literal(text, Numbers)) not in (2, 3)
+    except ValueError:
+        return False  # The checker reports its type.
+
+
 class GeometricSkill(Skill):
     """The base of skills whose ports hold points and angles. A subclass writes `run`."""
+
+    POINTS: ClassVar[tuple[str, ...]] = ("at", "to", "by", "from", "offset", "centre", "size")
+    """The names of inputs that take x;y or x;y;z, whose numbers `check` counts."""
+
+    @classmethod
+    def mistakes(cls, attributes: Mapping[str, str], calibration: Any) -> Iterable[str]:
+        yield from super().mistakes(attributes, calibration)
+        for name in cls.POINTS:
+            if name in attributes and name in cls.INPUT_PORTS and _is_no_point(attributes[name]):
+                yield f"{name}: needs x;y or x;y;z, not {attributes[name]!r}"
 
     def get_input(self, port_name: str, default: Any = None) -> Any:
         """Return an input. A key that was not written is an error, even if it has a default.

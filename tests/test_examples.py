@@ -134,7 +134,31 @@ def test_9_curling_is_short_and_has_no_python():
 
 
 @pytest.mark.slow
-def test_9_curling_is_learned_on_an_iiwa_through_its_camera():
-    table = table_of(EXAMPLES / "9-curling", trials=25)
+def test_9_curling_is_learned_on_an_iiwa_and_in_11_passes_to_another_arm():
+    """One test, since the relay needs the curling's run."""
+    table = table_of(EXAMPLES / "9-curling", trials=25, out="runs/curling")
     assert not table[0]["true_success"]
     assert mean(table[-10:], "true_success") >= 0.8
+
+    trialtree.run(EXAMPLES / "11-relay/shot", out="runs/shot")
+    relay = table_of(EXAMPLES / "11-relay", trials=10)
+    assert mean(relay, "true_success") >= 0.8
+    assert all(row["success"] == (row["pass.success"] and row["shot.success"]) for row in relay)
+    # The second arm begins where the first left the stone, and allows for that.
+    ranges, speeds = ([row[column] for row in relay] for column in ("shot.range", "shot.speed"))
+    assert np.ptp(ranges) > 0.03
+    assert np.corrcoef(ranges, speeds)[0, 1] > 0.8
+
+
+@pytest.mark.slow
+def test_10_two_learners_grasp_a_bat_and_toss_it_onto_a_mat():
+    run = trialtree.run(EXAMPLES / "10-grasp-and-toss").run
+    table = list(trialtree.rows(run))
+    assert (table[0]["grasp.success"], table[0]["toss.status"]) == (False, None)
+    assert not all(row["toss.success"] for row in table if row["toss.status"])
+    assert trialtree.evaluate(run, trials=15).success_rate > 0.85
+
+
+@pytest.mark.parametrize("folder", ["10-grasp-and-toss", "11-relay"])
+def test_10_and_11_have_no_python(folder):
+    assert {file.suffix for file in (EXAMPLES / folder).rglob("*.*")} == {".toml", ".xml"}

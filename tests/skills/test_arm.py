@@ -77,8 +77,15 @@ def test_a_request_that_is_refused_at_any_stage_moves_nothing(body, cause, monke
 @pytest.mark.parametrize(
     ("body", "error", "message"),
     [
+        ('<MoveTo at="0.1"/>', InputError, "at: needs x;y or x;y;z, not '0.1'"),
+        ('<ReadArm x="{x}"/><MoveLine by="{x};0;0;0"/>', InputError, "by: needs x;y or x;y;z"),
+        ('<MoveTo at="pad"/>', InputError, "nor a key like {pad}"),
         ("<MoveLine/>", InputError, "exactly one of to and by"),
-        ('<MoveTo at="1;2;3;4"/>', TreeError, "needs x;y or x;y;z, not 4 numbers"),
+        (
+            '<ReadArm angles="{a}"/><MoveTo at="{a}"/>',
+            TreeError,
+            "needs x;y or x;y;z, not 6 numbers",
+        ),
         ('<MoveJoints angles="1;2"/>', TreeError, "has 6 joints, but 2 angles"),
         ('<MoveJoints angles="0;0;999;0;0;0"/>', TreeError, "elbow"),
         ('<PlayMotion points="0;0;0.1;0" durations="1"/>', TreeError, "needs 3 numbers for each"),

@@ -8,6 +8,7 @@ import pytest
 from tests.skills.benches import bench, block
 from trialtree.core.errors import TreeError
 from trialtree.core.trial import TrialStatus
+from trialtree.perception.colour import HUES
 from trialtree.skills.camera import Locate
 
 LOCATE = '<Locate object="thing" at="{at}" yaw="{yaw}" found="{found}"/>'
@@ -45,6 +46,23 @@ parts = [
     with bench(hammer + ON_THE_BENCH) as scene:
         scene.run(LOCATE)
         assert math.remainder(scene.keys["yaw"] - yaw, 360) == pytest.approx(0, abs=2)
+
+
+def test_each_of_the_scenes_hues_is_found_by_its_name():
+    places = {name: -0.14 + 0.04 * index for index, name in enumerate(HUES)}
+    text = "".join(
+        block(0.08, y, (0.02, 0.02, 0.002)).replace("thing", name).replace('"red"', f'"{name}"')
+        + f'[calibration.objects.{name}]\ncolour = "{name}"\n'
+        for name, y in places.items()
+    )
+    with bench(text) as scene:
+        assert not scene.run("".join(f'<Locate object="{n}" y="{{{n}}}"/>' for n in places))
+        assert {name: scene.keys[name] for name in places} == pytest.approx(places, abs=0.003)
+
+
+def test_a_height_in_millimetres_gives_no_position():
+    with bench(block() + "[calibration.objects.thing]\nheight = 15") as scene:
+        assert "behind the camera, at its height of 15 m" in str(scene.run(LOCATE))
 
 
 def test_a_camera_on_the_tool_sees_the_same_place_from_two_poses():

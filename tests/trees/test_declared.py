@@ -193,6 +193,8 @@ task = trialtree.declared_task(pathlib.Path(__file__).parent, provides={"Double"
         ('"mark" }', '"marc" }', r"toml:13: objective.flown: .*did you mean 'mark'"),
         ('{ target = "mark" }', '"minimum"', r"toml:13: objective.flown: .*mean 'minimize'"),
         ("< near", "< naer", r"toml:3: success: nothing writes .*did you mean 'near'"),
+        ("< near", "< near and flown > 0", r"toml:3: success: .* no word 'and'. Write &&"),
+        ("near = 0.1", "near = 0.1\ntrials = 5", r"toml:18: settings.trials: .*above the first"),
         ("< near", "= near", r"toml:3: success: only a key"),
         ("near = 0.1", "near = nan", r"toml:17: settings.near: should be a finite number"),
         ("near = 0.1", "near = 0.1\nrig = 1", r"toml:18: settings.rig: this name is taken"),

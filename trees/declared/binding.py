@@ -21,6 +21,7 @@ from trialtree.trees.declared.skills import Scoring, port_name, specialised
 from trialtree.trees.engine import dataflow
 from trialtree.trees.engine.checker import script_type_of, unwritten
 from trialtree.trees.engine.node import Node
+from trialtree.trees.task import TaskSettings
 
 Mistake = tuple[Key, str]
 """A place in task.toml, and what is wrong there."""
@@ -177,7 +178,8 @@ class Binding:
             if hasattr(Objective, name) or name.startswith("_"):
                 yield ("objective", name), "this name is taken. Give the key another"
             if isinstance(term.target, str) and term.target not in numbers:
-                valid = ["minimize", "maximize", *numbers]
+                own = set(numbers) - set(TaskSettings.model_fields)
+                valid = ["minimize", "maximize", *own]
                 yield ("objective", name), unknown("goal or target", term.target, valid)
 
     def _test_mistakes(self, declaration: Declaration) -> Iterator[Mistake]:

@@ -145,7 +145,10 @@ def _check_settings(file: TaskFile, layers: Layers) -> None:
             name in (*DeclaredSettings.model_fields, *NOT_SETTINGS, *RIG_KEYS)
             or hasattr(DeclaredSettings, name)
         ):
-            mistakes.found.append(str(layers.error(("settings", name), "this name is taken")))
+            message = "this name is taken"
+            if name in TaskFile.model_fields:
+                message += ". If it is the task's own, move it above the first table"
+            mistakes.found.append(str(layers.error(("settings", name), message)))
     mistakes.raise_all()
     layers.validate(_settings_model(file.settings), ("settings",))
 

@@ -202,7 +202,8 @@ def _input_mistakes(
             advice = "Arithmetic belongs in a Script"
             yield f"{name}: each part of {value!r} must be a number or a key. {advice}"
         else:
-            yield f"{name}: {value!r} is neither a {type_name(wanted)} nor a key like {{{name}}}"
+            key = value if value.isidentifier() else name
+            yield f"{name}: {value!r} is neither a {type_name(wanted)} nor a key like {{{key}}}"
         return
     for key in keys_in(value):
         if key not in written:
@@ -215,6 +216,8 @@ def _input_mistakes(
 
 def unwritten(key: str, written: KeyTypes) -> str:
     """Return the message for a key that nothing writes, with the nearest one of its subtree."""
+    if symbol := {"and": "&&", "or": "||", "not": "!"}.get(bare(key)):
+        return f"a script has no word {bare(key)!r}. Write {symbol}"
     scope = key.rpartition("/")[0]
     visible = [bare(other) for other in written if other.rpartition("/")[0] == scope]
     return f"nothing writes the {unknown('key', bare(key), visible)}"
