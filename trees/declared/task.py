@@ -143,6 +143,7 @@ def _check_settings(file: TaskFile, layers: Layers) -> None:
             mistakes.found.append(str(layers.error(("settings", name), KEY_NAME_RULE)))
         elif name not in TaskSettings.model_fields and (
             name in (*DeclaredSettings.model_fields, *NOT_SETTINGS, *RIG_KEYS)
+            or name in ("trials", "eval_trials")
             or hasattr(DeclaredSettings, name)
         ):
             message = "this name is taken"
