@@ -18,21 +18,24 @@ from trialtree.learners.problem import Problem
 from trialtree.perception.throwing.ball import BallCalibration, measure_miss
 from trialtree.perception.throwing.clicked_ball import BALL
 from trialtree.trees.ball_throw.procedures import PROCEDURES
+from trialtree.trees.ball_throw.throw_range import throw_range
 from trialtree.trees.task import Preset, Task, TaskSettings
-from trialtree.trees.throwing import NAMES, ROLES, Throw, pace_advice, throwing_problem
+from trialtree.trees.throwing import NAMES, ROLES, Throw, is_planar, pace_advice, throwing_problem
 
 PAPER_THROWS = 520
+UNDERARM = np.array([(-20, 25, -30, 0, 0, 0), (30, 70, 30, 200, 400, 600)], dtype=float)
+"""The default range on an arm that hangs from its shoulder: every joint swings forward."""
 
 
 class BallSettings(TaskSettings):
     """The range of throws that learners choose from: three angles (°) and three speeds (°/s).
 
-    The defaults are underarm throws, with every joint swinging forward.
+    A bound that is not given follows from the arm and the goal's range.
     """
 
-    least_throw: Throw = (-20, 25, -30, 0, 0, 0)
+    least_throw: Throw | None = None
     """The lower bounds."""
-    most_throw: Throw = (30, 70, 30, 200, 400, 600)
+    most_throw: Throw | None = None
     """The upper bounds."""
 
 
@@ -40,12 +43,16 @@ def problem(settings: BallSettings, rig: Rig, rng: np.random.Generator) -> Probl
     """Return the throws to choose from, with the goal's position as the context.
 
     Raises:
-        InputError: The range is empty or beyond the arm's, or the rig has only one of a camera and
-            its calibration.
+        InputError: The range is empty or beyond the arm's, the arm cannot reach the goal, or the
+            rig has only one of a camera and its calibration.
     """
     arm = rig.device("arm", Arm)
     throws = throwing_problem(arm)
-    low, high = np.array(settings.least_throw), np.array(settings.most_throw)
+    goals = rig.device("goal", Goal).settings.reach
+    given = settings.least_throw, settings.most_throw
+    suits = is_planar(arm) and all(map(throws.space.contains, UNDERARM))
+    default = UNDERARM if suits or all(given) else throw_range(arm, goals)
+    low, high = (np.array(bound or usual) for bound, usual in zip(given, default, strict=True))
     if (low > high).any():
         raise InputError(f"least_throw and most_throw leave no {NAMES[np.argmax(low > high)]}")
     try:
@@ -62,7 +69,7 @@ def problem(settings: BallSettings, rig: Rig, rng: np.random.Generator) -> Probl
     return replace(
         throws,
         space=Box(NAMES, low, high),
-        context=rig.device("goal", Goal).settings.reach,
+        context=goals,
         measurements=("miss",) if has_camera else (),
     )
 

@@ -22,9 +22,17 @@ from trialtree.perception.bottle_finder import BottleView
 from trialtree.perception.flip import measure_flip
 from trialtree.perception.throwing.clicked_flip import BOTTLE
 from trialtree.skills.tasks.bottle_flip import MEASUREMENTS
+from trialtree.trees.bottle_flip.first_throws import first_throws
 from trialtree.trees.bottle_flip.procedures import PROCEDURES
 from trialtree.trees.task import Preset, Task, TaskSettings
-from trialtree.trees.throwing import ROLES, Throw, require_safe, throwing_problem
+from trialtree.trees.throwing import (
+    ROLES,
+    Throw,
+    is_planar,
+    is_safe,
+    require_safe,
+    throwing_problem,
+)
 
 # Throws that a person might teach the simulated arm. Each lands some 75° short of upright.
 TAUGHT_THROWS: list[Throw] = [
@@ -53,7 +61,8 @@ class FlipSettings(TaskSettings):
 
     objective: FlipObjective = FlipObjective()
     starts: Annotated[list[Throw], Field(min_length=1)] = TAUGHT_THROWS
-    """Throws to start from, of which the seed picks one."""
+    """Throws to start from, of which the seed picks one. If the default does not suit the arm,
+    others are found by a ballistic estimate."""
     start_spread: NonNegativeFloat = 0.03
     """Each parameter of that throw is then moved at random by up to this many units."""
     angle_unit: PositiveFloat = 20
@@ -63,18 +72,21 @@ class FlipSettings(TaskSettings):
 
 
 def problem(settings: FlipSettings, rig: Rig, rng: np.random.Generator) -> Problem:
-    """Return the arm's safe throws, with a start near one of the taught throws.
+    """Return the arm's safe throws, with a start near a taught throw or else a found one.
 
     Raises:
-        InputError: The arm cannot make that taught throw.
+        InputError: The arm cannot make the throw that `starts` gave, or any flip.
     """
-    if isinstance(rig.calibration, BottleView) and rig.calibration.clicked:
-        rig.calibration.clicked.tracker(BOTTLE)  # So that a bad click is refused before any motion.
+    view, arm = rig.calibration, rig.device("arm", Arm)
+    assert isinstance(view, BottleView)
+    if view.clicked:
+        view.clicked.tracker(BOTTLE)  # So that a bad click is refused before any motion.
     scale = np.repeat([settings.angle_unit, settings.speed_unit], 3)
-    taught = rng.choice(np.array(settings.starts))
-    arm = rig.device("arm", Arm)
-    require_safe(arm, taught, "starts")
     throws = throwing_problem(arm)
+    taught = rng.choice(np.array(settings.starts))
+    if settings.starts == TAUGHT_THROWS and not (is_planar(arm) and is_safe(arm, taught)):
+        taught = rng.choice(first_throws(arm, view))
+    require_safe(arm, taught, "starts")
     spread = settings.start_spread * scale
     return replace(
         throws,
