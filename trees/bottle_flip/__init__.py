@@ -22,7 +22,7 @@ from trialtree.perception.bottle_finder import BottleView
 from trialtree.perception.flip import measure_flip
 from trialtree.perception.throwing.clicked_flip import BOTTLE
 from trialtree.skills.tasks.bottle_flip import MEASUREMENTS
-from trialtree.trees.bottle_flip.first_throws import first_throws
+from trialtree.trees.bottle_flip.first_throws import first_throws, stays_in_view
 from trialtree.trees.bottle_flip.procedures import PROCEDURES
 from trialtree.trees.task import Preset, Task, TaskSettings
 from trialtree.trees.throwing import (
@@ -86,6 +86,9 @@ def problem(settings: FlipSettings, rig: Rig, rng: np.random.Generator) -> Probl
     taught = rng.choice(np.array(settings.starts))
     if settings.starts == TAUGHT_THROWS and not (is_planar(arm) and is_safe(arm, taught)):
         taught = rng.choice(first_throws(arm, view))
+        throws = replace(
+            throws, feasible=lambda throw: stays_in_view(arm, view, throw) and is_safe(arm, throw)
+        )
     require_safe(arm, taught, "starts")
     spread = settings.start_spread * scale
     return replace(

@@ -22,7 +22,9 @@ FLIGHT_SECONDS = (0.3, 1.0)
 MAX_SIDEWAYS_SPEED = 0.3
 """In m/s. A bottle that lands sliding topples."""
 MAX_HIDDEN_SECONDS = 0.4
-"""For how long the bottle may fly above the picture."""
+"""For how long a first throw may fly above the picture."""
+MAX_LEARNED_HIDDEN_SECONDS = 0.55
+"""The same for a later one. It is safely short of the gap that the tracker bridges."""
 CENTRE_OF_MASS = 0.7
 """The share of the bottle's length from its cap, with the water flung into its base."""
 HEADROOM = 1.3
@@ -41,6 +43,26 @@ def first_throws(arm: Arm, view: BottleView) -> Array:
     """
     job = "flip the bottle so that it lands in the camera's view"
     return np.degrees(find_throws(arm, partial(_flips, view), COUNT, job))
+
+
+def stays_in_view(arm: Arm, view: BottleView, throw: Array) -> bool:
+    """Return whether a throw, in degrees, should come back into the picture soon enough.
+
+    A slow arm turns the bottle further by throwing it higher, so a learner needs this bound.
+    """
+    envelope, (angles, speeds) = Envelope.of(arm), np.radians(throw).reshape(2, 1, 3)
+    beyond = CENTRE_OF_MASS * (view.body_length + view.cap_length)
+    upward = np.matvec(envelope.velocity_map(angles, beyond), speeds)[:, 1]
+    hidden = _hidden_seconds(view, envelope.point(angles, beyond)[:, 1], upward)
+    return bool(hidden[0] <= MAX_LEARNED_HIDDEN_SECONDS)
+
+
+def _hidden_seconds(view: BottleView, z: Array, upward: Array) -> Array:
+    """Return how long flights from these heights, in m, at these speeds are above the picture."""
+    top = view.to_plane(np.array([[view.image_size[0] / 2, 0]]))[0, 1]
+    apex = z + np.maximum(upward, 0) ** 2 / (2 * GRAVITY)
+    above = apex + (view.body_length + view.cap_length) / 2 - top
+    return np.asarray(np.sqrt(8 * np.maximum(above, 0) / GRAVITY))
 
 
 def _flips(view: BottleView, envelope: Envelope) -> Array:
@@ -81,10 +103,10 @@ def _solve(view: BottleView, envelope: Envelope, flights: Array) -> tuple[Array,
 
     width, height = view.image_size
     edges = view.to_plane(np.array([[0, height / 2], [width, height / 2], [width / 2, 0]]))
-    (left, right), top = np.sort(edges[:2, 0]), edges[2, 1] - length / 2
-    landing, apex = x + forward * seconds, z + np.maximum(upward, 0) ** 2 / (2 * GRAVITY)
+    (left, right), top = np.sort(edges[:2, 0]), edges[2, 1]
+    landing = x + forward * seconds
     good = (max(left, 0) + length < landing) & (landing < right - length)
-    good &= (z < top - length) & (apex < top + GRAVITY * MAX_HIDDEN_SECONDS**2 / 8)
+    good &= (z < top - 1.5 * length) & (_hidden_seconds(view, z, upward) < MAX_HIDDEN_SECONDS)
     good[good] = envelope.fits(throws[good])
 
     flights, throws = flights[good], throws[good]
