@@ -35,7 +35,7 @@ class SceneArm(SceneDevice, Arm):
     @property
     def angles(self) -> Array:
         robot = self._robot
-        return robot.positions(self.world.simulation.tick)[robot.assembly.driven]
+        return robot.positions(self.world.simulation.tick).take(robot.assembly.driven)
 
     @property
     def commanded(self) -> Array:

@@ -137,9 +137,8 @@ class Layout:
                 )
             objects[name] = thing
             if thing.is_hole and thing.body is not None and settings.radius:
-                holes.append(
-                    Hole(*thing.pose[:2, 3].tolist(), settings.radius * thing.scale, group)
-                )
+                x, y = thing.pose[:2, 3].tolist()
+                holes.append(Hole(x, y, settings.radius * thing.scale, group))
                 self._make_like_bench(bullet, thing.body)
         for thing in objects.values() if holes else ():
             thing.place(thing.pose, 0, holes)
@@ -185,7 +184,7 @@ class Layout:
         low, high = np.array(clutter.region.low[:2]), np.array(clutter.region.high[:2])
         x, y = ((high - low) / 2).tolist()
         for number in range(1, clutter.count + 1):
-            size = rng.uniform(*sorted(clutter.size), 3).tolist()
+            size = rng.uniform(min(clutter.size), max(clutter.size), 3).tolist()
             box = {"shape": "box", "size": size}
             cylinder = {"shape": "cylinder", "radius": size[0] / 2, "height": size[2]}
             settings = {

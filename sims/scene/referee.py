@@ -120,7 +120,7 @@ def _is_inside(thing: SceneObject, container: SceneObject) -> bool:
     high = np.array([container.reach(axis) for axis in np.eye(3)])
     low = np.array([-container.reach(-axis) for axis in np.eye(3)])
     if container.settings.radius:
-        over = math.hypot(*centre[:2]) <= container.settings.radius * container.scale
+        over = bool(math.hypot(*centre[:2]) <= container.settings.radius * container.scale)
     else:
         over = bool(((low <= centre) & (centre <= high))[:2].all())
     if not container.settings.solid:

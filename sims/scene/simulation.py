@@ -178,4 +178,4 @@ class Simulation:
             for point in self._bullet.getClosestPoints(robot.body, body, MAX_CLEARANCE / share):
                 if (link := point[3]) in clearances:
                     clearances[link] = min(clearances[link], point[8] * share - approach)
-        return np.array(list(clearances.values())) - MARGIN
+        return np.array([clearance - MARGIN for clearance in clearances.values()])
