@@ -6,11 +6,11 @@ Sizes and places are in metres, in the bench frame.
 import math
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, NamedTuple, Self, TypeVar, cast
 
 import cv2
 import numpy as np
@@ -112,9 +112,10 @@ class Desk(Config):
 
         return {thing.name: thing for thing in sorted(self.__pydantic_extra__.values(), key=rank)}
 
-    def of_kind(self, kind: type[T]) -> list[T]:
+    def of_kind(self, kind: Callable[..., T]) -> list[T]:
         """The things of a class, such as `Loose` or `Fixture`."""
-        return [thing for thing in self.things.values() if isinstance(thing, kind)]
+        assert isinstance(kind, type)  # As a `type[T]`, mypy would refuse an abstract class.
+        return [cast(T, thing) for thing in self.things.values() if isinstance(thing, kind)]
 
     @cached_property
     def parts(self) -> dict[str, Part]:
@@ -206,8 +207,8 @@ class Desk(Config):
         It is not validated, so its things may overlap.
         """
         changed = {thing.name: thing for thing in things}
-        values = {"surface": self.surface, "mat": self.mat} | self.things | changed | keys
-        return self.model_construct(**values)
+        values: dict[str, Any] = {"surface": self.surface, "mat": self.mat, **self.things}
+        return self.model_construct(**values | changed | keys)
 
     def __eq__(self, other: object) -> bool:
         """Compare the keys alone, and not the arrays that have been cached."""

@@ -60,10 +60,10 @@ def sample_layouts(
     loose = [thing for thing in things if isinstance(thing, Loose)]
     fixtures = [thing for thing in things if isinstance(thing, Fixture)]
     homes = {}
-    for thing in loose:
-        present = [home for home in desk.homes[thing.name] if home in fixtures]
-        if present and (MAT not in thing.belongs or rng.random() < STOWED_PROBABILITY):
-            homes[thing.name] = present[rng.integers(len(present))]
+    for each in loose:
+        present = [home for home in desk.homes[each.name] if home in fixtures]
+        if present and (MAT not in each.belongs or rng.random() < STOWED_PROBABILITY):
+            homes[each.name] = present[rng.integers(len(present))]
     placed = [thing.body for thing in loose if thing.name not in homes]
     carried = [thing.body for thing in loose] + [thing.lid for thing in things if thing.lid]
     strewn = [part for part in carried if rng.random() < UNTIDY_PROBABILITY]
