@@ -1,7 +1,7 @@
 """What a taught object looks like, and whether a close-up is like enough to be it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,17 +39,17 @@ class View:
     def of(cls, features: Features, mask: Image) -> Self:
         """The view of these patches, given the object's mask of 0 and 255 at any size."""
         rows, columns, _ = features.shape
-        return cls(features, resized(mask.astype(np.float32) / 255, columns, rows))
+        return cls(features, resized(np.divide(mask, 255, dtype=np.float32), columns, rows))
 
     @property
     def on(self) -> Features:
         """The patches on the object. It may be smaller than one, so the threshold is relative."""
-        return self.features[self.cover >= 0.5 * self.cover.max()]
+        return cast(Features, self.features[self.cover >= 0.5 * self.cover.max()])
 
     @property
     def off(self) -> Features:
         """The patches that are clear of the object."""
-        return self.features[self.cover < 0.2 * self.cover.max()]
+        return cast(Features, self.features[self.cover < 0.2 * self.cover.max()])
 
     @property
     def descriptor(self) -> Features:

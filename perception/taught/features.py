@@ -11,7 +11,7 @@ from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
 from trialtree.perception import pretrained
 
-T = TypeVar("T", bound=np.generic)
+T = TypeVar("T", bound=np.uint8 | np.float32)
 PATCH = 14
 """The side of a patch, in pixels."""
 LOG_BGR_TO_OPPONENT = np.array([[0.25, 0.25, 0.25], [0, -2, 2], [2, -1, -1]])

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Self, TypeVar, cast
+from typing import Annotated, Self, TypeVar
 
 import cv2
 import numpy as np
@@ -77,7 +77,7 @@ class MarkedObject(Config):
         pixels = cv2.imdecode(np.frombuffer(self.png, np.uint8), cv2.IMREAD_GRAYSCALE)
         if pixels is None or not pixels.any():
             raise InputError(f"the mask of {self.name!r} is damaged")
-        return cast(Mask, pixels > 0)
+        return pixels > 0
 
 
 class Labels(Config):

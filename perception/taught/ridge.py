@@ -44,4 +44,5 @@ def _kernel(first: Features, second: Features) -> Features:
 
 def _sample(rows: Features, count: int) -> Features:
     """At most `count` rows, evenly spaced."""
-    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
+    indices = np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)
+    return rows.take(indices, axis=0)

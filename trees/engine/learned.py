@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from py_trees.ports import PortInformation
 from trialtree.core.clock import POLL_PERIOD
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError, TreeError
-from trialtree.core.frame import Frame
+from trialtree.core.frame import Frame, Image
 from trialtree.core.parameters import Categorical, Integer, Parameter, Value
 from trialtree.core.registry import Registry
 from trialtree.core.sights import Opinion, Sight
@@ -237,6 +238,11 @@ class _StepRecorder:
 
     def offer_clip(self, frames: Sequence[Frame], zero: float) -> None:
         self._outer.offer_clip(frames, zero)
+
+    def offer_judged(
+        self, image: Image, lesson: Path, success: bool | None, number: int | None
+    ) -> None:
+        pass  # The operator corrects the outer trial, whose success need not be the step's.
 
     def trace(self, values: Mapping[str, ArrayLike]) -> None:
         pass
