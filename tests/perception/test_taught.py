@@ -141,7 +141,7 @@ def test_accuracy_counts_only_what_was_judged_from_earlier_pictures():
 
 
 @pytest.mark.slow
-def test_the_real_models_tell_a_disc_from_a_square_of_its_colour():
+def test_the_real_models_tell_a_disc_from_a_named_square_of_its_colour():
     def picture(disc, square):
         pixels = drawn(*([(RED, *disc)] if disc else []))
         return cv2.rectangle(pixels, (*square, 30, 30), RED, -1)
@@ -152,6 +152,7 @@ def test_the_real_models_tell_a_disc_from_a_square_of_its_colour():
     assert both[80, 80] & both[155, 215]
     mask = lesson.mark(number, "disc", [(80, 80), (215, 155, False)], replace=0)
     assert mask.sum() == pytest.approx(np.pi * 16**2, rel=0.1)
+    lesson.mark(number, "square", [(215, 155)])
     finder = lesson.finder()
     assert centre(finder.find(picture((240, 60), (90, 160)), "disc")) == pytest.approx(
         (240, 60), abs=1
