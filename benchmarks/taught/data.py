@@ -7,8 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import pybullet as bullet
-import pybullet_data
 
 from trialtree.core.frame import Image
 from trialtree.core.images import read_picture
@@ -165,57 +163,3 @@ def painted_over(photograph: Photograph, names: Sequence[str]) -> Photograph:
         left, top, width, height = cv2.boundingRect(photograph.masks[name].astype(np.uint8))
         cv2.rectangle(picture, (left - 6, top - 6, width + 12, height + 12), (110,) * 3, -1)
     return Photograph(picture, {}, frozenset(LMO_NAMES.values()) - set(names))
-
-
-RENDERED = {
-    "red ball": (bullet.GEOM_SPHERE, 0.02, (0.8, 0.1, 0.1)),
-    "green cube": (bullet.GEOM_BOX, 0.025, (0.1, 0.6, 0.2)),
-    "black disc": (bullet.GEOM_CYLINDER, 0.04, (0.05, 0.05, 0.05)),
-}
-LOOKALIKES = (
-    (bullet.GEOM_SPHERE, 0.02, (0.1, 0.2, 0.8)),
-    (bullet.GEOM_SPHERE, 0.02, (0.1, 0.6, 0.2)),
-    (bullet.GEOM_BOX, 0.02, (0.8, 0.1, 0.1)),
-    (bullet.GEOM_BOX, 0.025, (0.8, 0.7, 0.1)),
-    (bullet.GEOM_BOX, 0.03, (0.05, 0.05, 0.05)),
-    (bullet.GEOM_CYLINDER, 0.04, (0.9, 0.9, 0.9)),
-)
-
-
-def render(rng: np.random.Generator, presence: float) -> Photograph:
-    """A bench with each of RENDERED at this probability, among half of their LOOKALIKES."""
-    client = bullet.connect(bullet.DIRECT)
-    bullet.loadURDF(f"{pybullet_data.getDataPath()}/table/table.urdf", (0, 0, -0.625))
-    present = {name: kind for name, kind in RENDERED.items() if rng.random() < presence}
-    kinds = [*present.values(), *(LOOKALIKES[i] for i in rng.permutation(len(LOOKALIKES))[:3])]
-    bodies = []
-    for (shape, size, colour), cell in zip(kinds, rng.permutation(12), strict=False):
-        height = 0.001 if shape == bullet.GEOM_CYLINDER else size
-        look = bullet.createVisualShape(
-            shape, radius=size, halfExtents=[size] * 3, length=2 * height, rgbaColor=(*colour, 1)
-        )
-        x, y = 0.15 * np.array([cell % 4 - 1.5, cell // 4 - 1]) + rng.uniform(-0.03, 0.03, 2)
-        turn = bullet.getQuaternionFromEuler((0, 0, rng.uniform(0, np.pi)))
-        bodies.append(bullet.createMultiBody(0, -1, look, (x, y, height), turn))
-    *_, pixels, _, ids = bullet.getCameraImage(
-        640,
-        480,
-        bullet.computeViewMatrix((0, -0.55, 0.8), (0, 0, 0), (0, 0, 1)),
-        bullet.computeProjectionMatrixFOV(45, 4 / 3, 0.1, 5),
-        lightDirection=(*rng.uniform(-1, 1, 2), 1.5),
-        shadow=1,
-    )
-    bullet.disconnect(client)
-    light = rng.uniform(0.7, 1.1) * rng.uniform(0.93, 1.07, 3)
-    lit = np.reshape(pixels, (480, 640, 4))[..., 2::-1] * light + rng.normal(0, 2, (480, 640, 3))
-    masks = {
-        name: np.reshape(ids, (480, 640)) == body
-        for name, body in zip(present, bodies, strict=False)
-    }
-    return Photograph(lit.clip(0, 255).astype(np.uint8), masks)
-
-
-def points_at(mask: Mask, truth: Mask) -> bool:
-    """Whether the innermost pixel of a mask lies on the thing."""
-    depth = cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-    return bool(truth.flat[depth.argmax()])
