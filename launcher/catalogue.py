@@ -63,10 +63,8 @@ SKILLS = Registry[type[Skill]](
                 "MoveTable",
                 "RewardTilt",
             ],
-            "tasks.tidy_up.looking": ["Look", "LookAtGoal", "FindRoute"],
-            "tasks.tidy_up.manipulating": [
-                *("CheckReach", "Approach", "Follow", "MoveToLookPose"),
-            ],
+            "tasks.tidy_up.looking": ["Look", "LookAtGoal"],
+            "tasks.tidy_up.manipulating": ["DescribeMotion", "FindRoute", "MoveToLookPose"],
             "tasks.tidy_up.tidying": [
                 *("Eliminate", "Judge", "LearnFromMotion"),
                 *("SelectMotion", "PerformAtOnce", "NoteFailedMotion"),
@@ -113,7 +111,8 @@ DRIVERS = Registry[type[Device]](
         "sim-rendered-camera": "trialtree.sims.bottle.rendered_camera:RenderedBottleCamera",
         "sim-goal": "trialtree.sims.ball.goal:SimGoal",
         "sim-ball-camera": "trialtree.sims.ball.camera:SimBallCamera",
-        "sim-desk-panda": "trialtree.sims.desk.robot:DeskPanda",
+        "sim-desk-arm": "trialtree.sims.desk.robot:DeskArm",
+        "sim-desk-panda": "trialtree.sims.desk.robot:DeskArm",
         "sim-desk-gripper": "trialtree.sims.desk.robot:DeskGripper",
         "sim-desk-camera": "trialtree.sims.desk.cameras:DeskCamera",
         "sim-desk-masks": "trialtree.sims.desk.cameras:DeskMasks",

@@ -32,8 +32,8 @@ HEIGHT_TOLERANCE = {
 }
 TOUCH_FORCE = 5.0
 """The newtons that count as a touch. A Panda's estimate drifts by a few as it moves."""
-FEELING_SPEED = 0.008
-"""In m/s. The simulated UR5e presses on by about 15 N before it has stopped from this speed."""
+FEELING_SPEED = 0.005
+"""In m/s. A simulated industrial arm presses on by up to 15 N before it has stopped from this speed."""
 TOUCH_GAP = 0.003
 """Metres that the tool draws back from what it has touched."""
 MIN_SYMMETRY = 10

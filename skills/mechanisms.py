@@ -4,6 +4,7 @@ Its end stop is never exactly where it is thought to be. So each goes slowly ove
 `tolerance`, and stops at a force.
 """
 
+import math
 from collections.abc import Callable, Generator
 from functools import partial
 
@@ -34,7 +35,7 @@ END_STOP = {
     "speed": port(float, "m/s, until it is that near", 0.1),
 }
 MAX_VIA_POINTS = 50
-MAX_CORRECTIONS = 16
+MAX_CORRECTIONS = 30
 """How often a pull gives way sideways before it fails."""
 MAX_CORRECTION = 0.01
 """In metres, each time."""
@@ -131,6 +132,7 @@ class PullOut(ContactSkill):
         problem: str | None = "the gripper closed on nothing"
         if gripper.holding:
             problem = yield from self._draw(way, lambda: self.arm.force - bias)
+            problem = problem if gripper.holding else "the handle slipped out of the gripper"
         else:
             self.count("failed_grasps")
         yield gripper.open()
@@ -160,11 +162,12 @@ class PullOut(ContactSkill):
                 if (yield from self._line_while(left * direction, speed, is_free)):
                     break
                 force, drawn = load(), np.linalg.norm(self._position() - start)
-                if not (resistance := -force @ direction) < limit:
+                sideways = force + (resistance := -force @ direction) * direction
+                if not resistance < max(np.linalg.norm(sideways), limit / math.sqrt(2)):
                     return None if drawn > near_the_end else f"it stuck after {drawn:.3f} m"
                 if (corrections := corrections + 1) > MAX_CORRECTIONS:
                     return "the handle does not move along that line"
-                aside = _unit(force + resistance * direction)
+                aside = _unit(sideways)
                 offset = MAX_CORRECTION * aside
                 yield from self._line_while(offset, FEELING_SPEED, partial(presses, aside))
                 if drawn > MIN_BASELINE:

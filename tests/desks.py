@@ -9,7 +9,6 @@ from PIL import Image as Picture
 import trialtree
 from tests.support import ROOT
 from trialtree.core.layers import Layer, Layers
-from trialtree.drivers.robots.panda import flange_pose
 from trialtree.launcher.config.plan import new_plan
 from trialtree.perception.desk.desk_file import Desk
 from trialtree.perception.desk.view import WIDTH, View
@@ -58,8 +57,8 @@ def always_deal(monkeypatch, make):
 
 
 def true_view(world, layout):
-    mask = world.renderer.mask(layout.transforms(), world.true_camera(world.look_angles, WIDTH))
-    return View(mask[None], world.calibration.camera_at(flange_pose(world.look_angles), WIDTH))
+    mask = world.renderer.mask(layout.transforms(), world.true_camera(world.flange, WIDTH))
+    return View(mask[None], world.calibration.camera_at(world.flange, WIDTH))
 
 
 def save_picture(built, role, path):

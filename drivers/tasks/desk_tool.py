@@ -1,101 +1,102 @@
-"""A gripper on the Panda's flange, which the tidy-up always points straight down."""
+"""The gripper of the tidy-up, which always points down, and where its fingertips are on any arm."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 from pydantic import PositiveFloat
 
 from trialtree.core.config import Config
 from trialtree.core.errors import LimitError
-from trialtree.core.geometry import Pose, line_angle
+from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.drivers.arm import Arm
-from trialtree.drivers.robots.model import tool_down
-from trialtree.drivers.robots.panda import flange_model, flange_pose
-from trialtree.drivers.robots.planning import plan_line
-from trialtree.drivers.robots.trajectory import Trajectory
+from trialtree.drivers.robots.model import RobotModel, tool_down
+from trialtree.drivers.robots.panda import PandaArm, flange_pose
 
-SHOULDER, ELBOW = 0.2, -2.0
-"""The angles of joints 2 and 4 from which inverse kinematics starts, with the elbow up."""
+MAX_TILT = math.radians(1)
+"""From pointing down, for a pose to count as reached."""
 
 
 class Tool(Config):
     """A parallel gripper's sizes, in metres. The defaults are a Robotiq 2F-85's.
 
-    The tool centre point (TCP) lies between the fingertips. The fingers close along its y axis.
+    The fingertips' frame lies between them, with z pointing back up the tool. They close along y.
     """
 
     length: PositiveFloat = 0.16
-    """From the flange to the TCP."""
+    """From the flange to the fingertips."""
     turn_deg: float = 45.0
-    """Joint 7's angle when joint 1 is at zero and the fingers close along the base's y axis."""
+    """On a Panda: joint 7's angle when joint 1 is at zero and the fingers close along y."""
     stroke: PositiveFloat = 0.085
     """The gap between the open fingers."""
     finger_width: PositiveFloat = 0.022
     finger_thickness: PositiveFloat = 0.012
     finger_length: PositiveFloat = 0.06
 
-    def transform(self, angles: Array) -> Array:
-        """The TCP's 4×4 pose in the base frame, with z pointing back up the tool.
+    @property
+    def on_flange(self) -> Array:
+        """The fingertips' 4×4 pose in the flange's frame."""
+        return tool_down((0, 0, self.length), -math.radians(self.turn_deg))
 
-        Args:
-            angles: The joint angles in radians, shape (..., 7).
-        """
-        return flange_pose(angles) @ tool_down((0, 0, self.length), -math.radians(self.turn_deg))
+    def flange(self, fingertips: Array) -> Array:
+        """The flange's 4×4 pose, given that of the fingertips."""
+        return np.asarray(fingertips @ np.linalg.inv(self.on_flange))
+
+
+class Fingertips:
+    """The kinematics of an arm's fingertips, in the bench frame.
+
+    Args:
+        model: The arm.
+        on_panda: The tool on a Panda's flange, which its model need not have. Without it, the
+            fingertips are the model's.
+    """
+
+    def __init__(self, model: RobotModel, on_panda: Tool | None = None) -> None:
+        self._model = model
+        self._on_tcp = tool_down((0, 0, model.fingertip_length))
+        if on_panda:
+            tips = model.base @ flange_pose(model.home) @ on_panda.on_flange
+            self._on_tcp = np.linalg.solve(model.forward(model.home), tips)
+
+    @classmethod
+    def of(cls, arm: Arm, tool: Tool) -> "Fingertips":
+        """Those of an arm, to which a rig's calibration gives this tool."""
+        return cls(arm.model, tool if isinstance(arm, PandaArm) else None)
+
+    def transform(self, angles: Array) -> Array:
+        """Their 4×4 pose at joint angles in radians."""
+        return np.asarray(self._model.forward(angles) @ self._on_tcp)
 
     def pose(self, angles: Array) -> Pose:
-        """The TCP's position and yaw in the base frame, at these joint angles."""
-        transform = self.transform(angles)
-        x, y, z = transform[:3, 3].tolist()
-        return Pose(x, y, z, math.atan2(transform[1, 0], transform[0, 0]))
+        """Their position and yaw at joint angles in radians."""
+        return _upright(self.transform(angles))
 
-    def inverse_kinematics(self, pose: Pose, near_yaw: float | None = None) -> Array:
-        """The seven joint angles that point the tool down at a pose.
+    def tcp(self, pose: Pose) -> Pose:
+        """The position and yaw of the model's tool centre point, when they are at a pose."""
+        return _upright(pose.matrix @ np.linalg.inv(self._on_tcp))
 
-        The solution has the elbow up, and joints 3 and 5 at zero so that the arm lies in a plane.
-
-        Args:
-            pose: Where the TCP should be.
-            near_yaw: The fingers are symmetric, so two yaws half a turn apart will do. The one
-                nearer to this is taken, or by default the one that faces away from the base.
+    def angles(self, pose: Pose) -> Array:
+        """The joint angles near home at which they point straight down at a pose.
 
         Raises:
-            LimitError: If the pose is out of reach, or needs a joint beyond its range.
+            LimitError: If there are none.
         """
-        azimuth = math.atan2(pose.y, pose.x)
-        preferred = 0.0 if near_yaw is None else math.remainder(near_yaw - azimuth, math.tau)
-        relative_yaw = preferred + line_angle(pose.yaw - azimuth - preferred)
+        angles = self._model.inverse(pose.matrix @ np.linalg.inv(self._on_tcp))
+        if self.transform(angles)[2, 2] < math.cos(MAX_TILT):
+            where = f"({pose.x:.3f}, {pose.y:.3f}, {pose.z:.3f})"
+            raise LimitError(f"the arm cannot point straight down at {where}")
+        return angles
 
-        turn = math.radians(self.turn_deg)
-        flange = pose.x, pose.y, pose.z + self.length
-        angles = _reach_in_plane(flange, azimuth + relative_yaw - turn, turn - relative_yaw)
-        if angles is None:
-            raise LimitError(f"the arm cannot reach ({pose.x:.2f}, {pose.y:.2f}, {pose.z:.2f})")
-        return angles.copy()
-
-    def plan_line(self, arm: Arm, start: Array, end: Pose) -> Trajectory:
-        """The checked motion that takes the TCP from these angles straight to a pose.
-
-        It turns the fingers the shorter way, since they are symmetric.
-
-        Raises:
-            LimitError: If it is out of reach, or not allowed.
-        """
-        yaw = self.pose(start).yaw
-        goal = Pose(end.x, end.y, end.z, yaw + line_angle(end.yaw - yaw)).matrix
-        # The model's own TCP lies on the same vertical axis, so its line is parallel.
-        model = arm.model
-        target = model.base @ goal @ np.linalg.inv(model.base @ self.transform(start))
-        line = plan_line(model, start, target @ model.forward(start), pace=arm.settings.pace)
-        arm.check(line)
-        return line
+    def require_reach(self, pose: Pose) -> None:
+        """Raise LimitError unless they can get to a pose, either way round."""
+        target = pose.matrix @ np.linalg.inv(self._on_tcp)
+        try:
+            self._model.inverse(target)
+        except LimitError:
+            self._model.inverse(target @ np.diag([-1, -1, 1, 1]))
 
 
-@lru_cache(maxsize=64)
-def _reach_in_plane(flange: tuple[float, float, float], yaw: float, roll: float) -> Array | None:
-    """The solution for a flange that points down. From a seed in its plane, it stays in that."""
-    model, azimuth = flange_model(), math.atan2(flange[1], flange[0])
-    seed = np.array([azimuth, SHOULDER, 0, ELBOW, 0, SHOULDER - ELBOW, roll])
-    angles, error = model.chain.solve(tool_down(flange, yaw), seed, 40)
-    return angles if model.joint_range.contains(seed) and model.is_reached(error) else None
+def _upright(transform: Array) -> Pose:
+    x, y, z = transform[:3, 3].tolist()
+    return Pose(x, y, z, math.atan2(transform[1, 0], transform[0, 0]))

@@ -25,6 +25,7 @@ from trialtree.launcher.config.step_nodes import (
     step_nodes,
     with_step_skills,
 )
+from trialtree.launcher.config.stored_trees import upgraded_tree
 from trialtree.launcher.config.task_folders import (
     TaskSource,
     load_task,
@@ -201,7 +202,7 @@ def plan_of(task: Task, spec: RunSpec, source: str) -> Plan:
         task=task,
         learner=spec.learner,
         layers=layers,
-        tree=spec.tree,
+        tree=upgraded_tree(spec.tree),
         trials=spec.trials,
         seed=spec.seed,
         learning=spec.learning,
@@ -229,7 +230,9 @@ def follow_up_plan(
     elif spec.simulated and not learning and (own := task.folder / "eval.toml").exists():
         # Other devices, but in the world that it learned in.
         place = {key: stored.values["rig"][key] for key in ("world", "calibration")}
-        layers = [stored.without(("rig",)), *rig_layers(own), Layer(source, place, ("rig",))]
+        devices = [layer.without(("rig", "calibration")) for layer in rig_layers(own)]
+        layers = [stored.without(("rig",)), *devices, Layer(source, place, ("rig",))]
+        layers += _same_robot(stored, Layers(layers))
     layers = [*layers, *_given_layers(config, settings)]
     trials = task.learner_trials.get(spec.learner, task.trials) if learning else task.eval_trials
     files = rig_source(rig, config, settings)
@@ -237,6 +240,19 @@ def follow_up_plan(
         both = [*spec.rig_source.files, *files.files]
         files = with_overrides(spec.rig_source.model_copy(update={"files": both}), settings)
     return replace(plan, layers=layers, trials=trials, learning=learning, rig_source=files)
+
+
+def _same_robot(stored: Layer, evaluation: Layers) -> list[Layer]:
+    """A run's arm and gripper, where eval.toml leaves that arm's model open."""
+    then, now = stored.values["rig"], evaluation.table(("rig",))
+    if "model" not in then.get("arm", {}) or "model" in now.get("arm", {}):
+        return []
+    tables = {
+        role: {key: value for key, value in then[role].items() if key != "fault"}
+        for role in ("arm", "gripper")
+        if role in then and then[role]["driver"] == now.get(role, {}).get("driver")
+    }
+    return [Layer(stored.source, tables, ("rig",))]
 
 
 def _warn_of_edits(folder: RunFolder, task: Task) -> None:

@@ -13,4 +13,7 @@ def upgraded_settings(stored: dict[str, Any]) -> dict[str, Any]:
     world = settings.get("rig", {}).get("world", {})
     if world.get("name") == "gymnasium":
         world.setdefault("action_limit", 1.0)  # Unbounded actions used to be held to this.
+    gripper = settings.get("rig", {}).get("gripper", {})
+    if gripper.get("driver") == "sim-desk-gripper":
+        gripper.pop("slip_rate", None)  # Friction now decides whether a grasp slips.
     return settings

@@ -1,4 +1,4 @@
-"""A desk's objects in PyBullet. Each primitive is a massless body, which we place ourselves."""
+"""A desk's things as PyBullet draws them. Each primitive is a body that nothing touches."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -17,45 +17,36 @@ NO_SHAPE = -1
 
 
 class Body:
-    """One primitive in a PyBullet client. It starts hidden.
+    """One primitive, drawn in white in a PyBullet client. It starts hidden.
 
     Args:
         bullet: The client.
         primitive: Its shape, and its place within its object.
-        collides: Whether it gets a collision shape, or else a white visual shape. It never has
-            both, since one client only checks collisions and another only renders.
     """
 
-    def __init__(self, bullet: Bullet, primitive: Primitive, *, collides: bool) -> None:
+    def __init__(self, bullet: Bullet, primitive: Primitive) -> None:
         self.bullet = bullet
         self.primitive = primitive
         half = primitive.half_extents.tolist()
+        geometry, size = pybullet.GEOM_BOX, {"halfExtents": half}
         if primitive.cylinder:
-            geometry = pybullet.GEOM_CYLINDER
-            size = {"radius": half[0], "height" if collides else "length": 2 * half[2]}
-        else:
-            geometry = pybullet.GEOM_BOX
-            size = {"halfExtents": half}
-        collision = visual = NO_SHAPE
-        if collides:
-            collision = bullet.createCollisionShape(geometry, **size)
-        else:
-            visual = bullet.createVisualShape(
-                geometry, rgbaColor=(1, 1, 1, 1), specularColor=(0, 0, 0), **size
-            )
-        self.id = int(bullet.createMultiBody(0, collision, visual, HIDDEN_POSITION))
+            geometry, size = pybullet.GEOM_CYLINDER, {"radius": half[0], "length": 2 * half[2]}
+        visual = bullet.createVisualShape(
+            geometry, rgbaColor=(1, 1, 1, 1), specularColor=(0, 0, 0), **size
+        )
+        self.id = int(bullet.createMultiBody(0, NO_SHAPE, visual, HIDDEN_POSITION))
 
     def hide(self) -> None:
-        """Move it out of sight and out of reach."""
+        """Move it out of sight."""
         self.bullet.resetBasePositionAndOrientation(self.id, HIDDEN_POSITION, IDENTITY_QUATERNION)
 
 
 class DeskBodies:
     """The bodies of all of a desk's parts. Iterating gives (part's name, body), in order of id."""
 
-    def __init__(self, bullet: Bullet, desk: Desk, *, collides: bool) -> None:
+    def __init__(self, bullet: Bullet, desk: Desk) -> None:
         self._bodies = {
-            name: [Body(bullet, primitive, collides=collides) for primitive in part.primitives]
+            name: [Body(bullet, primitive) for primitive in part.primitives]
             for name, part in desk.parts.items()
         }
         self._placed: dict[str, Array] = {}

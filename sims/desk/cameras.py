@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from functools import cache, partial
 from typing import Annotated, Literal, NamedTuple
 
@@ -36,23 +37,25 @@ class SimulatedWristCamera(DeskDevice, Camera):
 
     def frames(self, since: float) -> list[Frame]:
         """The latest frame alone, since the desk keeps no history."""
-        time = math.floor(self.clock.now() * FRAME_RATE) / FRAME_RATE
-        draw = partial(self._picture, self._layouts()[0].copy(), self._angles())
-        return [Frame(time, cache(draw))] if time >= since else []
+        if (time := math.floor(self.clock.now() * FRAME_RATE) / FRAME_RATE) < since:
+            return []
+        shows_goal = self.settings.shows == "goal"
+        transforms = self._layouts()[0].transforms() if shows_goal else self.world.transforms()
+        return [Frame(time, cache(partial(self._picture, transforms, self._flange())))]
 
     def _layouts(self) -> list[Layout]:
         if self.settings.shows == "goal":
             return [episode.goal for episode in self.world.episodes]
         return [episode.layout for episode in self.world.episodes]
 
-    def _angles(self) -> Array:
+    def _flange(self) -> Array:
         if self.settings.shows == "goal":
-            return self.world.look_angles
-        return self.world.interaction.angles
+            return self.world.calibration.look_flange
+        return self.world.flange
 
     @abstractmethod
-    def _picture(self, layout: Layout, angles: Array) -> Image:
-        """A layout as seen with the arm at these joint angles, shape (rows, columns, 3)."""
+    def _picture(self, transforms: Mapping[str, Array], flange: Array) -> Image:
+        """Parts at 4×4 poses, as seen with the flange at one, shape (rows, columns, 3)."""
 
 
 class DeskCamera(SimulatedWristCamera):
@@ -60,12 +63,12 @@ class DeskCamera(SimulatedWristCamera):
 
     Settings = DeskCameraSettings
 
-    def _picture(self, layout: Layout, angles: Array) -> Image:
+    def _picture(self, transforms: Mapping[str, Array], flange: Array) -> Image:
         trial_rng = np.random.default_rng(self.world.appearance_seed)
         light = sample_light(trial_rng, held_out=True)
-        appearance = Appearance.of_desk(layout.desk, trial_rng)
+        appearance = Appearance.of_desk(self.world.calibration.desk, trial_rng)
         render = self.world.renderer.render(
-            layout.transforms(), self.world.true_camera(angles, WIDTH), light
+            transforms, self.world.true_camera(flange, WIDTH), light
         )
         return appearance.paint(render, self.rng)
 
@@ -81,7 +84,7 @@ class DeskMasksSettings(DeskCameraSettings):
 
 class _CachedMask(NamedTuple):
     layout: Layout
-    angles: Array
+    flange: Array
     mask: Image
 
 
@@ -96,18 +99,18 @@ class DeskMasks(SimulatedWristCamera, MaskCamera):
         self._cache: dict[int, _CachedMask] = {}
 
     def masks(self) -> Image:
-        angles = self._angles()
-        camera = self.world.true_camera(angles, self.settings.width)
+        flange = self._flange()
+        camera = self.world.true_camera(flange, self.settings.width)
         masks = []
         for lane, layout in enumerate(self._layouts()):
             last = self._cache.get(lane)
-            if last is None or last.layout != layout or not np.array_equal(last.angles, angles):
+            if last is None or last.layout != layout or not np.array_equal(last.flange, flange):
                 mask = self.world.renderer.mask(layout.transforms(), camera)
-                self._cache[lane] = _CachedMask(layout.copy(), angles.copy(), mask)
+                self._cache[lane] = _CachedMask(layout.copy(), flange.copy(), mask)
             classes = len(layout.desk.classes)
             masks.append(damage(self._cache[lane].mask, classes, self.settings.damage, self.rng))
         return np.array(masks)
 
-    def _picture(self, layout: Layout, angles: Array) -> Image:
-        camera = self.world.true_camera(angles, self.settings.width)
-        return np.dstack([self.world.renderer.mask(layout.transforms(), camera)] * 3)
+    def _picture(self, transforms: Mapping[str, Array], flange: Array) -> Image:
+        camera = self.world.true_camera(flange, self.settings.width)
+        return np.dstack([self.world.renderer.mask(transforms, camera)] * 3)

@@ -6,14 +6,13 @@ import gymnasium
 import numpy as np
 
 from trialtree.core.frame import Image
-from trialtree.drivers.robots.panda import flange_pose
 from trialtree.drivers.tasks.desk import Supervision
 from trialtree.perception.desk.comparing import stack_with_goal
 from trialtree.perception.desk.view import View
 from trialtree.sims.desk.cameras import DeskMasksSettings
-from trialtree.sims.desk.episode import DeskSettings, supervise
+from trialtree.sims.desk.episode import supervise
 from trialtree.sims.desk.layout import Layout
-from trialtree.sims.desk.world import DeskWorld
+from trialtree.sims.desk.world import DeskWorld, DeskWorldSettings
 from trialtree.skills.tasks.tidy_up import rules
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 
@@ -41,18 +40,18 @@ class DeskEnvironment(gymnasium.Env[Image, np.int64]):
         masks = rules.observation_space(desk)
         self.observation_space = gymnasium.spaces.Box(0, masks.classes - 1, masks.shape, np.uint8)
         self.action_space = gymnasium.spaces.Discrete(len(desk.motions))
-        self._world = DeskWorld(DeskSettings(), lanes=1, calibration=calibration)
+        self._world = DeskWorld(DeskWorldSettings(), lanes=1, calibration=calibration)
         self._world.rearranged = rearranged
         self._max_motions = most_motions or rules.max_motions(desk)
         self._width = DeskMasksSettings().width
-        flange = flange_pose(self._world.look_angles)
+        flange = calibration.look_flange
         self._calibrated_camera = calibration.camera_at(flange, self._width)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Image, Info]:
         """Sample a new untidy desk, and return its observation and info."""
         super().reset(seed=seed)
         self._world.begin_trial(self.np_random)
-        self._true_camera = self._world.true_camera(self._world.look_angles, self._width)
+        self._true_camera = self._world.true_camera(self._world.flange, self._width)
         [self._episode] = self._world.episodes
         self._desk_view = self._top_view(self._episode.layout)
         self._goal_view = self._top_view(self._episode.goal)

@@ -49,7 +49,7 @@ class DeskEpisode:
         goal: Where everything belongs.
         min_motions: The fewest unit motions that could have tidied it from the start.
         motions: The unit motions so far, wasted ones included.
-        collision: What the robot last ran into, in words, or None if it never has.
+        collision: The harm that the arm has done, such as too much force, in words, or None.
     """
 
     def __init__(

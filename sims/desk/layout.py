@@ -47,11 +47,6 @@ class Layout:
             self, poses=dict(self.poses), openings=dict(self.openings), tilts=dict(self.tilts)
         )
 
-    def assign(self, other: "Layout") -> None:
-        """Put every thing where it is in another layout. The tilts stay as they are."""
-        self.poses = other.poses
-        self.openings = other.openings
-
     def transforms(self) -> dict[str, Array]:
         """The 4×4 pose of each part that is there, by name."""
         transforms = {name: pose.matrix for name, pose in self.poses.items()}

@@ -49,8 +49,8 @@ class DeskRenderer:
 
     def __init__(self, desk: Desk) -> None:
         self._bullet = Bullet()
-        self._objects = DeskBodies(self._bullet, desk, collides=False)
-        self._desktop = Body(self._bullet, DESKTOP, collides=False)
+        self._objects = DeskBodies(self._bullet, desk)
+        self._desktop = Body(self._bullet, DESKTOP)
         self._surface = desk.surface
         # By body id, with two more entries: the desktop, and the −1 of a pixel that shows nothing.
         labels = [desk.labels[part] for part, _ in self._objects] + [0, 0]

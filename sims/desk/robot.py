@@ -1,124 +1,86 @@
-"""The simulated Panda and its gripper, at a desk."""
+"""A scene's arm and gripper, at a desk."""
 
-import math
-from functools import cached_property
+from typing import Any
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import model_validator
 
-from trialtree.core.clock import Alarm
-from trialtree.core.config import Config, Fraction
+from trialtree.core.clock import Clock
+from trialtree.core.errors import InputError, LimitError
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command
-from trialtree.drivers.robots.model import RobotModel, load_model
-from trialtree.drivers.robots.panda import PandaArm
+from trialtree.drivers.robots.model import load_model
+from trialtree.drivers.robots.settings import Placement
 from trialtree.drivers.robots.trajectory import Trajectory
-from trialtree.sims.desk.world import DeskDevice
-from trialtree.sims.gripper import TimedGripper
+from trialtree.drivers.tasks.desk_tool import Fingertips
+from trialtree.sims.desk.physics import DeskScene
+from trialtree.sims.desk.world import DeskWorld
+from trialtree.sims.scene.arm import SceneArm
+from trialtree.sims.scene.assembly import SceneArmSettings, SceneGripperSettings
+from trialtree.sims.scene.gripper import SceneGripper
 
-COLLISION_CHECK_STEP = 0.005
-"""The metres that the fingertips move between two collision checks."""
-PATH_SAMPLES = 64
-TURNING_RADIUS = 0.1
-"""In metres. A joint's turn counts as the arc at this radius, if that is the longer way."""
 LOOK_POSE_TOLERANCE = 0.05
 """The arm is at its look pose while every joint is within so many radians of it."""
 
 
-class DeskPanda(DeskDevice, PandaArm):
-    """A simulated Panda that pushes what gives way, and stops at what does not."""
+class DeskArmSettings(SceneArmSettings):
+    """An arm at a desk. By default it is the paper's: a Panda, with a gripper like a 2F-85."""
 
-    _command = Command.finished()
-    _alarm: Alarm
-    max_tracking_error = 1e-9
+    @model_validator(mode="before")
+    @classmethod
+    def _is_the_papers_by_default(cls, table: dict[str, Any]) -> dict[str, Any]:
+        tool = table.get("tool", {})
+        if table.get("model", "panda") != "panda" or not isinstance(tool, dict):
+            return table
+        gripper = tool.get("gripper") or "parallel"
+        return table | {"model": "panda", "tool": tool | {"gripper": gripper}}
 
-    @cached_property
-    def model(self) -> RobotModel:
-        """Its model, whose bench is no higher than the desk."""
-        bench = min(self.settings.bench, self.world.calibration.desk.surface)
-        return load_model(self.settings.model_copy(update={"bench": bench}))
+
+class DeskArm(SceneArm):
+    """Any arm at a simulated desk, with forces. It begins each trial at the look pose."""
+
+    Settings = DeskArmSettings
+    world_type = DeskWorld
+    world: DeskScene
+
+    def __init__(self, settings: SceneArmSettings, clock: Clock, world: DeskWorld) -> None:
+        calibration, model = world.calibration, load_model(settings)
+        try:
+            self._look_angles = Fingertips(model).angles(calibration.look_pose)
+        except LimitError as error:
+            raise InputError(f"rig.calibration.look_from: {error}") from None
+        # The fingers must be free to feel for a desk that is lower than its file says.
+        bench = min(settings.bench, calibration.desk.surface - 2 * calibration.tolerance)
+        placed: dict[str, Any] = {"bench": bench, "home": tuple(self._look_angles.tolist())}
+        if isinstance(settings.base, str):  # That follows the bench.
+            placed["base"] = Placement(position=model.base[:3, 3].tolist())
+        super().__init__(settings.model_copy(update=placed), clock, world.scene)
+        self._desk_world = world
 
     @property
     def angles(self) -> Array:
-        return self.world.interaction.angles
-
-    @property
-    def moving(self) -> bool:
-        return self._command.pending
-
-    def begin_trial(self, rng: np.random.Generator) -> None:
-        super().begin_trial(rng)
-        self._command = Command.finished()
-
-    def stop(self) -> None:
-        self._command.cancel()
+        return super().angles if self.world.has_begun else self.commanded
 
     def _follow(self, trajectory: Trajectory) -> Command:
-        times = self._collision_check_times(trajectory)
-        if not len(times):
-            return Command.finished()
-        remaining = list(zip(self.clock.now() + times, trajectory.at(times)[0], strict=True))[::-1]
-
-        def step() -> None:
-            was_at_look_pose = self._is_at_look_pose()
-            if problem := self.world.interaction.move(remaining.pop()[1]):
-                command.fail(problem)
-            elif remaining:
-                self._alarm = self.clock.call_at(float(remaining[-1][0]), step)
-            else:
-                command.finish()
-            # The referee is told nothing, so it counts each time that the arm sets off to work.
-            if was_at_look_pose and not self._is_at_look_pose():
-                self.world.episodes[0].motions += 1
-
-        self._alarm = self.clock.call_at(float(remaining[-1][0]), step)
-        self._command = command = Command(lambda: self.clock.cancel(self._alarm))
-        return command
-
-    def _collision_check_times(self, trajectory: Trajectory) -> Array:
-        """Times after the start that are COLLISION_CHECK_STEP apart along the fingertips' path."""
-        times = np.linspace(0, trajectory.duration, PATH_SAMPLES)
-        angles = trajectory.at(times)[0]
-        points = self.world.calibration.tool.transform(angles)[:, :3, 3]
-        moves = np.linalg.norm(np.diff(points, axis=0), axis=1)
-        arcs = TURNING_RADIUS * np.abs(np.diff(angles, axis=0)).max(axis=1)
-        travelled = np.concatenate([[0], np.cumsum(np.maximum(moves, arcs))])
-        steps = math.ceil(travelled[-1] / COLLISION_CHECK_STEP)
-        return np.interp(np.linspace(0, travelled[-1], steps + 1)[1:], travelled, times)
-
-    def _is_at_look_pose(self) -> bool:
-        return bool(np.abs(self.angles - self.world.look_angles).max() < LOOK_POSE_TOLERANCE)
+        away = np.abs(trajectory.angles[[0, -1]] - self._look_angles).max(axis=1)
+        # The referee is told nothing, so it counts each time that the arm sets off to work.
+        if away[0] < LOOK_POSE_TOLERANCE <= away[1]:
+            self._desk_world.episodes[0].motions += 1
+        return super()._follow(trajectory)
 
 
-class DeskGripperSettings(Config):
-    """The settings of the driver `sim-desk-gripper`."""
+class DeskGripper(SceneGripper):
+    """The fingers of an arm at a simulated desk. They hold by friction, so a grasp can slip."""
 
-    stroke_seconds: PositiveFloat = 0.6
-    """The time that the fingers take to open or to close."""
-    slip_rate: Fraction = 0.01
-    """The probability that a well-placed grasp fails all the same."""
+    world_type = DeskWorld
+    world: DeskScene
 
-
-class DeskGripper(DeskDevice, TimedGripper):
-    """A simulated gripper of the calibration's sizes. It holds only what is between its pads."""
-
-    Settings = DeskGripperSettings
-    settings: DeskGripperSettings
+    def __init__(self, settings: SceneGripperSettings, clock: Clock, world: DeskWorld) -> None:
+        super().__init__(settings, clock, world.scene)
 
     @property
     def holding(self) -> bool:
-        return self.world.interaction.held is not None
+        return self.world.has_begun and super().holding
 
-    @property
-    def stroke_seconds(self) -> float:
-        return self.settings.stroke_seconds
-
-    @property
-    def is_open(self) -> bool:
-        return self.world.interaction.gap == self.world.calibration.tool.stroke
-
-    def on_opened(self, time: float) -> None:
-        self.world.interaction.open()
-
-    def on_closed(self) -> None:
-        self.world.interaction.close(slips=self.rng.random() < self.settings.slip_rate)
+    def open(self) -> Command:
+        return super().open() if self.world.has_begun else Command.finished()

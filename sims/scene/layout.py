@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 
@@ -118,9 +119,11 @@ class Layout:
         for name, settings in [*self.settings.objects.items(), *self._clutter(rng)]:
             thing = SceneObject(name, settings, self._figures.get(name), rng)
             group = FIRST_HOLE << len(holes)
-            thing.spawn(
-                bullet, self._urdfs.get(name) or self._write(settings, "clutter.urdf"), group
-            )
+            if urdf := self._urdfs.get(name):
+                thing.spawn(bullet, urdf, group)
+            else:  # A new name each time, since PyBullet remembers what a path first held.
+                thing.spawn(bullet, urdf := self._write(settings, f"{uuid4()}.urdf"), group)
+                Path(urdf).unlink()
             others = {
                 f"the {other.name}": other.body
                 for other in objects.values()

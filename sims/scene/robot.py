@@ -237,11 +237,28 @@ class Robot:
         """Read its joints from the physics, and return whether any is moving."""
         states = self._bullet.getJointStates(self.body, self.assembly.figure.indices)
         self._track.add(tick, [state[0] for state in states])
-        self._contacts.append(contacts := self._bullet.getContactPoints(self.body))
+        self._contacts.append(contacts := self._own_contacts())
         for contact in contacts if self._grip_shares else ():
             if contact[3] in self.assembly.pad_links:
                 self._grip_share = min(self._grip_share, self._grip_shares.get(contact[2], 1))
         return bool(max(abs(state[1]) for state in states) > REST_SPEED)
+
+    def _own_contacts(self) -> list[Sequence[Any]]:
+        """Return PyBullet's contact points, each with this arm as its first body.
+
+        Asked for one body's points, it reverses the normals of those that it swaps, but not their
+        friction.
+        """
+        own = []
+        for contact in self._bullet.getContactPoints():
+            if contact[1] == self.body:
+                own.append(contact)
+            elif contact[2] == self.body:
+                own.append(swapped := list(contact))
+                swapped[1:7] = (contact[index] for index in (2, 1, 4, 3, 6, 5))
+                for direction in (7, 11, 13):
+                    swapped[direction] = [-component for component in contact[direction]]
+        return own
 
     def _setpoint(self, tick: int) -> Array:
         return np.asarray(self._path[min(tick, len(self._path) - 1)])

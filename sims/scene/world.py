@@ -79,6 +79,9 @@ class SceneWorld(World):
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         self._simulation = Simulation(self._bullet, self.layout, self.assemblies, rng)
+        self._restart_time()
+
+    def _restart_time(self) -> None:
         self._origin = 0.0 if isinstance(self._clock, VirtualClock) else self._clock.now()
 
     @property

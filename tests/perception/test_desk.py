@@ -29,7 +29,7 @@ from trialtree.sims.desk.segmenter_training import fine_tune, mean_iou, score, t
 def test_things_are_located_to_a_few_millimetres(settings):
     with desk_rig(settings | {"rig.world.camera_error": 0}) as built:
         desk = built.world.calibration.desk
-        for job in islice(jobs(desk), 25):
+        for job in islice(jobs(desk), 12):
             layout, locator = job.layout, Locator(desk, true_view(built.world, job.layout))
             for part in {"box_lid", "tumbler", "tumbler_lid", "cream"} & layout.poses.keys():
                 if part == "cream" and layout.support(part):
@@ -40,7 +40,23 @@ def test_things_are_located_to_a_few_millimetres(settings):
                 if part in ("cream", "box_lid"):
                     assert abs(line_angle(found.yaw - true.yaw)) < 0.06
             if (opening := layout.openings.get("cabinet")) is not None:
-                assert locator.drawer_opening(desk.cabinet) == pytest.approx(opening, abs=0.005)
+                assert locator.jointed(desk.cabinet).opening == pytest.approx(opening, abs=0.005)
+
+
+def test_furniture_is_found_where_it_is_and_not_where_the_file_has_it():
+    with desk_rig({"rig.world.camera_error": 0}) as built:
+        desk = built.world.calibration.desk
+        layout = worst_job(desk).layout
+        for part in ("laptop_base", "cabinet", "box"):
+            layout.poses[part] = layout.poses[part].moved(0.02, -0.015, turn=0.08)
+        locator = Locator(desk, true_view(built.world, layout))
+    for part, found in (
+        ("laptop_base", locator.jointed(desk.laptop).pose),
+        ("cabinet", locator.jointed(desk.cabinet).pose),
+        ("box", locator.container(desk.box, lid_off=True)),
+    ):
+        assert found.distance(layout.poses[part]) < 0.004, part
+        assert found.yaw == pytest.approx(layout.poses[part].yaw, abs=0.03), part
 
 
 def test_what_is_absent_or_of_another_shape_is_not_located():

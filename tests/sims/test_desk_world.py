@@ -9,14 +9,17 @@ from gymnasium.utils.env_checker import check_env
 import trialtree
 from tests.conformance.test_drivers import assert_kept
 from tests.desks import OTHER_DESK, SCRIPTED, always_deal, desk_rig, jobs, true_view, worst_job
-from trialtree.core.errors import DeviceError
 from trialtree.core.geometry import Pose
 from trialtree.core.seeding import stream
+from trialtree.drivers.robots.model import tool_down
 from trialtree.launcher.workbench.rig import open_rig
 from trialtree.learners.random import Random
 from trialtree.sims.desk import appearance, synthetic_data
+from trialtree.sims.desk.desk_error import true_desk
 from trialtree.sims.desk.environment import DeskEnvironment
 from trialtree.trees.tidy_up import task
+
+EXACT = {"rig.world.desk_error": 0}
 
 
 @pytest.fixture(scope="module")
@@ -93,9 +96,7 @@ def test_the_evaluations_looks_are_none_that_training_sees():
     for settings in ({}, OTHER_DESK):
         with desk_rig(settings) as built:
             world = built.world
-            height = (
-                world.true_camera(world.look_angles, 64).pose[2, 3] - world.calibration.desk.surface
-            )
+            height = world.true_camera(world.flange, 64).pose[2, 3] - world.calibration.desk.surface
             trained = [
                 synthetic_data.sample_camera(world.calibration.desk, rng, held_out=False).pose[2, 3]
                 for _ in range(300)
@@ -103,73 +104,45 @@ def test_the_evaluations_looks_are_none_that_training_sees():
         assert np.abs(np.subtract(trained, world.calibration.desk.surface) - height).min() > 0.003
 
 
-class Hand:
-    def __init__(self, built):
-        self.rig, self.tool, self.job = (
-            built.rig,
-            built.world.calibration.tool,
-            built.world.episodes[0],
-        )
-        self.arm, self.gripper = self.rig.devices["arm"], self.rig.devices["gripper"]
-
-    def go(self, *spots):
-        for spot in spots:
-            self.rig.finish(self.arm.follow(self.tool.plan_line(self.arm, self.arm.angles, spot)))
-
-    def grasp(self, spot):
-        self.go(spot.moved(up=0.3), spot)
-        self.rig.finish(self.gripper.close())
+def test_the_true_desk_is_within_the_error_of_its_file_and_uses_all_of_it(desk):
+    rng = np.random.default_rng(0)
+    drawn = [true_desk(desk, 0.005, rng) for _ in range(60)]
+    for read, limit in (
+        (lambda each: each.surface, 0.005),
+        (lambda each: each.things["cabinet"].at[1], 0.005),
+        (lambda each: each.things["cabinet"].facing_deg, math.degrees(0.005 / 0.1)),
+        (lambda each: each.things["tumbler"].height, 0.005),
+        (lambda each: each.things["laptop"].lid_thickness, 0.2 * 0.007),
+    ):
+        errors = np.array([read(each) - read(desk) for each in drawn])
+        assert -limit <= errors.min() < -0.7 * limit < 0.7 * limit < errors.max() <= limit
 
 
-@pytest.fixture
-def hand(monkeypatch):
-    always_deal(monkeypatch, worst_job)
-    with desk_rig({"rig.gripper.slip_rate": 0}) as built:
-        hand = Hand(built)
-        hand.job.layout.poses = {"cream": Pose(0.5, 0), "tumbler": Pose(0.5, 0.15)}
-        yield hand
+def test_only_an_evaluation_has_an_error_by_default():
+    for settings, evaluating, limit in ({}, False, 0), ({}, True, 0.003), (EXACT, True, 0):
+        with desk_rig(settings) as built:
+            built.world.evaluating = evaluating
+            built.begin_trial(0, 1)
+            error = abs(built.world.episodes[0].layout.desk.surface)
+        assert error <= limit
+        assert bool(error) == bool(limit)
 
 
-def test_a_thing_is_carried_only_between_closed_fingers_and_falls_when_let_go(hand):
-    hand.grasp(Pose(0.5, 0.01, 0.004))
-    hand.go(Pose(0.4, -0.1, 0.1))
-    assert hand.job.layout.poses["cream"].point == pytest.approx((0.4, -0.1, 0.096))
-    hand.rig.finish(hand.gripper.open())
-    assert hand.job.layout.poses["cream"].point == pytest.approx((0.4, -0.1, 0))
+def test_pressing_hard_fails_a_tidy_desk(monkeypatch):
+    def tidy(desk):
+        job = worst_job(desk)
+        job.layout = job.goal.copy()
+        return job
 
-
-@pytest.mark.parametrize(
-    "spot", [Pose(0.5, 0, 0.03), Pose(0.57, 0, 0.004), Pose(0.5, 0, 0.004, 0.5)]
-)
-def test_a_miss_is_a_miss_and_the_arm_can_rise_from_it(hand, spot):
-    hand.grasp(spot)
-    hand.go(spot.moved(up=0.2))
-    assert not hand.gripper.holding
-    assert hand.job.layout.poses["cream"] == Pose(0.5, 0)
-    assert hand.job.collision is None
-
-
-@pytest.mark.parametrize(
-    ("way", "thing"),
-    [
-        ([Pose(0.5, 0.04, 0.3), Pose(0.5, 0.04, 0.004)], "cream"),
-        ([Pose(0.35, 0.11, 0.05), Pose(0.6, 0.11, 0.05)], "tumbler"),
-        ([Pose(0.4, 0, -0.02)], "desk"),
-    ],
-)
-def test_it_does_not_go_through_things_and_that_fails_the_desk(hand, way, thing):
-    with pytest.raises(DeviceError, match=f"ran into the {thing}"):
-        hand.go(*way)
-    assert hand.job.verdict().measurements["collided"]
-
-
-def test_fingers_that_opened_into_something_can_rise_and_the_desk_stays_failed(hand):
-    hand.rig.finish(hand.gripper.close())
-    hand.go(Pose(0.5, 0.04, 0.3), Pose(0.5, 0.04, 0.004))
-    hand.rig.finish(hand.gripper.open())
-    hand.go(Pose(0.5, 0.04, 0.2))
-    assert hand.tool.pose(hand.arm.angles).z == pytest.approx(0.2)
-    assert hand.job.collision == "it ran into the cream"
+    always_deal(monkeypatch, tidy)
+    with desk_rig() as built:
+        arm, lid = built.rig.devices["arm"], built.world.calibration.desk.laptop.pose(0.021)
+        for depth, success in ((-0.005, True), (0.008, False)):
+            tcp = lid.moved(0.1, up=arm.model.fingertip_length - depth)
+            built.rig.finish(arm.move_along_line(tool_down(tcp.point), 0.3))
+            [verdict] = built.world.referee()
+            assert (verdict.success, verdict.measurements["tidy"]) == (success, 1)
+            assert (verdict.measurements["peak_force"] > 30) is not success
 
 
 def test_its_drivers_keep_the_contract():

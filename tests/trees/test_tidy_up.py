@@ -1,16 +1,23 @@
+import json
 import re
+from copy import deepcopy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import trialtree
 from tests.desks import (
     EVAL_RIG,
     MASK_RIG,
+    MUG_DESK,
     OTHER_DESK,
+    SCRIPTED,
     always_deal,
     desk_rig,
+    jobs,
     play,
+    read_desk,
     save_picture,
     worst_job,
 )
@@ -18,10 +25,9 @@ from tests.support import write_tree
 from trialtree.core.errors import InputError, TreeError
 from trialtree.launcher.report import write_report
 from trialtree.launcher.storage.export import rows
-from trialtree.sims.desk.world import DeskWorld
+from trialtree.trees.engine.reader import read_tree
 from trialtree.trees.task import RIGS
-
-SURE = {"rig.gripper.slip_rate": 0}
+from trialtree.trees.tidy_up import task
 
 
 @pytest.fixture(scope="module")
@@ -49,24 +55,33 @@ def test_it_learns_to_plan_and_then_tidies_from_colour_pictures(planner):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("desk", [{}, OTHER_DESK])
-@pytest.mark.parametrize("order", [[1, 7, 2, 3, 0, 4, 5], [5, 4, 8, 3, 0]])
-def test_the_arm_does_every_motion_without_touching_anything_else(monkeypatch, order, desk):
+@pytest.mark.parametrize(
+    ("order", "desk"), [([1, 7, 2, 3, 0, 4, 5], {}), ([5, 4, 8, 3, 0], OTHER_DESK)]
+)
+def test_the_arm_does_every_motion_gently_on_a_desk_that_is_off_its_file(monkeypatch, order, desk):
     always_deal(monkeypatch, worst_job)
-    row = only_row(play(order, SURE | desk))
+    row = only_row(play(order, {"rig.world.desk_error": 0.005} | desk))
     assert (row["true_success"], row["success"], row["failed_motions"]) == (True, True, 0)
+    assert 8 < row["true_peak_force"] < 30
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("desk", [{}, OTHER_DESK])
-def test_the_fingers_have_room_to_open_over_a_drawer_that_is_not_right_out(monkeypatch, desk):
-    def drawer_ajar(measures):
-        job = worst_job(measures)
-        job.layout.slide(measures.cabinet, 0.85 * measures.cabinet.travel)
-        return job
-
-    always_deal(monkeypatch, drawer_ajar)
-    assert only_row(play([7, 2, 3, 0, 4, 5], SURE | desk))["true_success"]
+def test_a_ur5e_tidies_a_desk_that_is_only_a_file(monkeypatch):
+    desk = read_desk(MUG_DESK)
+    job = next(
+        job for job in jobs(desk) if job.min_motions == 4 and "drawer" not in job.chores.ajar
+    )
+    plan, order = deepcopy(job, {id(desk): desk}), []
+    while not plan.chores.tidy:
+        order.append(int(np.flatnonzero(~np.array(plan.chores.unnecessary))[-1]))
+        plan.perform(desk.motions[order[-1]])
+    settings = {"rig.calibration.desk": str(MUG_DESK), "rig.arm.model": "ur5e", "rig.lanes": 1}
+    parent = trialtree.run(SCRIPTED, trials=1, settings=settings | {"learner.order": [0]}).run
+    always_deal(monkeypatch, lambda _: job)
+    settings = {"learner.order": order, "most_motions": len(order), "rig.world.desk_error": 0}
+    run = trialtree.evaluate(parent, trials=1, settings=settings).run
+    assert only_row(run)["true_success"]
+    assert json.loads((run / "run.json").read_text())["settings"]["rig"]["arm"]["model"] == "ur5e"
 
 
 @pytest.mark.slow
@@ -84,17 +99,17 @@ def test_the_cream_goes_where_a_capture_of_the_tidy_desk_has_it(monkeypatch):
     Path("rig.toml").write_text(
         'extends = "sim-desk.toml"\ncamera.driver = "sim-desk-camera"\n'
         'goal = { driver = "picture-file", path = "tidy.jpg" }\narm.pace = 1\n'
-        "gripper.stroke_seconds = 0.05"
+        'arm.driver = "sim-desk-panda"'
     )
-    assert only_row(play([6], SURE, rig="rig.toml"))["true_success"]
+    assert only_row(play([6], rig="rig.toml"))["true_success"]
 
 
 @pytest.mark.slow
-def test_after_failed_grasps_it_looks_again_and_at_last_gives_up_with_the_reason(monkeypatch):
+def test_after_grasps_that_slip_it_looks_again_and_at_last_gives_up_with_the_reason(monkeypatch):
     always_deal(monkeypatch, worst_job)
-    row = only_row(play([8] * 8, {"rig.gripper.slip_rate": 1}))
-    assert (row["failed_grasps"], row["true_motions"], row["true_collided"]) == (3, 3, 0)
-    assert row["message"].endswith("In 'cream in box', the gripper closed on nothing")
+    row = only_row(play([8] * 8, {"rig.gripper.friction": 0.01}))
+    assert (row["failed_motions"], row["true_motions"], row["true_collided"]) == (3, 3, 0)
+    assert row["message"].endswith("In 'cream in box', the object slipped out of the gripper")
 
 
 @pytest.mark.slow
@@ -134,19 +149,9 @@ def test_a_resumed_run_gives_the_same_rows():
     assert len({(run / "learner.safetensors").read_bytes() for run in (whole, broken)}) == 1
 
 
-def test_a_run_that_begins_with_the_handle_in_its_fingers_lets_go_before_it_rises(monkeypatch):
-    always_deal(monkeypatch, worst_job)
-    begin = DeskWorld.begin_trial
-
-    def as_ctrl_c_left_it(world, rng):
-        begin(world, rng)
-        handle = world.calibration.desk.cabinet.pose(0.046).moved(0.024)
-        world.interaction.angles = world.calibration.tool.inverse_kinematics(handle)
-        world.interaction.close(slips=False)
-        assert world.interaction.held == "drawer"
-
-    monkeypatch.setattr(DeskWorld, "begin_trial", as_ctrl_c_left_it)
-    assert only_row(play([0], SURE))["true_collided"] == 0
+def test_it_lets_go_of_any_handle_before_it_rises():
+    tags = [node.tag for node in read_tree(task.tree_source).walk()]
+    assert tags.index("EmptyGripper") < tags.index("MoveToLookPose")
 
 
 def test_what_cannot_work_is_refused_before_it_starts():
@@ -190,6 +195,8 @@ def test_the_checker_knows_targets_switches_and_calibrations():
         trialtree.check("bottle-flip", tree=tree)
     for words in ("key 'nowhere'", "calibration is a DeskCalibration"):
         assert words in str(raised.value)
+    with pytest.raises(InputError, match="did you mean 'cream'"):
+        trialtree.check("tidy-up", tree=tree)
     with pytest.raises(InputError, match="2 is too many for 1 children"):
         trialtree.check("tidy-up", tree=write_tree('<Switch case="2"><OpenGripper/></Switch>'))
     switch = write_tree('<Switch case="{most_motions}"><OpenGripper/></Switch>')

@@ -1,42 +1,33 @@
 <root BTCPP_format="4">
-  <!-- Each plans its routes from {view}, and checks the arm's reach before it touches anything. -->
+  <!-- The tidy-up's three ways to handle a thing. Each finds its routes in {view}, and checks the arm's reach before it touches anything. -->
 
   <!-- Takes {item} to the target {to}, which is looked for in {to_view}. -->
   <BehaviorTree ID="Carry">
     <Sequence name="Steps">
-      <FindRoute to="{item}" view="{view}" route="{pick}"/>
-      <FindRoute to="{to}" view="{to_view}" route="{place}"/>
-      <CheckReach route="{place}"/>
+      <FindRoute name="FindItem" to="{item}" view="{view}" at="{at}" yaw="{yaw}" width="{width}" clearance="{clearance}" tolerance="{tolerance}"/>
+      <FindRoute name="FindPlace" to="{to}" view="{to_view}" item="{item}" at="{to_at}" yaw="{to_yaw}" symmetry="{symmetry}" clearance="{to_clearance}" tolerance="{to_tolerance}"/>
       <EmptyGripper/>
-      <Approach route="{pick}"/>
-      <Grip/>
-      <Approach route="{place}"/>
-      <OpenGripper/>
+      <Pick at="{at}" yaw="{yaw}" width="{width}" clearance="{clearance}" tolerance="{tolerance}" max_force="15" grasp="{grasp}"/>
+      <Place at="{to_at}" yaw="{to_yaw}" symmetry="{symmetry}" clearance="{to_clearance}" tolerance="{to_tolerance}" max_force="15" grasp="{grasp}"/>
     </Sequence>
   </BehaviorTree>
 
   <!-- Grasps a handle, and draws it along the route to the target {way}. -->
   <BehaviorTree ID="Pull">
     <Sequence name="Steps">
-      <FindRoute to="{way}" view="{view}" route="{route}"/>
-      <CheckReach route="{route}"/>
+      <FindRoute to="{way}" view="{view}" at="{at}" yaw="{yaw}" via="{end}" width="{width}" clearance="{clearance}" tolerance="{tolerance}"/>
       <EmptyGripper/>
-      <Approach route="{route}"/>
-      <Grip/>
-      <Follow route="{route}"/>
-      <OpenGripper/>
+      <PullOut at="{at}" yaw="{yaw}" to="{end}" width="{width}" clearance="{clearance}" tolerance="{tolerance}" max_force="15"/>
     </Sequence>
   </BehaviorTree>
 
-  <!-- Pushes with closed fingers, along the route to the target {way}. -->
+  <!-- Pushes with closed fingers, along the route to the target {way}, until they meet the end stop. -->
   <BehaviorTree ID="Push">
     <Sequence name="Steps">
-      <FindRoute to="{way}" view="{view}" route="{route}"/>
-      <CheckReach route="{route}"/>
+      <FindRoute to="{way}" view="{view}" at="{at}" yaw="{yaw}" via="{via}" clearance="{clearance}" tolerance="{tolerance}"/>
       <EmptyGripper/>
       <CloseGripper/>
-      <Approach route="{route}"/>
-      <Follow route="{route}"/>
+      <PushHome at="{at}" yaw="{yaw}" via="{via}" clearance="{clearance}" tolerance="{tolerance}" max_force="15"/>
     </Sequence>
   </BehaviorTree>
 </root>

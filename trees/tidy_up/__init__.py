@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
 from trialtree.core.errors import InputError
+from trialtree.drivers.arm import Arm
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.gripper import Gripper
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
-from trialtree.drivers.robots.panda import PandaArm
 from trialtree.drivers.tasks.desk import MaskCamera, Mover, Teacher
 from trialtree.learners.problem import Problem
 from trialtree.skills.tasks.tidy_up import rules
@@ -66,10 +66,10 @@ def problem(settings: TidySettings, rig: Rig, rng: np.random.Generator) -> Probl
 
 task = Task(
     name="tidy-up",
-    summary="A Panda clears a desk from camera pictures, in an order that Rainbow DQN plans.",
+    summary="An arm clears a desk from camera pictures, in an order that Rainbow DQN plans.",
     folder=Path(__file__).parent,
     roles={
-        "arm": PandaArm,
+        "arm": Arm,
         "gripper": Gripper,
         "camera": Camera,
         "goal": Camera,

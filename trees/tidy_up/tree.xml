@@ -18,17 +18,14 @@
               <SelectMotion appraisal="{appraisal}" decision="{decision}" motion="{motion}"/>
               <Fallback name="Execute">
                 <PerformAtOnce decision="{decision}"/>
-                <Switch name="UnitMotion" case="{motion}">
-                  <SubTree name="CloseLaptop" ID="Push" way="laptop_closing" view="{view}"/>
-                  <SubTree name="OpenDrawer" ID="Pull" way="drawer_opening" view="{view}"/>
-                  <SubTree name="CloseDrawer" ID="Push" way="drawer_closing" view="{view}"/>
-                  <SubTree name="LidOnBox" ID="Carry" item="box_lid" to="box_top" view="{view}" to_view="{view}"/>
-                  <SubTree name="LidOnTumbler" ID="Carry" item="tumbler_lid" to="tumbler_top" view="{view}" to_view="{view}"/>
-                  <SubTree name="PlaceTumbler" ID="Carry" item="tumbler" to="tumbler" view="{view}" to_view="{goal}"/>
-                  <SubTree name="PlaceCream" ID="Carry" item="cream" to="cream" view="{view}" to_view="{goal}"/>
-                  <SubTree name="CreamInDrawer" ID="Carry" item="cream" to="drawer_inside" view="{view}" to_view="{view}"/>
-                  <SubTree name="CreamInBox" ID="Carry" item="cream" to="box_inside" view="{view}" to_view="{view}"/>
-                </Switch>
+                <Sequence name="WithTheArm">
+                  <DescribeMotion motion="{motion}" view="{view}" goal="{goal}" handling="{handling}" target="{target}" to="{to}" to_view="{to_view}"/>
+                  <Switch name="UnitMotion" case="{handling}">
+                    <SubTree ID="Push" way="{target}" view="{view}"/>
+                    <SubTree ID="Pull" way="{target}" view="{view}"/>
+                    <SubTree ID="Carry" item="{target}" to="{to}" view="{view}" to_view="{to_view}"/>
+                  </Switch>
+                </Sequence>
                 <NoteFailedMotion motion="{motion}" most_failures="{most_failures}"/>
               </Fallback>
             </Sequence>

@@ -1,23 +1,24 @@
-"""What a rig file says about a Panda at a desk, and the base of the skills that read it."""
+"""What a rig file says about an arm at a desk, and the base of the skills that read it."""
 
 from collections.abc import Iterator, Mapping
-from typing import Self, cast
+from typing import Annotated, Self, cast
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from trialtree.core.errors import LimitError
+from trialtree.core.errors import InputError, LimitError
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
+from trialtree.drivers.arm import Arm
 from trialtree.drivers.device import Device
 from trialtree.drivers.tasks.desk import MaskCamera
-from trialtree.drivers.tasks.desk_tool import Tool
+from trialtree.drivers.tasks.desk_tool import Fingertips, Tool
 from trialtree.perception.desk.desk_file import Desk
 from trialtree.perception.desk.segmenting import load_segmenter
-from trialtree.perception.desk.things import Fixture, HingedLid, Loose
+from trialtree.perception.desk.things import Fixture, HingedLid
 from trialtree.perception.desk.view import WristCamera
 from trialtree.skills.models import ModelCalibration, SyntheticModel
 from trialtree.skills.skill import Skill
-from trialtree.skills.tasks.tidy_up.routes import grasp_height
+from trialtree.skills.tasks.tidy_up.routes import RoutePlanner, grasp_height
 
 CLEARANCE = 0.02
 """The metres between a carried object and the highest point of the desk."""
@@ -32,6 +33,8 @@ class DeskCalibration(WristCamera, ModelCalibration):
     tool: Tool = Tool()
     look_from: tuple[float, float, float]
     """The fingertips' x, y and z when the camera takes a picture, in metres."""
+    tolerance: Annotated[float, Field(ge=0.002, le=0.03)] = 0.012
+    """How many metres either side of where it expects a contact the arm feels its way slowly."""
     segmenter: str | None = None
     """A model file or a lesson, relative to the working folder. Without it, the shipped model."""
 
@@ -41,18 +44,30 @@ class DeskCalibration(WristCamera, ModelCalibration):
         return Pose(*self.look_from)
 
     @property
-    def look_angles(self) -> Array:
-        """The joint angles of the look pose, in radians."""
-        return self.tool.inverse_kinematics(self.look_pose)
+    def look_flange(self) -> Array:
+        """The flange's 4×4 pose at the look pose."""
+        return self.tool.flange(self.look_pose.matrix)
+
+    def flange(self, arm: Arm) -> Array:
+        """The 4×4 pose of an arm's flange now. It is `tool.length` behind the fingertips."""
+        return self.tool.flange(Fingertips.of(arm, self.tool).transform(arm.angles))
 
     @property
     def travel_height(self) -> float:
         """The fingertips' height at which an object that hangs from them clears everything."""
-        hanging = max(map(grasp_height, self.desk.of_kind(Loose)), default=0)
+        held = [part for part in self.desk.parts.values() if part.grip]
+        hanging = max((grasp_height(part, self.tolerance)[0] for part in held), default=0)
         return self.desk.max_height + hanging + CLEARANCE
+
+    @property
+    def routes(self) -> RoutePlanner:
+        """The planner of the fingertips' routes on this desk."""
+        return RoutePlanner(self.desk, self.tool, self.tolerance)
 
     def check_models(self, devices: Mapping[str, Device]) -> None:
         super().check_models(devices)
+        if isinstance(arm := devices.get("arm"), Arm):
+            self._require_reach(Fingertips.of(arm, self.tool))
         if self.segmenter or not isinstance(devices.get("camera"), MaskCamera | None):
             load_segmenter(self.segmenter, self.desk)
 
@@ -77,17 +92,18 @@ class DeskCalibration(WristCamera, ModelCalibration):
                 raise ValueError(f"the {key} is too wide for a stroke of {self.tool.stroke:g}")
         if self.look_pose.z < self.travel_height:
             raise ValueError(f"look_from should be at least {self.travel_height:.2f} high")
-        height = self.travel_height
-        furthest = {"look_from": self.look_pose}
-        for fixture in desk.of_kind(Fixture):
-            back = fixture.extent[0] if isinstance(fixture, HingedLid) else 0
-            furthest[f"desk.{fixture.name}"] = fixture.pose(height).moved(back)
-        for key, pose in furthest.items():
-            try:
-                self.tool.inverse_kinematics(pose)
-            except LimitError as error:
-                raise ValueError(f"{key}: {error}") from None
         return self
+
+    def _require_reach(self, fingertips: Fingertips) -> None:
+        key = "look_from"
+        try:
+            fingertips.angles(self.look_pose)
+            for fixture in self.desk.of_kind(Fixture):
+                key = f"desk.{fixture.name}"
+                back = fixture.extent[0] if isinstance(fixture, HingedLid) else 0
+                fingertips.require_reach(fixture.pose(self.travel_height).moved(back))
+        except LimitError as error:
+            raise InputError(f"rig.calibration.{key}: {error}") from None
 
 
 class DeskSkill(Skill):

@@ -9,17 +9,14 @@ import numpy as np
 from trialtree.core.frame import Image
 from trialtree.core.sights import Mark, Scene
 from trialtree.core.spaces import Array
+from trialtree.drivers.arm import Arm
 from trialtree.drivers.camera import Camera
-from trialtree.drivers.robots.panda import PandaArm, flange_pose
 from trialtree.drivers.tasks.desk import MaskCamera
-from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.desk_file import Desk, spoken
-from trialtree.perception.desk.locating import Locator
 from trialtree.perception.desk.segmenting import DeskSegmenter, load_segmenter
 from trialtree.perception.desk.view import PALETTE, View
-from trialtree.skills.skill import Failure, Steps, port
+from trialtree.skills.skill import Steps, port
 from trialtree.skills.tasks.tidy_up.calibration import DeskSkill
-from trialtree.skills.tasks.tidy_up.routes import Route, RoutePlanner
 
 SETTLING_SECONDS = 0.2
 """The wait for the arm to stop shaking before a picture."""
@@ -34,12 +31,12 @@ class ViewSkill(DeskSkill):
     def _segmenter(self) -> DeskSegmenter:
         return load_segmenter(self.calibration.segmenter, self.calibration.desk)
 
-    def look(self, role: str, angles: Callable[[], Array]) -> Steps:
+    def look(self, role: str, flange: Callable[[], Array]) -> Steps:
         """Get masks from a camera, segmenting its picture if need be, and output the view.
 
         Args:
             role: The camera's role.
-            angles: Returns the arm's joint angles. It is called once the picture has been taken.
+            flange: Returns the flange's 4×4 pose. It is called once the picture has been taken.
         """
         camera = self.device(role, Camera)
         picture = None
@@ -49,7 +46,7 @@ class ViewSkill(DeskSkill):
             image = yield from self.photograph(camera, after=SETTLING_SECONDS)
             picture = self.calibration.rectify(image)
             masks = self._segmenter.mask(picture)[None]
-        pinhole = self.calibration.camera_at(flange_pose(angles()), width=masks.shape[2])
+        pinhole = self.calibration.camera_at(flange(), width=masks.shape[2])
         self.set_output("view", View(masks, pinhole, picture))
         self.show(partial(_desk_scene, self.calibration.desk, role.capitalize(), masks[0], picture))
 
@@ -73,11 +70,11 @@ def _desk_scene(desk: Desk, title: str, mask: Image, picture: Image | None) -> S
 class Look(ViewSkill):
     """Take a picture with the wrist camera, and segment it."""
 
-    ROLES = {"camera": Camera, "arm": PandaArm}
+    ROLES = {"camera": Camera, "arm": Arm}
     READS = ("arm",)
 
     def run(self) -> Steps:
-        return self.look("camera", lambda: self.device("arm", PandaArm).angles)
+        return self.look("camera", lambda: self.calibration.flange(self.device("arm", Arm)))
 
 
 class LookAtGoal(ViewSkill):
@@ -86,22 +83,4 @@ class LookAtGoal(ViewSkill):
     ROLES = {"goal": Camera}
 
     def run(self) -> Steps:
-        return self.look("goal", lambda: self.calibration.look_angles)
-
-
-class FindRoute(DeskSkill):
-    """Plan the fingertips' route to a target, from what a view shows."""
-
-    INPUT_PORTS = {
-        "to": port(str, "PART, NAME_top, NAME_inside, NAME_opening or NAME_closing"),
-        "view": port(View, "the goal's, to find where an object belongs"),
-    }
-    OUTPUT_PORTS = {"route": port(Route, "for Approach and Follow")}
-
-    def run(self) -> None:
-        desk, tool = self.calibration.desk, self.calibration.tool
-        planner = RoutePlanner(desk, Locator(desk, self.get_input("view")), tool.finger_width)
-        try:
-            self.set_output("route", planner.plan(self.get_input("to")))
-        except NotSeenError as error:
-            raise Failure(str(error)) from None
+        return self.look("goal", lambda: self.calibration.look_flange)

@@ -1,4 +1,4 @@
-"""Planning grasps, placements and pushes from what a view shows and from the desk file."""
+"""Where the fingertips go to handle each kind of thing, from what a view shows."""
 
 import math
 from collections.abc import Callable
@@ -7,144 +7,198 @@ from functools import partial
 
 import numpy as np
 
-from trialtree.core.errors import TreeError, unknown
+from trialtree.core.errors import TreeError
 from trialtree.core.geometry import Pose
+from trialtree.drivers.tasks.desk_tool import Tool
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.desk.desk_file import Desk, spoken
 from trialtree.perception.desk.locating import Locator
-from trialtree.perception.desk.things import Container, Drawer, HingedLid, Loose, Storage, Thing
+from trialtree.perception.desk.motions import UnitMotion, Verb
+from trialtree.perception.desk.things import (
+    HANDLE_THICKNESS,
+    Container,
+    Drawer,
+    HingedLid,
+    Loose,
+    Part,
+    Storage,
+    Thing,
+)
 
 # Lengths are in metres.
-MARGIN = 0.004
-"""How far the fingertips stay above an object's support, and the drawer short of its end stop."""
-GRASP_DEPTH = 0.03
+GRASP_DEPTH = 0.025
 """How far below its top the fingertips take a tall object."""
-HANDLE_GRASP_SHARE = 0.4
-"""How far in from its end the drawer's handle is grasped, as a share of its length."""
-RUN_UP = 0.015
-"""How far before an open drawer's handle a push begins."""
-DRAWER_PUSH_GAP = 0.001
-"""Between the fingers and the handle, at the end of the push that closes the drawer."""
-LID_PUSH_GAP = 0.002
-"""Between the fingertips and a hinged lid, at the end of the push that closes it."""
+PALM_RADIUS = 0.075
+HANDLE_GRASP_SHARE = 0.3
+"""How far in from its end a drawer's handle is grasped, as a share of its length."""
+RUN_UP = 0.025
+"""The gap between the fingers and a drawer's handle as they come down to push it."""
+STOP_TOLERANCE = 1.5
+"""That of a drawer's end stops, as a multiple of a height's. They are seen at a slant."""
 LID_PUSH_SHARE = 0.85
 """How far up a hinged lid it is pushed, as a share of its depth."""
-LID_ARC = np.radians(np.arange(90, -1, -15))
-"""The lid's angle at each waypoint of that push."""
+LID_ARC = np.radians([90, 60, 30, 0])
+"""The lid's angle at each point of that push."""
+ROUND_SYMMETRY = 90.0
+"""In degrees. Any yaw suits a round object, so four are tried."""
 
 
 @dataclass(frozen=True)
 class Route:
-    """Waypoints for the fingertips. The first is approached from above, the rest in lines."""
+    """Where the fingertips come down, and where they go from there."""
 
-    waypoints: tuple[Pose, ...]
+    start: Pose
+    via: tuple[Pose, ...] = ()
+    tolerance: float = 0.0
+    """How far either side of its end the fingertips feel for a contact, in metres."""
+    width: float = 0.0
+    """Of what they grasp."""
+    symmetry: float = 180.0
+    """The degrees of yaw after which what is put down looks the same."""
 
 
-@dataclass(frozen=True)
+def targets_of(motion: UnitMotion) -> tuple[str, str]:
+    """The names of the routes of a unit motion: what it moves, and where to if it carries that."""
+    thing = motion.thing
+    if isinstance(thing, Drawer):
+        return f"{thing.moving_part}_{'opening' if motion.verb is Verb.OPEN else 'closing'}", ""
+    if isinstance(thing, HingedLid):
+        return f"{thing.name}_closing", ""
+    if thing.lid and motion.verb is Verb.COVER:
+        return thing.lid, f"{thing.name}_top"
+    return thing.body, f"{motion.into.holder}_inside" if motion.into else thing.body
+
+
+def grasp_height(part: Part, tolerance: float) -> tuple[float, float]:
+    """How far above a part's underside the fingertips take it, and how far they feel for that.
+
+    They take a tall part near its top, and go down beside a low one until they touch.
+    """
+    assert part.grip
+    middle, half = float(part.grip.centre[2]), float(part.grip.half_extents[2])
+    if 2 * half > GRASP_DEPTH + tolerance:
+        return middle + half - GRASP_DEPTH, 0.0
+    return middle - half, tolerance
+
+
 class RoutePlanner:
-    """Plans the route to a target: a part to grasp, a place to release one, a push or a pull."""
+    """Plans routes by name. `targets` lists the names that a desk has.
 
-    desk: Desk
-    locator: Locator
-    finger_width: float
-    """In metres."""
+    Args:
+        desk: The desk file.
+        tool: The gripper.
+        tolerance: How many metres a height may be from the file's.
+    """
 
-    def plan(self, target: str) -> Route:
-        """The route to a target, in the robot's base frame.
-
-        Raises:
-            NotSeenError: If the view does not show what the target needs.
-        """
-        planners = self._planners()
-        if target not in planners:
-            raise TreeError(unknown("target", target, planners))
-        planned = planners[target]()
-        return Route((planned,) if isinstance(planned, Pose) else tuple(planned))
-
-    def _planners(self) -> dict[str, Callable[[], Pose | list[Pose]]]:
-        planners: dict[str, Callable[[], Pose | list[Pose]]] = {}
-        for thing in self.desk.things.values():
+    def __init__(self, desk: Desk, tool: Tool, tolerance: float) -> None:
+        self._desk, self._tool, self._tolerance = desk, tool, tolerance
+        self.targets: dict[str, Callable[[Locator, str | None], Route]] = {}
+        """Each takes a view's `Locator`, and the name of the part that is carried, if known. It
+        raises `NotSeenError` if the view does not show what it needs."""
+        for thing in desk.things.values():
             if isinstance(thing, Loose):
-                planners[thing.body] = partial(self._object, thing)
+                self.targets[thing.body] = partial(self._loose, thing)
             if thing.lid:
-                planners[thing.lid] = partial(self._lid, thing)
-                planners[f"{thing.name}_top"] = partial(self._top, thing)
-            if isinstance(thing, Storage):
-                planners[f"{thing.holder}_inside"] = partial(self._inside, thing)
+                self.targets[thing.lid] = partial(self._lid, thing)
+                self.targets[f"{thing.name}_top"] = partial(self._top, thing)
+            if isinstance(thing, Storage) and desk.contents(thing):
+                self.targets[f"{thing.holder}_inside"] = partial(self._inside, thing)
             if isinstance(thing, Drawer):
-                planners[f"{thing.holder}_opening"] = partial(self._drawer_opening, thing)
-                planners[f"{thing.holder}_closing"] = partial(self._drawer_closing, thing)
+                self.targets[f"{thing.moving_part}_opening"] = partial(self._pull, thing)
+                self.targets[f"{thing.moving_part}_closing"] = partial(self._push, thing)
             if isinstance(thing, HingedLid):
-                planners[f"{thing.name}_closing"] = partial(self._lid_closing, thing)
-        return planners
+                self.targets[f"{thing.name}_closing"] = partial(self._fold, thing)
 
-    def _object(self, thing: Loose) -> Pose:
-        pose = self.locator.loose(thing).moved(up=grasp_height(thing))
-        return _facing_outward(pose) if thing.diameter else pose
+    def _loose(self, thing: Loose, locator: Locator, item: str | None) -> Route:
+        return self._holding(thing.body, locator.loose(thing), placing=item is not None)
 
-    def _lid(self, thing: Thing) -> Pose:
-        return self._lid_grasp(thing, self.locator.lid(thing))
+    def _lid(self, thing: Thing, locator: Locator, item: str | None) -> Route:
+        assert thing.lid
+        return self._holding(thing.lid, locator.lid(thing), placing=item is not None)
 
-    def _top(self, thing: Thing) -> Pose:
-        if isinstance(thing, Loose):
-            return self._lid_grasp(thing, thing.lid_seat(self.locator.loose(thing)))
-        assert isinstance(thing, Container)
-        self.locator.require_container(thing, lid_off=False)
-        return self._lid_grasp(thing, thing.lid_seat(thing.pose(self.desk.surface)))
-
-    def _lid_grasp(self, thing: Thing, lid: Pose) -> Pose:
+    def _top(self, thing: Thing, locator: Locator, item: str | None) -> Route:
+        assert thing.lid
         if isinstance(thing, Container):
-            return lid.moved(up=(thing.lid_thickness or 0) + MARGIN)
-        return _facing_outward(lid).moved(up=MARGIN)
+            body = locator.container(thing, lid_off=False)
+        else:
+            assert isinstance(thing, Loose)
+            body = locator.loose(thing)
+        return self._holding(thing.lid, thing.lid_seat(body), placing=True)
 
-    def _inside(self, storage: Storage) -> Pose:
-        """Level with the rim, since the fingers have no room to open further down."""
-        opening = 0.0
-        if isinstance(storage, Container):
-            self.locator.require_container(storage, lid_off=True)
-        elif isinstance(storage, Drawer):
-            opening = self.locator.drawer_opening(storage)
+    def _inside(self, storage: Storage, locator: Locator, item: str | None) -> Route:
+        """Down to the floor. Where the fingers have no room to open there, it drops the object."""
+        contents = {thing.body: thing for thing in self._desk.contents(storage)}
+        if (thing := contents.pop(item or next(iter(contents)), None)) is None:
+            raise TreeError(f"by the desk file, the {item} does not belong in the {storage.holder}")
+        if isinstance(storage, Drawer):
+            pose, opening = locator.jointed(storage)
             if not storage.is_open(opening):
                 raise NotSeenError(f"the {spoken(storage.holder)} is not open")
-        pose = storage.pose(self.desk.surface)
-        slot = self.desk.slot(self.desk.contents(storage)[0], storage, pose, opening)
-        return replace(slot, z=pose.z + storage.height + MARGIN)
+        else:
+            assert isinstance(storage, Container)
+            pose, opening = locator.container(storage, lid_off=True), 0
+        slot = self._desk.slot(thing, storage, pose, opening)
+        route = self._holding(thing.body, slot, placing=True)
 
-    def _drawer_opening(self, drawer: Drawer) -> list[Pose]:
-        grasp = self._closed_handle_end(drawer).moved(-HANDLE_GRASP_SHARE * drawer.handle_length)
-        opening = self.locator.drawer_opening(drawer)
-        return [grasp.moved(opening), grasp.moved(drawer.travel - MARGIN)]
+        tool, floor = self._tool, storage.floor(pose, opening)
+        span = tool.stroke / 2 + tool.finger_thickness + self._tolerance
+        ahead, left, _, turn = floor.offset(slot)
+        depth, width, _ = storage.inside
+        room = depth / 2 - abs(ahead) if abs(math.sin(turn)) > 0.5 else width / 2 - abs(left)
+        rim = pose.z + storage.height
+        lowest = [rim - tool.finger_length if room > span else rim]
+        for other in contents.values():
+            beside = self._desk.slot(other, storage, pose, opening)
+            gap, top = beside.distance(slot) - other.size[1] / 2, beside.z + other.max_height
+            if gap < max(span, PALM_RADIUS) and locator.shows(other.body):
+                lowest.append(top if gap < span else top - tool.finger_length)
+        if (z := max(lowest) + self._tolerance) < route.start.z:
+            return route
+        return replace(route, start=replace(slot, z=z), tolerance=0, symmetry=180)
 
-    def _drawer_closing(self, drawer: Drawer) -> list[Pose]:
-        """From beyond its whole travel, so that a misjudged opening cannot land on the handle."""
-        self.locator.drawer_opening(drawer)  # Raises if there is no drawer.
-        closed = self._closed_handle_end(drawer).moved(self.finger_width / 2 + DRAWER_PUSH_GAP)
-        start = closed.moved(drawer.travel + RUN_UP)
-        retreat = closed.moved(2 * MARGIN)
-        return [start, closed, retreat]
+    def _pull(self, drawer: Drawer, locator: Locator, item: str | None) -> Route:
+        pose, opening = locator.jointed(drawer)
+        shut = self._handle_end(drawer, pose).moved(-HANDLE_GRASP_SHARE * drawer.handle_length)
+        if opening >= drawer.travel:
+            raise NotSeenError(f"the {spoken(drawer.moving_part)} is right out already")
+        tolerance = STOP_TOLERANCE * self._tolerance
+        return Route(
+            shut.moved(opening), (shut.moved(drawer.travel),), tolerance, drawer.handle_width
+        )
 
-    def _lid_closing(self, thing: HingedLid) -> list[Pose]:
+    def _push(self, drawer: Drawer, locator: Locator, item: str | None) -> Route:
+        pose, opening = locator.jointed(drawer)
+        shut = self._handle_end(drawer, pose).moved(self._tool.finger_width / 2)
+        tolerance = STOP_TOLERANCE * self._tolerance
+        start = shut.moved(opening + max(RUN_UP, 1.1 * tolerance))
+        return Route(start, (shut,), tolerance)
+
+    def _fold(self, thing: HingedLid, locator: Locator, item: str | None) -> Route:
         """From behind the lid, in an arc about the hinge. How far it is open does not matter."""
-        self.locator.require(thing.moving_part)
-        hinge = thing.pose(self.desk.surface + thing.height)
-        radius = LID_PUSH_SHARE * thing.depth
-        back, _ = thing.extent
-        start = hinge.moved(back + self.finger_width / 2, up=radius)
+        hinge = locator.jointed(thing).pose.moved(up=thing.height)
+        radius, (back, _) = LID_PUSH_SHARE * thing.depth, thing.extent
+        start = hinge.moved(back + self._tool.finger_width / 2, up=radius)
         # From the hinge, as ahead + i·up, so that turning about the hinge is a product.
-        on_closed_lid = complex(radius, thing.lid_thickness + LID_PUSH_GAP)
-        arc = (on_closed_lid * np.exp(1j * LID_ARC)).tolist()
-        return [start, *(hinge.moved(point.real, up=point.imag) for point in arc)]
+        arc = (complex(radius, thing.lid_thickness) * np.exp(1j * LID_ARC)).tolist()
+        via = tuple(hinge.moved(point.real, up=point.imag) for point in arc)
+        return Route(start, via, self._tolerance)
 
-    def _closed_handle_end(self, drawer: Drawer) -> Pose:
-        front = drawer.pose(self.desk.surface + drawer.handle_height - MARGIN)
-        return front.moved(drawer.handle_length)
+    def _holding(self, name: str, pose: Pose, *, placing: bool) -> Route:
+        """The route to where the fingertips hold a part that is at a pose."""
+        part = self._desk.parts[name]
+        assert part.grip
+        height, tolerance = grasp_height(part, self._tolerance)
+        is_round = part.primitives[0].cylinder
+        if is_round:  # Facing away from the base, it needs no turn of the wrist.
+            pose = replace(pose, yaw=math.atan2(pose.y, pose.x))
+        return Route(
+            pose.moved(up=height),
+            tolerance=self._tolerance if placing else tolerance,
+            width=2 * float(part.grip.half_extents[1]),
+            symmetry=ROUND_SYMMETRY if is_round else 180,
+        )
 
-
-def grasp_height(thing: Loose) -> float:
-    """How far above its underside the fingertips take a loose object."""
-    return max(thing.height - GRASP_DEPTH, MARGIN)
-
-
-def _facing_outward(pose: Pose) -> Pose:
-    """The pose, facing away from the base. A round object needs no turn of the wrist."""
-    return replace(pose, yaw=math.atan2(pose.y, pose.x))
+    def _handle_end(self, drawer: Drawer, pose: Pose) -> Pose:
+        """Level with the underside of the shut drawer's handle, if that is clear of the desk."""
+        height = max(drawer.handle_height - HANDLE_THICKNESS / 2, self._tolerance)
+        return pose.moved(drawer.handle_length, up=height)

@@ -22,6 +22,7 @@ from trialtree.core.errors import DeviceError
 from trialtree.drivers.hardware.franka import Panda
 from trialtree.drivers.hardware.robotiq import Robotiq
 from trialtree.drivers.robots.planning import plan_line
+from trialtree.drivers.tasks.desk_tool import Fingertips
 from trialtree.launcher.storage.export import rows
 from trialtree.launcher.workbench.doctor import run_contract
 
@@ -116,7 +117,7 @@ def unit_motions(server):
         calibration, fingers.item_inside, reached = built.world.calibration, True, []
         settings = {
             "rig.operator.driver": "person",
-            "rig.arm": {"address": "127.0.0.1", "realtime": False, "pace": 0.4},
+            "rig.arm": {"address": "127.0.0.1", "realtime": False, "pace": 0.4, "bench": -0.02},
             "rig.gripper.port": fingers.port,
             "rig.calibration": calibration.model_dump() | {"allow_synthetic_models": True},
             **{
@@ -129,14 +130,27 @@ def unit_motions(server):
         close = Robotiq.close
 
         def note_where(gripper):
-            reached.append(calibration.tool.pose(arms[0].angles))
+            reached.append(fingertips(arms[0]))
             return close(gripper)
+
+        def fingertips(arm):
+            return Fingertips.of(arm, calibration.tool).pose(arm.angles)
+
+        def with_a_desk(arm):
+            """franky-sim has none. This one has a shut laptop, and is 3 N/mm stiff."""
+            tips, laptop = fingertips(arm), calibration.desk.laptop
+            top = laptop.height + laptop.lid_thickness if tips.y > calibration.desk.mat.y[1] else 0
+            presses.append(press := 3000 * max(top - tips.z, 0))
+            return np.array([0, 0, press])
+
+        Panda.force, presses = property(with_a_desk), []
 
         arms, connect = [], Panda.connect
         Panda.connect, Robotiq.close = lambda arm: (arms.append(arm), connect(arm)), note_where
         [row] = rows(run := play([0, 1, 8], settings, rig="rig.toml"))
         print([label for label, status in events(run) if status == "FAILURE"])
     print(f"{row['motions']} motions, {row['failed_motions']} failed")
+    assert 8 < max(presses) < 30, max(presses)
     assert reached[-1].distance(job.layout.poses["cream"]) < 0.02, reached
 
 

@@ -3,42 +3,39 @@ import pytest
 
 from trialtree.core.clock import VirtualClock
 from trialtree.core.errors import LimitError
-from trialtree.core.geometry import Pose, line_angle
-from trialtree.drivers.robots.panda import PandaArmSettings, flange_model
-from trialtree.drivers.tasks.desk_tool import Tool
+from trialtree.core.geometry import Pose
+from trialtree.drivers.robots.model import load_model, tool_down
+from trialtree.drivers.robots.panda import PandaArmSettings, flange_pose
+from trialtree.drivers.tasks.desk_tool import Fingertips, Tool
 from trialtree.sims.bare import SimPanda
 
-TOOL = Tool()
+
+def on_panda(tool):
+    arm = SimPanda(PandaArmSettings(), VirtualClock(), None)
+    return arm.model, Fingertips.of(arm, tool)
 
 
 def test_the_start_pose_points_down_where_frankas_manual_has_the_flange():
-    spot = TOOL.pose(flange_model().home)
-    assert (*spot.point, spot.yaw) == pytest.approx((0.307, 0, 0.590 - 0.16, 0), abs=1e-3)
+    model, fingertips = on_panda(Tool())
+    pose = fingertips.pose(model.home)
+    assert (*pose.point, pose.yaw) == pytest.approx((0.307, 0, 0.590 - 0.16, 0), abs=1e-3)
 
 
-def test_its_angles_put_the_fingertips_there_with_the_arm_in_a_plane():
-    rng = np.random.default_rng(0)
-    for row in rng.uniform((0.32, -0.35, 0, -7), (0.6, 0.35, 0.3, 7), (200, 4)):
-        angles = TOOL.inverse_kinematics(Pose(*row))
-        np.testing.assert_allclose(
-            TOOL.transform(angles)[:3, 2:], np.c_[[0, 0, 1], row[:3]], atol=1e-5
-        )
-        assert np.abs(angles[[2, 4]]).max() < 1e-5
-        assert line_angle(TOOL.pose(angles).yaw - row[3]) == pytest.approx(0, abs=1e-5)
+def test_on_a_panda_the_calibrations_tool_counts_and_not_the_models_hand():
+    tool, goal = Tool(length=0.2, turn_deg=15), Pose(0.45, 0.1, 0.05, 0.4)
+    model, fingertips = on_panda(tool)
+    tcp = fingertips.tcp(goal)
+    angles = model.inverse(tool_down(tcp.point, tcp.yaw))
+    np.testing.assert_allclose(flange_pose(angles), tool.flange(goal.matrix), atol=2e-3)
+    assert flange_pose(angles)[2, 3] == pytest.approx(0.25, abs=1e-3)
 
 
-@pytest.mark.parametrize("spot", [Pose(0.95, 0, 0.1), Pose(0.1, 0, 0), Pose(-0.5, 0, 0.2)])
-def test_what_it_cannot_reach_is_refused(spot):
-    with pytest.raises(LimitError, match="cannot reach"):
-        TOOL.inverse_kinematics(spot)
+def test_on_another_arm_they_are_the_ends_of_its_models_fingers():
+    model = load_model("ur5e")
+    angles = Fingertips(model).angles(Pose(0.45, 0.1, 0.05))
+    assert model.forward(angles)[:3, 3] == pytest.approx([0.45, 0.1, 0.058], abs=3e-4)
 
 
-@pytest.mark.parametrize("base", [[0, 0, 0], {"position": [1, 2, 0], "rpy_deg": [0, 0, 70]}])
-def test_a_line_stays_straight_and_never_flips_the_wrist(base):
-    arm = SimPanda(PandaArmSettings(base=base), VirtualClock(), None)
-    start, end = Pose(0.35, -0.4, 0.3, 0.72), Pose(0.35, -0.4, 0.01, 0.72 + np.pi)
-    line = TOOL.plan_line(arm, TOOL.inverse_kinematics(start), end)
-    angles, _ = line.at(np.linspace(0, line.duration, 50))
-    assert max(TOOL.pose(each).distance(start) for each in angles) < 1e-4
-    assert TOOL.pose(angles[-1]).z == pytest.approx(0.01, abs=1e-5)
-    assert np.ptp(angles[:, 6]) < 1e-4
+def test_a_pose_that_an_arm_only_reaches_at_a_tilt_is_refused():
+    with pytest.raises(LimitError, match="cannot point straight down"):
+        Fingertips(load_model("so101")).angles(Pose(0.25, 0, 0.12))

@@ -74,13 +74,13 @@ def test_the_tree_pans_zooms_folds_and_is_searched(page, replay):
     assert transform(page) == pytest.approx([x + 40, y + 30, scale])
     page.mouse.wheel(0, -200)
     wait_until(lambda: transform(page)[2] > 1.3 * scale)
-    expect(grip := node(page, "OpenDrawer/Steps/Grip")).to_be_hidden()
-    page.fill("#search", "drawer_opening")
+    expect(grip := node(page, "Pull/Steps/PullOut")).to_be_hidden()
+    page.fill("#search", "PullOut")
     expect(page.locator("#found")).to_have_text("1 of 1")
     expect(grip).to_be_visible()
-    expect(node(page, "OpenDrawer/Steps/FindRoute")).to_be_in_viewport()
+    expect(grip).to_be_in_viewport()
     page.click("#fit")
-    node(page, "OpenDrawer").locator(".fold").click()
+    node(page, "Pull").locator(".fold").click()
     expect(grip).to_be_hidden()
 
 

@@ -21,6 +21,7 @@ from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.robots.panda import flange_model, flange_pose
+from trialtree.drivers.tasks.desk_tool import Fingertips
 from trialtree.drivers.video_file import read_video
 from trialtree.launcher.catalogue import TASKS
 from trialtree.launcher.workbench.calibrate import write_into
@@ -234,7 +235,7 @@ def test_the_cameras_place_on_the_flange_is_found(panda):
     np.testing.assert_allclose(arm.angles, flange_model().home, atol=1e-12)
 
 
-def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
+def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file(monkeypatch):
     with desk_rig(OTHER_DESK) as built:
         true, tool = built.world.calibration.desk, built.world.calibration.tool
         touches = [
@@ -247,7 +248,9 @@ def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
         touches += [true.cabinet.pose(0.05).moved(0.03 + out) for out in (0, true.cabinet.travel)]
 
         def guide(question):
-            built.world.interaction.angles = tool.inverse_kinematics(touches.pop(0))
+            arm = built.rig.devices["arm"]
+            angles = Fingertips(arm.model).angles(replace(touches.pop(0), yaw=0))
+            monkeypatch.setattr(type(arm), "angles", angles)
 
         found = tidy_up.measure_desk(Workbench(built.rig, Script(guide), tool.length))
     rig = Path(shutil.copy(RIGS / "tidy-up.toml", "rig.toml"))
@@ -267,8 +270,10 @@ def test_a_desk_is_taught_in_with_the_fingertips_into_the_desk_file():
 def test_the_goal_is_captured_from_the_look_pose_beside_older_captures():
     Path("goal-1.png").write_text("precious")
     with desk_rig() as built:
-        built.world.interaction.angles = flange_model().home
+        arm = built.rig.devices["arm"]
+        built.rig.finish(arm.move_to(flange_model().home))
         found = tidy_up.capture_goal(Workbench(built.rig, Script(lambda _: None)))
-        np.testing.assert_allclose(built.rig.devices["arm"].angles, built.world.look_angles)
+        look = built.world.calibration.look_flange
+        np.testing.assert_allclose(flange_pose(arm.commanded), look, atol=2e-3)
     assert cv2.imread(found["goal"]["path"]).shape == (180, 320, 3)
     assert Path("goal-1.png").read_text() == "precious"

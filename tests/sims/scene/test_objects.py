@@ -219,3 +219,11 @@ def test_a_mistake_is_named(text, message):
     Path("chest.urdf").write_text(DRAWER)
     with pytest.raises(InputError, match=message), scene(text):
         pass
+
+
+def test_each_piece_of_clutter_is_as_large_to_the_touch_as_it_looks():
+    text = "world.clutter = { count = 4, region = { low = [-0.1, -0.1], high = [0.1, 0.1] } }"
+    with scene(text) as s:
+        s.rig.sleep(0.5)
+        for thing in s.world.simulation.objects.values():
+            assert thing.pose[2, 3] == pytest.approx(thing.settings.extent[2] / 2, abs=3e-4)
