@@ -16,7 +16,7 @@ from trialtree.learners.random import Random
 from trialtree.trees.built_in import putt
 from trialtree.trees.declared.task import declared_task
 
-ARMS = ("so101", "ur5e", "panda", "iiwa", "xarm6")
+ARMS = ("so101", "ur5e", "panda")
 SURVEY = {
     "rig.world.objects.ball.vary.rolling_resistance": 0,
     "parameters.speed.range": [0.15, 0.33],
@@ -70,24 +70,17 @@ def holed(rows: list[Any]) -> float:
 
 
 def difficulty() -> None:
-    """the share holed of 200 random putts, and of 200 by an expert"""
+    """the share holed of 60 random putts and of 80 by an expert, and the latter's processor time"""
     for arm in ARMS:
-        random = play(arm, "random", 200, 0)
-        expert = play(arm, "expert", 200, 0, {"learner.fit": survey(arm)})
-        agreed = np.mean([bool(row["success"]) == row["true_success"] for row in random + expert])
+        random, settings = play(arm, "random", 60, 0), {"learner.fit": survey(arm)}
+        began = process_time()
+        expert = play(arm, "expert", 80, 0, settings)
+        each = 1000 * (process_time() - began) / len(expert)
         print(
-            f"  {arm}: random {holed(random):.1%}, expert {holed(expert):.1%}, "
-            f"the camera agrees with the referee in {agreed:.1%}"
+            f"  {arm}: random {holed(random):.1%}, expert {holed(expert):.1%}, {each:.0f} ms each",
+            flush=True,
         )
 
 
-def speed() -> None:
-    """processor time of an expert's putt, with its pictures and its recording"""
-    for arm in ARMS:
-        fit, began = survey(arm), process_time()
-        play(arm, "expert", 100, 0, {"learner.fit": fit})
-        print(f"  {arm}: {(process_time() - began) * 10:.0f} ms")
-
-
 if __name__ == "__main__":
-    main(difficulty, speed)
+    main(difficulty)
