@@ -83,7 +83,8 @@ class ThrowPlane:
         """The fingers' velocity along x and z in m/s, (..., 2), at plane angles and speeds."""
         headings = np.cumsum(angles, axis=-1)
         tip_speeds = self.lengths * np.cumsum(speeds, axis=-1)  # Of each link, around its joint.
-        return np.vecmat(tip_speeds, np.stack([np.cos(headings), np.sin(headings)], axis=-1))
+        tangents = np.stack([np.cos(headings), np.sin(headings)], axis=-1)
+        return np.asarray(np.vecmat(tip_speeds, tangents))
 
     def tilt(self, angles: Array) -> Array:
         """The direction in which the fingers point, in radians from straight down: (...,)."""

@@ -65,9 +65,9 @@ def throw_range(arm: Arm, goals: Box) -> Array:
 def _lobs(goal: Array, nearest: float, envelope: Envelope) -> Array:
     """Draw poses, descents and wrist speeds, and solve for the other two speeds."""
     rng = np.random.default_rng(0)
-    angles = rng.uniform(*envelope.angle_range, (SAMPLES, 3))
+    angles = rng.uniform(envelope.angle_range[0], envelope.angle_range[1], (SAMPLES, 3))
     x, z = envelope.point(angles).T
-    slope = np.tan(rng.uniform(*DESCENTS, len(angles)))
+    slope = np.tan(rng.uniform(DESCENTS[0], DESCENTS[1], len(angles)))
     drop = goal[1] - z + slope * (goal[0] - x)  # Below the line along which it sets out.
     good = (x > 0) & (x < MAX_CARRY * nearest) & (drop > 0)
     angles, slope, seconds = angles[good], slope[good], np.sqrt(2 * drop[good] / GRAVITY)
