@@ -33,6 +33,11 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 
 
+def anchored(name: str, folder: Path) -> str:
+    """Return the absolute path of a name that is relative to `folder`, or starts with ~."""
+    return os.path.normpath(folder.resolve() / Path(name).expanduser())
+
+
 def find_file(name: str, beside: Path, otherwise: Path) -> Path:
     """Resolve a name that the file `beside` gives: in its folder, or else in `otherwise`."""
     folders = (beside.parent, otherwise)

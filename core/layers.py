@@ -1,6 +1,5 @@
 """Settings from several sources, of which the later win. Errors name the source at fault."""
 
-import os
 import tomllib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from trialtree.core.config import Config, Key, mistakes
 from trialtree.core.errors import InputError
-from trialtree.core.files import read_text
+from trialtree.core.files import anchored, read_text
 from trialtree.core.registry import Registry
 
 C = TypeVar("C", bound=Config)
@@ -51,7 +50,8 @@ class Layer:
     @classmethod
     def from_keys(cls, source: str, values: Table) -> "Layer":
         """Make a layer from keys that may have dots, such as "rig.gripper.delay"."""
-        return cls.from_paths(source, {tuple(k.split(".")): value for k, value in values.items()})
+        layer = cls.from_paths(source, {tuple(k.split(".")): value for k, value in values.items()})
+        return replace(layer, values=_anchored(layer.values, Path()))
 
     @classmethod
     def from_paths(
@@ -165,12 +165,17 @@ class Layers:
 
 
 def _anchored(value: Any, folder: Path, key: str = "") -> Any:
-    """Make the paths of URDFs, lessons and JSON files absolute, so that a run goes on anywhere."""
+    """Make the paths of robots, calibrations and lessons absolute, so a run goes on anywhere."""
     if isinstance(value, dict):
-        return {name: _anchored(each, folder, name) for name, each in value.items()}
-    suffixes = (".urdf", ".xacro", ".json") if key == "calibration" else (".urdf", ".xacro")
-    if isinstance(value, str) and (key == "taught" or value.lower().endswith(suffixes)):
-        return os.path.normpath(folder.resolve() / Path(value).expanduser())
+        return {name: _anchored(each, folder, f"{key}.{name}") for name, each in value.items()}
+    if not isinstance(value, str | Path):
+        return value
+    suffixes = (".urdf", ".xacro", ".json") if key.endswith(".calibration") else (".urdf", ".xacro")
+    if key.endswith((".taught", ".clicked.picture")):
+        return anchored(str(value), folder)
+    # One that is not there may be a name that a user's code looks up, as PyBullet does plane.urdf.
+    if str(value).lower().endswith(suffixes):
+        return path if Path(path := anchored(str(value), folder)).is_file() else value
     return value
 
 

@@ -82,7 +82,7 @@ def resume(
 ) -> Result:
     """Continue a run, on its rig as its rig file now describes it.
 
-    The run records whatever differs from its next trial on: settings, code or libraries.
+    The run records whatever differs from its next trial on: settings, files, code or libraries.
 
     Args:
         run: Its folder.

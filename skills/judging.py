@@ -1,19 +1,21 @@
 """The skill that judges success from a picture, and learns from the operator's verdicts."""
 
-from collections.abc import Callable, Generator
-from functools import partial
+from collections.abc import Callable, Generator, Iterable, Mapping
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
+from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
+from trialtree.core.keys import keys_in
 from trialtree.core.sights import Mark, Scene
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
 from trialtree.drivers.operator import ENTER, AskingOperator
 from trialtree.perception.taught.judge import Accuracy, Judgement, Region
-from trialtree.perception.taught.lesson import Lesson
+from trialtree.perception.taught.lesson import MIN_SIDE, Lesson
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
 CHOICES = {ENTER: "cannot tell", "s": "a success", "f": "a failure"}
@@ -21,6 +23,8 @@ CHOICES = {ENTER: "cannot tell", "s": "a success", "f": "a failure"}
 AGREEMENTS_PER_STEP = 3
 """After so many more agreements in a row, one more trial goes by between two checks."""
 MAX_CHECK_INTERVAL = 10
+_shared_lesson = lru_cache(maxsize=8)(Lesson)
+"""A lesson remembers its pictures' features, which take seconds to work out."""
 
 
 class JudgeSuccess(Skill):
@@ -28,7 +32,7 @@ class JudgeSuccess(Skill):
 
     ROLES = {"camera": Camera}
     INPUT_PORTS = {
-        "taught": port(str, "the lesson's folder, from `trialtree label`"),
+        "taught": port(str, "the lesson's folder, from `trialtree label`, relative to the tree"),
         "after": port(float, "seconds to wait before the picture", 0.0),
     }
     OUTPUT_PORTS = {
@@ -36,14 +40,18 @@ class JudgeSuccess(Skill):
         "probability": port(float, "of success, in its own opinion"),
     }
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._lessons: dict[str, Lesson] = {}
+    @classmethod
+    def mistakes(cls, attributes: Mapping[str, str], calibration: Any) -> Iterable[str]:
+        if keys_in(folder := attributes.get("taught", "")):
+            yield "taught: write the folder out, so that it can be checked before anything moves"
+        elif folder:
+            try:  # Describing a picture loads the model, even for a lesson that is still empty.
+                _shared_lesson(folder).judge().describe(np.zeros((MIN_SIDE, MIN_SIDE, 3), np.uint8))
+            except InputError as error:
+                yield f"taught: {error}"
 
     def run(self) -> Steps:
-        if (folder := self.get_input("taught")) not in self._lessons:
-            self._lessons[folder] = Lesson(folder)
-        lesson = self._lessons[folder]
+        lesson = _shared_lesson(self.get_input("taught"))
         image = yield from self.photograph(self.device("camera", Camera), self.get_input("after"))
         judge = lesson.judge()
         judgement = judge.judge(image)

@@ -134,7 +134,7 @@ def build_rig(
     if world:
         world.attach(built)
     if roles:  # Without a task the rig is being calibrated, which is how it gets its models.
-        _check_models(calibration, devices, drivers, layers)
+        check_models(calibration, devices, layers)
     rig = Rig(devices, clock, calibration, lanes, on_leaf)
     return BuiltRig(rig, world, not real, resolved, unattended if unattended.declared else None)
 
@@ -173,13 +173,14 @@ def named_drivers(catalogue: Catalogue, layers: Layers) -> dict[str, type[Device
     return {role: catalogue.drivers[n] for role, n in names.items() if n in catalogue.drivers}
 
 
-def _check_models(
-    calibration: Config,
-    devices: Mapping[str, Device],
-    drivers: Mapping[str, type[Device]],
-    layers: Layers,
-) -> None:
-    """Refuse a model that does not load, and on a real rig one trained only on renders."""
+def check_models(calibration: Config, devices: Mapping[str, Device], layers: Layers) -> None:
+    """Refuse a model that does not load, and on a real rig one trained only on renders.
+
+    Args:
+        calibration: Names the models.
+        devices: Those that it is used with, by role.
+        layers: The settings that it came from, for an error to name.
+    """
     if isinstance(calibration, BenchCalibration):
         for name, described in calibration.objects.items():
             try:
@@ -192,8 +193,8 @@ def _check_models(
     calibration.check_models(devices)
     if calibration.allow_synthetic_models:
         return
-    real = {role for role, driver in drivers.items() if not issubclass(driver, SimulatedDevice)}
-    moves = any(drivers[role].moves for role in real)
+    real = {role for role, device in devices.items() if not isinstance(device, SimulatedDevice)}
+    moves = any(devices[role].moves for role in real)
     cameras = {
         role: device
         for role, device in devices.items()

@@ -1,16 +1,17 @@
 """Putting a task, a rig, a learner and a tree together, and checking that they fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError, Mistakes, import_extra, unknown
-from trialtree.core.layers import Layers
+from trialtree.core.layers import Layer, Layers
+from trialtree.drivers.device import Device
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.config.learners import build_learner, learner_recipes
-from trialtree.launcher.config.rigs import BuiltRig, build_rig, named_drivers
+from trialtree.launcher.config.rigs import BuiltRig, build_rig, check_models, named_drivers
 from trialtree.launcher.config.step_nodes import LoadedStep
 from trialtree.learners.learner import Learner
 from trialtree.learners.team import Team, members_of
@@ -109,6 +110,7 @@ def set_up(
                     raise layers.error(("rig", "lanes"), "named learners and learned steps need 1")
                 if not built.simulated:
                     _refuse_simulated_calibrations(steps)
+                _check_step_models(steps, built.rig.devices)
         with mistakes:
             _check_faults(layers, tree)
         if with_tree:
@@ -134,6 +136,17 @@ def _refuse_simulated_calibrations(steps: tuple[LoadedStep, ...]) -> None:
                 "real rig, and name the evaluation's folder here"
             )
         _refuse_simulated_calibrations(step.steps)
+
+
+def _check_step_models(steps: tuple[LoadedStep, ...], devices: Mapping[str, Device]) -> None:
+    """Load the lessons and models that learned steps see by, with the devices they are given."""
+    for step in steps:
+        wired = step.node.roles | step.node.attributes
+        given = {role: wired.get(role, role) for role in step.learned.roles}
+        own = {role: devices[name] for role, name in given.items() if name in devices}
+        source = Layer(f"{step.node.location}: {step.run.source}", step.spec.settings)
+        check_models(step.learned.calibration, own, Layers([source], read_named=False))
+        _check_step_models(step.steps, own)
 
 
 def _check_faults(layers: Layers, tree: Node) -> None:

@@ -44,6 +44,11 @@ def code_changes(old: RunSpec, new: RunSpec, trial: int) -> list[Change]:
     ]
 
 
+def file_changes(old: RunSpec, files: Mapping[str, str], trial: int) -> list[Change]:
+    """Return the data files that have been edited since a run, given today's `file_digests`."""
+    return list(_differences("file", old.files, files, trial))
+
+
 def bounds_changes(old: RunSpec, new: RunSpec, trial: int) -> list[Change]:
     """Return the differences in the ranges of parameters, context and observations."""
     if old.spaces is None or new.spaces is None:

@@ -1,5 +1,6 @@
 """What a stored run has learned, taken out of it with no device connected."""
 
+import logging
 import weakref
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -11,13 +12,16 @@ from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.config.absent_rig import AbsentRig
 from trialtree.launcher.config.learners import build_learner, learner_recipes
 from trialtree.launcher.config.plan import Plan
-from trialtree.launcher.run.changes import require_same_spaces
+from trialtree.launcher.run.changes import file_changes, require_same_spaces
 from trialtree.launcher.run.decision_summary import decision_records
+from trialtree.launcher.run.provenance import file_digests
 from trialtree.launcher.run.teaching import catch_up
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.store import Record
 from trialtree.learners.learner import Learner, Proposer
 from trialtree.learners.team import Team, members_of
+
+log = logging.getLogger("trialtree")
 
 
 def require_learned(folder: RunFolder, learner: Learner, member: str = "") -> None:
@@ -57,6 +61,8 @@ def frozen_learner(folder: RunFolder, plan: Plan) -> Learner:
         InputError: The run has learned nothing, or no longer fits its task.
     """
     task, layers = plan.task, Layers(plan.layers)
+    for change in file_changes(folder.spec, file_digests(layers.table(())), trial=1):
+        log.warning("%s: since its last trial, %s.", folder.path, change)
     catalogue = Catalogue.of(task.provides)
     settings = layers.validate(task.settings, (), without=["learner", "rig"])
     recipes = learner_recipes(task, plan.learner, catalogue, layers)

@@ -16,7 +16,7 @@ from trialtree.launcher.run.frozen import require_learned
 from trialtree.launcher.run.learned_steps import keep_copies
 from trialtree.launcher.run.live import Watcher
 from trialtree.launcher.run.notices import OnNotice, Standing
-from trialtree.launcher.run.provenance import code_digests, library_versions
+from trialtree.launcher.run.provenance import code_digests, file_digests, library_versions
 from trialtree.launcher.run.runner import OnProgress, run_trials
 from trialtree.launcher.run.summary import Result, summarise
 from trialtree.launcher.run.teaching import can_recompute, catch_up
@@ -48,6 +48,7 @@ def start_run(
                 catch_up(learner, parent)
             found = changes.setting_changes(parent.spec, spec, plan.revised, trial=1)
             found += changes.bounds_changes(parent.spec, spec, trial=1)
+            found += changes.file_changes(parent.spec, spec.files, trial=1)
             spec = spec.model_copy(update={"changes": found})
             _announce(found)
             if plan.learning:
@@ -113,6 +114,7 @@ def _restore_for_resume(folder: RunFolder, plan: Plan, setup: Setup) -> int | No
     moved = changes.bounds_changes(old, new, count + 1)
     found += moved
     found += changes.code_changes(old, new, count + 1)
+    found += changes.file_changes(old, new.files, count + 1)
     if found and count == new.trials:  # No trial will be made with what differs.
         log.warning("%s: it has all its %d trials, so nothing is changed.", folder.path, count)
         return None
@@ -158,6 +160,7 @@ def _spec(plan: Plan, setup: Setup) -> RunSpec:
         parent=None if plan.parent is None else str(Path(plan.parent).resolve()),
         versions=library_versions(),
         code=code_digests(setup),
+        files=file_digests(setup.resolved, setup.steps),
         settings=setup.resolved,
         spaces=Spaces.of(setup.learner),
         rig_source=plan.rig_source,

@@ -1,11 +1,11 @@
-"""Which code and libraries made a run's trials."""
+"""Which code, libraries and data files made a run's trials."""
 
 import ast
 import hashlib
 import os
 import platform
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 
 import trialtree
+from trialtree.core.errors import InputError
 from trialtree.launcher.config.setup import Setup
 from trialtree.launcher.config.step_nodes import LoadedStep, step_name
 from trialtree.launcher.config.task_folders import MODULE_PREFIX
@@ -23,6 +24,11 @@ from trialtree.launcher.storage.run_spec import OWN_CODE
 from trialtree.learners.team import members_of
 
 LIBRARIES = ("trialtree", "py_trees", "numpy", "scipy", "pybullet", "torch", "gymnasium")
+DATA_SUFFIXES = (
+    *(".urdf", ".obj", ".stl", ".json", ".yaml", ".yml"),
+    *(".png", ".jpg", ".jpeg", ".npy", ".npz", ".safetensors", ".onnx", ".pt"),
+)
+"""Of files that are read. Any other may be one that a driver writes, such as its log."""
 
 
 @cache
@@ -62,6 +68,37 @@ def code_digests(setup: Setup) -> dict[str, str]:
     theirs = {owner: _digest(_with_relative_imports(files[owner])) for owner in sorted(files)}
     steps = {f"the learned step {step_name(s.node)}": _step_digest(s) for s in setup.steps}
     return {OWN_CODE: _own_digest()} | theirs | steps
+
+
+def file_digests(
+    settings: Mapping[str, object], steps: Iterable[LoadedStep] = ()
+) -> dict[str, str]:
+    """A digest of each data file and lesson that settings or learned steps name, by its path."""
+    digests = {name: digest for name in _texts(settings) if (digest := _data_digest(Path(name)))}
+    for step in steps:
+        digests |= file_digests(step.spec.settings["rig"]["calibration"], step.steps)
+    return digests
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(each)
+
+
+def _data_digest(path: Path) -> str | None:
+    """None if it names no data, or none that can be read, which its user then reports."""
+    with suppress(OSError, InputError):
+        if path.suffix.lower() in DATA_SUFFIXES and path.is_file():
+            return _digest([path])
+        if path.name and (path / "lesson.json").is_file():
+            from trialtree.perception.taught.lesson import Lesson  # It is slow to import.
+
+            # Only its objects count, since a run itself adds the pictures that an operator judges.
+            return hashlib.sha256(repr(Lesson(path).marks).encode()).hexdigest()[:12]
+    return None
 
 
 def _step_digest(step: LoadedStep) -> str:

@@ -17,7 +17,7 @@ FORMAT = 2
 OWN_CODE = "Trialtree"
 UNRECORDED = "unrecorded"
 """The digest of Trialtree's code in a run from before digests were kept."""
-Kind = Literal["setting", "bounds", "code", "library", "result"]
+Kind = Literal["setting", "bounds", "code", "library", "file", "result"]
 
 
 class Change(BaseModel, frozen=True):
@@ -34,6 +34,8 @@ class Change(BaseModel, frozen=True):
     def __str__(self) -> str:
         if self.kind == "code":
             return f"the code of {self.name} differs"
+        if self.kind == "file":
+            return f"{self.name} has been edited"
         if self.kind == "result":
             return f"something differs, since {self.name} did not recompute the same"
         name = f"the range of {self.name}" if self.kind == "bounds" else self.name
@@ -115,6 +117,8 @@ class RunSpec(BaseModel, frozen=True):
     versions: dict[str, str]
     code: dict[str, str] = {OWN_CODE: UNRECORDED}
     """Digests of source code, by whose it is."""
+    files: dict[str, str] = {}
+    """Digests of the data that its settings name, such as a URDF or a lesson, by path."""
     settings: dict[str, Any]
     spaces: Spaces | None = None
     rig_source: RigSource = RigSource()

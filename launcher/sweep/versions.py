@@ -28,13 +28,14 @@ class Versions:
 
     def _history(self, spec: RunSpec) -> dict[int, int]:
         """The number of the version, by the first trial that was made with it."""
-        firsts = {1, *(c.trial for c in spec.changes if c.kind in ("code", "library"))}
+        firsts = {1, *(c.trial for c in spec.changes if c.kind in ("code", "library", "file"))}
         return {trial: self._number(spec, trial) for trial in sorted(firsts)}
 
     def _number(self, spec: RunSpec, trial: int) -> int:
         code = spec.code | spec.before(trial, "code")
         version = {f"the code of {owner}": digest for owner, digest in code.items()}
         version |= spec.versions | spec.before(trial, "library")
+        version |= spec.files | spec.before(trial, "file")
         for number, known in enumerate(self._versions, 1):
             if not _differences(known, version):
                 known |= version  # Another learner may bring a plug-in of its own.

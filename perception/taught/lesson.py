@@ -109,7 +109,7 @@ class Lesson:
         if not self._header_file.is_file():
             raise InputError(f"{folder}: not a lesson. `trialtree label {folder}` makes one")
         self._masks: tuple[int, Callable[[Sequence[Click]], Mask]] | None = None
-        self._described: dict[tuple[int, Region], list[Array]] = {}
+        self._described: dict[tuple[int, int, Region], list[Array]] = {}
         self._header()
 
     @classmethod
@@ -128,10 +128,15 @@ class Lesson:
         return sorted(int(file.stem) for file in files if file.stem.isdecimal())
 
     @property
+    def marks(self) -> tuple[tuple[int, tuple[MarkedObject, ...]], ...]:
+        """The number of each picture that has marked objects, with those objects."""
+        marks = ((number, self.labels(number).objects) for number in self.numbers)
+        return tuple((number, objects) for number, objects in marks if objects)
+
+    @property
     def names(self) -> list[str]:
         """The names of the marked objects."""
-        marked = (each for number in self.numbers for each in self.labels(number).objects)
-        return sorted({each.name for each in marked} - {""})
+        return sorted({each.name for _, objects in self.marks for each in objects} - {""})
 
     @property
     def region(self) -> Region:
@@ -271,15 +276,16 @@ class Lesson:
         """What finds the marked objects in other pictures, as the lesson now stands."""
         if not self.names:
             raise InputError(f"{self.folder}: no object has been marked and named")
-        marks = ((number, self.labels(number).objects) for number in self.numbers)
-        return _finder(self.folder.resolve(), tuple(each for each in marks if each[1]))
+        return _finder(self.folder.resolve(), self.marks)
 
     def judge(self) -> SuccessJudge:
         """What judges other pictures by the labelled ones, as the lesson now stands."""
         judge = SuccessJudge(self.region)
         for number in self.numbers:
             if (success := self.labels(number).success) is not None:
-                if (key := (number, judge.region)) not in self._described:
+                file = self._file(number, ".png")
+                version = file.stat().st_mtime_ns if file.is_file() else 0
+                if (key := (number, version, judge.region)) not in self._described:
                     self._described[key] = judge.describe(self.picture(number))
                 judge.add_described(self._described[key], success)
         return judge

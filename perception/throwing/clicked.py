@@ -18,7 +18,7 @@ class Clicked(Config):
     """A picture from the rig's camera with the object in the plane of the throw, and a click."""
 
     picture: str
-    """The picture's file, relative to the working folder."""
+    """The picture's file, relative to the rig file."""
     at: Pixel
     """A pixel in the middle of the object."""
 

@@ -49,7 +49,7 @@ class Bench:
         Path("look/sim.toml").write_text('camera.driver = "eye"\noperator.driver = "person"')
         write_tree(TREE, "look/tree.xml")
         self.task = trialtree.declared_task("look", provides={"eye": Eye, "person": Person})
-        self.lesson = Lesson.create("lesson")
+        self.lesson = Lesson.create(Path("look/lesson").absolute())
 
     def run(self, trials, out="run", **options):
         trialtree.run(self.task, trials=trials, seed=0, out=out, **options)

@@ -36,6 +36,8 @@ POSTCONDITIONS = ("_onSuccess", "_onFailure", "_onHalted", "_post")
 CONDITIONS = (*PRECONDITIONS, *POSTCONDITIONS)
 SCRIPT_PORTS = {"Script": "code", "ScriptCondition": "code", "Precondition": "if"}
 """The attribute that holds the script of each of these tags."""
+PATH_PORTS = {"JudgeSuccess": "taught"}
+"""The attribute of each of these tags that is a path, relative to the file that it stands in."""
 
 
 def is_script(tag: str, attribute: str) -> bool:

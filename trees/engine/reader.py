@@ -11,10 +11,10 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from trialtree.core.errors import InputError, unknown
-from trialtree.core.files import find_file, read_bytes
+from trialtree.core.files import anchored, find_file, read_bytes
 from trialtree.core.keys import key_of, keys_in, parts_of
 from trialtree.core.script.syntax import ScriptError, parse, rename
-from trialtree.trees.engine.dialect import is_script
+from trialtree.trees.engine.dialect import PATH_PORTS, is_script
 from trialtree.trees.engine.node import Node
 
 SUBTREES = Path(__file__).parents[1] / "subtrees"
@@ -225,6 +225,8 @@ class _Reader:
                 attributes.setdefault("success_count", "-1")
         for name, value in attributes.items():
             attributes[name] = (scope.script if is_script(tag, name) else scope.attribute)(value)
+            if PATH_PORTS.get(tag) == name and not keys_in(attributes[name]):
+                attributes[name] = anchored(attributes[name], scope.file.parent)
         return tag, attributes
 
     def _enter(self, call: Element, scope: _Scope, given: dict[str, str]) -> _Call:
