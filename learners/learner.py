@@ -63,6 +63,11 @@ class Learner(ABC):
         self.rng = rng
         """Replaced before each trial from the seed and the trial's number, so it is not state."""
 
+    @property
+    def trained(self) -> bool:
+        """False while its policy is as it was made whatever it has seen, as during a warm-up."""
+        return True
+
     def begin_trial(self, rng: np.random.Generator) -> None:
         """Start a trial in every lane. An override drops what it kept of unfinished trials."""
         self.rng = rng

@@ -12,6 +12,10 @@ class Random(Proposer, Actor):
 
     TAKES = Takes.ANYTHING & ~Takes.CONSTRAINTS
 
+    @property
+    def trained(self) -> bool:
+        return False
+
     def propose(self, context: Array, explore: bool) -> Array:
         return self.problem.random_point(self.rng)
 

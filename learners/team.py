@@ -27,6 +27,10 @@ class Team(Proposer):
         self._entropy = 0
         self._asked: Counter[str] = Counter()
 
+    @property
+    def trained(self) -> bool:
+        return not self.members or any(member.trained for member in self.members.values())
+
     def begin_trial(self, rng: np.random.Generator) -> None:
         self._entropy = int(rng.integers(2**63))
         self._asked.clear()

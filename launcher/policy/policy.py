@@ -18,7 +18,7 @@ from trialtree.core.spaces import Array, Box, Choice, Masks, Pictures
 from trialtree.core.step_spaces import Scores
 from trialtree.launcher.config.plan import File, stored_plan
 from trialtree.launcher.config.task_folders import TaskSource
-from trialtree.launcher.run.frozen import frozen_learner, require_learned
+from trialtree.launcher.run.frozen import frozen_learner, require_learned, require_trained
 from trialtree.launcher.run.runner import EVALUATION_STREAMS
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.learners.learner import Actor, Learner, Proposer
@@ -130,6 +130,7 @@ def load_policy(
         name = _member(run, list(members_of(frozen)), learner, plan.learner)
         if name:
             require_learned(folder, frozen, name)
+            require_trained(folder, members_of(frozen)[name])
     member = members_of(frozen)[name]
     # `random` is both, and a problem need not declare its observations.
     steps = not isinstance(member, Proposer) or member.problem.observations is not None

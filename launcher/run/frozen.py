@@ -19,6 +19,7 @@ from trialtree.launcher.run.teaching import catch_up
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.store import Record
 from trialtree.learners.learner import Learner, Proposer
+from trialtree.learners.random import Random
 from trialtree.learners.team import Team, members_of
 
 log = logging.getLogger("trialtree")
@@ -48,6 +49,16 @@ def require_learned(folder: RunFolder, learner: Learner, member: str = "") -> No
     )
 
 
+def require_trained(folder: RunFolder, learner: Learner) -> None:
+    """Raise InputError if a learner, restored from this run, has not yet changed its policy."""
+    if learner.trained:
+        return
+    why = "its learner has not made its first update. Go on with `trialtree resume --trials N`"
+    if all(isinstance(member, Random) for member in members_of(learner).values()):
+        why = "it chose at random. To learn from its trials, use --from with another --learner"
+    raise InputError(f"{folder.path}: it has learned nothing, since {why}")
+
+
 def frozen_learner(folder: RunFolder, plan: Plan) -> Learner:
     """Return a run's learner as an evaluation would have it.
 
@@ -72,6 +83,7 @@ def frozen_learner(folder: RunFolder, plan: Plan) -> Learner:
         require_learned(folder, learner)
         require_same_spaces(folder, learner)
         catch_up(learner, folder)
+        require_trained(folder, learner)
         # The problem's `feasible` may ask a simulated world, so that lives as long as the learner.
         weakref.finalize(learner, cleanup.pop_all().close)
     return learner

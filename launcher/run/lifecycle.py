@@ -12,7 +12,7 @@ from trialtree.launcher.config.plan import File, Plan
 from trialtree.launcher.config.setup import Setup
 from trialtree.launcher.run import changes
 from trialtree.launcher.run.earlier_trials import learn_from_trials
-from trialtree.launcher.run.frozen import require_learned
+from trialtree.launcher.run.frozen import require_learned, require_trained
 from trialtree.launcher.run.learned_steps import keep_copies
 from trialtree.launcher.run.live import Watcher
 from trialtree.launcher.run.notices import OnNotice, Standing
@@ -46,6 +46,10 @@ def start_run(
                 require_learned(parent, learner)
                 changes.require_same_spaces(parent, learner)
                 catch_up(learner, parent)
+                if not spec.simulated:
+                    require_trained(parent, learner)
+                elif not learner.trained:  # In simulation it is a baseline, which sweeps need.
+                    log.warning("%s: it has learned nothing, so this is a baseline.", parent.path)
             found = changes.setting_changes(parent.spec, spec, plan.revised, trial=1)
             found += changes.bounds_changes(parent.spec, spec, trial=1)
             found += changes.file_changes(parent.spec, spec.files, trial=1)

@@ -56,6 +56,10 @@ class Evolution(Controller, Exportable):
         self._lane_weights: Array | None = None
         """The controllers that are being tried, (size, lanes)."""
 
+    @property
+    def trained(self) -> bool:
+        return bool(self._best_return > -np.inf or self._best.any())
+
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
         self._lane_weights = None

@@ -62,6 +62,10 @@ class OffPolicy(Controller):
     def update(self, batch: Batch) -> None:
         """Take one gradient step on normalised transitions, and move the target networks."""
 
+    @property
+    def trained(self) -> bool:
+        return bool(self._added >= self.settings.warm_up)
+
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
         self._noise = 0.0

@@ -60,6 +60,10 @@ class Ppo(Controller, Exportable):
         self._drawn = np.empty((0, actions))
         """The last actions before clipping, a row for each lane. They last for one step."""
 
+    @property
+    def trained(self) -> bool:
+        return bool(self._adams[0].arrays()["steps"])
+
     def act(self, observations: Array, explore: bool) -> Array:
         actions = self.actor(self.normalise(observations)).astype(float)
         if explore:

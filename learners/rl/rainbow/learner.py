@@ -67,6 +67,10 @@ class Rainbow(Appraiser, Exportable):
         self._unfinished: dict[int, LaneSteps] = defaultdict(list)
         self._steps = self._updates = 0
 
+    @property
+    def trained(self) -> bool:
+        return bool(self._optimiser.state)
+
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
         self._unfinished.clear()

@@ -105,6 +105,10 @@ class Sac(Exportable):
             return 0.0
         return self._min_reward / (1 - self.discount)
 
+    @property
+    def trained(self) -> bool:
+        return bool(self._adam.state)
+
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
         self.replay.forget_unfinished()

@@ -84,6 +84,10 @@ def assert_same_in_onnx(run):
 @pytest.mark.parametrize("name", [slow(name) if "tidy-up" in name else name for name in RUNS])
 def test_every_released_learner_s_run_loads_and_exports_if_it_is_a_network(stored_runs, name):  # noqa: F811
     run = shutil.copytree(stored_runs / name, "run")
+    if name.endswith("random"):
+        with pytest.raises(InputError, match="learned nothing, since it chose at random"):
+            trialtree.load_policy(run)
+        return
     policy = trialtree.load_policy(run)
     problem = policy.problem
     if problem.observations is None:
@@ -104,8 +108,8 @@ def test_every_released_learner_s_run_loads_and_exports_if_it_is_a_network(store
 @pytest.mark.parametrize(
     ("task", "learner", "settings"),
     [
-        ("gymnasium", "sac", PENDULUM),
-        ("gymnasium", "sac", {}),
+        ("gymnasium", "sac", PENDULUM | {"learner.warm_up": 8}),
+        ("gymnasium", "sac", {"learner.warm_up": 16, "learner.learning_rate": 1e-9}),
         slow("table-balance", "dqn", {"learner.shrink": 1}),
         slow("table-balance", "dqn", {"learner.shrink": 2}),
         slow("table-balance", "dqn", {"learner.shrink": 3}),
@@ -125,7 +129,8 @@ def test_rainbow_s_graph_has_each_of_its_parts_or_none(on):
 
 @pytest.mark.slow
 def test_the_command_exports_and_overwrites_nothing():
-    run = trialtree.run("gymnasium", learner="ppo", trials=1, settings=PENDULUM).run
+    settings = PENDULUM | {"learner.rollout": 4}
+    run = trialtree.run("gymnasium", learner="ppo", trials=1, settings=settings).run
     file = cli("export", run, "--format", "onnx").stdout.strip()
     names = onnxruntime.InferenceSession(file).get_modelmeta().custom_metadata_map
     assert json.loads(names["action"]) == ["action_0"]
@@ -188,6 +193,25 @@ def test_one_of_several_learners_is_chosen_by_name():
     }.items():
         with pytest.raises(InputError, match=message):
             trialtree.load_policy(run, learner=name)
+
+
+@pytest.mark.parametrize("learner", ["sac", "ddpg", "ppo", "evolution"])
+def test_a_network_that_has_made_no_update_is_only_a_simulated_baseline(learner, caplog):
+    settings = PENDULUM | {"rig.lanes": 1}
+    run = trialtree.run("gymnasium", learner=learner, trials=1, settings=settings).run
+    evaluation = trialtree.evaluate(run, trials=1).run
+    assert "it has learned nothing, so this is a baseline" in caplog.text
+    for folder in (run, evaluation):
+        with pytest.raises(InputError, match="has not made its first update"):
+            trialtree.load_policy(folder)
+
+
+def test_random_choices_are_not_evaluated_on_a_real_rig():
+    run = trialtree.run(LEVER, learner="random", trials=2).run
+    for use in (lambda: trialtree.evaluate(run), lambda: trialtree.run(LEVER, from_run=run)):
+        with pytest.raises(InputError, match="since it chose at random"):
+            use()
+    assert trialtree.run(LEVER, learner="cma-es", from_run=run, trials=1).trials == 1
 
 
 def test_no_device_is_touched():

@@ -128,7 +128,7 @@ def test_an_evaluation_has_an_interval_and_never_stops_by_its_results():
 
 def test_a_run_that_has_learned_nothing_is_refused():
     task = scripted(lambda n: 1.0 if n == 2 else None)
-    run = trialtree.run(task, trials=3).run
+    run = trialtree.run(task, learner="cma-es", trials=3).run
     assert trialtree.load_policy(run, task=task)
     trialtree.void(run, 2, task=task)
     for use in (
