@@ -222,8 +222,10 @@ class Skill(Wired, BehaviourWithPorts, register=False):
             self.feedback_message = self.context.last_failure = str(failure)
             return Status.FAILURE
         except Exception as error:
-            cause = error if isinstance(error, TrialtreeError) else repr(error)
-            raise TreeError(f"{self.location}: {cause}") from error
+            why = error if isinstance(error, TrialtreeError) else repr(error)
+            # An inner tree's error keeps its first cause, by which a device's fault is told apart.
+            cause = error.__cause__ if isinstance(error, TreeError) else None
+            raise TreeError(f"{self.location}: {why}") from cause or error
 
     def _advance(self) -> Status:
         if starting := self._steps is None:

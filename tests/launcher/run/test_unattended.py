@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -165,6 +166,16 @@ def test_a_lost_link_costs_its_trial_and_is_reconnected_with_nobody_asked(bench)
     assert bench.run().statuses == {"completed": 3, "interrupted": 1}
     assert bench.after_stroke(2) == ["stop", "stop"]
     assert list(trialtree.rows("run"))[1]["message"] == "the press: unplugged"
+
+
+def test_a_link_that_is_lost_inside_a_learned_step_is_reconnected_too(bench):
+    inner = replace(bench.task, learners={"cma-es": {}})
+    trialtree.run(inner, trials=1, out="pressing")
+    step = node("Learned", run="pressing")
+    outer = Task("outer", "", Path.cwd(), {}, trials=3, tree=step, uses=(inner,))
+    bench.at_stroke[3] = raising(LinkError("unplugged"))
+    assert trialtree.run(outer).statuses == {"completed": 2, "interrupted": 1}
+    assert bench.after_stroke(3) == ["stop"]
 
 
 @pytest.mark.parametrize(
