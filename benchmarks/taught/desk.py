@@ -36,7 +36,7 @@ def photographs() -> Iterator[Photograph]:
             episode = world.episodes[0]
             role, layout = ("camera", episode.layout) if trial % 2 else ("goal", episode.goal)
             picture = photograph(built.rig, role)
-            truth = world.renderer.mask(layout, world.true_camera(world.look_angles, WIDTH))
+            truth = world.renderer.mask(layout, world.true_camera(world.flange, WIDTH))
             masks = {each.display_name: truth == each for each in OBJECTS if each in truth}
             plain = {name: mask for name, mask in masks.items() if mask.sum() >= MIN_PIXELS}
             yield Photograph(picture, plain, frozenset(masks.keys() - plain.keys()))

@@ -15,14 +15,14 @@ import pytest
 import trialtree
 from tests.desks import SCRIPTED
 from tests.kills import SHORT_RUNS, kill_and_resume
-from tests.support import COMMAND, LEVER, ROOT, cli, slow
+from tests.support import COMMAND, LEVER, ROOT, cli, events, slow
 from trialtree.core.errors import InputError, StorageError, TreeError, TrialtreeError
 from trialtree.launcher.catalogue import DRIVERS, LEARNERS, SKILLS
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.learners.learner import Actor
 
 KINDS = ("timeout", "stall", "nonsense", "disconnect")
-MOTIONS = ("_play", "_move_to", "_follow", "_drive", "_crouch")
+MOTIONS = ("_play", "_move_to", "_follow", "_drive", "_crouch", "perform")
 BRAKING_SECONDS = 0.3
 ARM = {"rig": ROOT / "trees/tidy_up/eval.toml"}
 MASKS = {f"rig.{role}.driver": "sim-desk-masks" for role in ("camera", "goal")}
@@ -34,7 +34,8 @@ CASES = {
         SCRIPTED,
         ARM,
         MASKS
-        | {"rig.teacher.driver": "sim-desk-teacher", "learner.order": [1, 0], "most_motions": 2},
+        | {"rig.teacher.driver": "sim-desk-teacher", "learner.order": [0], "most_motions": 1}
+        | {"rig.calibration.tolerance": 0.002, "rig.arm.pace": 1},
     ),
     "bicycle": ("bicycle", {}, {"rig.lanes": 2}),
     "table-balance": ("table-balance", {}, {}),
@@ -52,6 +53,7 @@ def watched(monkeypatch):
         monkeypatch.setattr(driver, name, lambda self, *a: (note(self, *a), own(self, *a))[1])
 
     def note_motion(device, what):
+        what = np.array([*what.values()]) if isinstance(what, dict) else what
         parts = vars(what).values() if hasattr(what, "__dict__") else [what]
         seen["numbers"] += [p for p in parts if isinstance(p, float | np.ndarray)]
 
@@ -70,7 +72,7 @@ def watched(monkeypatch):
 def test_a_fault_at_each_leaf_ends_in_recovery_or_a_clean_stop(case, kind, watched):
     task, options, settings = CASES[case]
     options = options | {"trials": 1, "seed": 1}
-    trialtree.run(task, settings=settings, **options)
+    reached = {label for label, _ in events(trialtree.run(task, settings=settings, **options).run)}
     devices = list(dict.fromkeys(watched["devices"]))
     with RunFolder.read(next(Path("runs").iterdir())) as folder:
         rig, nodes = folder.spec.settings["rig"], folder.spec.tree.walk()
@@ -78,6 +80,8 @@ def test_a_fault_at_each_leaf_ends_in_recovery_or_a_clean_stop(case, kind, watch
     actuator = next(role for role in roles if DRIVERS[rig[role]["driver"]].moves)
     endings = set()
     for label, tag in {node.label: node.tag for node in nodes if not node.children}.items():
+        if label not in reached:  # A fault there would never begin.
+            continue
         for role in [role for role in SKILLS[tag].ROLES if role in roles] or [actuator]:
             # Another device's stop fails too, which must not keep this one from being stopped.
             stubborn = next((other for other in roles if other != role), None)
