@@ -81,17 +81,18 @@ def tidy_up() -> None:
     table = _joined(_tables("tidy-up", "masks")["rainbow"])
     spare = _total(table, "motions") / _total(table, "true_fewest") - 1
     print(f"  {spare:.1%} over the fewest motions")
-    for experiment in ("tidy-up", "tidy-up-other-desk"):
-        table = _joined(_tables(experiment, "pictures")["rainbow"])
+    errors = [("rainbow", f"error-{mm}mm") for mm in (0, 5, 10)]
+    for case, after in (*errors, ("ur5e", "pictures"), ("so101", "pictures")):
+        table = _joined(_tables("tidy-up-pictures", after)[case])
         # The referee cannot count motions that failed before the arm moved.
         tidied = sum(
             row["true_success"] and row["motions"] <= row["true_fewest"] + 2 for row in table
         )
         false_done = sum(row["success"] and not row["true_tidy"] for row in table)
         print(
-            f"  {experiment}: {tidied} of {len(table)} tidied; {false_done} falsely "
-            f"done; {_total(table, 'failed_grasps')} failed grasps in {_total(table, 'motions')} "
-            f"motions; {_total(table, 'true_collided')} collisions"
+            f"  {case}, {after}: {tidied} of {len(table)} tidied; {false_done} falsely done; "
+            f"{_total(table, 'failed_motions')} of {_total(table, 'motions')} motions failed; "
+            f"the largest force was {max(row['true_peak_force'] for row in table):.0f} N"
         )
 
 
