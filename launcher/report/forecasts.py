@@ -90,6 +90,7 @@ def _draw_slice(
     else:
         axes.fill_between(places, forecast.low, forecast.high, color=BAND, linewidth=0)
         axes.plot(places, forecast.expected, color=LINE)
+        axes.locator_params("x", nbins=5)  # Labels such as -0.075 would run together.
     mark_values(axes.xaxis, space.parameters[index])
     axes.axvline(guess, color="k", linestyle=":", linewidth=1)
     axes.spines[["top", "right"]].set_visible(False)

@@ -15,7 +15,7 @@ from trialtree.launcher.config.setup import blackboard_keys
 from trialtree.launcher.config.step_nodes import LoadedStep, step_name, step_nodes
 from trialtree.launcher.config.task_folders import load_task, stored_task, task_reference
 from trialtree.launcher.run.frozen import frozen_learner
-from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.run_folder import COPIES, RunFolder
 from trialtree.launcher.storage.run_spec import LearnedRun, Spaces
 from trialtree.learners.learner import Learner
 from trialtree.learners.team import Team, members_of
@@ -25,7 +25,6 @@ from trialtree.trees.engine.learned import LearnedTask
 from trialtree.trees.engine.node import Node
 from trialtree.trees.task import Task
 
-COPIES = "learned"
 MAX_NESTING = 4
 MAX_STEPS = 64
 """In one tree, with those inside its steps."""

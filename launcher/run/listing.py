@@ -9,7 +9,7 @@ from pathlib import Path
 
 from trialtree.core.errors import InputError
 from trialtree.launcher.storage.ending import Ending, read_ending
-from trialtree.launcher.storage.run_folder import LOCK, SPEC, TRIALS, RunFolder
+from trialtree.launcher.storage.run_folder import COPIES, LOCK, SPEC, TRIALS, RunFolder
 
 MAX_DEPTH = 5
 """Enough for the follow-up runs of a sweep."""
@@ -74,6 +74,7 @@ def _runs_under(top: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(top):
         if SPEC in files or TRIALS in files:
             yield Path(parent)
+            folders[:] = [name for name in folders if name != COPIES]  # Its steps are no runs.
         deep = len(Path(parent).relative_to(top).parts) >= MAX_DEPTH
         folders[:] = [] if deep else sorted(name for name in folders if not name.startswith("."))
         for name in folders:  # Such as `latest`. It is not searched, since links can form a loop.

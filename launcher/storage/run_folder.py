@@ -28,6 +28,8 @@ SPEC = "run.json"
 TRIALS = "trials.sqlite"
 CHECKPOINT = "learner.safetensors"
 LOCK = ".lock"
+COPIES = "learned"
+"""The subfolder with a copy of each learned step."""
 START = "start.safetensors"
 
 

@@ -14,6 +14,7 @@ from tests.support import CORRIDOR, LEVER, write_tree
 from tests.tasks.yard import task as yard
 from trialtree import Box, Problem, Proposer, Task
 from trialtree.core.errors import InputError, TreeError
+from trialtree.launcher.run.listing import list_runs
 from trialtree.launcher.viewer.run_view import RunView
 
 AIM = """
@@ -93,6 +94,7 @@ def test_each_step_has_its_own_keys_calibration_and_role_and_is_recorded(pair):
         assert (row["status"], row["success"], row["reward"]) == ("completed", True, 2)
         assert (row["first.goal"], row["second.distance"]) == pytest.approx((0.8, 1.6))
     assert result.decisions["second"].successes == 2
+    assert [each.run for each in list_runs(result.run)] == [result.run]
     frame = RunView(result.run).frame(1, -1, "", None)
     assert [sight["title"] for sight in frame["sights"]] == ["first", "second"]
 
