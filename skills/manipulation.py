@@ -33,7 +33,7 @@ HEIGHT_TOLERANCE = {
 TOUCH_FORCE = 5.0
 """The newtons that count as a touch. A Panda's estimate drifts by a few as it moves."""
 FEELING_SPEED = 0.005
-"""In m/s. A simulated industrial arm presses on by up to 15 N before it has stopped from this speed."""
+"""In m/s. A simulated industrial arm presses on by up to 20 N before it has stopped."""
 TOUCH_GAP = 0.003
 """Metres that the tool draws back from what it has touched."""
 MIN_SYMMETRY = 10
@@ -219,7 +219,7 @@ class Place(ContactSkill):
             yaw = math.atan2(held[1, 0], held[0, 0])
         else:
             yaw = yaw_of(tool)
-            grasp = np.linalg.solve(transform(tool[:3, 3], (0, 0, yaw)), tool)
+            grasp = np.linalg.inv(transform(tool[:3, 3], (0, 0, yaw))) @ tool
         turned = [yaw + math.radians(turn) for turn in (0, 90, -90, 180)]
         yaws = [self.angle("yaw")] if self.given("yaw") else turned
         position = self.point("at") + self.point("offset")

@@ -163,7 +163,7 @@ class PullOut(ContactSkill):
                     break
                 force, drawn = load(), np.linalg.norm(self._position() - start)
                 sideways = force + (resistance := -force @ direction) * direction
-                if not resistance < max(np.linalg.norm(sideways), limit / math.sqrt(2)):
+                if not resistance < max(math.hypot(*sideways), limit / math.sqrt(2)):
                     return None if drawn > near_the_end else f"it stuck after {drawn:.3f} m"
                 if (corrections := corrections + 1) > MAX_CORRECTIONS:
                     return "the handle does not move along that line"

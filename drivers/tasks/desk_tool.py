@@ -57,7 +57,7 @@ class Fingertips:
         self._on_tcp = tool_down((0, 0, model.fingertip_length))
         if on_panda:
             tips = model.base @ flange_pose(model.home) @ on_panda.on_flange
-            self._on_tcp = np.linalg.solve(model.forward(model.home), tips)
+            self._on_tcp = np.linalg.inv(model.forward(model.home)) @ tips
 
     @classmethod
     def of(cls, arm: Arm, tool: Tool) -> "Fingertips":

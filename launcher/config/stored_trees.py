@@ -24,7 +24,8 @@ def upgraded_tree(node: Node) -> Node:
     ports = {"way": first["to"]}
     if name == "Carry":
         ports = {"item": first["to"], "to": second["to"], "to_view": second["view"]}
-    [sequence] = read_tree(Element("SubTree", ID=name, view=first["view"], **ports)).children
+    call = Element("SubTree", {"ID": name, "view": first["view"], **ports})
+    [sequence] = read_tree(call).children
     steps = [*sequence.children]
     steps += [read_tree(Element("AlwaysSuccess"))] * (len(node.children) - len(steps))
     children = [

@@ -13,7 +13,7 @@ from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.camera import PinholeCamera
 from trialtree.perception.desk.desk_file import Desk, spoken
 from trialtree.perception.desk.primitives import Primitive
-from trialtree.perception.desk.silhouettes import Silhouette, compass_search
+from trialtree.perception.desk.silhouettes import Pixels, Silhouette, compass_search
 from trialtree.perception.desk.things import Container, Drawer, Fixture, HingedLid, Loose, Thing
 from trialtree.perception.desk.view import View
 
@@ -26,6 +26,8 @@ MAX_OVERTRAVEL = 1.2
 """How far a drawer or a hinged lid may seem to be open, as a share of the file's limit."""
 MIN_TOUCHING_SHARE = 0.5
 """A lid is on its thing if this share of its pixels is joined to that thing's."""
+MAX_LID_OFFSET = 0.75
+"""Between the middles of a lid and of what shows of its container, as a share of its width."""
 
 
 class Located(NamedTuple):
@@ -139,9 +141,8 @@ class Locator:
             return False
         if not self._pixels(thing.body).any():
             return True
-        if np.sum(self._largest_blob(thing.body, thing.lid) & is_lid) < (
-            MIN_TOUCHING_SHARE * is_lid.sum()
-        ):
+        joined = self._largest_blob(thing.body, thing.lid) & is_lid
+        if joined.sum() < MIN_TOUCHING_SHARE * is_lid.sum():
             return False
         # Seen at a slant, a lid on the desk may touch its thing too. But it is then further away.
         lid = Silhouette.of(self._desk.parts[thing.lid].primitives, is_lid, *self._scene)
@@ -149,20 +150,20 @@ class Locator:
         centre = lid.centroid(rim)
         body = self._silhouette(thing.body)
         if isinstance(thing, Fixture):
-            return centre.distance(body.centroid(rim)) < min(thing.width, thing.depth) * 0.75
+            offset = centre.distance(body.centroid(rim))
+            return offset < MAX_LID_OFFSET * min(thing.width, thing.depth)
+        mostly_hidden = self._pixels(thing.body).sum() < is_lid.sum() / 2
         below = replace(centre, z=self._desk.surface)
-        return body.iou(below.matrix) > MIN_IOU / 2 or self._pixels(thing.body).sum() < (
-            is_lid.sum() / 2
-        )
+        return bool(mostly_hidden or body.iou(below.matrix) > MIN_IOU / 2)
 
     @property
-    def _scene(self) -> tuple[Array, PinholeCamera]:
+    def _scene(self) -> tuple[Pixels, PinholeCamera]:
         return self._mask == 0, self._camera
 
-    def _pixels(self, *parts: str) -> Array:
+    def _pixels(self, *parts: str) -> Pixels:
         return np.isin(self._mask, [self._desk.labels[part] for part in parts])
 
-    def _largest_blob(self, *parts: str) -> Array:
+    def _largest_blob(self, *parts: str) -> Pixels:
         """The largest connected component of these parts' classes, as a boolean mask."""
         count, components = cv2.connectedComponents(self._pixels(*parts).astype(np.uint8))
         if count < 2:  # The first is all the other pixels.
@@ -179,7 +180,7 @@ class Locator:
         x, y = silhouette.shift_onto_pixels(pose.matrix).tolist()
         return replace(pose, x=pose.x + x, y=pose.y + y)
 
-    def _fit(self, primitives: list[Primitive], blob: Array, z: float) -> _Fit:
+    def _fit(self, primitives: list[Primitive], blob: Pixels, z: float) -> _Fit:
         """A search at height `z`, from the blob's centroid and the best of a few yaws."""
         silhouette, body = Silhouette.of(primitives, blob, *self._scene), primitives[0]
         start = replace(silhouette.centroid(z + body.centre[2]), z=z)

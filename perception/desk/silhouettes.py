@@ -6,6 +6,7 @@ from typing import Self, cast
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from trialtree.core.frame import Image
 from trialtree.core.geometry import Pose
@@ -26,6 +27,8 @@ STEP_SIZES = 5
 """How many sizes of step it takes, each half of the last."""
 MAX_STEPS = 20
 """Of each size."""
+Pixels = NDArray[np.bool_]
+"""A choice of a mask's pixels, shape (rows, columns)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,7 @@ class Silhouette:
 
     @classmethod
     def of(
-        cls, primitives: Sequence[Primitive], own: Array, background: Array, camera: PinholeCamera
+        cls, primitives: Sequence[Primitive], own: Pixels, background: Pixels, camera: PinholeCamera
     ) -> Self:
         """That of a part, given which pixels of a mask are its own and which show nothing."""
         left, top, width, height = cv2.boundingRect(own.astype(np.uint8))
@@ -73,23 +76,21 @@ class Silhouette:
     def iou(self, transform: Array) -> float:
         """The intersection over union of its pixels with what would be seen of it at a pose."""
         drawn, own = self._draw(transform) > 0, self.weights > 0
-        return float(np.sum(drawn & own) / max(np.sum(own | drawn & (self.weights < 0)), 1))
+        union = int(np.sum(own | drawn & (self.weights < 0)))
+        return int(np.sum(drawn & own)) / max(union, 1)
 
     def centroid(self, z: float) -> Pose:
         """The middle of its pixels, were they flat and at this height."""
-        return self._middle(cast(Image, (self.weights > 0).view(np.uint8)), z)
-
-    def shift_onto_pixels(self, transform: Array) -> Array:
-        """The x and y by which to move it from a pose, for its middle to be that of its pixels."""
-        centre = transform @ np.append(np.vstack(self.hulls).mean(axis=0), 1)
-        return self.centroid(centre[2]).point[:2] - centre[:2]
-
-    def _middle(self, fine: Image, z: float) -> Pose:
-        moments = cv2.moments(fine, binaryImage=True)
+        moments = cv2.moments((self.weights > 0).astype(np.uint8), binaryImage=True)
         middle = np.array([moments["m10"], moments["m01"]]) / max(moments["m00"], 1)
         pixel = (middle + 0.5) / SUPERSAMPLING - 0.5 + self.origin
         x, y = self.camera.back_project(pixel[None], z)[0].tolist()
         return Pose(x, y, z)
+
+    def shift_onto_pixels(self, transform: Array) -> Array:
+        """The x and y by which to move it from a pose, for its middle to be that of its pixels."""
+        centre = transform @ np.append(np.vstack(self.hulls).mean(axis=0), 1)
+        return np.asarray(self.centroid(centre[2]).point[:2] - centre[:2])
 
     def _draw(self, transform: Array) -> Image:
         points = np.vstack(self.hulls) @ transform[:3, :3].T + transform[:3, 3]
@@ -122,7 +123,7 @@ def compass_search(score: Callable[[Array], float], start: Array, steps: Array) 
     return best
 
 
-def _distance_to(pixels: Array) -> Array:
+def _distance_to(pixels: Pixels) -> Array:
     """Each pixel's distance from the edge of these, up to `MAX_EDGE_DISTANCE`."""
     distance = cv2.distanceTransform((~pixels).astype(np.uint8), cv2.DIST_L2, 3)
     return np.asarray(np.clip(distance - 0.5, 0, MAX_EDGE_DISTANCE), np.float32)

@@ -1,7 +1,6 @@
 """A desk with forces: its things as the objects of a scene."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -172,5 +171,6 @@ def _jointed_urdf(thing: Drawer | HingedLid) -> bytes:
 def _resting_pose(body: SceneObject) -> Pose:
     """Under its centre of mass, at its lowest point, facing along its own x."""
     pose = body.pose
-    below = Pose(*body.centre[:2].tolist(), yaw=math.atan2(pose[1, 0], pose[0, 0]))
-    return replace(below, z=float(pose[2, 3]) - body.reach(-pose[2, :3]))
+    x, y, _ = body.centre.tolist()
+    lowest = float(pose[2, 3]) - body.reach(-pose[2, :3])
+    return Pose(x, y, lowest, math.atan2(pose[1, 0], pose[0, 0]))

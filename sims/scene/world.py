@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import ClassVar
 
 import numpy as np
 
@@ -114,7 +115,7 @@ class SceneWorld(World):
 class SceneDevice(SimulatedDevice):
     """Base of the simulated drivers of a scene."""
 
-    world_type = SceneWorld
+    world_type: ClassVar[type] = SceneWorld
     world: SceneWorld
     role: str
     """Its name in the rig file."""

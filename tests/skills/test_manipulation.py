@@ -66,9 +66,7 @@ def test_a_push_that_meets_too_much_force_draws_back():
 def test_a_push_reports_its_peak_force_even_if_it_fails():
     push = '<Push radius="0.04" speed="0.02" peak_force="{force}"'
     with bench(WALL + "[world.referee]\nmax_force = 100") as scene:
-        free = (
-            f'{push} at="0;-0.1;0.02" by="0;0.005"/><ScriptCondition code="1 > force > 0"/>'
-        )
+        free = f'{push} at="0;-0.1;0.02" by="0;0.005"/><ScriptCondition code="1 > force > 0"/>'
         assert scene.run(f"<CloseGripper/>{free}") is None
         assert scene.run(f'{push} at="0;0.06;0.02" by="0;0.1" max_force="10"/>') is not None
         true_peak = scene.verdict.measurements["peak_force"]
