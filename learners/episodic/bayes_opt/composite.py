@@ -97,12 +97,12 @@ class CompositeModel(Surrogate):
 
     def _share_to_go(self, branch: History) -> float:
         """The latest miss, as a share of the first ones. Large misses can afford a wide probe."""
-        if branch.current.sum() > 3 * len(self._encoding.spans) or self._problem.constraints:
+        if len(branch) > 3 * len(self._encoding.spans) or self._problem.constraints:
+            return 0.0
+        if not branch.current.all():  # An older world has shown the slopes.
             return 0.0
         misses = np.sqrt(np.abs(branch.rewards))
-        return float(
-            min(misses[branch.current][-2:].min(initial=np.inf) / (misses[:3].mean() or 1), 1)
-        )
+        return float(min(misses[-2:].min(initial=np.inf) / (misses[:3].mean() or 1), 1))
 
     def _fit(self, name: str, history: History, rows: Rows) -> GaussianProcess:
         term = self._terms[name]
@@ -117,4 +117,4 @@ class CompositeModel(Surrogate):
         # Far from what is wanted a ball may bounce or a puck be missed, so such trials count less.
         remoteness = np.minimum(squares / (squares.mean() or 1), MAX_REMOTENESS)
         sites = self._encoding.sites(history, rows, remoteness)
-        return Regression(sites, readings, self._encoding.relevance, reference).fit()
+        return Regression(sites, readings, self._encoding.relevance, reference).rescaled().fit()

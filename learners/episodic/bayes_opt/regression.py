@@ -4,7 +4,7 @@ Both doubts are settled by Bayesian model comparison: the readings in question a
 stay out if the model without them explains the data better.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,10 @@ SUSPECT_ERROR, GROSS_ERROR = 2.2, 5.0
 SUSPECT_RATIO = 5.0
 """Of the worst error to the median one. It is about 4 in a sound fit."""
 USELESS_PRIOR_PROBABILITY = 0.05
+GAIN_DEVIATION, MAX_GAIN = 0.4, 4.0
+"""Of the factor from an older world's readings to today's."""
+OFFSET, MISFIT = 0.1, 0.03
+"""The deviations of their offset and of what neither explains, as shares of the older range."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +56,25 @@ class Regression:
         # The older readings come first, so this is the evidence for today's given them.
         helped = joint.log_predictives[joint.sites.current].sum()
         return joint if helped > alone.log_evidence + np.log(USELESS_PRIOR_PROBABILITY) else alone
+
+    def rescaled(self) -> "Regression":
+        """With an older world's readings multiplied by the gain that today's readings show.
+
+        That is the scale factor of Kennedy and O'Hagan (2000). A world with less friction or a
+        stronger motor changes slopes along with values, which an additive difference learns slowly.
+        """
+        current = self.sites.current
+        if current.all() or not current.any() or (~current).sum() < 3:
+            return self
+        older = self._fit(~current)
+        expected, doubt = older.predict(self.sites.inputs[current])
+        # Today's readings are the expected ones times a gain, plus an offset and noise.
+        spread = np.ptp(older.readings) or older.scale
+        covariance = np.diag(doubt + older.noise_variance + (MISFIT * spread) ** 2)
+        covariance += GAIN_DEVIATION**2 * np.outer(expected, expected) + (OFFSET * spread) ** 2
+        surprise = np.linalg.solve(covariance, self.readings[current] - expected)
+        gain = np.clip(1 + GAIN_DEVIATION**2 * expected @ surprise, 1 / MAX_GAIN, MAX_GAIN)
+        return replace(self, readings=np.where(current, self.readings, gain * self.readings))
 
     def _without_outliers(self) -> tuple[GaussianProcess, Flags]:
         """Outliers inflate the noise and so hide each other, until the fit is made without them."""

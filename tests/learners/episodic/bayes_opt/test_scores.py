@@ -12,7 +12,9 @@ from trialtree.core.parameters import Categorical, Fixed, Integer, Real
 from trialtree.core.spaces import Box
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.learners.episodic.bayes_opt.gaussian_process import GaussianProcess
+from trialtree.learners.episodic.bayes_opt.kernel import Sites
 from trialtree.learners.episodic.bayes_opt.learner import BayesOpt, BayesOptSettings
+from trialtree.learners.episodic.bayes_opt.regression import Regression
 from trialtree.learners.learner import teach
 from trialtree.learners.objective import Limit, Maximize, Objective, Target
 from trialtree.learners.problem import Problem
@@ -283,6 +285,17 @@ def test_an_older_world_is_a_prior_whose_difference_it_learns():
     for learner in (new, cold):
         train(learner, range(100, 104))
     assert miss(new) < 0.6 * miss(cold)
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1.6, 0), (0.6, 0), (1, 0.2)])
+def test_an_older_worlds_readings_take_todays_gain_but_not_its_offset(gain, offset):
+    inputs = np.append(np.linspace(-0.5, 0.5, 12), [-0.4, 0.1, 0.4])
+    current = np.arange(15) >= 12
+    readings = np.where(current, gain * 2 * inputs + offset, 2 * inputs)
+    sites = Sites(inputs[:, None], np.arange(15.0)[::-1], current, np.zeros(15))
+    rescaled = Regression(sites, readings, np.ones(1)).rescaled().readings
+    np.testing.assert_allclose(rescaled[~current], gain * readings[~current], rtol=0.1)
+    np.testing.assert_array_equal(rescaled[current], readings[current])
 
 
 @pytest.mark.slow
