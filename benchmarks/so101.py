@@ -5,7 +5,6 @@
 It needs the extra stand-ins, and the maker's model and the recordings in ../shared/data.
 """
 
-import os
 import tomllib
 from pathlib import Path
 
@@ -21,50 +20,37 @@ from trialtree.launcher.workbench.calibrate import calibrate, write_into
 from trialtree.launcher.workbench.teach.recording import load_recording
 from trialtree.perception.bench import CameraCalibration
 
-SEEDS = [int(seed) for seed in os.environ.get("SEEDS", "0 1 2 3 4 5 6 7 8 9").split()]
-WINDOW, NEEDED = 20, 17
-MAX_TRIALS = 70
-
-
-def trials_to_85_percent(successes: list[bool]) -> int | None:
-    """How many trials came before the first 20 in a row of which 17 succeeded."""
-    counts = np.convolve(successes, np.ones(WINDOW), "valid") if len(successes) >= WINDOW else []
-    return next((before for before, count in enumerate(counts) if count >= NEEDED), None)
+SEEDS, TRIALS, WINDOW = range(1, 7), 24, 4
 
 
 def on_the_makers_model(seed: int, source: Path | None) -> list[bool]:
-    """The referee's verdict on each trial of a run through the real driver, until it is at 85%."""
+    """The referee's verdict on each trial of a run through the real driver."""
     with so101_bench.rehearsal() as bench:
-        run = trialtree.run(
+        result = trialtree.run(
             so101_bench.TASK,
             rig=so101_bench.RIG,
             settings=bench.settings() | {"recording_mb": 0},
             seed=1000 + seed,  # Other holes than in the scene.
-            trials=WINDOW,
+            trials=TRIALS,
             from_run=source,
-        ).run
-        while True:
-            successes = [bool(row["true_success"]) for row in trialtree.rows(run)]
-            if len(successes) >= MAX_TRIALS or trials_to_85_percent(successes) is not None:
-                return successes
-            lacking = NEEDED - sum(successes[-WINDOW:])
-            total = min(len(successes) + lacking, MAX_TRIALS)
-            trialtree.resume(run, trials=total, task=so101_bench.TASK)
+        )
+    return [bool(row["true_success"]) for row in trialtree.rows(result.run)]
 
 
 def rehearsal() -> None:
-    """Trials before 17 of 20 putts drop on the maker's model, cold and from 50 in `scene`."""
-    counts: dict[str, list[int]] = {"cold": [], "warm": []}
+    """Putts on the maker's model through the real driver, cold and from 50 trials in `scene`."""
+    runs: dict[str, list[list[bool]]] = {"cold": [], "warm": []}
     for seed in SEEDS:
         learned = trialtree.run("putt", seed=seed, settings={"recording_mb": 0})
         for name, source in (("cold", None), ("warm", learned.run)):
-            successes = on_the_makers_model(seed, source)
-            needed = trials_to_85_percent(successes)
-            counts[name].append(MAX_TRIALS - WINDOW + 1 if needed is None else needed)
-            marks = "".join(".o"[success] for success in successes)
-            print(f"  seed {seed}, {name}: {needed}  {marks}", flush=True)
-    for name, each in counts.items():
-        print(f"  {name}: median {np.median(each):g}, mean {np.mean(each):.1f}, of {sorted(each)}")
+            runs[name].append(successes := on_the_makers_model(seed, source))
+            print(f"  seed {seed:2}, {name}: {''.join('.o'[s] for s in successes)}", flush=True)
+    for name, successes in runs.items():
+        rates = np.convolve(np.mean(successes, axis=0), np.ones(WINDOW) / WINDOW, "valid")
+        print(f"  {name}, by {WINDOW} trials:", *(f"{rate:.0%}" for rate in rates[::WINDOW]))
+        for level in (0.7, 0.85):
+            before = next((n for n, rate in enumerate(rates) if rate >= level - 1e-9), None)
+            print(f"    trials before {WINDOW} in a row reach {level:.0%} over the seeds: {before}")
 
 
 def calibration() -> None:
