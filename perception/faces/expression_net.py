@@ -54,12 +54,12 @@ class ExpressionNet:
             InputError: It cannot be had, or the files are not the pinned ones.
         """
         if folder := users_copy(NAME):
-            return cls(_decode(*(read_bytes(folder / file) for file in FILES), origin=folder))
+            return cls(_decode([read_bytes(folder / file) for file in FILES], folder))
         cache = Path(torch.hub.get_dir(), NAME)
         if all((cache / file).is_file() for file in FILES):
-            return cls(_decode(*(read_bytes(cache / file) for file in FILES), origin=cache))
+            return cls(_decode([read_bytes(cache / file) for file in FILES], cache))
         contents = [_download(file) for file in FILES]
-        net = cls(_decode(*contents, origin=SOURCE))
+        net = cls(_decode(contents, SOURCE))
         cache.mkdir(parents=True, exist_ok=True)
         for file, content in zip(FILES, contents, strict=True):
             write_atomically(cache / file, content)
@@ -107,8 +107,9 @@ def _download(file: str) -> bytes:
         ) from None
 
 
-def _decode(manifest: bytes, data: bytes, origin: Path | str) -> dict[str, torch.Tensor]:
+def _decode(contents: list[bytes], origin: Path | str) -> dict[str, torch.Tensor]:
     """Read TensorFlow.js's format: tensors end to end, as float32 or quantised to bytes."""
+    manifest, data = contents
     try:
         entries = json.loads(manifest)[0]["weights"]
     except (ValueError, LookupError, TypeError):

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.polynomial import polynomial
 
-from trialtree.core.frame import Frame
+from trialtree.core.frame import Frame, Image
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.silhouette import Silhouette
@@ -226,7 +226,7 @@ def _cap_is_behind(frames: Sequence[Frame], outlines: Sequence[Silhouette], tilt
     return vote < 0
 
 
-def _neck_evidence(solid: Array, outline: Silhouette, tilt: float) -> float:
+def _neck_evidence(solid: Image, outline: Silhouette, tilt: float) -> float:
     """How much more of a mask lies on the axis than beside it, around one end of the bottle."""
     along = np.linspace(0.33, 0.72, 20)[:, None] * outline.length
     across = np.array([-0.12, 0, 0.12, -0.42, -0.34, 0.34, 0.42]) * outline.width
