@@ -13,7 +13,7 @@ from benchmarks.common import ROOT
 from benchmarks.taught.data import Photograph
 from benchmarks.taught.objects import score, teach
 from trialtree.launcher.workbench.rig import open_built_rig
-from trialtree.perception.desk.shapes import OBJECTS
+from trialtree.perception.desk.desk_file import spoken
 from trialtree.perception.desk.view import WIDTH
 from trialtree.sims.desk.appearance import Appearance
 from trialtree.trees.procedures import photograph
@@ -21,23 +21,26 @@ from trialtree.trees.procedures import photograph
 MIN_PIXELS = 100
 
 
-def one_appearance():
+def one_appearance(desk):
     """Within this context, the simulated desk has the same colours in every trial."""
-    colours = Appearance.sample(np.random.default_rng(0), held_out=True)
-    return patch.object(Appearance, "sample", return_value=colours)
+    colours = Appearance.of_desk(desk, np.random.default_rng(0))
+    return patch.object(Appearance, "of_desk", return_value=colours)
 
 
 def photographs() -> Iterator[Photograph]:
     """Untidy and tidy desks in turn."""
-    with open_built_rig(ROOT / "trees/tidy_up/eval.toml") as built, one_appearance():
+    with (
+        open_built_rig(ROOT / "trees/tidy_up/eval.toml") as built,
+        one_appearance(desk := built.world.calibration.desk),
+    ):
         world = built.world
         for trial in count(1):
             built.begin_trial(seed=0, trial=trial)
             episode = world.episodes[0]
             role, layout = ("camera", episode.layout) if trial % 2 else ("goal", episode.goal)
             picture = photograph(built.rig, role)
-            truth = world.renderer.mask(layout, world.true_camera(world.flange, WIDTH))
-            masks = {each.display_name: truth == each for each in OBJECTS if each in truth}
+            truth = world.renderer.mask(layout.transforms(), world.true_camera(world.flange, WIDTH))
+            masks = {spoken(part): truth == n for n, part in enumerate(desk.parts, 1) if n in truth}
             plain = {name: mask for name, mask in masks.items() if mask.sum() >= MIN_PIXELS}
             yield Photograph(picture, plain, frozenset(masks.keys() - plain.keys()))
 

@@ -46,7 +46,7 @@ class AtrousPyramid(nn.Module):
 class DeepLab(nn.Module):
     """Maps inputs (batch, channels, rows, columns) to logits (batch, classes, rows, columns).
 
-    The paper's decoder stops at a quarter of the picture's size. The hand cream is only nine pixels
+    The paper's decoder stops at a quarter of the picture's size. A small object is a few pixels
     wide, so this one goes on to a half, and then reaches the full size by a pixel shuffle.
     """
 
