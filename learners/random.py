@@ -14,7 +14,7 @@ class Random(Proposer, Actor):
 
     @property
     def trained(self) -> bool:
-        return False
+        return type(self) is not Random  # A subclass may learn.
 
     def propose(self, context: Array, explore: bool) -> Array:
         return self.problem.random_point(self.rng)

@@ -54,7 +54,7 @@ def require_trained(folder: RunFolder, learner: Learner) -> None:
     if learner.trained:
         return
     why = "its learner has not made its first update. Go on with `trialtree resume --trials N`"
-    if all(isinstance(member, Random) for member in members_of(learner).values()):
+    if all(type(member) is Random for member in members_of(learner).values()):
         why = "it chose at random. To learn from its trials, use --from with another --learner"
     raise InputError(f"{folder.path}: it has learned nothing, since {why}")
 

@@ -77,14 +77,16 @@ def problem(settings: FlipSettings, rig: Rig, rng: np.random.Generator) -> Probl
     Raises:
         InputError: The arm cannot make the throw that `starts` gave, or any flip.
     """
-    view, arm = rig.calibration, rig.device("arm", Arm)
-    assert isinstance(view, BottleView)
-    if view.clicked:
+    arm = rig.device("arm", Arm)
+    # A task that is built on this one may judge its throws without a camera.
+    view = rig.calibration if isinstance(rig.calibration, BottleView) else None
+    if view and view.clicked:
         view.clicked.tracker(BOTTLE)  # So that a bad click is refused before any motion.
     scale = np.repeat([settings.angle_unit, settings.speed_unit], 3)
     throws = throwing_problem(arm)
     taught = rng.choice(np.array(settings.starts))
-    if settings.starts == TAUGHT_THROWS and not (is_planar(arm) and is_safe(arm, taught)):
+    suits = is_planar(arm) and is_safe(arm, taught)
+    if view and settings.starts == TAUGHT_THROWS and not suits:
         taught = rng.choice(first_throws(arm, view))
         throws = replace(
             throws, feasible=lambda throw: stays_in_view(arm, view, throw) and is_safe(arm, throw)

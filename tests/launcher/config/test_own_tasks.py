@@ -114,7 +114,7 @@ def test_an_installed_package_adds_names_through_entry_points():
 def test_the_docs_catalogue_is_what_the_classes_say():
     page = (ROOT / "docs/catalogue.md").read_text()
     for kind in ("tasks", "skills", "learners", "drivers", "worlds"):
-        assert listing.as_markdown(kind, Catalogue.of({})) + "\n" in page, "run `make catalogue`"
+        assert listing.as_markdown(kind, Catalogue.of({})) + "\n" in page, "run `make docs`"
 
 
 def test_groots_model_has_every_port_and_none_of_its_own_nodes():

@@ -80,4 +80,4 @@ def test_its_command_is_listed_and_takes_its_own_options():
     assert call("tool", "mine", "greet", "Ada", "--times", "2").stdout == "hello Ada hello Ada \n"
     assert call("tool", "mine", "great").exit_code == 2
     with pytest.raises(InputError, match="no commands of its own"):
-        call("tool", "bottle-flip")
+        call("tool", "bicycle")
