@@ -66,6 +66,8 @@ def test_a_node_shows_its_status_ports_counts_and_source(page, replay, trained):
 @pytest.mark.slow
 def test_the_tree_pans_zooms_folds_and_is_searched(page, replay):
     replay(trialtree.run("tidy-up", trials=16, learner="random").run)
+    page.click("#fit")
+    node(page, "Pull").locator(".fold").click()
     x, y, scale = transform(page)
     page.mouse.move(60, 130)
     page.mouse.down()
