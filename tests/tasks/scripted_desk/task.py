@@ -16,6 +16,7 @@ class Order(Config):
 
 class Scripted(Random):
     Settings = Order
+    trained = True  # Or a real rig would refuse it.
     played, trial_rng = 0, None
 
     def act(self, observations, explore):
