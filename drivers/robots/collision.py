@@ -163,7 +163,7 @@ class CollisionChecker:
     def _pair_gaps(self, poses: Array, exact_below: Array | float) -> Array:
         """Ever tighter lower bounds, each only where the last is too low: spheres, boxes, hulls."""
         centres = np.ascontiguousarray(poses[..., :3, 3])
-        offsets: Array = centres.take(self._second, axis=1) - centres.take(self._first, axis=1)
+        offsets = np.asarray(centres.take(self._second, axis=1) - centres.take(self._first, axis=1))
         gaps = np.sqrt(np.einsum("spi,spi->sp", offsets, offsets)) - self._pair_radii
         samples, pairs = np.nonzero(gaps < exact_below)
         first, second = self._first[pairs], self._second[pairs]

@@ -208,7 +208,7 @@ class Desk(Config):
         """
         changed = {thing.name: thing for thing in things}
         values: dict[str, Any] = {"surface": self.surface, "mat": self.mat, **self.things}
-        return self.model_construct(**values | changed | keys)
+        return self.model_construct(None, **values | changed | keys)
 
     def __eq__(self, other: object) -> bool:
         """Compare the keys alone, and not the arrays that have been cached."""
