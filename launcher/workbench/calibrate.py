@@ -67,11 +67,15 @@ def find_procedure(name: str | None, file: Path, task: str | None) -> Procedure:
     """
     drivers = rig_drivers(file, task)
     fitting, others = known_tasks(drivers, task)
-    sources = [t.procedures for t in fitting] + [GENERAL_PROCEDURES, bench_procedures(drivers)]
+    for_any_bench = bench_procedures(drivers)
+    sources = [t.procedures for t in fitting] + [GENERAL_PROCEDURES, for_any_bench]
     sources += [t.procedures for t in others]
     procedures = {key: value for source in reversed(sources) for key, value in source.items()}
     if name is None:
         usable = sorted(key for key, value in procedures.items() if fills(drivers, value.roles))
+        # Any camera fits those for a bench, so a single other one is what is meant.
+        if len(particular := [key for key in usable if key not in for_any_bench]) == 1:
+            usable = particular
         if len(usable) != 1:
             raise InputError(f"say what to calibrate. {file} fits: {', '.join(usable) or 'none'}")
         name = usable[0]

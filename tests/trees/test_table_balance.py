@@ -211,7 +211,7 @@ def test_a_trainer_at_a_webcam_calibrates_and_then_rewards(monkeypatch, estimato
         monkeypatch.setattr(procedures, name, value)
     rig = Path("rig.toml")
     text = (RIGS / "table-webcam.toml").read_text()
-    rig.write_text(f"{text}\n[calibration]\ncalibrated_estimator = '{estimator}'")
+    rig.write_text(f"{text}\n[calibration]\nstep = 0.02\ncalibrated_estimator = '{estimator}'")
     calibrate("face", rig)
     table = table_of(2, BRISK, rig=rig)
     assert [row["reward"] for row in table] == list(map(papers_reward, table))

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from pydantic import ConfigDict
+
 from trialtree.core.errors import DeviceError
 from trialtree.core.files import free_path
 from trialtree.core.images import write_picture
@@ -31,6 +33,12 @@ POSING_SECONDS = 0.8
 PICTURE_PERIOD = 0.15  # s
 MIN_RIGHT_REACTION = 0.6
 MAX_WRONG_SIGN = 0.1
+
+
+class _FaceFitting(FaceCalibration):
+    """The face's keys in the calibration of any task, whatever else that has."""
+
+    model_config = ConfigDict(extra="ignore")
 
 
 def calibrate_face(bench: Workbench) -> RigValues:
@@ -63,7 +71,7 @@ def _choose_fit(
 ) -> Callable[[Sequence[FaceSample]], tuple["FaceModel | PretrainedReader", FaceScore]]:
     """How the faces will be fitted. A network is loaded now, before the person has posed."""
     calibration = bench.rig.calibration
-    assert isinstance(calibration, FaceCalibration)
+    assert isinstance(calibration, _FaceFitting)
     real = "face" not in bench.simulated
     estimator = calibration.calibrated_estimator if real else "gradients"
     if estimator == PRETRAINED:
@@ -107,7 +115,7 @@ def tilt_table(bench: Workbench, label: str) -> None:
 
 
 PROCEDURES = {
-    "face": Procedure(calibrate_face, {"face": Camera}, moves=False, calibration=TableCalibration)
+    "face": Procedure(calibrate_face, {"face": Camera}, moves=False, calibration=_FaceFitting)
 }
 CAPTURES = {
     "tilts": Capture(
