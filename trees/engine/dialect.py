@@ -100,7 +100,7 @@ class _Delay(Config):
 _Guard: type[Config] = create_model(
     "_Guard",
     __base__=Config,
-    **{"if": str, "else": (Literal["FAILURE", "SUCCESS", "SKIPPED", "RUNNING"], "FAILURE")},  # type: ignore[call-overload]
+    **{"if": (str, ...), "else": (Literal["FAILURE", "SUCCESS", "SKIPPED", "RUNNING"], "FAILURE")},  # type: ignore[call-overload]
 )
 
 
