@@ -2,15 +2,14 @@
 
 import os
 import pty
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import trialtree
-from tests.drivers.hardware.so101_stand_in import so101
-from tests.drivers.hardware.test_so101 import rig_of
-from tests.support import ROOT
+from tests.support import ROOT, require
 from trialtree.drivers.hardware import terminal
 
 EXAMPLE = ROOT / "examples/overnight"
@@ -38,6 +37,10 @@ def presses(monkeypatch):
 
 @pytest.mark.slow
 def test_500_trials_with_one_key_through_three_faults_end_by_the_rule(presses):
+    require(find_spec("rustypot") and find_spec("feetech_cli"), "the extra stand-ins")
+    from tests.drivers.hardware.so101_stand_in import so101
+    from tests.drivers.hardware.test_so101 import rig_of
+
     with so101() as robot:
         with rig_of(robot, roles=("arm",)):
             pass  # As any earlier command, this leaves the motors on, which takes a key of its own.
