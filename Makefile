@@ -2,7 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 # To test the Panda, SO-101 and NAO drivers too: make test-all EXTRAS=dev,stand-ins
 EXTRAS ?= dev
-JOBS ?= 2
 
 .PHONY: demo test test-all test-slow test-realtime test-long lint install docs test-lowest manual reproduce bench
 
@@ -16,9 +15,9 @@ test-all: test
 	$(MAKE) --no-print-directory test-slow
 
 # What `test` leaves out. The real-time tests mostly wait, so the long ones run beside them at a
-# low priority, or with JOBS=1 after them.
+# low priority.
 test-slow: install
-	$(MAKE) --no-print-directory --jobs $(JOBS) --keep-going --output-sync test-realtime test-long
+	$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync test-realtime test-long
 
 test-realtime:
 	$(BIN)/pytest -m realtime -p no:cacheprovider
