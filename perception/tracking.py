@@ -89,7 +89,8 @@ class Tracker:
             Its outlines in pixels, oldest first. Frames without it are left out, as are those
             within `SAMPLE_PERIOD` of the last. While it is still, one outline is repeated.
         """
-        return self._track(frames, index, replace(self.example, time=frames[index].time))
+        start = replace(self.example, time=frames[index].time)
+        return self._track(frames, index, start, scenery_of(frames))
 
     def track(self, frames: Sequence[Frame]) -> list[Silhouette]:
         """Find it among the things that move in another clip, and follow it like `track_from`.
@@ -107,12 +108,14 @@ class Tracker:
             for centre in _blobs(moving, length)[:SEEDS_PER_FRAME]:
                 found = memory.segment(frame, Window(centre, side))
                 if found and self.kind.fits(found) and _is_like(found, length, moving):
-                    return self._track(frames, index, found)
+                    return self._track(frames, index, found, scenery)
                 memory.forget_last()
         raise NotSeenError(f"no {self.kind.name} like the one that was clicked was seen to move")
 
-    def _track(self, frames: Sequence[Frame], index: int, start: Silhouette) -> list[Silhouette]:
-        image, scenery = frames[index].image(), scenery_of(frames)
+    def _track(
+        self, frames: Sequence[Frame], index: int, start: Silhouette, scenery: Image
+    ) -> list[Silhouette]:
+        image = frames[index].image()
         later = list(_Follower(self.kind, scenery, image, [start]).follow(frames[index + 1 :]))
         # Going back, the first step forward gives the velocity.
         backward = _Follower(self.kind, scenery, image, [*later[:1], start])
