@@ -1,7 +1,8 @@
 """The learner interfaces: `Proposer` for one decision a trial, and `Actor` for many."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Flag, auto
 from functools import singledispatch
@@ -166,8 +167,11 @@ class Transitions:
 class Actor(Learner):
     """A reinforcement learner: it decides at every step, for all lanes at once.
 
-    Write `act` and `observe`.
+    Write `act` and `observe`. On a real rig both run inside the control loop, so give
+    whatever is slow to `schedule`.
     """
+
+    _postponed: list[Callable[[], object]] | None = None
 
     @abstractmethod
     def act(self, observations: NDArray[Any], explore: bool) -> Array:
@@ -184,6 +188,31 @@ class Actor(Learner):
     @abstractmethod
     def observe(self, transitions: Transitions) -> None:
         """Learn from one step."""
+
+    def schedule(self, update: Callable[[], object]) -> None:
+        """Make an update: at once in simulation, and on a real rig when the trial has ended.
+
+        Call this from `observe`, so that gradient steps never hold up a moving robot. Updates are
+        made in the order of the calls.
+        """
+        if self._postponed is None:
+            update()
+        else:
+            self._postponed.append(update)
+
+    @contextmanager
+    def postponing_updates(self) -> Iterator[None]:
+        """Hold back what is scheduled during the block, and do it afterwards, unless that raised.
+
+        A real run wraps each trial in this.
+        """
+        self._postponed = updates = []
+        try:
+            yield
+        finally:
+            self._postponed = None
+        for update in updates:
+            update()
 
 
 class Appraiser(Actor):
