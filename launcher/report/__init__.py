@@ -13,6 +13,7 @@ from trialtree.launcher.config.task_folders import TaskSource, needs_no_code
 from trialtree.launcher.report.animation import SLOWDOWN, animate
 from trialtree.launcher.report.charts import learning_curve, success_rates
 from trialtree.launcher.report.forecasts import forecast_exhibits
+from trialtree.launcher.report.losses import loss_exhibits
 from trialtree.launcher.report.maps import predicted_success, success_by_place
 from trialtree.launcher.report.page import write_page
 from trialtree.launcher.run.changes import require_same_spaces
@@ -86,7 +87,10 @@ def _section(path: Path, given: TaskSource | None) -> dict[str, Any]:
             "result": summarise(folder),
             "records": records,
             "parts": _parts(plan, folder, records),
-            "exhibits": _exhibits(plan.task, folder, records) if plan else [],
+            "exhibits": [
+                *loss_exhibits(folder),
+                *(_exhibits(plan.task, folder, records) if plan else []),
+            ],
             "tree": as_svg(folder.spec.tree).encode(),
             "clips": [
                 {"kind": kind, "record": record, "webp": animate(clip)}
