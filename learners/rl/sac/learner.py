@@ -30,7 +30,7 @@ from trialtree.learners.rl.sac.networks import (
 )
 from trialtree.learners.rl.sac.replay import LaneStep, ReplayBuffer
 from trialtree.learners.rl.sac.settings import SacSettings
-from trialtree.learners.rl.sac.validation import PolicyValidation
+from trialtree.learners.rl.validation import PolicyValidation
 
 CRITICS = 2
 DISCRETE_N_STEPS = 3
@@ -65,7 +65,10 @@ class Sac(Exportable):
             n_steps=settings.n_steps or (DISCRETE_N_STEPS if self._discrete else 1),
             hindsight_goals=settings.hindsight_goals,
         )
-        self.validation = PolicyValidation(self.policy, settings)
+        candidate, best = deepcopy(self.policy), deepcopy(self.policy)
+        self.validation = PolicyValidation(
+            candidate, best, lambda old, new: old.load_state_dict(new.state_dict()), settings
+        )
         self._time_limit = 0
         self._min_reward = math.inf
         self._episode_rewards: defaultdict[int, list[float]] = defaultdict(list)
@@ -82,7 +85,7 @@ class Sac(Exportable):
                 "target_critics": self.target_critics,
                 "log_temperature": nn.ParameterList([self.log_temperature]),
                 "rewards": self.rewards,
-                "validation": self.validation,
+                "validation": nn.ModuleDict({"candidate": candidate, "best": best}),
             }
         )
 

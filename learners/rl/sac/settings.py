@@ -4,11 +4,12 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from trialtree.core.config import Config, Fraction
+from trialtree.core.config import Fraction
 from trialtree.learners.rl.common import Layers, Width
+from trialtree.learners.rl.validation import ValidationSettings
 
 
-class SacSettings(Config):
+class SacSettings(ValidationSettings):
     """One set of defaults serves every task."""
 
     hidden: Layers = (64, 64)

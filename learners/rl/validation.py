@@ -1,28 +1,49 @@
 """Keeping the best policy, since one that goes on learning can get worse."""
 
-from copy import deepcopy
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 import numpy as np
-from torch import nn
+from pydantic import NonNegativeInt, PositiveInt
 
+from trialtree.core.config import Config
 from trialtree.learners.learner import State
-from trialtree.learners.rl.sac.networks import StochasticPolicy
-from trialtree.learners.rl.sac.settings import SacSettings
 
+Policy = TypeVar("Policy")
 RECENT_TRIALS = 3
 
 
-class PolicyValidation(nn.Module):
+class ValidationSettings(Config):
+    """How often a learner tests its policy without exploring."""
+
+    exploring_trials: PositiveInt = 20
+    """Trials in each lane between validations."""
+    validation_trials: NonNegativeInt = 5
+    """Trials that judge a frozen policy. With 0, the latest policy is always used."""
+
+
+class PolicyValidation(Generic[Policy]):
     """Now and then a frozen copy of the policy, the candidate, runs trials without exploring.
 
     It becomes the best policy if its mean return is as high as the best's. If not, the best runs
     again and they are compared once more, so that no lucky score stands for ever.
+
+    Args:
+        candidate: A copy of the learner's policy, which the learner stores in its checkpoint.
+        best: Another such copy.
+        overwrite: Sets the weights of its first argument to those of its second.
+        settings: How often and how long to validate.
     """
 
-    def __init__(self, policy: StochasticPolicy, settings: SacSettings) -> None:
-        super().__init__()
-        self.candidate, self.best = deepcopy(policy), deepcopy(policy)
-        self._settings = settings
+    def __init__(
+        self,
+        candidate: Policy,
+        best: Policy,
+        overwrite: Callable[[Policy, Policy], object],
+        settings: ValidationSettings,
+    ) -> None:
+        self.candidate, self.best = candidate, best
+        self._overwrite, self._settings = overwrite, settings
         self.reset()
 
     def reset(self) -> None:
@@ -33,33 +54,33 @@ class PolicyValidation(nn.Module):
         self._candidate_returns: list[float] = []
         self._retest_returns: list[float] = []
 
-    def under_test(self) -> StochasticPolicy | None:
+    def under_test(self) -> Policy | None:
         """The frozen policy that is to run this trial, or None if it is a trial to explore in."""
         settings = self._settings
         if self._passes < settings.exploring_trials or settings.validation_trials == 0:
             return None
         return self.best if self._enough(self._candidate_returns) else self.candidate
 
-    def choose(self, latest: StochasticPolicy) -> StochasticPolicy:
+    def choose(self, latest: Policy) -> Policy:
         """The best validated policy, unless the latest has beaten it even while exploring."""
         recent = self._exploring_returns
         return self.best if recent and np.mean(recent) <= self._best_return else latest
 
-    def record(self, returns: list[float], latest: StochasticPolicy) -> None:
+    def record(self, returns: list[float], latest: Policy) -> None:
         """Take in the returns of one trial in each lane."""
         tested = self.under_test()
         if tested is None:
             kept = max(RECENT_TRIALS, len(returns))
             self._exploring_returns = (self._exploring_returns + returns)[-kept:]
             self._passes += 1
-            self.candidate.load_state_dict(latest.state_dict())
+            self._overwrite(self.candidate, latest)
             return
         (self._retest_returns if tested is self.best else self._candidate_returns).extend(returns)
         if self._enough(self._candidate_returns):
             self._compare()
 
     def state(self) -> State:
-        """All but the two policies, which are in the module's `state_dict`."""
+        """All but the two policies."""
         return {
             "best_return": np.array(self._best_return),
             "passes": np.array(self._passes),
@@ -85,7 +106,7 @@ class PolicyValidation(nn.Module):
             self._best_return = float(np.mean(self._retest_returns))
         candidate_return = float(np.mean(self._candidate_returns))
         if candidate_return >= self._best_return:
-            self.best.load_state_dict(self.candidate.state_dict())
+            self._overwrite(self.best, self.candidate)
             self._best_return = candidate_return
         elif not retested:
             return
