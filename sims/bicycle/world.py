@@ -37,8 +37,9 @@ class FieldSettings(Config):
     """If not 0, each ride draws this many waypoints of its own, in random directions."""
     legs: tuple[Magnitude, Magnitude] = (10, 25)
     """The min and max distance to each random waypoint from the one before, in metres."""
-    facing: Literal["any", "away"] = "any"
-    """The initial heading: uniformly random, or straight away from the first waypoint."""
+    facing: Literal["any", "away", "back"] = "any"
+    """The initial heading: uniformly random, straight away from the first waypoint, or random with
+    that waypoint anywhere behind the rider's back."""
     speed: Annotated[float, Field(ge=0, le=30)] = 10 / 3.6
     """The initial speed, in m/s."""
     reach: Annotated[float, Field(gt=0)] = 1.0
@@ -148,6 +149,9 @@ class BicycleWorld(World):
         else:
             dx, dy = (first_waypoints - settings.start).T
             heading = np.arctan2(dx, -dy)
+        if settings.facing == "back":
+            heading += rng.uniform(-np.pi / 2, np.pi / 2, count)
+            heading = (heading + np.pi) % math.tau - np.pi
         lean, steer = rng.normal(0, INITIAL_ANGLE_STD, (2, count))
         x, y = (np.full(count, coordinate, float) for coordinate in settings.start)
         return BicycleState(

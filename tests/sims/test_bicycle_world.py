@@ -88,6 +88,20 @@ def test_headings_are_uniform_or_else_straight_away_from_the_goal():
     np.testing.assert_allclose(ahead, -np.array([10, 15]) / np.hypot(10, 15))
 
 
+def test_facing_back_leaves_the_goal_anywhere_behind():
+    pose = BicycleState(*field(4000, facing="back").state)
+    ahead = pose.front_x - pose.x + 1j * (pose.front_y - pose.y)
+    counts, _ = np.histogram(np.angle(ahead / -(10 + 15j)), 8, (-np.pi, np.pi))
+    np.testing.assert_allclose(counts, [0, 0, 1000, 1000, 1000, 1000, 0, 0], rtol=0.1)
+
+
+def test_a_flat_charge_is_added_to_the_papers_reward_at_a_fall_alone():
+    now = Readings(np.array([0.5, 0.6]), *np.zeros((8, 2)))
+    settings = RideSettings(reward="paper", steps_fallen=0, fall_cost=2000)
+    ride = Ride(settings, BicycleSettings(), np.tile([0, 18.0], (2, 1, 1)), now)
+    assert ride.step(now)[0].rewards == pytest.approx([-0.25, -2000.36])
+
+
 def test_the_disturbances_have_their_stated_sizes():
     rough = field(4000, gusts=30, rider_change=0.2, sensor_noise=1)
     assert np.std(rough.read().x) == pytest.approx(0.05, rel=0.05)

@@ -56,6 +56,9 @@ class RideSettings(Config):
     """How many more times the paper's reward is charged in the step of a fall. That reward is never
     positive, so ending a ride early would otherwise pay. The paper goes on charging it in every
     later step, which is worth 1 / (1 − discount) steps."""
+    fall_cost: NonNegativeFloat = 0.0
+    """A flat charge for a fall, added to the paper's reward. Without it, a fall is cheap for a
+    bicycle that points at its goal."""
     sense_speed: bool = True
     """Whether a bicycle with pedals observes its speed. The paper's does not."""
 
@@ -154,7 +157,9 @@ class Ride:
         now = self._readings
         errors = np.array([now.lean, now.lean_rate, now.lean_acceleration, self._heading_error])
         steps_charged = np.where(fallen, 1 + self.settings.steps_fallen, 1)
-        return np.asarray(-PAPER_WEIGHTS * errors**2 * steps_charged)
+        terms: Array = -PAPER_WEIGHTS * errors**2 * steps_charged
+        terms[0] -= self.settings.fall_cost * fallen  # It is shown as part of the lean's term.
+        return terms
 
     def _next_waypoint(self, lanes: NDArray[np.bool_]) -> None:
         self._waypoints_reached[lanes] += 1
