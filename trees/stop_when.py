@@ -16,6 +16,8 @@ class StopWhen(Config):
     """With which `success_rate` must be shown, over the whole run."""
     hours: NonNegativeFloat = 0
     """Of wall-clock time, since the command began."""
+    steps: NonNegativeInt = 0
+    """Of all completed trials together, in a task of steps. It is a budget that runs can share."""
     lost_trials: NonNegativeInt = 0
     """Trials that were unobserved, refused or interrupted."""
     trials_without_progress: NonNegativeInt = 0

@@ -83,8 +83,10 @@ def continue_run(
 def planned_spec(plan: Plan) -> RunSpec:
     """Check a plan, and return the spec that `start_run` would store for it in a sweep."""
     with plan.set_up() as setup:
-        if setup.settings.stop_when != StopWhen():
-            raise InputError("stop_when: a sweep compares runs of one length, so it takes no rule")
+        if (rules := setup.settings.stop_when) != StopWhen(steps=rules.steps):
+            raise InputError(
+                "stop_when: a sweep compares runs of one length, so its only rule is `steps`"
+            )
         return _spec(plan, setup)
 
 

@@ -44,6 +44,7 @@ class StoppingRules:
         self._recent: deque[Record] = deque(maxlen=max(RECENT_TRIALS, self._lanes))
         self._best_rate = self._best_reward = -math.inf
         self._trials = self._lost = self._stalled = 0
+        self._steps = 0.0
         for record in records if settings != StopWhen() else ():
             self.add([record])
             if self._trials % self._lanes == 0:
@@ -58,7 +59,10 @@ class StoppingRules:
             self._trials += 1
             self._stalled += 1
             self._lost += record.trial.status in LOST
+            self._steps += record.trial.measurements.get("steps", 0)
             self._recent.append(record)
+            if self._settings.steps:
+                self._warn_if_uncounted(record)
             if self._test:
                 self._test.add(record.success)
                 self._warn_if_unjudged(record)
@@ -71,6 +75,8 @@ class StoppingRules:
         if self._test and self._test.shown:
             shown = f"{settings.success_rate * 100:g}%, with {settings.confidence * 100:g}%"
             return _by("success_rate", f"the success rate is above {shown} confidence")
+        if 0 < settings.steps <= self._steps:
+            return _by("steps", f"it has taken its {settings.steps:,} steps")
         if 0 < settings.lost_trials <= self._lost:
             return _by("lost_trials", f"{self._lost} trials were lost")
         if 0 < settings.trials_without_progress <= self._stalled:
@@ -99,6 +105,11 @@ class StoppingRules:
         self._best_rate = max(rate, self._best_rate)
         self._best_reward = max(reward, self._best_reward)
         return better
+
+    def _warn_if_uncounted(self, record: Record) -> None:
+        if record.trial.status is TrialStatus.COMPLETED and not (self._steps or self._warned):
+            self._warned = True
+            log.warning("Trial %d had no steps for stop_when.steps to count.", record.trial.number)
 
     def _warn_if_unjudged(self, record: Record) -> None:
         if record.trial.status is TrialStatus.COMPLETED and not (record.judged or self._warned):

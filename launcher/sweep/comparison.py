@@ -151,7 +151,8 @@ class Comparison:
             series = [getattr(run, quantity) for run in runs.values()]
             if not (known := [values for values in series if not np.isnan(values).all()]):
                 continue
-            table = np.ma.masked_invalid(known)
+            shortest = min(map(len, known))  # On a budget of steps, seeds differ in trials.
+            table = np.ma.masked_invalid([values[:shortest] for values in known])
             blocks = np.array_split(np.arange(table.shape[1]), min(BLOCKS, table.shape[1]))
             means = np.ma.array([table[:, block].mean(axis=1) for block in blocks]).T
             # A seed whose whole block was lost has no reward there, and takes the others' mean.

@@ -13,6 +13,7 @@ from tests.support import cli
 from trialtree import Box, Failure, Problem, Skill, Task, TrialStatus, node
 from trialtree.core.errors import InputError, TreeError
 from trialtree.launcher.run.confidence import RateTest, wilson_interval
+from trialtree.launcher.sweep.comparison import Comparison
 
 
 def scripted(outcome):
@@ -107,7 +108,27 @@ def test_time_ends_the_run(monkeypatch, rule, trials):
     assert (result.trials, result.stopped_by) == (trials, rule)
 
 
-def test_a_sweep_takes_no_rule():
+def test_a_budget_of_steps_ends_each_run_of_a_sweep_and_holds_on_resume():
+    settings = {"stop_when.steps": 600, "rig.lanes": 2}
+    trialtree.sweep("bicycle", learner="random", seeds="0-3", settings=settings, out="s", workers=1)
+    runs, lengths = sorted(Path("s").glob("runs/*/*/run")), []
+    for run in runs:
+        steps = [row["steps"] for row in trialtree.rows(run)]
+        assert sum(steps[:-2]) < 600 <= sum(steps)
+        lengths.append(len(steps))
+    [curve] = Comparison(Path("s")).curves("rewards").values()
+    assert curve.trials[-1] == min(lengths) < max(lengths)
+    again = trialtree.resume(runs[0])
+    assert (again.trials, again.stopped_by) == (lengths[0], "steps")
+    assert trialtree.resume(runs[0], settings={"stop_when.steps": 900}).trials > lengths[0]
+
+
+def test_a_budget_of_steps_says_when_a_task_has_none(caplog):
+    assert trialtree.run(scripted(float), settings={"stop_when.steps": 1}, trials=3).trials == 3
+    assert caplog.text.count("no steps for stop_when.steps") == 1
+
+
+def test_a_sweep_takes_no_other_rule():
     with pytest.raises(InputError, match="stop_when: a sweep compares runs of one length"):
         trialtree.sweep("bottle-flip", seeds=2, settings={"stop_when.hours": 1})
 
