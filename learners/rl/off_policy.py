@@ -34,6 +34,10 @@ class OffPolicySettings(Config):
     """The standard deviation of the noise's increments, for actions from −1 to 1."""
     updates: Count = 1
     """After each step, however many lanes took it."""
+    n_steps: Annotated[int, Field(ge=1, le=100)] = 1
+    """The n of n-step returns."""
+    reward_scale: PositiveFloat = 1.0
+    """Rewards are multiplied by this, since a network is slow to learn values in the thousands."""
 
 
 class OffPolicy(Controller):
@@ -53,6 +57,8 @@ class OffPolicy(Controller):
         self._replay = np.zeros((settings.capacity, edges[-1]), np.float32)
         self._added = np.array(0)
         self._noise: Array | float = 0.0
+        self._open = np.zeros((settings.n_steps - 1, 0), int)
+        """For each lane, the numbers of its latest transitions, which have fewer than n steps."""
 
     @abstractmethod
     def policy(self, observations: Floats) -> Floats:
@@ -69,6 +75,7 @@ class OffPolicy(Controller):
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
         self._noise = 0.0
+        self._open[:] = -1
 
     def act(self, observations: Array, explore: bool) -> Array:
         settings = self.settings
@@ -87,12 +94,14 @@ class OffPolicy(Controller):
             [
                 self.normalise(transitions.observations),
                 self.action_space.normalise(transitions.actions),
-                transitions.rewards,
+                transitions.rewards * settings.reward_scale,
                 self.normalise(transitions.next_observations),
                 np.where(transitions.terminated, 0, settings.discount),
             ]
         )
         self._added += count
+        if settings.n_steps > 1:
+            self._extend_returns(transitions)
         if self._added < settings.warm_up:
             return
         for _ in range(settings.updates):
@@ -111,6 +120,21 @@ class OffPolicy(Controller):
         if len(state["replay"]) != self._size:
             raise InputError("the run's replay has another capacity than these settings give")
         self._replay[: self._size] = state["replay"]
+
+    def _extend_returns(self, transitions: Transitions) -> None:
+        """Append the step that was just stored to its lanes' last n − 1 transitions."""
+        lanes, capacity, replay = transitions.lanes, self.settings.capacity, self._replay
+        _, _, reward, next_observation, discount = self._columns
+        if (missing := lanes.max() + 1 - self._open.shape[1]) > 0:
+            self._open = np.pad(self._open, ((0, 0), (0, missing)), constant_values=-1)
+        newest, earlier = np.arange(self._added - len(lanes), self._added), self._open[:, lanes]
+        stored = earlier >= self._added - self._size
+        rows, steps = earlier[stored] % capacity, replay[newest[stored.nonzero()[1]] % capacity]
+        replay[rows, reward] += replay[rows, discount] * steps[:, reward]
+        replay[rows, next_observation] = steps[:, next_observation]
+        replay[rows, discount] *= steps[:, discount]
+        ended = transitions.terminated | transitions.truncated
+        self._open[:, lanes] = np.where(ended, -1, np.vstack([earlier[1:], newest]))
 
     @property
     def _size(self) -> int:
