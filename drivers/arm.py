@@ -1,6 +1,7 @@
 """The interface of an arm with any number of joints."""
 
 from abc import abstractmethod
+from collections import deque
 from functools import cached_property
 from typing import Annotated, ClassVar, Self, final
 
@@ -22,6 +23,7 @@ Pace = Annotated[float, Field(gt=0, le=1)]
 ReleaseDelay = Annotated[float, Field(ge=0, le=0.2)]
 AT_REST = 1e-4
 """In rad/s."""
+MAX_FOLLOWED = 1000
 
 
 class ArmSettings(RobotSettings):
@@ -72,6 +74,11 @@ class Arm(Device):
     def model(self) -> RobotModel:
         """Its limits, kinematics and surroundings."""
         return load_model(self.settings)
+
+    @cached_property
+    def followed(self) -> deque[tuple[float, Trajectory, Command]]:
+        """Its latest motions, each with the time at which it began. The recording empties this."""
+        return deque(maxlen=MAX_FOLLOWED)
 
     @property
     def joint_range(self) -> Box:
@@ -155,6 +162,7 @@ class Arm(Device):
             name = self.model.joint_names[jumps.argmax()]
             raise LimitError(f"the motion begins {jumps.max():.3f} rad from where {name} is")
         command = self._follow(trajectory)
+        self.followed.append((self.clock.now(), trajectory, command))
         self._last_motion = command, trajectory.angles[-1]
         return command
 

@@ -41,3 +41,7 @@ class Forecaster(Proposer):
             A forecast under the name of each measurement that it models, or under "reward" or
             "success". It is empty while nothing is known.
         """
+
+    def expectation(self, point: Array, context: Array) -> dict[str, tuple[float, float, float]]:
+        forecasts = self.forecast(point[None], context).items()
+        return {name: (f.expected.item(), f.low.item(), f.high.item()) for name, f in forecasts}

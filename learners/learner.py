@@ -119,6 +119,17 @@ class Proposer(Learner):
         `problem.space.point(trial.parameters)` is its point, and likewise for the context.
         """
 
+    def expectation(self, point: Array, context: Array) -> Mapping[str, tuple[float, float, float]]:
+        """What it expects of the point that it has just proposed, for the viewer.
+
+        It must change nothing, and draw no random numbers.
+
+        Returns:
+            Under a measurement's name, or "reward" or "success": the expected value, and the ends
+            of a 95% interval, which may be NaN.
+        """
+        return {}
+
     def update_lost(self, trial: Trial) -> None:
         """Learn from a trial that was unobserved or refused. It has parameters, but no outcome."""
 
@@ -219,10 +230,10 @@ class Appraiser(Actor):
     """An actor for discrete actions that estimates the value of each."""
 
     last_appraisal: Mapping[str, Array] = {}
-    """What `opinion` returns: its estimates for the first lane of the last step."""
+    """Its estimates in the last step, by heading: (lanes, actions), or only the first lane's."""
 
     def opinion(self) -> Mapping[str, Array]:
-        return self.last_appraisal
+        return {heading: np.atleast_2d(rows)[0] for heading, rows in self.last_appraisal.items()}
 
     @abstractmethod
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, Array | None]:

@@ -6,9 +6,11 @@ from contextlib import ExitStack
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trialtree.core.clock import Clock
 from trialtree.core.config import Config
+from trialtree.core.film import Film, Snapshots
 from trialtree.core.trial import Verdict
 from trialtree.drivers.device import Device
 
@@ -35,6 +37,8 @@ class World(ABC):
     """Set for an evaluation, for a world that holds some of its data back from training."""
     success_hint = ""
     """For a referee that may say `Verdict(None)`: a sentence on how to define a success."""
+    snapshot_period = 0.0
+    """The min seconds between two of its snapshots."""
     external_code: tuple[type, ...] = ()
     """Classes from elsewhere that it wraps. A run notes when their source files change."""
 
@@ -54,6 +58,17 @@ class World(ABC):
     @abstractmethod
     def referee(self) -> list[Verdict]:
         """The ground truth of this trial, one verdict a lane. No skill or learner sees it."""
+
+    def snapshot(self) -> ArrayLike:
+        """Return numbers that say where things are now, of the same shape each time, for `film`.
+
+        It is called at a trial's start and end, and after ticks in between. It must change nothing.
+        """
+        return ()
+
+    def film(self, snapshots: Snapshots) -> Film:
+        """Return what has moved in this trial so far, for the viewer. It must change nothing."""
+        return Film()
 
     def attach(self, devices: Mapping[str, Device]) -> None:  # noqa: B027
         """Meet the rig's devices, by role, once they are built. Raise InputError on a mismatch."""

@@ -86,6 +86,7 @@ class RobotModel:
         tip_link: The link that carries the TCP.
         tool: The TCP's 4×4 pose on that link.
         fingers: Its gripper's joints, or None.
+        parts: Its convex collision shapes, and the obstacles.
         mimics: For each joint that follows another, (that joint, multiplier, offset).
     """
 
@@ -122,6 +123,7 @@ class RobotModel:
             Part(f"the obstacle {name}", 0, CORNERS * box.size, box.matrix, is_obstacle=True)
             for name, box in settings.obstacles.items()
         ]
+        self.parts = parts
         self.collisions = CollisionChecker(self.chain, parts, settings.bench, settings.workspace)
         self._found_clear: deque[bytes] = deque(maxlen=16)
         self.home = self._find_home()

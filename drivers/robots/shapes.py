@@ -50,6 +50,19 @@ def hull(points: Array) -> Array:
     )
 
 
+def directions(count: int) -> Array:
+    """Return unit vectors that are spread evenly over the sphere, (count, 3)."""
+    z = np.linspace(-1, 1, 2 * count + 1)[1::2]
+    turn = np.arange(count) * np.pi * (3 - np.sqrt(5))
+    return np.column_stack([np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z])
+
+
+def outermost(vertices: Array, count: int) -> Array:
+    """Return the vertices, (n, 3), that are farthest along each axis and `count` other ways."""
+    ways = np.vstack([np.eye(3), -np.eye(3), directions(count)])
+    return np.asarray(vertices[np.unique((vertices @ ways.T).argmax(axis=0))])
+
+
 def link_shapes(link: Element) -> list[Array]:
     """The vertices (V, 3) of each of a link's convex collision shapes, in its own frame.
 

@@ -85,7 +85,7 @@ class Dqn(Appraiser, Exportable):
         schedule = (0, settings.epsilon_steps), (1, settings.epsilon)
         epsilon = np.interp(steps, *schedule) if explore else 0.0
         values, _ = self.appraise(observations)
-        self.last_appraisal = {"Q": values[0]}
+        self.last_appraisal = {"Q": values}
         at_random = self.rng.random((lanes, 1)) < epsilon
         greedy = values.argmax(axis=1)[:, None]
         return np.where(at_random, self.problem.space.sample(self.rng, lanes), greedy)

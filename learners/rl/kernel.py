@@ -85,7 +85,7 @@ class KernelChoice(Appraiser):
 
     def act(self, observations: NDArray[Any], explore: bool) -> Array:
         probabilities, _ = self.appraise(observations)
-        self.last_appraisal = {"Chance of being right": probabilities[0]}
+        self.last_appraisal = {"Chance of being right": probabilities}
         temperature = EXPLORATION_TEMPERATURE if explore else 0.0
         noise = temperature * self.rng.gumbel(size=probabilities.shape)
         return np.asarray((np.log(probabilities) + noise).argmax(axis=1)[:, None], dtype=float)

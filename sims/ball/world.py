@@ -3,9 +3,11 @@
 import numpy as np
 
 from trialtree.core.config import Config
+from trialtree.core.film import Film, Snapshots
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.perception.throwing.miss import miss_of
+from trialtree.sims.ball.film import ball_film
 from trialtree.sims.ball.physics import Ball, BallFlight, BallPhysics, Basket
 from trialtree.sims.bullet import between_steps
 from trialtree.sims.throwing.world import HandState, ThrowingSettings, ThrowingWorld
@@ -55,6 +57,12 @@ class BallWorld(ThrowingWorld):
         if self.flight is None:
             return [Verdict(success=False)]
         return [Verdict(self.flight.scored, {"miss": miss_of(self.flight.free_path, self.goal)})]
+
+    def snapshot(self) -> tuple[float, ...]:
+        return self.loaded, *self.goal.tolist()
+
+    def film(self, snapshots: Snapshots) -> Film:
+        return ball_film(self, snapshots)
 
     def close(self) -> None:
         self._physics.close()

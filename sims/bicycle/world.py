@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from trialtree.core.config import Config
+from trialtree.core.film import Film, Snapshots
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.drivers.tasks.bicycle import Readings
+from trialtree.sims.bicycle.film import COLUMNS, ride_film
 from trialtree.sims.bicycle.model import MAX_LEAN, RIDER_MASS, WHEELBASE, BicycleState, advance
 from trialtree.sims.world import World
 
@@ -24,6 +26,7 @@ GUST_TIME_CONSTANT = 1.0
 """The correlation time of the wind, an Ornstein-Uhlenbeck process, in seconds."""
 SENSOR_NOISE = np.array([0.017, 0.05, 0.5, 0.017, 0.05, 0.05, 0.05, 0.05, 0.035])[:, None]
 """The standard deviation of each field of `Readings`: 1° of lean and steering, 5 cm, 2° of yaw."""
+FILMED_ROWS = np.array([BicycleState._fields.index(name) for name in COLUMNS])
 
 
 class FieldSettings(Config):
@@ -63,6 +66,7 @@ class BicycleWorld(World):
 
     Settings = FieldSettings
     max_lanes = 4096
+    snapshot_period = 0.1
     settings: FieldSettings
 
     def begin_trial(self, rng: np.random.Generator) -> None:
@@ -140,6 +144,12 @@ class BicycleWorld(World):
             Verdict(success, {"fell": float(fell), "waypoints": reached})
             for success, fell, reached in zip(*columns, strict=True)
         ]
+
+    def snapshot(self) -> Array:
+        return self.state.take(FILMED_ROWS, axis=0)
+
+    def film(self, snapshots: Snapshots) -> Film:
+        return ride_film(snapshots, self.route, self.settings.reach)
 
     def _initial_state(self, first_waypoints: Array) -> BicycleState:
         settings, rng = self.settings, self._rng

@@ -5,12 +5,15 @@ import math
 import numpy as np
 
 from trialtree.core.config import Config
+from trialtree.core.film import Film, Snapshots
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.perception.flip import UPRIGHT_LANDING_DEG
 from trialtree.sims.bottle.bottle import Bottle
+from trialtree.sims.bottle.film import bottle_model
 from trialtree.sims.bottle.physics import BottleFlight, BottlePhysics, held_pose
 from trialtree.sims.bullet import between_steps
+from trialtree.sims.throwing.film import throw_film
 from trialtree.sims.throwing.world import HandState, ThrowingSettings, ThrowingWorld
 
 
@@ -54,6 +57,10 @@ class BottleWorld(ThrowingWorld):
             "horizontal_speed": touchdown.horizontal_speed,
         }
         return [Verdict(self.flight.standing and self.flight.flips == 1, measurements)]
+
+    def film(self, snapshots: Snapshots) -> Film:
+        poses = self.flight.poses if self.flight else None
+        return throw_film(self, snapshots, bottle_model(self.settings.bottle), poses)
 
     def close(self) -> None:
         self._physics.close()

@@ -1,6 +1,7 @@
 """A desk with forces: its things as the objects of a scene."""
 
 import math
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,6 +10,7 @@ import numpy as np
 from lxml import etree
 
 from trialtree.core.constants import GRAVITY
+from trialtree.core.film import Colour, Film
 from trialtree.core.geometry import Pose
 from trialtree.core.spaces import Array
 from trialtree.perception.desk.primitives import Primitive
@@ -17,6 +19,7 @@ from trialtree.sims.bullet import Bullet
 from trialtree.sims.desk.layout import Layout
 from trialtree.sims.scene import layout as scene_layout
 from trialtree.sims.scene import shapes
+from trialtree.sims.scene.film import scene_film
 from trialtree.sims.scene.objects import HINGE_LEVER, SceneObject
 from trialtree.sims.scene.settings import Bench, ObjectSettings, RefereeSettings, SceneSettings
 from trialtree.sims.scene.simulation import Simulation
@@ -81,6 +84,10 @@ class DeskScene(SceneWorld):
         """Each part's 4×4 pose, by name."""
         loose = {name: body.pose for name, body in self.simulation.objects.items() if body.free}
         return self.layout_now().transforms() | loose
+
+    def coloured_film(self, colours: Mapping[str, Sequence[Colour]]) -> Film:
+        """Return its film so far, with a colour for each link of each object."""
+        return scene_film(self.simulation, self._origin, colours)
 
     def fallen(self) -> list[str]:
         """The names of the upright objects that have been knocked over."""

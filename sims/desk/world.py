@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat
 
+from trialtree.core.film import Film, Snapshots
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.drivers.arm import Arm
@@ -15,6 +16,7 @@ from trialtree.perception.camera import PinholeCamera
 from trialtree.perception.desk.desk_file import Desk, spoken
 from trialtree.sims.desk.desk_error import true_desk
 from trialtree.sims.desk.episode import DeskEpisode, DeskSettings
+from trialtree.sims.desk.film import DeskFilm
 from trialtree.sims.desk.physics import DeskScene
 from trialtree.sims.desk.renderer import DeskRenderer
 from trialtree.sims.desk.sampling import require_room
@@ -61,6 +63,7 @@ class DeskWorld(World):
         self.cleanup.callback(self._close_renderer)
         self._arm: Arm | None = None
         self._has_forces = False
+        self._film = DeskFilm(calibration.desk)
         self._renderer: tuple[Desk, DeskRenderer] | None = None
 
     def attach(self, devices: Mapping[str, Device]) -> None:
@@ -132,6 +135,14 @@ class DeskWorld(World):
         success, measurements = (verdict := first.verdict()).success, verdict.measurements
         with_force = Verdict(success, {**measurements, "peak_force": force})
         return [with_force, *(episode.verdict() for episode in others)]
+
+    def snapshot(self) -> list[list[float]]:
+        return [self._film.snapshot(episode.layout) for episode in self._episodes]
+
+    def film(self, snapshots: Snapshots) -> Film:
+        if self._has_moved:
+            return self.scene.coloured_film(self._film.colours)
+        return self._film.film(snapshots)
 
     @property
     def _error(self) -> float:

@@ -13,10 +13,10 @@ from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.drivers.arm import ArmSettings
 from trialtree.drivers.robots.model import load_model
-from trialtree.drivers.robots.shapes import link_shapes
+from trialtree.drivers.robots.shapes import link_shapes, outermost
 from trialtree.drivers.robots.urdf import Element
 from trialtree.sims.bullet import Bullet
-from trialtree.sims.scene.figure import Figure, outermost
+from trialtree.sims.scene.figure import Figure
 from trialtree.sims.scene.servo import SERVOS, Servo
 from trialtree.sims.scene.settings import MAX_PARTS
 from trialtree.sims.scene.shapes import (

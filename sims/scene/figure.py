@@ -6,20 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trialtree.core.spaces import Array
+from trialtree.drivers.robots.shapes import outermost
 from trialtree.sims.bullet import Bullet, pybullet
-from trialtree.sims.scene.renderer import Piece, Polyhedron, directions
+from trialtree.sims.scene.renderer import Piece, Polyhedron
 from trialtree.sims.scene.shapes import Solid, from_bullet
 
 URDF_FLAGS = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_USE_IMPLICIT_CYLINDER
 PHYSICS_FLAGS = URDF_FLAGS | pybullet.URDF_IGNORE_VISUAL_SHAPES
 DRAWN_VERTICES = 40
 PLAIN = (0.8, 0.8, 0.8)
-
-
-def outermost(vertices: Array, count: int) -> Array:
-    """Return the vertices, (n, 3), that are farthest along each axis and `count` other ways."""
-    ways = np.vstack([np.eye(3), -np.eye(3), directions(count)])
-    return np.asarray(vertices[np.unique((vertices @ ways.T).argmax(axis=0))])
 
 
 @dataclass(frozen=True)
@@ -77,10 +72,14 @@ class Figure:
 
     def pieces(self, positions: Sequence[float]) -> list[Piece]:
         """Return its shapes in its base's frame, with its joints at these positions."""
+        return [piece for held in self.link_pieces(positions).values() for piece in held]
+
+    def link_pieces(self, positions: Sequence[float]) -> dict[int, list[Piece]]:
+        """Return the same, by link."""
         self.pose(positions)
         states = self._studio.getLinkStates(self.body, range(len(self.infos))) or ()
         poses = [*(from_bullet(*state[:2]) for state in states), self.base_inertial]
-        return [piece.moved(poses[link]) for link, held in self.shapes.items() for piece in held]
+        return {n: [piece.moved(poses[n]) for piece in held] for n, held in self.shapes.items()}
 
     def paint(self, link: int, colours: Sequence[tuple[float, ...]]) -> None:
         """Give each of a link's shapes a colour."""

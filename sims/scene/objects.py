@@ -64,7 +64,7 @@ class SceneObject:
     def __init__(
         self, name: str, settings: ObjectSettings, figure: Figure | None, rng: np.random.Generator
     ) -> None:
-        self.name, self.settings, self._figure = name, settings, figure
+        self.name, self.settings, self.figure = name, settings, figure
         vary = settings.vary
         spreads = [vary.scale, vary.mass, vary.friction, vary.rolling_resistance]
         factors = (1 + rng.uniform(-1, 1, 4) * spreads).tolist()
@@ -82,10 +82,12 @@ class SceneObject:
         """An upper bound on the speed of its points, in m/s."""
         self.in_hand = False
         """Whether the operator is bearing its weight."""
-        self._inertial = np.eye(4)
+        self.inertial = np.eye(4)
+        """The pose of its centre of mass in its own frame."""
         self._support = BENCH
         self._spin, self._touching = (0.0, 0.0, 0.0), False
-        self._track = Track[tuple[Sequence[float], Sequence[float], list[float]]]()
+        self.track = Track[tuple[Sequence[float], Sequence[float], list[float]]]()
+        """The position and quaternion of its centre of mass, and its joints' positions."""
 
     @cached_property
     def _solids(self) -> list[Solid]:
@@ -93,15 +95,15 @@ class SceneObject:
 
     def shapes(self, joints: Sequence[float] | None = None) -> list[Piece]:
         """Return its shapes in its own frame, with its joints as given or as they are now."""
-        if self._figure is None:
+        if self.figure is None:
             return list(map(Piece.of, self._solids))
         scaling = np.diag([self.scale] * 3 + [1])
-        pieces = self._figure.pieces(self.joints if joints is None else joints)
+        pieces = self.figure.pieces(self.joints if joints is None else joints)
         return [piece.moved(scaling) for piece in pieces]
 
     def reach(self, direction: Array) -> float:
         """Return how far it extends from its origin along a unit vector in its own frame."""
-        if self._figure is None:
+        if self.figure is None:
             return max(solid.reach(direction) for solid in self._solids)
         return max(float((piece.points @ direction).max()) for piece in self.shapes())
 
@@ -112,23 +114,23 @@ class SceneObject:
     @property
     def pose(self) -> Array:
         """The 4×4 pose of its origin now."""
-        position, quaternion, _ = self._track.latest
-        return np.asarray(from_bullet(position, quaternion) @ np.linalg.inv(self._inertial))
+        position, quaternion, _ = self.track.latest
+        return np.asarray(from_bullet(position, quaternion) @ np.linalg.inv(self.inertial))
 
     @property
     def centre(self) -> Array:
         """Its centre of mass now. Of a URDF, its base link's."""
-        return np.array(self._track.latest[0])
+        return np.array(self.track.latest[0])
 
     def joint(self, name: str) -> float:
         """Return a joint's position now."""
-        assert self._figure
-        return self.joints[list(self._figure.joints).index(name)]
+        assert self.figure
+        return self.joints[list(self.figure.joints).index(name)]
 
     def pieces(self, tick: int) -> list[Piece]:
         """Return what a camera sees of it at a tick, in the bench frame."""
-        position, quaternion, joints = self._track.at(tick)
-        pose = from_bullet(position, quaternion) @ np.linalg.inv(self._inertial)
+        position, quaternion, joints = self.track.at(tick)
+        pose = from_bullet(position, quaternion) @ np.linalg.inv(self.inertial)
         if not self.is_hole:
             return [piece.moved(pose) for piece in self.shapes(joints)]
         (pit,) = self._solids
@@ -151,14 +153,14 @@ class SceneObject:
         )
         self._links = range(-1, bullet.getNumJoints(body))
         self._set_materials()
-        self._inertial = from_bullet(*bullet.getDynamicsInfo(body, -1)[3:5])
+        self.inertial = from_bullet(*bullet.getDynamicsInfo(body, -1)[3:5])
         set_support(bullet, body, self._links, BENCH)
         if not self.free:
-            bolted = self._figure.bolted_links if self._figure else [-1]
+            bolted = self.figure.bolted_links if self.figure else [-1]
             for link in bolted:
                 group = hole_group if self.is_hole else FIXED
                 bullet.setCollisionFilterGroupMask(body, link, group, MOVING)
-        for joint in self._figure.joints.values() if self._figure else ():
+        for joint in self.figure.joints.values() if self.figure else ():
             friction = settings.joint_friction * (1 if joint.slides else HINGE_LEVER)
             bullet.setJointMotorControl2(
                 body, joint.index, pybullet.VELOCITY_CONTROL, force=friction
@@ -166,8 +168,8 @@ class SceneObject:
 
     def place(self, pose: Array, tick: int, holes: Iterable[Hole] = ()) -> None:
         """Put its origin at a 4×4 pose, at rest."""
-        position, quaternion = to_bullet(pose @ self._inertial)
-        self._track.add(tick, (position, quaternion, self.joints))
+        position, quaternion = to_bullet(pose @ self.inertial)
+        self.track.add(tick, (position, quaternion, self.joints))
         self.speed, self._spin = 0.0, (0.0, 0.0, 0.0)
         if self.body is None:
             return
@@ -183,7 +185,7 @@ class SceneObject:
         PyBullet's own rolling friction is stronger along the diagonals.
         """
         if self.in_hand:
-            lift, centre = (0, 0, self.mass * GRAVITY), self._track.latest[0]
+            lift, centre = (0, 0, self.mass * GRAVITY), self.track.latest[0]
             self._bullet.applyExternalForce(self.body, -1, lift, centre, pybullet.WORLD_FRAME)
         spin = math.hypot(*self._spin)
         if spin > 1e-3 and self._rolling_torque and self._touching:
@@ -203,7 +205,7 @@ class SceneObject:
             states = self._bullet.getJointStates(self.body, self._indices)
             self.joints = [s[0] / scale for s, scale in zip(states, self._scales, strict=True)]
             self.speed += max(abs(state[1]) for state in states)
-        self._track.add(tick, (position, quaternion, self.joints))
+        self.track.add(tick, (position, quaternion, self.joints))
         if holes and self.free:
             x, y = (position[axis] + velocity[axis] * seconds for axis in (0, 1))
             margin = 0 if self._support == BENCH else self._radius
@@ -212,11 +214,11 @@ class SceneObject:
 
     @cached_property
     def _indices(self) -> list[int]:
-        return self._figure.indices if self._figure else []
+        return self.figure.indices if self.figure else []
 
     @cached_property
     def _scales(self) -> list[float]:
-        joints = self._figure.joints.values() if self._figure else ()
+        joints = self.figure.joints.values() if self.figure else ()
         return [self.scale if joint.slides else 1 for joint in joints]
 
     def _rest_on(self, support: int) -> None:

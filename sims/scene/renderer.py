@@ -13,6 +13,7 @@ from scipy.spatial import ConvexHull
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
+from trialtree.drivers.robots.shapes import directions
 from trialtree.perception.camera import PinholeCamera
 from trialtree.sims.scene.shapes import Solid
 
@@ -74,13 +75,6 @@ class Piece:
     def points(self) -> Array:
         """Its vertices, (n, 3)."""
         return np.asarray(self.shape.vertices @ self.pose[:3, :3].T + self.pose[:3, 3])
-
-
-def directions(count: int) -> Array:
-    """Return unit vectors that are spread evenly over the sphere, (count, 3)."""
-    z = np.linspace(-1, 1, 2 * count + 1)[1::2]
-    turn = np.arange(count) * math.pi * (3 - math.sqrt(5))
-    return np.column_stack([np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z])
 
 
 @cache

@@ -30,6 +30,8 @@ LOOKAHEAD = 128
 """The most ticks for which a moving arm coasts on one measurement of its clearance."""
 LOAD_TICKS = 6
 """The load that widens a dead band is worked out once in so many ticks."""
+SAG_TRAVEL = 0.3
+"""For a film, the sag is worked out whenever the joints have turned so many radians in all."""
 FORCE_TICKS = 4
 MAX_GRIP_PER_KG = 500
 """In N. With more, the solver does not converge, and fingers pass through what they hold."""
@@ -74,6 +76,18 @@ class Robot:
             return np.array(stepped)
         unloaded = self._setpoint(tick)
         return unloaded - self._gravity(unloaded.tolist()) * self.assembly.droop
+
+    def past(self, ticks: np.ndarray) -> Array:
+        """Return `positions` at many rising ticks. While it coasts, its sag is interpolated."""
+        rows = self._path[np.minimum(ticks, len(self._path) - 1)]
+        travel = np.abs(np.diff(rows, axis=0, prepend=rows[:1])).sum(axis=1).cumsum()
+        knots = np.append(np.unique(travel // SAG_TRAVEL, return_index=True)[1], len(rows) - 1)
+        sags = np.array([self._gravity(row) for row in rows[knots].tolist()]) * self.assembly.droop
+        rows -= np.column_stack([np.interp(travel, travel[knots], sag) for sag in sags.T])
+        states = self._track.over(ticks)
+        if stepped := [n for n, state in enumerate(states) if state is not None]:
+            rows[stepped] = [states[n] for n in stepped]
+        return np.asarray(rows)
 
     def tool_pose(self, tick: int) -> Array:
         """Return the 4×4 pose of its tool centre point at a tick."""

@@ -42,7 +42,7 @@ class Simulation:
         assemblies: Mapping[str, Assembly],
         rng: np.random.Generator,
     ) -> None:
-        self._bullet = bullet
+        self._bullet, self.layout = bullet, layout
         self.period = layout.settings.step * STEPS_A_TICK
         """Seconds of one tick."""
         self.tick = 0

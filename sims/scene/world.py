@@ -11,10 +11,12 @@ import numpy as np
 from trialtree.core.clock import Clock, VirtualClock
 from trialtree.core.config import Config
 from trialtree.core.errors import DeviceError, InputError, unknown
+from trialtree.core.film import Film, Snapshots
 from trialtree.core.trial import Verdict
 from trialtree.drivers.device import Device
 from trialtree.sims.bullet import Bullet
 from trialtree.sims.scene.assembly import Assembly, SceneArmSettings, SceneGripperSettings
+from trialtree.sims.scene.film import scene_film
 from trialtree.sims.scene.layout import Layout
 from trialtree.sims.scene.settings import STEPS_A_TICK, SceneSettings
 from trialtree.sims.scene.simulation import Simulation
@@ -98,6 +100,9 @@ class SceneWorld(World):
 
     def referee(self) -> list[Verdict]:
         return [self.simulation.referee.verdict()]
+
+    def film(self, snapshots: Snapshots) -> Film:
+        return scene_film(self.simulation, self._origin)
 
     def load(self) -> None:
         if self.settings.load is None or not self.grippers:

@@ -9,12 +9,14 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from trialtree.core.config import Config, Fraction
+from trialtree.core.film import Film, Snapshots
 from trialtree.core.seeding import stream
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.drivers.tasks.table import Tilt
 from trialtree.perception.faces.emotions import EMOTIONS, Emotion, Reaction
 from trialtree.sims.bullet import Bullet
+from trialtree.sims.table.film import table_film
 from trialtree.sims.table.portrait import Person, Sitting, act_out
 from trialtree.sims.table.renderer import HANDS_APART, Room, TableRenderer
 from trialtree.sims.world import World
@@ -126,6 +128,12 @@ class TableWorld(World):
     def referee(self) -> list[Verdict]:
         success = self._robot_has_moved and self.steps_off == 0
         return [Verdict(success, {"tilt": math.degrees(self.tilt)})]
+
+    def snapshot(self) -> tuple[float, float]:
+        return self.drop(), self.tilt
+
+    def film(self, snapshots: Snapshots) -> Film:
+        return table_film(snapshots)
 
     def _honest_reaction(self) -> Reaction:
         if self.steps_off == 0:

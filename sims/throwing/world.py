@@ -59,7 +59,8 @@ class ThrowingWorld(World):
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         self._rng = rng
-        self._motions = [(-np.inf, Trajectory.still(self.arm.model.home))]
+        self.motions = [(-np.inf, Trajectory.still(self.arm.model.home))]
+        """Each trajectory that the arm has followed, with the time at which it began."""
         self.loaded = False
         """Whether the object is between the fingers."""
         self.released_at = np.inf
@@ -67,14 +68,17 @@ class ThrowingWorld(World):
     def lacks(self) -> str | None:
         return None if hasattr(self, "arm") else "arm"
 
+    def snapshot(self) -> tuple[float, ...]:
+        return (self.loaded,)
+
     def move_arm(self, time: float, trajectory: Trajectory) -> None:
         """Have the arm follow a trajectory from `time` on, in place of any earlier one."""
-        self._motions.append((time, trajectory))
+        self.motions.append((time, trajectory))
 
     @property
     def arm_rests_at(self) -> float:
         """When the arm's latest trajectory ends, on the rig's clock."""
-        start, trajectory = self._motions[-1]
+        start, trajectory = self.motions[-1]
         return start + trajectory.duration
 
     def joints(self, time: float) -> tuple[Array, Array]:
@@ -84,7 +88,7 @@ class ThrowingWorld(World):
 
     def arm_state(self, time: float) -> tuple[Array, Array]:
         """Return the same for all of the joints, as the arm's model counts them."""
-        start, trajectory = next(motion for motion in self._motions[::-1] if motion[0] <= time)
+        start, trajectory = next(motion for motion in self.motions[::-1] if motion[0] <= time)
         return trajectory.at(time - start)
 
     def hand(self, angles: Array, speeds: Array) -> HandState:

@@ -87,7 +87,7 @@ class Rainbow(Appraiser, Exportable):
         with seeded_torch(self.rng):
             outputs = self._q_and_elimination(network, self._tensor(observations))
         values, eliminated = map(_array, outputs)
-        self.last_appraisal = {"Q": values[0], "Elimination": eliminated[0]}
+        self.last_appraisal = {"Q": values, "Elimination": eliminated}
         if explore and self.settings.independent:
             eliminated = np.zeros_like(eliminated)
         epsilon = self.settings.epsilon if explore else 0.0

@@ -23,9 +23,10 @@ from trialtree.drivers.camera import Camera
 from trialtree.drivers.command import Command
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.robots.model import load_model
+from trialtree.drivers.robots.shapes import directions
 from trialtree.launcher.catalogue import TASKS
 from trialtree.perception.bench import CameraCalibration
-from trialtree.sims.scene.renderer import Canvas, Piece, Polyhedron, directions
+from trialtree.sims.scene.renderer import Canvas, Piece, Polyhedron
 from trialtree.sims.scene.shapes import Solid
 from trialtree.sims.world import SimulatedDevice, World
 

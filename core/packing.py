@@ -1,0 +1,48 @@
+"""Nested data with arrays and bytes in it, as JSON text and one block of bytes."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+ARRAY, BYTES = "$array", "$bytes"
+NUMERIC_KINDS = "biuf"
+
+
+def pack(data: object) -> tuple[str, bytes]:
+    """Return JSON in which each numeric array or bytes is a reference into the block.
+
+    Equal contents are stored once.
+    """
+    starts: dict[bytes, int] = {}
+    size = 0
+
+    def reference(value: bytes | np.ndarray) -> object:
+        nonlocal size
+        content = value if isinstance(value, bytes) else value.tobytes()
+        if content not in starts:
+            starts[content], size = size, size + len(content)
+        if isinstance(value, bytes):
+            return {BYTES: (starts[content], len(content))}
+        return {ARRAY: (starts[content], value.dtype.str, value.shape)}
+
+    text = json.dumps(data, default=reference, separators=(",", ":"), check_circular=False)
+    return text, b"".join(starts)
+
+
+def unpack(text: str, block: bytes) -> Any:
+    """Return what `pack` was given, with lists for tuples. Raises ValueError if it is damaged."""
+
+    def resolved(table: dict[str, Any]) -> object:
+        if BYTES in table:
+            start, length = table[BYTES]
+            return block[start : start + length]
+        if ARRAY in table:
+            start, dtype, shape = table[ARRAY]
+            if np.dtype(dtype).kind not in NUMERIC_KINDS:
+                raise ValueError(f"an array of {dtype} is not numeric")
+            return np.frombuffer(block, dtype, math.prod(shape), start).reshape(shape)
+        return table
+
+    return json.loads(text, object_hook=resolved)
