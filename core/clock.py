@@ -3,8 +3,10 @@
 import math
 import time
 from abc import ABC, abstractmethod
+from bisect import insort
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 
 POLL_PERIOD = 0.001
 """Seconds between two polls of a real rig's devices."""
@@ -18,6 +20,9 @@ class Alarm:
     callback: Callable[[], object]
 
 
+_TIME = attrgetter("time")
+
+
 class Clock(ABC):
     """A rig's time in seconds, and alarms whose callbacks run in the tree's thread between ticks.
 
@@ -26,6 +31,7 @@ class Clock(ABC):
 
     def __init__(self) -> None:
         self._alarms: list[Alarm] = []
+        """The earliest first."""
 
     @abstractmethod
     def now(self) -> float:
@@ -58,7 +64,7 @@ class Clock(ABC):
 
     def set(self, alarm: Alarm) -> None:
         """Set an alarm that was made beforehand."""
-        self._alarms.append(alarm)
+        insort(self._alarms, alarm, key=_TIME)
 
     def cancel(self, alarm: Alarm) -> bool:
         """Take an alarm off, from any thread. Returns whether it was still set."""
@@ -69,7 +75,7 @@ class Clock(ABC):
         return True
 
     def _pop_due(self, until: float) -> Alarm | None:
-        first = min(self._alarms, key=lambda alarm: alarm.time, default=None)
+        first = next(iter(self._alarms), None)
         if first is None or first.time > until:
             return None
         return first if self.cancel(first) else None  # A stopping thread may have been quicker.
@@ -107,7 +113,7 @@ class VirtualClock(Clock):
     def wait(self, timeout: float = math.inf) -> bool:
         if not self._alarms:
             return False
-        self._advance(min(self._now + timeout, *(alarm.time for alarm in self._alarms)))
+        self._advance(min(self._now + timeout, self._alarms[0].time))
         return True
 
     def begin_trial(self) -> None:

@@ -94,6 +94,16 @@ class Box:
     def _divisor(self) -> Array:
         return np.where(self._half > 0, self._half, 1)
 
+    @cached_property
+    def _rounds(self) -> bool:
+        return bool(self.discrete.any())
+
+    @cached_property
+    def _sampled_range(self) -> tuple[Array, Array]:
+        margin = self.discrete / 2  # Or the first and last would be drawn half as often.
+        start = self.low - margin
+        return start, self.high + margin - start
+
     def check(self) -> None:
         """Raise InputError, naming the parameter, if bounds are reversed or not finite."""
         for name, parameter in zip(self.names, self.parameters, strict=True):
@@ -105,8 +115,12 @@ class Box:
 
     def snap(self, points: Array) -> Array:
         """The nearest points that the box contains, for one point or for rows of them."""
-        clipped = np.clip(points, self.low, self.high)
-        return np.where(self.discrete, clipped.round(), clipped)
+        clipped = self.clip(points)
+        return np.where(self.discrete, clipped.round(), clipped) if self._rounds else clipped
+
+    def clip(self, points: Array) -> Array:
+        """One point or rows of them, with each coordinate moved within its bounds."""
+        return np.minimum(np.maximum(points, self.low), self.high)
 
     def require(self, point: Array) -> None:
         """Raise LimitError, naming the parameter at fault, unless the box contains the point."""
@@ -121,8 +135,8 @@ class Box:
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         """Points of shape (count, D), uniform in each coordinate."""
-        margin = self.discrete / 2  # Or the first and last would be drawn half as often.
-        return self.snap(rng.uniform(self.low - margin, self.high + margin, (count, len(self))))
+        start, width = self._sampled_range
+        return self.snap(start + width * rng.random((count, len(self.names))))
 
     def normalise(self, points: Array) -> Array:
         """With each coordinate running from −1 to 1. One whose bounds are equal becomes 0."""

@@ -7,6 +7,7 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
+from trialtree.core.arrays import all_finite
 from trialtree.core.errors import LimitError
 from trialtree.core.spaces import Array, Box, Pictures
 from trialtree.drivers.command import Command
@@ -48,9 +49,9 @@ class Environment(Device):
 
         A lane whose episode has ended ignores its action.
         """
-        if actions.shape[1:] != self.actions.low.shape or not np.isfinite(actions).all():
+        if actions.shape[1:] != self.actions.low.shape or not all_finite(actions):
             raise LimitError(f"it needs {len(self.actions)} finite numbers for each lane")
-        return self._step(actions.clip(self.actions.low, self.actions.high))
+        return self._step(self.actions.clip(actions))
 
     @abstractmethod
     def _step(self, actions: Array) -> Command:

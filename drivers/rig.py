@@ -54,8 +54,11 @@ class Rig:
         """Poll every device. One that has failed raises DeviceError, whatever is being awaited."""
         self.supervisor.check()
         for role, device in self.devices.items():
-            with named(role):
+            try:
                 device.poll()
+            except DeviceError:
+                with named(role):  # Only now, since a `with` would cost more than most polls.
+                    raise
         for hook in self.on_poll:
             hook()
 

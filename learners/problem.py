@@ -104,6 +104,11 @@ class Problem:
         unit = (self.space.high - self.space.low) / 10 if self.scale is None else self.scale
         return np.where(self.space.free, unit, 1.0)
 
+    @property
+    def restricted(self) -> bool:
+        """Whether it has a `feasible` test. Without one, it allows every point of its space."""
+        return self.feasible is not Problem.feasible
+
     def allows(self, point: Array) -> bool:
         """Whether the point is inside the space, and feasible."""
         return self.space.contains(point) and self.feasible(self.space.values(point))

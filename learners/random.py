@@ -20,7 +20,9 @@ class Random(Proposer, Actor):
         return self.problem.random_point(self.rng)
 
     def act(self, observations: Array, explore: bool) -> Array:
-        return np.array([self.propose(row, explore) for row in observations])
+        if not self.problem.restricted:
+            return self.problem.space.sample(self.rng, len(observations))
+        return np.array([self.problem.random_point(self.rng) for _ in observations])
 
     def update(self, trial: Trial) -> None:
         pass

@@ -73,6 +73,7 @@ class GymnasiumWorld(World):
         if self._success_return is None:
             self._success_return = _reward_threshold(first, settings.most_steps)
         space = self.observation_space
+        self._flatten = spaces.flatten.dispatch(type(space))
         self.shows_pictures = space.dtype == np.uint8 and (space.shape or ())[2:] == (3,)
 
     def begin_trial(self, rng: np.random.Generator) -> None:
@@ -83,43 +84,47 @@ class GymnasiumWorld(World):
             observations.append(self._flat(observation))
         self._returns = np.zeros(self.lanes)
         self._is_success: dict[int, bool] = {}
+        self._going = list(range(self.lanes))
         ended = np.zeros(self.lanes, bool)
         self.latest = StepResult(
-            np.array(observations), np.zeros(self.lanes), ended, ended, self._successes(ended)
+            np.array(observations), np.zeros(self.lanes), ended, ended, self._successes()
         )
 
-    def step(self, actions: list[Any]) -> None:
+    def step(self, actions: list[int] | NDArray[Any]) -> None:
         """Step each lane whose episode has not ended with its action, from `action_space`."""
         observations = self.latest.observations.copy()
         terminated = self.latest.terminated.copy()
         truncated = self.latest.truncated.copy()
         rewards = np.zeros(self.lanes)
-        for lane in np.flatnonzero(~(terminated | truncated)).tolist():
+        for lane in tuple(self._going):
             step = self.copies[lane].step(actions[lane])
             observation, reward, terminated[lane], truncated[lane], info = step
             observations[lane] = self._flat(observation)
             rewards[lane] = float(reward)
             if "is_success" in info and self.settings.success_return is None:
                 self._is_success[lane] = bool(info["is_success"])
+            if terminated[lane] or truncated[lane]:
+                self._going.remove(lane)
         self._returns += rewards
-        successes = self._successes(terminated | truncated)
-        self.latest = StepResult(observations, rewards, terminated, truncated, successes)
+        self.latest = StepResult(observations, rewards, terminated, truncated, self._successes())
 
     def referee(self) -> list[Verdict]:
         if self.latest.successes is None:
             return [Verdict(None)] * self.lanes
         return [Verdict(success) for success in self.latest.successes.tolist()]
 
-    def _successes(self, ended: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
+    def _successes(self) -> NDArray[np.bool_] | None:
         """Each lane's success so far, or None if nothing defines one."""
         if self._success_return is not None:
             # Only a whole episode counts: with negative rewards, any start beats the threshold.
-            successes = ended & (self._returns >= self._success_return)
+            successes = self._returns >= self._success_return
+            successes[self._going] = False
         elif self._is_success:
             successes = np.zeros(self.lanes, bool)
         else:
             return None
-        successes[list(self._is_success)] = list(self._is_success.values())
+        for lane, success in self._is_success.items():
+            successes[lane] = success
         return successes
 
     def _make(self) -> gymnasium.Env[Any, Any]:
@@ -147,7 +152,7 @@ class GymnasiumWorld(World):
     def _flat(self, observation: Any) -> Any:
         if self.shows_pictures:
             return observation
-        return np.asarray(spaces.flatten(self.observation_space, observation), float)
+        return np.asarray(self._flatten(self.observation_space, observation), float)
 
 
 class SimEnvironment(SimulatedDevice, Environment):
@@ -173,9 +178,10 @@ class SimEnvironment(SimulatedDevice, Environment):
             chosen = actions[:, 0] if isinstance(self.actions, Choice) else actions.argmax(axis=1)
             self.world.step((chosen.round().astype(int) + space.start).tolist())
         else:
-            if not np.issubdtype(space.dtype, np.floating):
+            assert space.dtype is not None
+            if space.dtype.kind != "f":
                 actions = actions.round()
-            self.world.step([row.astype(space.dtype).reshape(space.shape or ()) for row in actions])
+            self.world.step(actions.astype(space.dtype).reshape(-1, *space.shape or ()))
         return timer(self.clock, self.clock.now() + self._period)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import Protocol
 
@@ -15,6 +16,8 @@ from trialtree.core.trial import Trial
 from trialtree.drivers.rig import Rig
 from trialtree.learners.learner import Learner
 from trialtree.skills.ledger import Ledger
+
+_STATUS = attrgetter("status")
 
 
 class Recorder(Protocol):
@@ -76,3 +79,7 @@ class Context:
     """Why the skill that failed last did so."""
     given: dict[str, Value] = field(default_factory=dict)
     """In a learned step: the values of the context that its ports fix, by name."""
+
+    def trials_have_ended(self) -> bool:
+        """Whether the trial in every lane has ended."""
+        return None not in map(_STATUS, self.recorder.trials)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trialtree.core.arrays import all_finite
 from trialtree.core.errors import TreeError
 from trialtree.core.parameters import Value
 from trialtree.core.sights import Opinion
@@ -22,7 +23,7 @@ def require_numbers(answer: object, shape: tuple[int, ...]) -> Array:
         raise TreeError(f"the learner must answer with an array of numbers, not {answer!r:.80}")
     if numbers.shape != shape:
         raise TreeError(f"the learner's answer must have the shape {shape}, not {numbers.shape}")
-    if not np.isfinite(numbers).all():
+    if not all_finite(numbers):
         raise TreeError("the learner has diverged: its decision is not a number")
     return numbers
 
@@ -49,7 +50,7 @@ def bounded(learner: Learner, decision: object, *rows: int) -> Array:
             raise TreeError(f"the learner chose {strange[0]:g}, but the options are 0 to {last}")
         return points
     clipped = space.snap(points)
-    return points if (clipped == points).all() else clipped
+    return points if points.dtype != clipped.dtype and (clipped == points).all() else clipped
 
 
 def proposal(learner: Proposer, context: Array, explore: bool) -> tuple[Array, list[str]]:
@@ -70,9 +71,9 @@ def proposal(learner: Proposer, context: Array, explore: bool) -> tuple[Array, l
 
 
 def require_feasible(problem: Problem, points: Array) -> None:
-    """Fail, so that the trial is refused, unless the problem allows every row of `points`."""
-    if len(points) > 1 and problem.feasible is Problem.feasible:
-        return  # A call for each of many lanes would slow every step.
+    """Fail, so that the trial is refused, unless these rows from `bounded` are all feasible."""
+    if not problem.restricted:
+        return
     for point in points:
         if not problem.allows(point.copy()):
             numbers = ", ".join(

@@ -7,6 +7,7 @@ the path that it takes.
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from trialtree.core.errors import TreeError
@@ -19,6 +20,8 @@ ATTEMPTS = "attempts"
 
 class Fact(Enum):
     """What has happened so far in a pass of the tree."""
+
+    __hash__ = object.__hash__  # Enum's own is written in Python, and every tick looks facts up.
 
     BEGUN = auto()
     DRAWN = auto()
@@ -59,6 +62,8 @@ def after_failure(facts: Facts) -> Facts:
 class Stage(Enum):
     """A skill's part in a trial."""
 
+    __hash__ = object.__hash__
+
     DRAW = auto()
     """It draws the trial's context."""
     PROPOSE = auto()
@@ -79,8 +84,7 @@ DECIDING = (Stage.PROPOSE, Stage.ACT)
 TEACHING = (Stage.UPDATE, Stage.OBSERVE)
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """A stage, as it stands in one tree."""
 
     stage: Stage
@@ -161,6 +165,17 @@ def _without(facts: Facts, learner: str) -> Facts:
     return frozenset(f for f in facts if not (isinstance(f, Named) and f.learner == learner))
 
 
+# A loop meets the same few facts at every step.
+_objection = lru_cache(Step.objection)
+
+
+@lru_cache
+def _after(step: Step, facts: Facts) -> Facts:
+    facts = step.after(facts)
+    # A run cannot tell why a learner is asked again, and stores both.
+    return after_failure(facts) if step.learners else facts
+
+
 @dataclass(frozen=True)
 class OpenDecision:
     """A named learner's decision that has not been taught yet."""
@@ -210,10 +225,11 @@ class Ledger:
 
     def count_try(self, step: Step) -> int:
         """Note that an EXECUTE step has begun, and return which try of its decision that is."""
-        motions = step.motions(self.facts)
-        for motion in motions:
-            self.tries[motion] += 1
-        return min((self.tries[motion] for motion in motions), default=0)
+        counts = []
+        for motion in step.motions(self.facts):
+            self.tries[motion] = count = self.tries.get(motion, 0) + 1
+            counts.append(count)
+        return min(counts) if counts else 0
 
     def close(self, learner: str) -> OpenDecision:
         """Forget a named learner's open decision, and return it."""
@@ -224,14 +240,12 @@ class Ledger:
 
     def begin(self, step: Step) -> None:
         """Raise TreeError if the step would make the record false."""
-        if objection := step.objection(self.facts):
+        if objection := _objection(step, self.facts):
             raise TreeError(f"it {objection}")
 
     def end(self, step: Step) -> None:
         """The step has succeeded."""
-        self.facts = step.after(self.facts)
-        if step.learners:  # A run cannot tell why a learner is asked again, and stores both.
-            self.facts = after_failure(self.facts)
+        self.facts = _after(step, self.facts)
         if step.stage is Stage.OBSERVE:
             self.tries.clear()
             self.seen = None

@@ -1,11 +1,12 @@
 """The base of every leaf."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 from py_trees.ports import BehaviourWithPorts, PortInformation
 
@@ -142,7 +143,8 @@ class Skill(Wired, BehaviourWithPorts, register=False):
 
     def lanes_going(self) -> NDArray[np.intp]:
         """The indices of the lanes whose trials have not ended."""
-        return np.flatnonzero([trial.status is None for trial in self.context.recorder.trials])
+        trials = self.context.recorder.trials
+        return np.array([n for n, trial in enumerate(trials) if trial.status is None], np.intp)
 
     def count(self, name: str) -> float:
         """Add one to a measurement of the trial, and return it."""
@@ -191,6 +193,20 @@ class Skill(Wired, BehaviourWithPorts, register=False):
         """Write one of its `OUTPUT_PORTS`."""
         self._set_output(name, value.item() if isinstance(value, np.generic) else value)
 
+    def tick(self) -> Iterator[Behaviour]:
+        # This and `stop` are py_trees' own without their debug messages, which are formatted even
+        # when they are off, and take longer than most skills.
+        if self.status is not Status.RUNNING:
+            self.initialise()
+        if (status := self.update()) is not Status.RUNNING:
+            self.stop(status)
+        self.status = status
+        yield self
+
+    def stop(self, new_status: Status) -> None:
+        self.terminate(new_status)
+        self.status = new_status
+
     def initialise(self) -> None:
         self.failure = None
         self.feedback_message = ""
@@ -200,8 +216,19 @@ class Skill(Wired, BehaviourWithPorts, register=False):
 
     def update(self) -> Status:
         self.context.leaf = self
-        if (status := self._guarded_advance()) is not Status.RUNNING:
-            self.context.leaf = None
+        try:
+            if self._advance():
+                return Status.RUNNING
+            status = Status.SUCCESS
+        except Failure as failure:
+            self.failure, status = failure, Status.FAILURE
+            self.feedback_message = self.context.last_failure = str(failure)
+        except Exception as error:
+            why = error if isinstance(error, TrialtreeError) else repr(error)
+            # An inner tree's error keeps its first cause, by which a device's fault is told apart.
+            cause = error.__cause__ if isinstance(error, TreeError) else None
+            raise TreeError(f"{self.location}: {why}") from cause or error
+        self.context.leaf = None
         return status
 
     def terminate(self, new_status: Status) -> None:
@@ -214,26 +241,14 @@ class Skill(Wired, BehaviourWithPorts, register=False):
             restarts = self.context.ledger.restarts
             restarts[self.path] = restarts[self.path] + 1 if new_status is Status.INVALID else 0
 
-    def _guarded_advance(self) -> Status:
-        try:
-            return self._advance()
-        except Failure as failure:
-            self.failure = failure
-            self.feedback_message = self.context.last_failure = str(failure)
-            return Status.FAILURE
-        except Exception as error:
-            why = error if isinstance(error, TrialtreeError) else repr(error)
-            # An inner tree's error keeps its first cause, by which a device's fault is told apart.
-            cause = error.__cause__ if isinstance(error, TreeError) else None
-            raise TreeError(f"{self.location}: {why}") from cause or error
-
-    def _advance(self) -> Status:
+    def _advance(self) -> bool:
+        """Run on until it waits for a command or has succeeded. Return whether it waits."""
         if starting := self._steps is None:
             self._require_in_order()
             self._steps = self.run()
         while self._steps:
             if self._awaited and self._awaited.pending:
-                return Status.RUNNING
+                return True
             if self._awaited and self._awaited.error is not None:
                 raise Failure(self._awaited.error)
             try:
@@ -250,7 +265,7 @@ class Skill(Wired, BehaviourWithPorts, register=False):
             self.context.recorder.require_unchanged()
         if self.step:
             ledger.end(self.step)
-        return Status.SUCCESS
+        return False
 
     def _require_in_order(self) -> None:
         ledger = self.context.ledger

@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from trialtree.core.arrays import all_finite
 from trialtree.core.errors import TreeError
 from trialtree.core.spaces import Array
 from trialtree.core.trial import TrialStatus
@@ -47,7 +48,7 @@ class Act(Skill):
         """
         learner = cast(Actor, self.context.learner)
         _require_finite(observations)
-        if all(trial.status is not None for trial in self.context.recorder.trials):
+        if self.context.trials_have_ended():
             raise TreeError("the trial has ended, so another step would be in no row")
         self.context.ledger.seen = observations
         asked = observations if lanes is None else observations[lanes]
@@ -103,17 +104,12 @@ class Observe(Skill):
         """
         if not self.context.learning:
             return
-        transitions = Transitions(
-            lanes=lanes,
-            observations=observations[lanes],
-            actions=actions[lanes],
-            rewards=result.rewards[lanes],
-            next_observations=result.observations[lanes],
-            terminated=result.terminated[lanes],
-            truncated=result.truncated[lanes],
-            labels=None if labels is None else labels[lanes],
-            next_labels=None if next_labels is None else next_labels[lanes],
+        columns = (
+            *(observations, actions, result.rewards, result.observations),
+            *(result.terminated, result.truncated, labels, next_labels),
         )
+        rows: list[Any] = [None if each is None else each.take(lanes, 0) for each in columns]
+        transitions = Transitions(lanes, *rows)
         cast(Actor, self.context.learner).observe(transitions)
 
     def _require_acted_on(self, observations: NDArray[Any]) -> None:
@@ -130,8 +126,7 @@ class Observe(Skill):
     def _record(self, lanes: NDArray[np.intp], result: StepResult) -> None:
         """Add the rewards to the returns, and complete the trials that the step ended."""
         ledger = self.context.ledger
-        returns = ledger.returns + result.rewards.astype(float)
-        ledger.returns = returns
+        ledger.returns = returns = ledger.returns + np.asarray(result.rewards, float)
         ledger.steps += 1
         ended = result.terminated | result.truncated
         for lane in lanes[ended[lanes]].tolist():
@@ -146,11 +141,11 @@ class TrialsHaveEnded(Skill):
     """Succeed if the trial in every lane has ended."""
 
     def run(self) -> None:
-        if len(self.lanes_going()):
+        if not self.context.trials_have_ended():
             raise Failure("a trial is still going")
 
 
 def _require_finite(*readings: NDArray[Any]) -> None:
     for array in readings:
-        if array.dtype.kind == "f" and not np.isfinite(array).all():
+        if array.dtype.kind == "f" and not all_finite(array):
             raise Failure("a sensor gave something that is not a number", TrialStatus.UNOBSERVED)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, MutableMapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from enum import EnumType
 from types import UnionType
@@ -67,18 +68,29 @@ class Mix:
 
     parts: tuple[Key | float, ...]
 
+    @property
+    def keys(self) -> list[str]:
+        """The names of the keys among its parts."""
+        return [part.name for part in self.parts if isinstance(part, Key)]
+
 
 class Wired(PortsMixin, register=False):
-    """py_trees' ports, with mixes, and with values converted to each port's type."""
+    """py_trees' ports, with mixes, and with values converted to each port's type.
+
+    Each port's key is resolved once, where py_trees' client would resolve it at every access.
+    """
 
     def wire(self, keys: Keys, connections: Mapping[str, object]) -> None:
         """Connect the ports, each to a `Key`, a `Mix` or a constant. The tree calls this."""
         self._keys, self._connections = keys, connections
+        self._mixes = {port: to for port, to in connections.items() if isinstance(to, Mix)}
         named = {port: to.name for port, to in connections.items() if isinstance(to, Key)}
-        self.setup_ports({port: keys.absolute(key) for port, key in named.items()}, keys.namespace)
-        ports = (*self.INPUT_PORTS, *self.OUTPUT_PORTS)
-        self.shown_keys = {port: self._get_blackboard_key(port) for port in ports}
+        self.shown_keys = {
+            port: keys.absolute(named.get(port, f"{id(self)}/{port}"))
+            for port in (*self.INPUT_PORTS, *self.OUTPUT_PORTS)
+        }
         """Where each port's value is on the blackboard, by its name in the viewer."""
+        self.setup_ports(dict(self.shown_keys), keys.namespace)  # It writes the outputs' defaults.
         for port, to in connections.items():
             if not isinstance(to, Key | Mix):
                 Blackboard.storage[self.shown_keys[port]] = to
@@ -91,12 +103,12 @@ class Wired(PortsMixin, register=False):
         """
         if port_name not in self.INPUT_PORTS:
             raise TreeError(f"it must declare the port {port_name!r} in its INPUT_PORTS")
-        port, to = self.INPUT_PORTS[port_name], self._connections.get(port_name)
-        if isinstance(to, Mix):
-            Blackboard.storage[self.shown_keys[port_name]] = self._gather(port_name, to)
-        if (value := Blackboard.storage.get(self.shown_keys[port_name])) is None:
+        port, key = self.INPUT_PORTS[port_name], self.shown_keys[port_name]
+        if port_name in self._mixes:
+            Blackboard.storage[key] = self._gather(port_name, self._mixes[port_name])
+        if (value := Blackboard.storage.get(key)) is None:
             if default is None and not port.has_default:
-                raise missing_input(port_name, to)
+                raise missing_input(port_name, self._connections.get(port_name))
             return super().get_input(port_name, default)
         try:
             return convert(value, port.data_type)
@@ -116,22 +128,25 @@ class Wired(PortsMixin, register=False):
         return numbers
 
     def _set_output(self, port_name: str, value: Any) -> None:
-        super()._set_output(port_name, value)
-        if keys := self._split_keys(port_name):
+        if port_name not in self.OUTPUT_PORTS:
+            raise TreeError(f"it must declare the port {port_name!r} in its OUTPUT_PORTS")
+        if not _is_a(value, wanted := self.OUTPUT_PORTS[port_name].data_type):
+            raise TreeError(f"its {port_name} must be a {type_name(wanted)}, not {value!r:.60}")
+        Blackboard.storage[self.shown_keys[port_name]] = value
+        if port_name in self._mixes:
+            keys = self._mixes[port_name].keys
             if len(numbers := convert(value, list[float])) < len(keys):
                 raise TreeError(f"its {port_name} has {len(numbers)} numbers, for {len(keys)} keys")
             self._keys.update(zip(keys, numbers, strict=False))
 
-    def reset_port(self, port_name: str) -> None:
-        """Clear a port's value, and the keys that it is split into."""
-        for key in self._split_keys(port_name):
-            self._keys.pop(key, None)
-        super().reset_port(port_name)
-
-    def _split_keys(self, port: str) -> list[str]:
-        to = self._connections.get(port)
-        parts = to.parts if isinstance(to, Mix) and port in self.OUTPUT_PORTS else ()
-        return [part.name for part in parts if isinstance(part, Key)]
+    def reset_all_output_ports(self) -> None:
+        """Clear each output, and the keys that it is split into, or give it its default."""
+        for name, port in self.OUTPUT_PORTS.items():
+            Blackboard.storage.pop(self.shown_keys[name], None)
+            for key in self._mixes[name].keys if name in self._mixes else ():
+                self._keys.pop(key, None)
+            if port.has_default:
+                self._set_output(name, deepcopy(port.default_value))
 
 
 def missing_input(port: str, to: object) -> MissingInputError:
@@ -149,7 +164,7 @@ def convert(value: Any, wanted: Any) -> Any:
     Raises:
         ValueError: It is no value of that type.
     """
-    if is_instance_of_type(value, wanted):
+    if _is_a(value, wanted):
         return value
     if isinstance(value, str):
         return read_literal(value, wanted)
@@ -165,6 +180,10 @@ def convert(value: Any, wanted: Any) -> Any:
         numbers = [convert(item, int if wanted == list[int] else float) for item in items]
         return np.array(numbers) if wanted is np.ndarray else numbers
     raise ValueError(value)
+
+
+def _is_a(value: Any, kind: Any) -> bool:
+    return type(value) is kind or is_instance_of_type(value, kind)
 
 
 def read_literal(text: str, wanted: Any) -> Any:

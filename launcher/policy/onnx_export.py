@@ -56,7 +56,7 @@ def export_onnx(
         raise InputError(f"{run}: {name} does not act by a network or a linear map. {instead}")
     if learner.problem.observations is None:
         raise InputError(f"{run}: its task's problem must declare its `observations`")
-    if learner.problem.feasible is not Problem.feasible:
+    if learner.problem.restricted:
         raise InputError(f"{run}: its task's `feasible` is code that no graph can keep. {instead}")
     actions = _within_limits(learner.graph(Symbol()), learner.problem.space)
     model = _model(onnx, actions, learner.problem)

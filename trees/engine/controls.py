@@ -76,16 +76,20 @@ class Chain(Control, Composite, register=False):
             self.stop(Status.INVALID)
         resumes = self.current_child if self.memory else None
         first = self.children.index(resumes) if resumes else 0
-        status = self.on if any(c.status is self.on for c in self.children[:first]) else SKIPPED
-        for index, child in enumerate(self.children[first:], first):
+        on = self.on
+        status = (
+            on if first and on in [child.status for child in self.children[:first]] else SKIPPED
+        )
+        remaining = iter(self.children[first:])
+        for child in remaining:
             yield from child.tick()
             if child.status is not SKIPPED:
                 self.current_child, status = child, child.status
-            if status not in (self.on, SKIPPED):
-                for later in self.children[index + 1 :]:
-                    if later.status is not Status.INVALID:
-                        later.stop(Status.INVALID)
-                break
+                if status is not on:
+                    break
+        for later in remaining:
+            if later.status is not Status.INVALID:
+                later.stop(Status.INVALID)
         if status is SKIPPED:
             self.current_child = None
         self.status = status
@@ -249,8 +253,7 @@ class UntilTrialsEnd(Control, Decorator, register=False):
     """Repeats its child until the trial in every lane has ended, or the child fails."""
 
     def update(self) -> Status:
-        unfinished = any(trial.status is None for trial in self.context.recorder.trials)
-        if self.decorated.status is Status.SUCCESS and unfinished:
+        if self.decorated.status is Status.SUCCESS and not self.context.trials_have_ended():
             return Status.RUNNING
         return self.decorated.status
 

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from operator import attrgetter
 from typing import Protocol, Self, cast
 
 from py_trees import decorators
@@ -85,7 +86,13 @@ class Tree:
         for behaviour, node in self.nodes.items():
             attach_conditions(behaviour, node, self._keys, context)
         self._ticks = {behaviour: behaviour.tick for behaviour in self.nodes}
-        self._polled = {behaviour for behaviour, node in self.nodes.items() if is_polled(node)}
+        self._waiters = {each for each in self.nodes if isinstance(each, Skill | Delay)}
+        # A reactive node's conditions can change between one alarm and the next.
+        self._polled = {
+            behaviour
+            for behaviour, node in self.nodes.items()
+            if is_polled(node) or not getattr(behaviour, "memory", True)
+        }
         self._scripted = {key for node in source.walk() for key in assigned_keys(node, skills)}
         self._initial = {
             key: initial_value(text) for node in source.walk() for key, text in node.initial.items()
@@ -206,22 +213,20 @@ class Tree:
 
     def patience(self) -> float:
         """The seconds for which the next tick may wait for an alarm. It can be 0 or infinite."""
-        running = self.journal.running
-        if not all(isinstance(tip, Skill | Delay) for tip in self._tips()):
+        if not self._waiters.issuperset(self._tips()):
             return 0.0  # It wants to go round again.
-        # A reactive node's conditions can change between one alarm and the next.
-        reactive = any(not getattr(behaviour, "memory", True) for behaviour in running)
-        return RECHECK_SECONDS if reactive or not self._polled.isdisjoint(running) else math.inf
+        return math.inf if self._polled.isdisjoint(self.journal.running) else RECHECK_SECONDS
 
-    def _tips(self) -> list[Behaviour]:
-        parents = {behaviour.parent for behaviour in self.journal.running}
-        return [behaviour for behaviour in self.journal.running if behaviour not in parents]
+    def _tips(self) -> set[Behaviour]:
+        """The running nodes that have no running child."""
+        running = self.journal.running
+        return running.keys() - map(attrgetter("parent"), running)
 
     def _wait(self) -> None:
         if not (patience := self.patience()):
             self._clock.pause()
         elif not self._clock.wait(patience):
-            location = self.nodes[self._tips()[0]].location
+            location = next(node for b, node in self.nodes.items() if b in self._tips()).location
             raise TreeError(f"{location}: waits for something that will never happen")
 
     def _free_blackboard(self) -> None:
