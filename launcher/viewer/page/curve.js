@@ -1,12 +1,21 @@
 // Each trial's reward, and the recent rate of success. A mark is s, f, u for an unjudged trial, or l for a lost one.
 
 import { short } from "./dom.js";
+import { seek, state } from "./store.js";
 
 const LEFT = 54, RIGHT = 40, TOP = 8, BOTTOM = 18, RECENT = 20, MAX_DOTS = 3000;
 const COLOURS = { s: "#15803d", f: "#6b7280", u: "#1f2937", l: "#c2270c" }, ACCENT = "#1d4ed8";
 
-/** The learning curve, on a canvas. A click calls `onPick` with a trial's number. */
-export class Curve {
+/** The learning curve. A click replays a trial. */
+export function curvePanel(canvas) {
+  const curve = new Curve(canvas, state.run.trials, trial => seek({ trial }));
+  return ({ row }) => {
+    curve.extend(0, state);
+    curve.select(row?.trial ?? 0);
+  };
+}
+
+class Curve {
   constructor(canvas, planned, onPick) {
     Object.assign(this, { canvas, planned, marks: "", rewards: [], selected: 0 });
     canvas.onclick = event => {

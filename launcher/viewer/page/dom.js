@@ -1,5 +1,6 @@
 // Making elements. Strings become text nodes, so a name or a message is never read as markup.
 
+/** The element with this id. */
 export const byId = id => document.getElementById(id);
 
 function fill(element, attributes, children) {
@@ -8,11 +9,16 @@ function fill(element, attributes, children) {
   return element;
 }
 
+/** An HTML element. Children may be elements, strings or lists of them, and falsy ones are left out. */
 export const html = (tag, attributes = {}, ...children) =>
   fill(document.createElement(tag), attributes, children);
 
+/** Like `html`, for an SVG element. */
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** A grey paragraph, for a panel that has nothing to show. */
+export const quiet = text => html("p", { class: "quiet" }, text);
 
 const shown = new WeakMap();
 
@@ -22,6 +28,11 @@ export function redraw(element, data, build) {
   if (shown.get(element) === key) return;
   shown.set(element, key);
   element.replaceChildren(...[build(data)].flat().filter(Boolean));
+}
+
+/** Sets an input only when `value` changes, so that polling does not undo what is being typed. */
+export function setValue(input, value) {
+  if (input.dataset.shown !== String(value)) input.value = input.dataset.shown = value;
 }
 
 /** To three significant figures. */

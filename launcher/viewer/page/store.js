@@ -1,0 +1,113 @@
+// What the page shows, and the actions that change it. Panels subscribe, and never call each other.
+
+import { request } from "./request.js";
+import { ask } from "./source.js";
+
+/** The page's state. Change it with `update`. */
+export const state = {
+  /** The run's name, task, learner and nodes. */
+  run: null,
+  /** The running tree, or null if none is under way in the server's process. */
+  live: null,
+  /** One event of a recorded trial. */
+  frame: null,
+  /** The playhead, in seconds into that trial. It may lie between two events. */
+  time: 0,
+  /** The frame, at the same time, of a second trial that is shown beside the first. */
+  other: null,
+  /** Whether the page keeps to the live tree or the newest trial. */
+  following: true,
+  /** The number of the selected node. */
+  selected: null,
+  /** A letter for each stored trial (see curve.js), its reward, and each node's counts. */
+  marks: "",
+  rewards: [],
+  totals: null,
+  /** A sentence on the last action, such as why it was refused. */
+  notice: "",
+  /** Whether the server no longer answers. */
+  gone: false,
+  /** How many commands the server has yet to answer. */
+  unanswered: 0,
+};
+
+const listeners = [];
+// Counters by which a slow response is known to be out of date.
+let seeks = 0, commands = 0;
+
+/** Calls `listener` after each change of the state. */
+export function subscribe(listener) {
+  listeners.push(listener);
+}
+
+/** Assigns `changes` to the state, and tells the subscribers. */
+export function update(changes = {}) {
+  Object.assign(state, changes);
+  for (const listener of listeners) listener();
+}
+
+/** Whether the page shows the running tree, and not a recording. */
+export const isLive = () => Boolean(state.live && state.following);
+
+/** What the panels draw: the live state, or the frame with its `playhead` in seconds. */
+export const view = () => isLive() ? state.live : { ...state.frame, playhead: state.time };
+
+/** Selects a node by its number. The tree brings it into sight. */
+export const select = selected => update({ selected });
+
+/**
+ * Shows a recorded event.
+ * @param {{trial?: number, at?: number, tick?: number, time?: number, move?: string}} where
+ *   The trial stays as it is unless it is given. So does the event, unless a trial, tick or time is.
+ * @returns {Promise<object | null>} The frame, or null if the seek was refused or overtaken.
+ */
+export async function seek(where) {
+  const ticket = ++seeks, shown = isLive() ? null : state.frame;
+  const elsewhere = ["trial", "tick", "time"].some(key => key in where);
+  const here = { trial: shown?.row.trial ?? state.marks.length, at: elsewhere ? -1 : shown?.at ?? -1 };
+  try {
+    const frame = await ask("frame", { ...here, ...where });
+    const time = where.time ?? frame.time ?? 0;
+    if (ticket !== seeks) return null;
+    update({ frame, time, following: false, notice: "" });
+    return frame;
+  } catch (error) {
+    if (ticket === seeks) update({ notice: error.message });
+    return null;
+  }
+}
+
+/** Sends a DebugCommand to the live run. */
+export async function send(command) {
+  commands++;
+  state.unanswered++;
+  try {
+    state.live = await request(`command?node=${state.selected ?? ""}`, command);
+    state.following ||= ["pause", "go", "step"].includes(command.do);
+    state.notice = "";
+  } catch (error) {
+    state.notice = error.message;
+  }
+  commands++;
+  update({ unanswered: state.unanswered - 1 });
+}
+
+/** Fetches the live state. A new pause selects its node. */
+export async function refreshLive() {
+  const before = commands, live = await ask("live", { node: state.selected });
+  if (before !== commands) return;  // A command's response is more recent.
+  const paused = live && live.node !== null && live.node !== state.live?.node;
+  update(paused ? { live, following: true, selected: live.node } : { live });
+}
+
+/** Fetches the new trials' outcomes and, when following a run from outside, its newest trial. */
+export async function refreshTrials() {
+  // From one before, which the operator may have relabelled.
+  const after = Math.max(state.marks.length - 1, 0), { marks, rewards, totals } = await ask("curve", { after });
+  const changed = marks !== state.marks.slice(after);
+  update({ totals, ...changed && { marks: state.marks.slice(0, after) + marks, rewards: state.rewards.slice(0, after).concat(rewards) } });
+  const newest = state.marks.length;
+  if (state.live || !state.following || !newest || state.frame?.row.trial === newest) return;
+  const frame = await ask("frame", { trial: newest, at: -1 });
+  if (state.following) update({ frame, time: frame.time ?? 0 });
+}
