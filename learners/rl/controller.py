@@ -1,6 +1,7 @@
 """The base of the NumPy learners for continuous actions, whose networks are too small for torch."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,13 @@ from numpy.typing import NDArray
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
-from trialtree.core.spaces import Box, Choice
-from trialtree.learners.learner import Actor, State, Takes
+from trialtree.core.spaces import Array, Box, Choice
+from trialtree.learners.learner import Actor, State, Takes, Transitions
+from trialtree.learners.loss_curve import LossCurves
 from trialtree.learners.problem import Problem
-from trialtree.learners.rl.common import Floats
+from trialtree.learners.rl.common import Floats, prefixed, unprefixed
+from trialtree.learners.rl.mlp import Mlp
+from trialtree.learners.rl.validation import PolicyValidation, ValidationSettings
 
 
 class Controller(Actor):
@@ -46,3 +50,95 @@ class Controller(Actor):
                     "the run's learner has other sizes than this rig and these settings"
                 )
             array[...] = state[name]
+
+
+class NetworkController(Controller):
+    """A controller whose policy is one network, and which keeps the best that it has validated.
+
+    A subclass calls `keep_best_of` when it is made, and writes `mean_actions`, `explore`, `learn`
+    and `arrays`.
+
+    Attributes:
+        losses: The curves that the report draws. A subclass adds to them.
+    """
+
+    settings: ValidationSettings
+
+    def __init__(self, problem: Problem, settings: ValidationSettings, rng: np.random.Generator):
+        super().__init__(problem, settings, rng)
+        self.losses = LossCurves()
+        self._running_returns = np.zeros(0)
+        """The return so far in each lane."""
+        self._returns: list[float] = []
+        """Of the trials that have ended in this pass."""
+
+    def keep_best_of(self, network: Mlp) -> None:
+        """Name the network that is the policy."""
+        self._latest = network
+        self.validation = PolicyValidation(network.copy(), network.copy(), Mlp.load, self.settings)
+
+    @property
+    def kept(self) -> Mlp:
+        """The network that an evaluation and an export use."""
+        return self.validation.choose(self._latest)
+
+    @abstractmethod
+    def mean_actions(self, network: Mlp, observations: Floats) -> Floats:
+        """μ(s) by the policy's network or a copy, from normalised observations, a row for each."""
+
+    @abstractmethod
+    def explore(self, observations: Floats) -> Array:
+        """Exploring actions, scaled to ±1, from normalised observations."""
+
+    @abstractmethod
+    def learn(self, transitions: Transitions) -> None:
+        """Take in a step, which may be one of a validation."""
+
+    def begin_trial(self, rng: np.random.Generator) -> None:
+        super().begin_trial(rng)
+        self._running_returns, self._returns = np.zeros(0), []
+
+    def act(self, observations: Array, explore: bool) -> Array:
+        frozen = self.validation.under_test() if explore else self.kept
+        normalised = self.normalise(observations)
+        if frozen is None:
+            return self.action_space.denormalise(self.explore(normalised))
+        return self.action_space.denormalise(self.mean_actions(frozen, normalised).astype(float))
+
+    def observe(self, transitions: Transitions) -> None:
+        self.learn(transitions)
+        lanes, ended = transitions.lanes, transitions.terminated | transitions.truncated
+        if (missing := lanes.max() + 1 - len(self._running_returns)) > 0:
+            self._running_returns = np.pad(self._running_returns, (0, missing))
+        self._running_returns[lanes] += transitions.rewards
+        if ended.any():
+            self._returns += self._running_returns[lanes[ended]].tolist()
+            self._running_returns[lanes[ended]] = 0
+            if ended.all():
+                self.schedule(partial(self._end_pass, self._returns))
+                self._returns = []
+
+    def state(self) -> State:
+        validation = self.validation.state()
+        validation["candidate"] = self.validation.candidate.weights.copy()
+        validation["best"] = self.validation.best.weights.copy()
+        return super().state() | prefixed("validation", validation) | self.losses.state()
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.losses.restore(state)
+        self.validation.reset()
+        if validation := unprefixed("validation", state):  # Format 1 has only the latest policy.
+            self.validation.restore(validation)
+            self.validation.candidate.weights[:] = validation["candidate"]
+            self.validation.best.weights[:] = validation["best"]
+
+    def transfer(self, state: State) -> None:
+        """Start from the policy that was kept. Its scores mean nothing in another world."""
+        self.restore(state)
+        self._latest.load(self.kept)
+        self.validation.reset()
+
+    def _end_pass(self, returns: list[float]) -> None:
+        if self.trained:  # Until then there is nothing to validate.
+            self.validation.record(returns, self._latest)

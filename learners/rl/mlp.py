@@ -1,10 +1,12 @@
 """A multilayer perceptron with its backpropagation written out, and the Adam optimiser.
 
-All the weights lie in one array, so a step of Adam or of a target network is a few operations.
+All the weights lie in one array, so a step of Adam or of a target network is a few passes over it.
+They are OpenCV's where it has one pass for what takes NumPy two or three.
 """
 
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from trialtree.learners.graph import Symbol
@@ -12,8 +14,8 @@ from trialtree.learners.learner import State
 from trialtree.learners.rl.common import Floats
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8
-GRADIENT_FLOOR = 1e-15
-"""Added to gradients, so that a dead unit's moments never decay into slow, denormal numbers."""
+MOMENT_FLOOR, FLOOR_PERIOD = 1e-20, 128
+"""So much is added to both moments so often, or a dead unit's would decay into slow denormals."""
 OUTPUT_BOUND = 3e-3
 """The last layer's weights start within ± this, and the others' within ±1/√inputs."""
 
@@ -32,6 +34,7 @@ class Mlp:
     """
 
     def __init__(self, sizes: tuple[int, ...], rng: np.random.Generator) -> None:
+        self._sizes = sizes
         shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise(sizes)]
         count = sum(rows * columns for rows, columns in shapes)
         self.weights, self.gradient = np.zeros((2, count), np.float32)
@@ -47,9 +50,9 @@ class Mlp:
         self._layer_inputs = []
         for layer in self.layers:
             if self._layer_inputs:
-                np.maximum(x, 0, out=x)
+                cv2.threshold(x, 0, 0, cv2.THRESH_TOZERO, x)  # ReLU.
             self._layer_inputs.append(x)
-            x = x @ layer[:-1]
+            x = x.dot(layer[:-1])
             x += layer[-1]
         return x
 
@@ -61,40 +64,54 @@ class Mlp:
                 x = x.then("Relu")
         return x
 
-    def backward(self, output_gradient: Floats, inputs_only: bool = False) -> Floats:
-        """Backpropagate through the last forward pass.
+    def backward(self, output_gradient: Floats) -> None:
+        """Backpropagate through the last forward pass, into `gradient`.
 
         Args:
             output_gradient: The loss's gradient with respect to the outputs, (batch, outputs).
-            inputs_only: Leave `gradient` as it is.
-
-        Returns:
-            The loss's gradient with respect to the inputs, (batch, inputs).
         """
         delta = output_gradient
         for index in reversed(range(len(self.layers))):
-            x, gradient = self._layer_inputs[index], self._layer_gradients[index]
-            if not inputs_only:
-                np.matmul(x.T, delta, out=gradient[:-1])
-                delta.sum(axis=0, out=gradient[-1])
-            delta = delta @ self.layers[index][:-1].T
+            gradient = self._layer_gradients[index]
+            np.matmul(self._layer_inputs[index].T, delta, out=gradient[:-1])
+            delta.sum(axis=0, out=gradient[-1])
             if index > 0:
-                delta *= x > 0  # The derivative of ReLU.
+                delta = self._through(index, delta)
+
+    def input_gradient(self, output_gradient: Floats) -> Floats:
+        """As `backward`, but returns the gradient for the inputs, and leaves `gradient` alone."""
+        delta = output_gradient
+        for index in reversed(range(len(self.layers))):
+            delta = self._through(index, delta)
         return delta
+
+    def copy(self) -> "Mlp":
+        """A network of the same sizes and weights."""
+        twin = Mlp(self._sizes, np.random.default_rng(0))
+        twin.load(self)
+        return twin
+
+    def load(self, other: "Mlp") -> None:
+        """Take the weights of a network of the same sizes."""
+        self.weights[:] = other.weights
 
     def soft_update(self, online: "Mlp", rate: float) -> None:
         """Move this target network the share `rate` of the way to `online`."""
-        step = self.gradient  # A target network has no other use for it.
-        np.subtract(online.weights, self.weights, out=step)
-        step *= rate
-        self.weights += step
+        cv2.accumulateWeighted(online.weights, self.weights, rate)
+
+    def _through(self, index: int, delta: Floats) -> Floats:
+        """Carry a gradient back through a layer, and through the ReLU before it."""
+        delta = delta.dot(self.layers[index][:-1].T)
+        if index > 0:
+            delta *= self._layer_inputs[index] > 0
+        return delta
 
 
 class Adam:
     """The Adam optimiser (Kingma and Ba 2015), which changes a flat array of weights in place."""
 
     def __init__(self, weights: Floats, learning_rate: float) -> None:
-        self._weights, self._learning_rate = weights, learning_rate
+        self._weights, self.learning_rate = weights, learning_rate
         # The moments are sums and not averages, which saves two passes. `step` makes up for it.
         self._first, self._second, self._work = np.zeros((3, len(weights)), np.float32)
         self._steps = np.array(0)
@@ -102,19 +119,20 @@ class Adam:
     def step(self, gradient: Floats) -> None:
         """Take one step down a gradient of the weights' shape."""
         first, second, work = self._first, self._second, self._work
+        gradient = gradient.astype(np.float32, copy=False)
         self._steps += 1
         first_scale, second_scale = ((1 - beta) / (1 - beta ** int(self._steps)) for beta in BETAS)
-        np.add(gradient, GRADIENT_FLOOR, out=work)
-        first *= BETAS[0]
-        first += work
-        work *= work
+        if self._steps % FLOOR_PERIOD == 0:
+            first += MOMENT_FLOOR
+            second += MOMENT_FLOOR
+        cv2.scaleAdd(first, BETAS[0], gradient, first)
         second *= BETAS[1]
-        second += work
-        np.sqrt(second, out=work)
+        cv2.accumulateSquare(gradient, second)
+        cv2.sqrt(second, work)
         work += EPSILON / second_scale**0.5
         np.divide(first, work, out=work)
-        work *= self._learning_rate * first_scale / second_scale**0.5
-        self._weights -= work
+        step_size = self.learning_rate * first_scale / second_scale**0.5
+        cv2.scaleAdd(work, -step_size, self._weights, self._weights)
 
     def arrays(self) -> State:
         """The weights, the step count and the moments, not copied."""

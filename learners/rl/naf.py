@@ -32,15 +32,16 @@ class Naf(OffPolicy, Exportable):
         self._mean_outputs, self._lower_outputs = slice(1, 1 + actions), slice(1 + actions, None)
         outputs = 1 + actions + len(self._triangle[0])
         sizes = (len(self.observation_space), *settings.hidden, outputs)
-        self.network, self.target = Mlp(sizes, rng), Mlp(sizes, rng)
-        self.target.soft_update(self.network, rate=1)
+        self.network = Mlp(sizes, rng)
+        self.target = self.network.copy()
+        self.keep_best_of(self.network)
         self._adam = Adam(self.network.weights, settings.learning_rate)
 
-    def policy(self, observations: Floats) -> Floats:
-        return np.tanh(self.network(observations)[:, self._mean_outputs])
+    def mean_actions(self, network: Mlp, observations: Floats) -> Floats:
+        return np.tanh(network(observations)[:, self._mean_outputs])
 
     def graph(self, observations: Symbol) -> Symbol:
-        outputs = self.network.graph(observations.normalised(self.observation_space))
+        outputs = self.kept.graph(observations.normalised(self.observation_space))
         means = outputs.columns(self._mean_outputs.start, self._mean_outputs.stop)
         return means.then("Tanh").denormalised(self.action_space)
 
@@ -69,6 +70,7 @@ class Naf(OffPolicy, Exportable):
         self.network.backward(q_gradient * td_errors * np.float32(2 / len(observations)))
         self._adam.step(self.network.gradient)
         self.target.soft_update(self.network, self.settings.target_rate)
+        self.losses.add("Q loss", float(np.vdot(td_errors, td_errors)) / len(observations))
 
     def arrays(self) -> State:
         return self._adam.arrays() | {"target": self.target.weights}

@@ -7,16 +7,17 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from trialtree.core.config import Config, Fraction
+from trialtree.core.config import Fraction
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.learners.learner import State, Transitions
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Batch, Count, Floats
-from trialtree.learners.rl.controller import Controller
+from trialtree.learners.rl.controller import NetworkController
+from trialtree.learners.rl.validation import ValidationSettings
 
 
-class OffPolicySettings(Config):
+class OffPolicySettings(ValidationSettings):
     """The defaults are the bicycle paper's, and the warm-up is its program's."""
 
     discount: Fraction = 0.99
@@ -40,10 +41,10 @@ class OffPolicySettings(Config):
     """Rewards are multiplied by this, since a network is slow to learn values in the thousands."""
 
 
-class OffPolicy(Controller):
+class OffPolicy(NetworkController):
     """A deterministic policy that explores by added noise, and learns from a replay buffer.
 
-    A subclass writes `policy`, `update` and `arrays`.
+    A subclass writes `mean_actions`, `update` and `arrays`.
     """
 
     settings: OffPolicySettings
@@ -61,10 +62,6 @@ class OffPolicy(Controller):
         """For each lane, the numbers of its latest transitions, which have fewer than n steps."""
 
     @abstractmethod
-    def policy(self, observations: Floats) -> Floats:
-        """μ(s), from normalised observations to actions from −1 to 1, a row for each."""
-
-    @abstractmethod
     def update(self, batch: Batch) -> None:
         """Take one gradient step on normalised transitions, and move the target networks."""
 
@@ -77,18 +74,15 @@ class OffPolicy(Controller):
         self._noise = 0.0
         self._open[:] = -1
 
-    def act(self, observations: Array, explore: bool) -> Array:
-        settings = self.settings
-        if explore and self._added < settings.warm_up:
-            return self.action_space.sample(self.rng, len(observations))
-        actions = self.policy(self.normalise(observations)).astype(float)
-        if explore:
-            increment = self.rng.normal(0, settings.noise_spread, actions.shape)
-            self._noise = (1 - settings.noise_pull) * self._noise + increment
-            actions = (actions + self._noise).clip(-1, 1)
-        return self.action_space.denormalise(actions)
+    def explore(self, observations: Floats) -> Array:
+        settings, shape = self.settings, (len(observations), len(self.action_space))
+        if not self.trained:
+            return self.action_space.normalise(self.action_space.sample(self.rng, shape[0]))
+        increment = self.rng.normal(0, settings.noise_spread, shape)
+        self._noise = (1 - settings.noise_pull) * self._noise + increment
+        return (self.mean_actions(self._latest, observations) + self._noise).clip(-1, 1)
 
-    def observe(self, transitions: Transitions) -> None:
+    def learn(self, transitions: Transitions) -> None:
         settings, count = self.settings, len(transitions.lanes)
         self._replay[(self._added + np.arange(count)) % settings.capacity] = np.column_stack(
             [
@@ -102,11 +96,8 @@ class OffPolicy(Controller):
         self._added += count
         if settings.n_steps > 1:
             self._extend_returns(transitions)
-        if self._added < settings.warm_up:
-            return
-        for _ in range(settings.updates):
-            rows = self._replay[self.rng.integers(self._size, size=settings.batch)]
-            self.update(Batch(*(rows[:, columns] for columns in self._columns)))
+        if self.trained:
+            self.schedule(self._replay_batches)
 
     def state(self) -> State:
         return super().state() | {
@@ -120,6 +111,11 @@ class OffPolicy(Controller):
         if len(state["replay"]) != self._size:
             raise InputError("the run's replay has another capacity than these settings give")
         self._replay[: self._size] = state["replay"]
+
+    def _replay_batches(self) -> None:
+        for _ in range(self.settings.updates):
+            rows = self._replay[self.rng.integers(self._size, size=self.settings.batch)]
+            self.update(Batch(*(rows[:, columns] for columns in self._columns)))
 
     def _extend_returns(self, transitions: Transitions) -> None:
         """Append the step that was just stored to its lanes' last n − 1 transitions."""

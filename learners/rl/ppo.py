@@ -6,19 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
 
-from trialtree.core.config import Config, Fraction
+from trialtree.core.config import Fraction
 from trialtree.core.spaces import Array
 from trialtree.learners.graph import Exportable, Symbol
 from trialtree.learners.learner import Flags, State, Transitions
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Count, Floats, Layers, prefixed
-from trialtree.learners.rl.controller import Controller
+from trialtree.learners.rl.controller import NetworkController
 from trialtree.learners.rl.mlp import Adam, Mlp
+from trialtree.learners.rl.validation import ValidationSettings
 
 MAX_GRADIENT_NORM, MAX_LOG_RATIO = 0.5, 20.0
 
 
-class PpoSettings(Config):
+class PpoSettings(ValidationSettings):
     """The settings of proximal policy optimisation."""
 
     hidden: Layers = (64, 64)
@@ -29,6 +30,10 @@ class PpoSettings(Config):
     """Passes over a rollout in an update."""
     batch: Count = 512
     learning_rate: PositiveFloat = 3e-3
+    """At the start."""
+    annealing: PositiveFloat = 50.0
+    """After so many rollouts the learning rate is halved, after twice as many it is a third, and so
+    on. Large steps that found a skill go on to lose it."""
     discount: Fraction = 0.99
     trace_decay: Fraction = 0.95
     """The λ of generalised advantage estimation."""
@@ -38,7 +43,7 @@ class PpoSettings(Config):
     """The policy's initial standard deviation, for actions from −1 to 1. It is then learned."""
 
 
-class Ppo(Controller, Exportable):
+class Ppo(NetworkController, Exportable):
     """Proximal policy optimisation, with a Gaussian policy."""
 
     Settings = PpoSettings
@@ -56,26 +61,31 @@ class Ppo(Controller, Exportable):
         # A row is: observation, action, next observation, reward, terminated, truncated, lane.
         self._splits = np.cumsum([observations, actions, observations, 1, 1, 1])
         self._rollout = np.zeros((settings.rollout, self._splits[-1] + 1), np.float32)
-        self._size = np.array(0)
+        self._size, self._rollouts = np.array(0), 0
         self._drawn = np.empty((0, actions))
         """The last actions before clipping, a row for each lane. They last for one step."""
+        self.keep_best_of(self.actor)
 
     @property
     def trained(self) -> bool:
         return bool(self._adams[0].arrays()["steps"])
 
-    def act(self, observations: Array, explore: bool) -> Array:
-        actions = self.actor(self.normalise(observations)).astype(float)
-        if explore:
-            actions += np.exp(self.log_std) * self.rng.standard_normal(actions.shape)
+    def mean_actions(self, network: Mlp, observations: Floats) -> Floats:
+        return network(observations)
+
+    def explore(self, observations: Floats) -> Array:
+        means = self.actor(observations)
+        actions: Array = means + np.exp(self.log_std) * self.rng.standard_normal(means.shape)
         self._drawn = self.action_space.denormalise(actions)
-        return self._drawn.copy()
+        return actions
 
     def graph(self, observations: Symbol) -> Symbol:
-        outputs = self.actor.graph(observations.normalised(self.observation_space))
+        outputs = self.kept.graph(observations.normalised(self.observation_space))
         return outputs.denormalised(self.action_space)
 
-    def observe(self, transitions: Transitions) -> None:
+    def learn(self, transitions: Transitions) -> None:
+        if self.validation.under_test() is not None:
+            return  # These actions were not drawn from the policy.
         # The policy gradient needs what was drawn, also where it was clipped to a bound.
         drawn, taken = self._drawn[transitions.lanes], transitions.actions
         actions = np.where(self.action_space.snap(drawn) == taken, drawn, taken)
@@ -93,8 +103,7 @@ class Ppo(Controller, Exportable):
         self._rollout[self._size : self._size + len(rows)] = rows
         self._size += len(rows)
         if self._size == self.settings.rollout:
-            self._update()
-            self._size[...] = 0
+            self.schedule(self._update)
 
     def gradients(
         self,
@@ -131,13 +140,22 @@ class Ppo(Controller, Exportable):
             arrays |= prefixed(name, adam.arrays())
         return arrays
 
+    def state(self) -> State:
+        return super().state() | {"rollouts": np.array(self._rollouts)}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._rollouts = int(state.get("rollouts", 0))  # Format 1 did not count them.
+
     def transfer(self, state: State) -> None:
-        """Keep the networks, and drop the steps that were taken in the other world."""
-        self.restore(state)
-        self._size[...] = 0
+        """Keep the networks, and drop the steps and the annealing of the other world."""
+        super().transfer(state)
+        self._size[...] = self._rollouts = 0
 
     def _update(self) -> None:
         settings = self.settings
+        if self._size < settings.rollout:
+            return  # On a real rig, each step that found the rollout full has scheduled this.
         observations, actions, next_observations, *columns = np.split(
             self._rollout, self._splits, axis=1
         )
@@ -151,12 +169,17 @@ class Ppo(Controller, Exportable):
         old_log_probabilities, _ = self.log_probabilities(observations, actions)
         data = observations, actions, old_log_probabilities, standardised, advantages + values
         minibatches = max(settings.rollout // settings.batch, 1)
+        for adam in self._adams:
+            adam.learning_rate = settings.learning_rate / (1 + self._rollouts / settings.annealing)
         for _ in range(settings.epochs):
             for rows in np.array_split(self.rng.permutation(settings.rollout), minibatches):
                 self.gradients(*(column[rows] for column in data))
                 gradients = self.actor.gradient, self.critic.gradient, self.log_std_gradient
                 for adam, gradient in zip(self._adams, gradients, strict=True):
                     adam.step(gradient / max(np.linalg.norm(gradient) / MAX_GRADIENT_NORM, 1))
+        self.losses.add("Critic's loss", float(np.mean(advantages * advantages)))
+        self._rollouts += 1
+        self._size[...] = 0
 
 
 def generalised_advantages(

@@ -17,7 +17,8 @@ from trialtree.learners.learner import Actor, Proposer, Takes
 from trialtree.learners.problem import Problem
 from trialtree.learners.random import Random
 
-OFF_POLICY = {"warm_up": 256, "capacity": 9000, "target_rate": 0.05, "discount": 0.5}
+VALIDATING = {"exploring_trials": 4}
+OFF_POLICY = VALIDATING | {"warm_up": 256, "capacity": 9000, "target_rate": 0.05, "discount": 0.5}
 SMALL = {
     "ballistic": {"guesses": 64, "moves": 2},
     "ballistic-miss": {"guesses": 64, "moves": 2},
@@ -28,7 +29,7 @@ SMALL = {
     "evolution": {"population": 64},
     "ddpg": OFF_POLICY | {"actor": (32, 32), "critic": (32, 32)},
     "naf": OFF_POLICY | {"hidden": (32, 32)},
-    "ppo": {"hidden": (32,), "rollout": 400, "batch": 100},
+    "ppo": VALIDATING | {"hidden": (32,), "rollout": 400, "batch": 100},
 }
 """Settings that make a learner quick, and take it past its warm-up in a few trials."""
 OWN_TASKS = {"ballistic": "ball-throw", "ballistic-miss": "ball-throw"}

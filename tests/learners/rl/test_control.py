@@ -64,7 +64,8 @@ def test_it_solves_a_toy_problem(name):
 
 @pytest.mark.parametrize("name", SMALL)
 def test_a_restored_learner_goes_on_exactly_alike(name):
-    first, second = make(name), make(name)
+    often = {} if name == "evolution" else OFTEN
+    first, second = make(name, **often), make(name, **often)
     for seed in range(3):
         steer_home(first, seed)
     second.restore(first.state())
@@ -86,6 +87,75 @@ def test_evolution_keeps_its_best_when_the_search_goes_astray():
     for seed in range(4):
         steer_home(learner, seed)
     assert steer_home(learner, 999, learning=False) < 0.15
+
+
+OFTEN = {"exploring_trials": 2, "validation_trials": LANES}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["ddpg", "naf", "ppo"])
+def test_the_best_validated_policy_outlasts_a_collapse_and_is_where_a_transfer_starts(name):
+    learner = make(name, **OFTEN)
+    for seed in range(60):
+        steer_home(learner, seed)
+    network = learner.network if name == "naf" else learner.actor
+    for seed in range(60, 68):
+        network.layers[-1][:-1], network.layers[-1][-1] = 0, 1
+        steer_home(learner, seed)
+    assert steer_home(learner, 999, learning=False) < 0.2
+    moved = make(name, **OFTEN)
+    moved.transfer(learner.state())
+    assert moved.validation.under_test() is None
+    assert steer_home(moved, 999, learning=False) == steer_home(learner, 999, learning=False)
+
+
+def test_ppo_learns_nothing_from_a_validation():
+    learner = make("ppo", rollout=500, **OFTEN)
+    for seed in range(2):
+        steer_home(learner, seed)
+    before = learner.state()
+    steer_home(learner, 2)
+    after = learner.state()
+    assert before["validation.best_return"] < after["validation.best_return"]
+    np.testing.assert_equal(*({n: s[n] for n in learner.arrays()} for s in (before, after)))
+
+
+@pytest.mark.parametrize("name", ["ddpg", "naf", "ppo"])
+def test_on_a_real_rig_updates_wait_for_the_trials_end_even_after_a_lost_trial(name):
+    learner = make(name, **({"rollout": 500} if name == "ppo" else {}))
+    first = learner.kept.weights.copy()
+    with pytest.raises(KeyError), learner.postponing_updates():
+        raise KeyError(steer_home(learner, 0))
+    with learner.postponing_updates():
+        steer_home(learner, 1)
+        np.testing.assert_array_equal(learner.kept.weights, first)
+    assert not np.array_equal(learner.kept.weights, first)
+
+
+def test_n_step_returns_keep_to_their_lane_and_their_trial():
+    learner = make("ddpg", n_steps=3, discount=0.5, reward_scale=2, capacity=7)
+
+    def step(places, terminated=(), truncated=()):
+        lanes, rewards = np.array(list(places)), np.array(list(places.values()), float)
+        here, ends = np.outer(rewards, [1, 0]), [np.isin(lanes, e) for e in (terminated, truncated)]
+        learner.observe(Transitions(lanes, here, here, rewards, here + 0.5, *ends))
+        # The observation, the return, the observation that is bootstrapped from, and its discount.
+        return {tuple(row) for row in learner.state()["replay"][:, [0, 4, 5, 7]].tolist()}
+
+    step({0: 1, 1: 10})
+    step({0: 2, 1: 20}, terminated=[1])
+    step({0: 4})
+    assert step({0: 8}, truncated=[0]) == {
+        *[(1, 6, 4.5, 0.125), (2, 12, 8.5, 0.125), (4, 16, 8.5, 0.25), (8, 16, 8.5, 0.5)],
+        *[(10, 40, 20.5, 0), (20, 40, 20.5, 0)],
+    }
+    step({0: 3})
+    learner.begin_trial(learner.rng)  # That trial was lost.
+    assert {(8, 16, 8.5, 0.5), (3, 6, 3.5, 0.5), (5, 10, 5.5, 0.5)} < step({0: 5})
+    for place in (30, 31):
+        stored = step(dict(enumerate(range(place * 10, place * 10 + 6))))
+    assert (310, 620, 310.5, 0.5) in stored  # It lies where a transition that was still open did.
+    assert (305, 925, 315.5, 0.25) in stored
 
 
 @pytest.mark.parametrize(("terminated", "value"), [(True, 1), (False, 2)])
@@ -136,14 +206,15 @@ BATCH = Batch(*(some(16, width, seed=n) for n, width in enumerate([2, 2, 1, 2, 1
 
 
 def test_ddpgs_gradients_agree_with_autograd():
-    learner = make("ddpg", learning_rate=1e-12)
+    learner = make("ddpg", learning_rate=1e-12, action_penalty=0.3)
     actor, critic = Twin(learner.actor), Twin(learner.critic)
     slow_actor, slow_critic = Twin(learner.target_actor), Twin(learner.target_critic)
     learner.update(BATCH)
     seen, actions, rewards, after, discounts = map(torch.tensor, BATCH)
     wanted = rewards + discounts * slow_critic(torch.cat([after, slow_actor(after).tanh()], 1))
     critic.assert_gradient_of((critic(torch.cat([seen, actions], 1)) - wanted).square().mean())
-    actor.assert_gradient_of(-critic(torch.cat([seen, actor(seen).tanh()], 1)).mean())
+    values = critic(torch.cat([seen, actor(seen).tanh()], 1))
+    actor.assert_gradient_of(0.3 * actor(seen).square().sum(1).mean() - values.mean())
 
 
 def test_nafs_gradient_agrees_with_autograd():
@@ -185,6 +256,13 @@ def test_advantages_stop_at_a_trials_end_and_keep_to_their_lane():
     values, lanes = np.array([1.0, 10, 2, 20, 4, 8]), np.array([0, 1, 0, 1, 0, 0])
     ends = np.array([0, 0, 0, 1, 1, 0], bool)
     assert generalised_advantages(values, lanes, ends, 0.5).tolist() == [3, 20, 4, 20, 4, 8]
+
+
+def test_adams_moments_of_a_dead_unit_never_become_denormal():
+    adam = Adam(np.ones(1, np.float32), 0.01)
+    for step in range(1200):
+        adam.step(np.array([step == 0], np.float32))
+        assert adam.arrays()["first"] > np.finfo(np.float32).tiny
 
 
 def test_adam_agrees_with_torchs():
