@@ -16,14 +16,21 @@ from trialtree.trees.task import TaskSettings
 class Logs(ExitStack):
     """The recording and the TensorBoard log of a run that has `done` trials, as a context."""
 
-    def __init__(self, folder: Path, settings: TaskSettings, journal: Journal, done: int) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        settings: TaskSettings,
+        journal: Journal,
+        done: int,
+        batch_seconds: float,
+    ) -> None:
         super().__init__()
         self._journal = journal
         self._recording: Recording | None = None
         self._board: TensorBoardLog | None = None
         with suppress(sqlite3.Error, ValueError, TypeError):  # A damaged recording stops no run.
             if settings.recording_mb:
-                recording = Recording(folder, "rwc", settings.recording_mb)
+                recording = Recording(folder, "rwc", settings.recording_mb, batch_seconds)
                 self._recording = self.enter_context(closing(recording))
                 totals = recording.totals(before=done + 1)
                 if totals is not None and totals.shape == journal.totals.shape:

@@ -17,6 +17,7 @@ from trialtree.core.frame import Frame, Image
 from trialtree.core.trial import Trial, TrialStatus, Verdict
 from trialtree.drivers.video_file import write_video
 from trialtree.launcher.run.judged import Judged, keep_judged, teach_correction
+from trialtree.launcher.storage.batch import Batch
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.store import Clip, ClipKind, Record
 from trialtree.sims.world import World
@@ -27,19 +28,27 @@ JPEG_QUALITY = 70
 TRACE_SPACING = 1.25
 """The ratio between the numbers of one traced pass and the next."""
 LAST_TRACES = 3
+Pass = tuple[list[Record], dict[ClipKind, Clip]]
 
 
 class StoreRecorder:
     """The `Recorder` that skills write to. It stores each pass in a run folder.
 
     It alone asks the world's referee, so that no skill or learner can.
+
+    Args:
+        folder: The run, open for writing.
+        world: The simulator, if there is one.
+        batch_seconds: A pass that ends this soon after the last write waits for the next, or
+            for `flush`.
     """
 
-    def __init__(self, folder: RunFolder, world: World | None) -> None:
+    def __init__(self, folder: RunFolder, world: World | None, batch_seconds: float = 0) -> None:
         self.trials: list[Trial] = []
         self.records: list[Record] = []
         """What has been stored of this pass."""
         self._folder, self._store = folder, folder.store
+        self._batch = Batch(self._write, batch_seconds)
         self._world = world
         self._frames: Sequence[Frame] = ()
         self._zero = 0.0
@@ -96,10 +105,11 @@ class StoreRecorder:
         if self._world:
             verdicts = self._world.referee()
         records = self._timed(verdicts)
-        self._store.add(records, self._clips(records[0]))
+        self._batch.add((records, self._clips(records[0])))
         self.records = records
         if self._trace:
             stacked = {name: np.array(rows) for name, rows in self._trace.items()}
+            self.flush()
             self._store.add_trace(self.trials[0].number, stacked)
         if self._frames and not self._folder.spec.simulated:
             path = self._folder.clip(self.trials[0].number)
@@ -107,6 +117,15 @@ class StoreRecorder:
                 path.parent.mkdir(exist_ok=True)
                 write_video(path, self._frames, self._zero)
         return [trial.copy() for trial in self.trials]
+
+    def flush(self) -> None:
+        """Write the passes that wait in the batch."""
+        self._batch.flush()
+
+    def matches_store(self) -> bool:
+        """Whether this pass, which a simulator has recomputed, equals its stored rows."""
+        self.flush()  # It takes the place of rows that were interrupted.
+        return all(map(self._store.holds, self.records))
 
     def require_unchanged(self) -> None:
         """Raise TreeError if a skill has written to a trial after it was stored."""
@@ -138,8 +157,15 @@ class StoreRecorder:
             for trial in self.trials:
                 trial.status, trial.message = TrialStatus.INTERRUPTED, message
             records = self._timed([None] * len(self.trials))
-            self._store.add(records, {})
+            self._batch.add((records, {}))
             self.records = records
+        self.flush()
+
+    def _write(self, passes: list[Pass]) -> None:
+        records = [record for records, _ in passes for record in records]
+        self._store.add(
+            records, {kind: clip for _, clips in passes for kind, clip in clips.items()}
+        )
 
     def _timed(self, verdicts: Sequence[Verdict | None]) -> list[Record]:
         seconds = time.monotonic() - self._began

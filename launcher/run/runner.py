@@ -34,6 +34,8 @@ CHECKPOINT_SECONDS = 1.0
 """The minimum time between a simulated run's checkpoints."""
 CHECKPOINT_SHARE = 0.02
 """The maximum share of a simulated run's time that goes into checkpoints."""
+BATCH_SECONDS = 0.02
+"""The minimum time between an unwatched simulated run's commits, each of which takes about 1 ms."""
 EVALUATION_STREAMS = 2**40
 """Added to an evaluation's trial numbers, so that it never meets the noise that it trained on."""
 
@@ -45,6 +47,7 @@ class Progress:
     run: Path
     """The folder of the run or the sweep."""
     done: int
+    """How many trials have ended. In simulation, those of the last 20 ms may not be on disk yet."""
     total: int
     successes: int | None
     """None while no trial has been judged."""
@@ -82,7 +85,9 @@ def run_trials(
     rules.replay(islice(folder.store.records(), done))
     if setup.built.world:
         setup.built.world.evaluating = not spec.learning
-    recorder = StoreRecorder(folder, setup.built.world)
+    # A simulator can recompute the rows that a kill loses. A person may stop to read the latest.
+    batch_seconds = BATCH_SECONDS if spec.simulated and not (watchers or setup.built.person) else 0
+    recorder = StoreRecorder(folder, setup.built.world, batch_seconds)
     hidden = () if spec.learning else setup.task.training_roles
     visible = {role: device for role, device in rig.devices.items() if role not in hidden}
     context = Context(replace(rig, devices=visible), setup.learner, recorder, spec.learning)
@@ -90,7 +95,9 @@ def run_trials(
     tree = Tree(setup.tree, setup.catalogue.skills, context, setup.keys)
     with ExitStack() as stack:
         stack.enter_context(tree)
-        logs = stack.enter_context(Logs(folder.path, setup.settings, tree.journal, done))
+        logs = stack.enter_context(
+            Logs(folder.path, setup.settings, tree.journal, done, batch_seconds)
+        )
         for watcher in watchers:
             run = LiveRun(folder.path, spec.simulated, tree, context, recorder)
             stack.enter_context(watcher.watching(run))
@@ -106,7 +113,7 @@ def run_trials(
             with cell.surviving_faults(then=partial(_interrupt, context, recorder)):
                 _run_pass(tree, context, recorder)
             cell.count(recorder.records)
-            if done < recorded and not all(map(folder.store.holds, recorder.records)):
+            if done < recorded and not recorder.matches_store():
                 done = _keep_stored_trials(setup.learner, folder, done + 1)
                 successes = _count_successes(folder.store.records())
                 rules.replay(folder.store.records())
@@ -121,10 +128,10 @@ def run_trials(
                 # A simulator can recompute what came after a checkpoint, unless it was forced.
                 irreproducible = not spec.simulated or bool(recorder.interference)
             if irreproducible or time.monotonic() > due_at or done >= spec.trials:
-                due_at = _checkpoint(folder, done, setup.learner)
+                due_at = _checkpoint(folder, recorder, done, setup.learner)
             on_progress(Progress(folder.path, done, spec.trials, successes))
         if done < spec.trials:
-            _checkpoint(folder, done, setup.learner)
+            _checkpoint(folder, recorder, done, setup.learner)
             standing.ending = rules.met() or standing.ending
 
 
@@ -183,11 +190,14 @@ def _storing_interrupted_trials(recorder: StoreRecorder, logs: Logs) -> Iterator
             with suppress(StorageError):  # It must not hide why the run ended.
                 recorder.interrupt(str(error) or type(error).__name__)
             logs.record_pass(recorder.trials)
+        with suppress(StorageError):
+            recorder.flush()
         raise
 
 
-def _checkpoint(folder: RunFolder, done: int, learner: Learner) -> float:
+def _checkpoint(folder: RunFolder, recorder: StoreRecorder, done: int, learner: Learner) -> float:
     """Returns when the next is due, which is later for a learner that is slow to save."""
+    recorder.flush()  # A checkpoint must never be ahead of the rows.
     began = time.monotonic()
     folder.save_checkpoint(done, learner.state())
     return began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / CHECKPOINT_SHARE)

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialtree.core.errors import InputError
+from trialtree.launcher.storage.batch import Batch
 from trialtree.launcher.storage.database import Database, Mode
 from trialtree.trees.engine.journal import EVENT_LENGTH, MAX_EVENTS, Journal, Note
 
@@ -48,11 +49,18 @@ class RecordedPass:
 
 
 class Recording(Database):
-    """The viewer's recording in a run folder. To write to it, give its size in `megabytes`."""
+    """The viewer's recording in a run folder. To write to it, give its size in `megabytes`.
 
-    def __init__(self, folder: Path, mode: Mode, megabytes: int = 0) -> None:
+    Passes that come within `batch_seconds` of a write wait for the next, or for `close`.
+    """
+
+    def __init__(
+        self, folder: Path, mode: Mode, megabytes: int = 0, batch_seconds: float = 0
+    ) -> None:
         super().__init__(folder / RECORDING, mode, durable=False)
         self._folder = folder
+        self._batch = Batch(self._write, batch_seconds)
+        self._cleanup.callback(self._batch.flush)
         if megabytes:
             [size] = self._db.execute("PRAGMA page_size").fetchone()
             self._db.execute(f"PRAGMA max_page_count = {megabytes * 2**20 // size}")
@@ -85,13 +93,7 @@ class Recording(Database):
             zlib.compress(events.tobytes(), 1),
             *_split_pictures(journal.notes),
         )
-        with suppress(sqlite3.Error, OSError):
-            while shutil.disk_usage(self._folder).free > SPARE_DISK_BYTES:
-                if (
-                    self._try_insert((trial, lanes, journal.verdict, *packed))
-                    or not self._evict_oldest()
-                ):
-                    break
+        self._batch.add((trial, lanes, journal.verdict, *packed))
 
     def totals(self, before: int = 2**62) -> NDArray[np.float64] | None:
         """Return the journal's totals, of shape (3, nodes), as they last stood before a trial."""
@@ -109,10 +111,18 @@ class Recording(Database):
         indexed = {int(index): note for index, note in json.loads(notes).items()}
         return RecordedPass(first, lanes, verdict, np.frombuffer(events, EVENT), indexed, pictures)
 
-    def _try_insert(self, row: tuple[object, ...]) -> bool:
+    def _write(self, rows: list[tuple[object, ...]]) -> None:
+        with suppress(sqlite3.Error, OSError):
+            while shutil.disk_usage(self._folder).free > SPARE_DISK_BYTES:
+                if self._try_insert(rows) or not self._evict_oldest():
+                    break
+
+    def _try_insert(self, rows: list[tuple[object, ...]]) -> bool:
         try:
             with self._db:
-                self._db.execute("INSERT OR REPLACE INTO passes VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+                self._db.executemany(
+                    "INSERT OR REPLACE INTO passes VALUES (?, ?, ?, ?, ?, ?, ?)", rows
+                )
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
                 raise
