@@ -113,7 +113,8 @@ class Task:
     rescore: Callable[[Sequence[Frame], Any, Trial], Mapping[str, float | bool]] | None = None
     """Measures a stored clip again, from its frames, a calibration and the trial."""
     exhibits: Callable[[Sequence[Trial], Mapping[int, Trace]], Iterable[Exhibit]] | None = None
-    """Draws pictures for the report, from all trials and the stored traces by trial number."""
+    """Draws pictures for the report, from all trials and the stored traces by trial number. Each
+    trial's `success` is what it counts as in the summary."""
     provides: Mapping[str, type] = field(default_factory=dict)
     """The task's own skills, learners, drivers and worlds, by name."""
     tree: TreeSource = "tree.xml"

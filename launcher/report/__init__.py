@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,10 @@ from trialtree.launcher.run.changes import require_same_spaces
 from trialtree.launcher.run.decision_summary import decision_records
 from trialtree.launcher.run.summary import interval_text, number, summarise
 from trialtree.launcher.run.teaching import catch_up
+from trialtree.launcher.storage.outcome import RECENT_TRIALS
 from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.run_names import SWEEP, run_names
 from trialtree.launcher.storage.store import ClipKind, Record
-from trialtree.launcher.sweep.folder import SWEEP
 from trialtree.learners.forecast import Forecaster
 from trialtree.learners.learner import Predictor
 from trialtree.learners.team import members_of
@@ -61,7 +63,9 @@ def write_report(
         from trialtree.launcher.sweep.report import SweepReport  # It imports this package.
 
         return SweepReport(sweeps[0]).write(Path(out) if out else None)
-    sections = [_section(Path(run), task) for run in runs]
+    paths = list(map(Path, runs))
+    named = zip(paths, run_names(paths), strict=True)
+    sections = [_section(path, name, task) for path, name in named]
     rates = success_rates([(section["name"], section["records"]) for section in sections])
     path = Path(out or Path(runs[0] if len(runs) == 1 else ".", "report.html"))
     return write_page(
@@ -69,20 +73,21 @@ def write_report(
         path,
         runs=sections,
         rates=rates,
+        recent=RECENT_TRIALS,
         slowdown=SLOWDOWN,
         number=number,
         interval_text=interval_text,
     )
 
 
-def _section(path: Path, given: TaskSource | None) -> dict[str, Any]:
+def _section(path: Path, name: str, given: TaskSource | None) -> dict[str, Any]:
     with RunFolder.read(path) as folder:
         spec = folder.spec
         trusted = given is not None or spec.task_reference in TASKS or needs_no_code(spec)
         plan = stored_plan(folder, given) if trusted else None
         records = list(folder.store.records())
         return {
-            "name": path.resolve().name,
+            "name": name,
             "spec": folder.spec,
             "result": summarise(folder),
             "records": records,
@@ -130,5 +135,6 @@ def _parts(plan: Plan | None, folder: RunFolder, records: list[Record]) -> list[
 
 
 def _exhibits(task: Task, folder: RunFolder, records: Sequence[Record]) -> list[Exhibit]:
-    trials = [record.trial for record in records]
+    """The task's own pictures. Its trials' `success` is what they count as, as on every chart."""
+    trials = [replace(r.trial, success=r.success if r.judged else None) for r in records]
     return list(task.exhibits(trials, folder.store.traces())) if task.exhibits else []

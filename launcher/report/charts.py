@@ -7,21 +7,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from trialtree.core.trial import TrialStatus
-from trialtree.launcher.run.summary import RECENT_TRIALS
+from trialtree.core.spaces import Array
+from trialtree.launcher.storage.outcome import RECENT_TRIALS, Outcome, curve_window
 from trialtree.launcher.storage.store import Record
 from trialtree.trees.exhibit import png
 
 SUCCESS, FAILURE, UNJUDGED, LOST = "#1a7f4b", "#6b7280", "#1d4ed8", "#c2410c"
 WIDE_RANGE = 100
 """Rewards beyond this magnitude are drawn on a symmetric log scale."""
-MAX_BLOCKS = 60
 
 
 def learning_curve(records: Sequence[Record], changed_at: Sequence[int] = ()) -> bytes:
     """Return a PNG of each trial's reward, with a dashed line before each of `changed_at`."""
     figure, axes = _chart("Reward")
-    scored = [r for r in records if r.trial.status is TrialStatus.COMPLETED]
+    scored = [r for r in records if r.outcome is not Outcome.LOST]
     numbers = np.array([record.trial.number for record in scored])
     rewards = np.array([record.trial.reward for record in scored], dtype=float)
     succeeded = np.array([record.success for record in scored], dtype=bool)
@@ -43,7 +42,7 @@ def learning_curve(records: Sequence[Record], changed_at: Sequence[int] = ()) ->
     if changed_at:
         edges, upright = np.unique(changed_at) - 0.5, axes.get_xaxis_transform()
         axes.vlines(edges, 0, 1, FAILURE, "dashed", transform=upright, lw=1, label="a change")
-    if lost := [r.trial.number for r in records if r.trial.status is not TrialStatus.COMPLETED]:
+    if lost := [r.trial.number for r in records if r.outcome is Outcome.LOST]:
         along_bottom = axes.get_xaxis_transform()
         axes.plot(lost, [0.03] * len(lost), "x", color=LOST, transform=along_bottom, label="lost")
     if len(rewards) and np.abs(rewards).max() > WIDE_RANGE:
@@ -54,29 +53,34 @@ def learning_curve(records: Sequence[Record], changed_at: Sequence[int] = ()) ->
 
 
 def success_rates(runs: Sequence[tuple[str, Sequence[Record]]]) -> bytes | None:
-    """Return a PNG of each run's success rate per block of trials, or None if none is judged."""
-    # By number, because the chart's font may lack the letters of a folder's name.
+    """Return a PNG of each named run's recent success rate, or None if none is judged."""
+    # The chart's font may lack the letters of a folder's name, so each has its number too.
     judged = {
-        f"run {number}": records
-        for number, (_, records) in enumerate(runs, 1)
+        f"{number}. {name if name.isascii() else ''}".replace("$", r"\$"): records
+        for number, (name, records) in enumerate(runs, 1)
         if any(record.judged for record in records)
     }
     if not judged:
         return None
-    longest = max(map(len, judged.values()))
-    block = RECENT_TRIALS * (1 + longest // (MAX_BLOCKS * RECENT_TRIALS))
-    figure, axes = _chart(f"Success per {block} trials")
+    window = curve_window(max(map(len, judged.values())))
+    figure, axes = _chart(f"Success in the last {window}" if window > 1 else "Success")
     lines = []
     for records in judged.values():
-        succeeded = [record.success for record in records]
-        edges = [*range(0, len(succeeded), block), len(succeeded)]
-        rates = [np.mean(succeeded[start : start + block]) for start in edges[:-1]]
-        lines += axes.step(edges, rates[:1] + rates, linewidth=2)
+        rates = recent_rates([record.success for record in records], window)
+        marker = "o" if len(rates) <= RECENT_TRIALS else ""
+        lines += axes.plot(np.arange(1, len(rates) + 1), rates, linewidth=2, marker=marker, ms=4)
     axes.set_ylim(-0.03, 1.03)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     if len(runs) > 1:
-        figure.legend(lines, list(judged), loc="outside right upper")
+        figure.legend(lines, list(judged), loc="outside right upper", frameon=False)
     return png(figure)
+
+
+def recent_rates(succeeded: Sequence[bool], window: int) -> Array:
+    """Return, for each trial, the share of successes in the `window` trials that end with it."""
+    sums, ends = np.cumsum([0, *succeeded]), np.arange(1, len(succeeded) + 1)
+    starts = np.maximum(ends - window, 0)
+    return np.asarray((sums[ends] - sums[starts]) / (ends - starts))
 
 
 def _chart(quantity: str) -> tuple[Figure, Axes]:

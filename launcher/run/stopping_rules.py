@@ -9,8 +9,9 @@ from time import monotonic
 
 from trialtree.core.trial import TrialStatus
 from trialtree.launcher.run.confidence import RateTest
-from trialtree.launcher.run.summary import RECENT_TRIALS, counted_reward
+from trialtree.launcher.run.summary import counted_reward
 from trialtree.launcher.storage.ending import Ending
+from trialtree.launcher.storage.outcome import RECENT_TRIALS
 from trialtree.launcher.storage.store import Record
 from trialtree.trees.stop_when import StopWhen
 

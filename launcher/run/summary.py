@@ -11,19 +11,18 @@ from trialtree.core.trial import TrialStatus
 from trialtree.launcher.run.confidence import INTERVAL_CONFIDENCE, wilson_interval
 from trialtree.launcher.run.decision_summary import DecisionSummary, decision_records
 from trialtree.launcher.storage.ending import read_ending
+from trialtree.launcher.storage.outcome import RECENT_TRIALS, Outcome
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.run_spec import describe_changes
 from trialtree.launcher.storage.store import Record
-
-RECENT_TRIALS = 20
 
 
 @dataclass(frozen=True)
 class Result:
     """A summary of a run, as `run`, `resume` and `evaluate` return it.
 
-    Every trial counts, and a success is the referee's where there is one. If nothing judged any
-    trial, the successes and their rates are None.
+    Every trial counts. A success is the referee's where there is one, and a lost trial is never
+    one. If nothing judged any trial, the successes and their rates are None.
     """
 
     task: str
@@ -80,7 +79,7 @@ def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
         if record.trial.status in (TrialStatus.UNOBSERVED, TrialStatus.REFUSED):
             losses.append(record.trial.message)
         judged |= record.judged
-        if record.trial.status is TrialStatus.COMPLETED and not record.judged:
+        if record.outcome is Outcome.UNJUDGED:
             unjudged += 1
     decided = decision_records(deciding)
     notes = []
@@ -131,13 +130,13 @@ def _commonest(messages: Sequence[str]) -> tuple[int, str] | None:
 
 def counted_reward(record: Record) -> float | None:
     """A trial's reward, if it was completed. That of a lost or void trial means nothing."""
-    return record.trial.reward if record.trial.status is TrialStatus.COMPLETED else None
+    return None if record.outcome is Outcome.LOST else record.trial.reward
 
 
 def summary_lines(result: Result) -> list[str]:
     """The summary as the terminal shows it."""
     lost = [f"{count} {name}" for name, count in result.statuses.items() if name != "completed"]
-    last = f"the last {min(RECENT_TRIALS, result.trials)}"
+    last, has_recent = f"the last {RECENT_TRIALS}", result.trials > RECENT_TRIALS
     rows = [("Trials", ", ".join([f"{result.trials} in {result.seconds:.1f} s", *lost]))]
     if result.commonest_loss:
         count, message = result.commonest_loss
@@ -145,13 +144,15 @@ def summary_lines(result: Result) -> list[str]:
     if result.successes is None:
         rows.append(("Successes", "unknown"))
     else:
-        rates = f"({result.success_rate:.0%}); {result.recent_success_rate:.0%} of {last}"
+        rates = f"({result.success_rate:.0%})"
         if result.success_interval:
             rates = f"({result.success_rate:.0%}; {interval_text(result.success_interval)})"
+        elif has_recent:
+            rates += f"; {result.recent_success_rate:.0%} of {last}"
         first = f"trial {result.first_success}" if result.first_success else "none"
         rows += [("Successes", f"{result.successes} {rates}"), ("First success", first)]
     whole, recent = number(result.mean_reward), number(result.recent_mean_reward)
-    rows.append(("Mean reward", f"{whole}; {recent} over {last}"))
+    rows.append(("Mean reward", f"{whole}; {recent} over {last}" if has_recent else whole))
     rows += [(f"{name} ", str(summary)) for name, summary in result.decisions.items()]
     rows += [("Note", note) for note in result.notes] + [("Run", str(result.run))]
     rig = "simulated" if result.simulated else "real"

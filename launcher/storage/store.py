@@ -14,6 +14,7 @@ import numpy as np
 from trialtree.core.files import storing
 from trialtree.core.trial import Decision, Trace, Trial, TrialStatus, Verdict
 from trialtree.launcher.storage.database import Database, Mode
+from trialtree.launcher.storage.outcome import Outcome, outcome_of
 
 SCHEMA = """
 CREATE TABLE trials (
@@ -37,8 +38,8 @@ FORMAT_1_COLUMNS = (
 FORMAT_2_COLUMNS = {"decisions": "TEXT", "started": "REAL", "seconds": "REAL"}
 """Those that format 2 added, with their types."""
 COLUMNS = ", ".join([FORMAT_1_COLUMNS, *FORMAT_2_COLUMNS])
-SUCCEEDED = "coalesce(true_success, success)"
-"""SQL for whether a trial succeeded, by the referee or else the robot. NULL if neither said."""
+OUTCOME = "outcome_of(status, success, true_success)"
+"""SQL for a trial's `Outcome`."""
 ROWS_PER_READ = 1000
 """A reader holds up the run's next commit, so it takes a few rows and lets go."""
 ClipKind = Literal["first", "best"]
@@ -57,21 +58,23 @@ class Record:
     """The wall-clock time from then until it was stored."""
 
     @property
-    def label(self) -> bool | None:
-        """Whether it succeeded: the referee's word, or else the robot's, or else None."""
-        truth = self.verdict.success if self.verdict else None
-        return self.trial.success if truth is None else truth
+    def outcome(self) -> Outcome:
+        """What it counts as."""
+        return outcome_of(self.trial.status, self.trial.success, self._true_success)
 
     @property
     def judged(self) -> bool:
         """Whether anything said if it succeeded."""
-        return self.label is not None
+        return self.trial.success is not None or self._true_success is not None
 
     @property
     def success(self) -> bool:
-        """Whether it counts as a success, which a void or forced trial never does."""
-        discounted = self.trial.status in (TrialStatus.VOID, TrialStatus.INTERFERED)
-        return bool(self.label) and not discounted
+        """Whether it counts as a success, which a lost trial never does."""
+        return self.outcome is Outcome.SUCCESS
+
+    @property
+    def _true_success(self) -> bool | None:
+        return self.verdict.success if self.verdict else None
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,7 @@ class Store(Database):
     def __init__(self, path: Path, mode: Mode) -> None:
         with nullcontext() if mode == "ro" else storing(path):
             super().__init__(path, mode, durable=True)
+            self._db.create_function("outcome_of", 3, outcome_of, deterministic=True)
             if mode == "rwc":
                 self._db.executescript(SCHEMA)
 
@@ -186,22 +190,19 @@ class Store(Database):
         return _record(*self._db.execute(query, [trial]).fetchone())
 
     def outcomes(self, after: int) -> list[tuple[str, float | None]]:
-        """Each later trial's mark and reward: "s"uccess, "f"ailure, "u"njudged or "l"ost."""
-        judgement = f"WHEN {SUCCEEDED} THEN 's' WHEN NOT {SUCCEEDED} THEN 'f' ELSE 'u'"
-        mark = f"CASE WHEN status != 'completed' THEN 'l' {judgement} END"
-        query = f"SELECT {mark}, reward FROM trials WHERE trial > ? ORDER BY trial"
+        """Return each later trial's `Outcome`, as its letter, and its reward."""
+        query = f"SELECT {OUTCOME}, reward FROM trials WHERE trial > ? ORDER BY trial"
         return self._db.execute(query, [after]).fetchall()
 
     def successes(self) -> int | None:
         """How many trials count as successes, or None if none was judged."""
-        counted = f"{SUCCEEDED} AND status NOT IN ('void', 'interfered')"
-        query = f"SELECT count({SUCCEEDED}), total({counted}) FROM trials"
+        query = f"SELECT count(coalesce(true_success, success)), total({OUTCOME} = 's') FROM trials"
         judged, successes = self._db.execute(query).fetchone()
         return int(successes) if judged else None
 
     def failure_after(self, trial: int) -> int:
         """The next trial that failed or was lost, or 0."""
-        failed = f"(status != 'completed' OR NOT {SUCCEEDED})"
+        failed = f"{OUTCOME} IN ('f', 'l')"
         query = f"SELECT trial FROM trials WHERE trial > ? AND {failed}"
         row = self._db.execute(f"{query} ORDER BY trial LIMIT 1", [trial]).fetchone()
         return int(row[0]) if row else 0

@@ -13,8 +13,9 @@ from trialtree.core.files import claim_folder
 from trialtree.launcher.config.plan import File
 from trialtree.launcher.run.runner import OnProgress, Progress
 from trialtree.launcher.storage.run_folder import locked
+from trialtree.launcher.storage.run_names import SWEEP
 from trialtree.launcher.sweep.cluster import on_cluster
-from trialtree.launcher.sweep.folder import FAILED, SWEEP, Sweep
+from trialtree.launcher.sweep.folder import FAILED, Sweep
 from trialtree.launcher.sweep.request import read_request
 from trialtree.launcher.sweep.versions import Versions
 from trialtree.launcher.sweep.workers import in_processes, in_this_process

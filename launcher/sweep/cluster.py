@@ -13,7 +13,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from trialtree.core.errors import InputError, import_extra
 from trialtree.launcher.storage.run_folder import SPEC, RunFolder
-from trialtree.launcher.sweep.folder import DONE, SWEEP, SweepJob
+from trialtree.launcher.storage.run_names import SWEEP
+from trialtree.launcher.sweep.folder import DONE, SweepJob
 from trialtree.launcher.sweep.workers import attempt
 
 MAX_TASK_BYTES = 100 * 2**20

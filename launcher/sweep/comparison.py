@@ -1,5 +1,6 @@
 """Comparing a sweep's variants: summaries, learning curves and paired tests."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -93,9 +94,9 @@ class Comparison:
         for name in self.outcomes:
             for measure in self.measures(name):
                 values, counted = self.values(name, measure), measure in COUNTS
-                estimate = (median_interval if counted else mean_interval)(values).tolist()
+                estimate = (median_interval if counted else mean_interval)(values)
                 row = {"variant": name, "measure": measure, "runs": len(values)}
-                row |= dict(zip(("estimate", "low", "high"), estimate, strict=True))
+                row |= dict(zip(("estimate", "low", "high"), cells_of(estimate), strict=True))
                 row |= {"least": values.min().item(), "most": values.max().item()}
                 table.append(row | {"never": int(np.isinf(values).sum()) if counted else None})
         return table
@@ -160,6 +161,11 @@ class Comparison:
             ends = np.array([block[-1] + 1.0 for block in blocks])
             curves[name] = Curve(ends, *mean_interval(filled))
         return curves
+
+
+def cells_of(numbers: Array) -> list[float | None]:
+    """Return numbers for a table, in which one that is not known is left empty."""
+    return [None if math.isnan(number) else number for number in numbers.tolist()]
 
 
 def _read(run: Path) -> tuple[Array, Array]:

@@ -19,10 +19,10 @@ from trialtree.launcher.config.plan import plan_of, stored_plan
 from trialtree.launcher.config.task_folders import load_task, stored_task
 from trialtree.launcher.run.lifecycle import continue_run, start_run
 from trialtree.launcher.storage.run_folder import SPEC, RunFolder, read_versioned
+from trialtree.launcher.storage.run_names import SWEEP
 from trialtree.launcher.storage.run_spec import FORMAT, RunSpec
 from trialtree.launcher.sweep.request import Measures, Variant
 
-SWEEP = "sweep.json"
 DONE = "done.json"
 FAILED = "failed.txt"
 

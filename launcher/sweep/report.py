@@ -6,14 +6,13 @@ from itertools import islice
 from pathlib import Path
 
 import matplotlib
-import numpy as np
 from matplotlib.figure import Figure
 
 from trialtree.core.errors import InputError
 from trialtree.launcher.report.page import write_page
 from trialtree.launcher.storage.export import Row, write_csv
 from trialtree.launcher.sweep import figures
-from trialtree.launcher.sweep.comparison import COUNTS, Comparison
+from trialtree.launcher.sweep.comparison import COUNTS, Comparison, cells_of
 
 MAX_DRAWN = 12
 
@@ -34,11 +33,17 @@ class SweepReport(Comparison):
     def heading(self, measure: str) -> str:
         """Return a measure's title."""
         measures = self.sweep.measures
+        lengths = [len(run.rewards) for runs in self.outcomes.values() for run in runs.values()]
+        final = f"the last {measures.final}"
+        if max(lengths, default=0) <= measures.final:
+            final = "all trials"
+        elif min(lengths) < measures.final:
+            final += " at most"
         return {
             "first_success": "First success",
             "trials_to_goal": f"Trials to {measures.goal:.0%} of {measures.window}",
-            "final_rate": f"The last {measures.final}",
-            "final_reward": f"Reward in the last {measures.final}",
+            "final_rate": f"Success in {final}",
+            "final_reward": f"Reward in {final}",
         }.get(measure, measure.replace("_", " ").capitalize())
 
     def as_text(self) -> str:
@@ -72,7 +77,9 @@ class SweepReport(Comparison):
         curves = [
             {"variant": name, "trial": int(trial), "success_rate": mean, "low": low, "high": high}
             for name, c in self.curves("successes").items()
-            for trial, mean, low, high in np.transpose([c.trials, c.mean, c.low, c.high]).tolist()
+            for trial, mean, low, high in zip(
+                c.trials, *map(cells_of, (c.mean, c.low, c.high)), strict=True
+            )
         ]
         tables = {"summary": self.summary, "runs": runs, "curves": curves, "tests": self.tests}
         return tables | {"left-out": self.left_out}
@@ -101,13 +108,16 @@ class SweepReport(Comparison):
 
 
 def _cell(row: Row) -> str:
-    if row["measure"].endswith("_reward"):
-        return f"{row['estimate']:.3g} ({row['low']:.3g} to {row['high']:.3g})"
-    if row["measure"] not in COUNTS:
-        return f"{row['estimate']:.1%} ({row['low']:.1%}–{row['high']:.1%})"
-    middle, low, high = (f"{row[k]:g}".replace("inf", "never") for k in ("estimate", "low", "high"))
+    """An estimate, with its interval if it has one."""
+    style, between = (".3g", " to ") if row["measure"].endswith("_reward") else (".1%", "–")
+    if row["measure"] in COUNTS:
+        style = "g"
+    known = (row[key] for key in ("estimate", "low", "high") if row[key] is not None)
+    middle, *ends = (format(number, style).replace("inf", "never") for number in known)
+    if not ends:
+        return middle
     never = f"; {row['never']} never" if row["never"] else ""
-    return f"{middle} ({low}–{high}){never}"
+    return f"{middle} ({between.join(ends)}){never}"
 
 
 def _save(figure: Figure, stem: Path) -> bytes:

@@ -20,8 +20,12 @@ def trials_until(successes: NDArray[np.bool_], share: float = 1.0, window: int =
 
 
 def mean_interval(values: Array) -> Array:
-    """The mean over the first axis, and the ends of its 95% percentile bootstrap interval."""
-    count = len(values)
+    """The mean over the first axis, and the ends of its 95% percentile bootstrap interval.
+
+    One value says nothing of the spread, so its ends are NaN.
+    """
+    if (count := len(values)) == 1:
+        return _without_interval(values[0])
     weights = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
     return np.array(
         [values.mean(axis=0), *np.quantile(weights @ values / count, QUANTILES, axis=0)]
@@ -29,10 +33,16 @@ def mean_interval(values: Array) -> Array:
 
 
 def median_interval(values: Array) -> Array:
-    """Return the median, and the ends of its 95% percentile bootstrap interval."""
+    """Like `mean_interval`, for the median."""
+    if len(values) == 1:
+        return _without_interval(values[0])
     drawn = np.random.default_rng(0).choice(values, (RESAMPLES, len(values)))
     ends = np.quantile(np.median(drawn, axis=1), QUANTILES, method="inverted_cdf")
     return np.array([np.median(values), *ends])
+
+
+def _without_interval(value: Array) -> Array:
+    return np.array([value, *np.full((2, *value.shape), np.nan)])
 
 
 def sign_test(first: Array, second: Array) -> tuple[int, int, float]:

@@ -34,7 +34,7 @@ def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[E
         rides += _traced_rides(trials[first - 1 :], trace)
     if not rides:
         return
-    caption = f"{len(rides)} rides from above. A cross is a fall or the time limit."
+    caption = f"{len(rides)} rides from above. A cross ends a ride that was no success."
     yield Exhibit.of("Paths", caption, _plot_paths(rides, len(trials)))
     shown = max(rides, key=lambda ride: (bool(ride.trial.success), ride.trial.number))
     title = f"Ride {shown.trial.number}"

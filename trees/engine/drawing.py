@@ -1,19 +1,19 @@
 """Drawing a tree as text, Graphviz or SVG."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 from html import escape
-from itertools import count
 
 from trialtree.core.script.syntax import as_written
 from trialtree.trees.engine.dialect import is_script
 from trialtree.trees.engine.node import Node
 
 # In the SVG's pixels.
-CHARACTER_WIDTH = 7.3
-ROW_HEIGHT = 46
-BOX_HEIGHT = 36
-GAP = 28
+TITLE_WIDTH, WIRING_WIDTH = 7.9, 7.3  # Of one character.
+LINE_HEIGHT, PADDING, GAP, INDENT = 16, 8, 4, 22
+PAGE_WIDTH = 900
+MIN_WIRING_CHARACTERS = 30
 LEAF_FILL, CONTROL_FILL = "#e3f0fb", "#f4f1e8"
 
 
@@ -48,32 +48,37 @@ def as_dot(tree: Node) -> str:
 
 
 def as_svg(tree: Node) -> str:
-    """Return the tree as an SVG, with the root at the left and the leaves in running order."""
+    """Return the tree as an SVG outline, in running order. Wiring wraps, so that it fits a page."""
     shapes: list[str] = []
-    rows = count()
-    rights: list[float] = []
+    right = bottom = 0.0
 
     def draw(node: Node, left: float) -> float:
-        title, wiring = _title(node), details(node)
-        right = left + CHARACTER_WIDTH * max(len(title), 0.86 * len(wiring)) + 20
-        rights.append(right)
-        middles = [draw(child, right + GAP) for child in node.children]
-        y = (middles[0] + middles[-1]) / 2 if middles else ROW_HEIGHT * (next(rows) + 0.5)
-        shapes.extend(
-            f'<path d="M{right:g} {y:g}h{GAP / 2:g}V{to:g}h{GAP / 2:g}" fill="none" stroke="#889"/>'
-            for to in middles
-        )
+        """Draw a node and its children under all that is drawn, and return its title's height."""
+        nonlocal right, bottom
+        title, top = _title(node), bottom + GAP
+        wiring_left = left + TITLE_WIDTH * len(title) + 2 * PADDING
+        room = max(int((PAGE_WIDTH - PADDING - wiring_left) / WIRING_WIDTH), MIN_WIRING_CHARACTERS)
+        lines = textwrap.wrap(details(node), room)
+        end = wiring_left + (WIRING_WIDTH * max(map(len, lines)) + PADDING if lines else 0)
+        right, bottom = max(right, end), top + LINE_HEIGHT * max(len(lines), 1) + PADDING
         shapes.append(
-            f'<rect x="{left:g}" y="{y - BOX_HEIGHT / 2:g}" width="{right - left:g}" '
-            f'height="{BOX_HEIGHT}" rx="6" fill="{_fill(node)}" stroke="#889"/>'
-            f'<text x="{left + 10:g}" y="{y + (-3 if wiring else 4):g}" font-size="12" '
-            f'font-weight="bold">{escape(title)}</text>'
-            f'<text x="{left + 10:g}" y="{y + 11:g}" font-size="10">{escape(wiring)}</text>'
+            f'<rect x="{left:g}" y="{top:g}" width="{end - left:g}" height="{bottom - top:g}" '
+            f'rx="6" fill="{_fill(node)}" stroke="#889"/><text x="{left + PADDING:g}" '
+            f'y="{top + LINE_HEIGHT:g}" font-size="13" font-weight="bold">{escape(title)}</text>'
         )
-        return y
+        shapes.extend(
+            f'<text x="{wiring_left:g}" y="{top + LINE_HEIGHT * row:g}" font-size="12">'
+            f"{escape(line)}</text>"
+            for row, line in enumerate(lines, 1)
+        )
+        stem = f"M{left + INDENT / 2:g} {bottom:g}"
+        for child in node.children:
+            branch = f"{stem}V{draw(child, left + INDENT):g}h{INDENT / 2:g}"
+            shapes.append(f'<path d="{branch}" fill="none" stroke="#889"/>')
+        return top + (LINE_HEIGHT + PADDING) / 2
 
-    draw(tree, 2)
-    width, height = round(max(rights) + 2), ROW_HEIGHT * next(rows)
+    draw(tree, GAP)
+    width, height = round(right + GAP), round(bottom + GAP)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="monospace" fill="#223">'

@@ -32,7 +32,7 @@ def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[E
     traced = sorted(traces)
     for number in sorted({*traced[:1], *traced[-3:]}):
         trial = trials[number - 1]
-        ending = "It ended as tidy." if trial.success else f"Not tidy: {trial.message}."
+        ending = "It ended as tidy." if trial.success else f"It failed. {trial.message}".strip()
         yield Exhibit.of(f"Desk {number}", ending, _step_by_step(traces[number]))
 
 
