@@ -19,7 +19,11 @@ class Config(BaseModel):
     """
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
+        defer_build=True,  # A command imports far more models than it uses.
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        validate_default=True,
     )
 
 

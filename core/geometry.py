@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trialtree.core.spaces import Array
 
@@ -44,6 +45,15 @@ class Pose:
     def distance(self, other: "Pose") -> float:
         """The horizontal distance to another pose."""
         return math.hypot(other.x - self.x, other.y - self.y)
+
+
+def rpy_matrix(rpy: ArrayLike) -> Array:
+    """The 3×3 rotation by a roll, a pitch and a yaw about the fixed x, y and z, as in a URDF."""
+    (cr, cp, cy), (sr, sp, sy) = np.cos(rpy), np.sin(rpy)
+    roll = np.array([[1, 0, 0], [0, cr, -sr], [0, sr, cr]])
+    pitch = np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]])
+    yaw = np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]])
+    return np.asarray(yaw @ pitch @ roll)
 
 
 def line_angle(turn: float) -> float:

@@ -2,10 +2,10 @@
 
 import pkgutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from importlib.metadata import EntryPoints, entry_points
-from typing import Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 from trialtree.core.errors import InputError, unknown
 
@@ -42,6 +42,11 @@ class Registry(Generic[T]):
     def including(self, entries: Mapping[str, T]) -> "Registry[T]":
         """This registry and a task's own entries, which win where the names are the same."""
         return Registry(self._kind, {**self._given, **entries})
+
+
+def imported_on_call(reference: str) -> Callable[..., Any]:
+    """Return a stand-in for the function "module:name", whose module is slow to import."""
+    return lambda *arguments: pkgutil.resolve_name(reference)(*arguments)
 
 
 @lru_cache(maxsize=1)

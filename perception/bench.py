@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 from pydantic import PositiveInt, model_validator
-from scipy.spatial.transform import Rotation
 
 from trialtree.core.config import Config
+from trialtree.core.geometry import rpy_matrix
 from trialtree.core.spaces import Array
 from trialtree.perception.camera import Intrinsics, PinholeCamera
 from trialtree.perception.colour import Colour
@@ -45,7 +45,7 @@ class CameraCalibration(Intrinsics):
         pose = np.eye(4)
         pose[:3, 3] = self.position
         if self.rpy_deg is not None:
-            pose[:3, :3] = Rotation.from_euler("xyz", self.rpy_deg, degrees=True).as_matrix()
+            pose[:3, :3] = rpy_matrix(np.radians(self.rpy_deg))
             return pose
         assert self.look_at is not None
         axis = np.subtract(self.look_at, self.position)

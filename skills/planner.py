@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+import scipy
 
 from trialtree.core.errors import LimitError
 from trialtree.core.spaces import Array
@@ -117,7 +117,7 @@ class Planner:
         steps = np.arange((len(times) - 1) * SAMPLES_PER_SEGMENT + 1) / SAMPLES_PER_SEGMENT
         samples = np.interp(steps, np.arange(len(times)), times)
         path = [self.angles]
-        for row in CubicSpline(times, via, bc_type="clamped")(samples[1:]):
+        for row in scipy.interpolate.CubicSpline(times, via, bc_type="clamped")(samples[1:]):
             path.append(self._model.inverse(tool_pose(row[:3], *row[3:]), near=path[-1]))
         return Trajectory.through(samples, path)
 

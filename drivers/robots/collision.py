@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from trialtree.core.bullet import BulletClient, pybullet
 from trialtree.core.errors import LimitError
@@ -180,7 +180,9 @@ class CollisionChecker:
         gaps[samples, pairs] = np.maximum(np.maximum(along[:, 0], along[:, 1]), along[:, 2])
 
         if (close := (gaps < exact_below)[samples, pairs]).any():
-            turns = Rotation.from_matrix(rotations[close], assume_valid=True).as_quat()
+            turns = scipy.spatial.transform.Rotation.from_matrix(
+                rotations[close], assume_valid=True
+            ).as_quat()
             queries = pairs[close].tolist(), positions[close].tolist(), turns.tolist()
             gaps[samples[close], pairs[close]] = list(map(self._distance, *queries))
         return np.asarray(gaps)

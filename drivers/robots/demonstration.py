@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.interpolate import CubicSpline
-from scipy.optimize import least_squares
+import scipy
 
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
@@ -113,7 +112,9 @@ def fit_spline(shown: Demonstration, tolerance: float, max_points: int) -> Splin
         return solve(weights)[2].ravel()
 
     for points in range(2, max(2, min(max_points, count // 2)) + 1):
-        best = least_squares(residuals, np.zeros(points - 1), bounds=(-2, 2), max_nfev=12)
+        best = scipy.optimize.least_squares(
+            residuals, np.zeros(points - 1), bounds=(-2, 2), max_nfev=12
+        )
         knots, via, _ = solve(best.x)
         errors = np.sqrt(np.mean((_basis(knots, recorded) @ via - shown.angles) ** 2, axis=0))
         if errors.max() <= tolerance:
@@ -139,4 +140,6 @@ def within_limits(fit: SplineFit, model: RobotModel, pace: float) -> SplineFit:
 
 def _basis(knots: Array, shares: Array) -> Array:
     """The matrix that takes via points to the clamped spline's values: (shares, knots)."""
-    return np.asarray(CubicSpline(knots, np.eye(len(knots)), bc_type="clamped")(shares))
+    return np.asarray(
+        scipy.interpolate.CubicSpline(knots, np.eye(len(knots)), bc_type="clamped")(shares)
+    )

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial.transform import Rotation
 
+from trialtree.core.geometry import rpy_matrix
 from trialtree.core.spaces import Array
 
 POSE_DIMENSIONS = 6
@@ -25,7 +26,7 @@ NEXT, PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
 def transform(position: ArrayLike = (0, 0, 0), rpy: ArrayLike = (0, 0, 0)) -> Array:
     """The 4×4 transform with this translation, and these radians about the fixed x, y and z."""
     matrix = np.eye(4)
-    matrix[:3, :3] = Rotation.from_euler("xyz", np.asarray(rpy, dtype=float)).as_matrix()
+    matrix[:3, :3] = rpy_matrix(rpy)
     matrix[:3, 3] = position
     return matrix
 
@@ -55,7 +56,7 @@ def pose_error(poses: Array, targets: Array) -> Array:
     sine_axis = (local[..., NEXT, PREVIOUS] - local[..., PREVIOUS, NEXT]) / 2
     cosine = (local[..., 0, 0] + local[..., 1, 1] + local[..., 2, 2] - 1) / 2
     if cosine.min() < -0.999:  # The sine says nothing of a half turn's axis.
-        rotation = -Rotation.from_matrix(local[..., :3]).as_rotvec()
+        rotation = -scipy.spatial.transform.Rotation.from_matrix(local[..., :3]).as_rotvec()
     else:
         sine = np.sqrt(np.vecdot(sine_axis, sine_axis)) + 1e-300
         rotation = sine_axis * (np.arctan2(sine, cosine) / sine)[..., None]

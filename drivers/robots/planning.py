@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.interpolate import CubicSpline
-from scipy.spatial.transform import Rotation
 
 from trialtree.core.errors import LimitError
 from trialtree.core.spaces import Array
@@ -135,7 +134,7 @@ def plan_spline(model: RobotModel, times: ArrayLike, via: ArrayLike) -> Trajecto
         via: The angles at those times, (points, joints).
     """
     coarse = Trajectory.through(times, [model.require_angles(row) for row in np.asarray(via)])
-    spline = CubicSpline(coarse.times[::2], coarse.angles[::2], bc_type="clamped")
+    spline = scipy.interpolate.CubicSpline(coarse.times[::2], coarse.angles[::2], bc_type="clamped")
     fine = coarse.subdivided(SPLINE_PIECES / 2)
     return Trajectory.through(fine, spline(fine), spline(fine, 1))
 
@@ -175,7 +174,9 @@ def _trapezoid(speed: float, acceleration: float) -> Trajectory:
     )
 
 
-def _solve_line(model: RobotModel, start: Array, first: Array, last: Array) -> CubicSpline:
+def _solve_line(
+    model: RobotModel, start: Array, first: Array, last: Array
+) -> scipy.interpolate.CubicSpline:
     """The angles, as a function of the share of the way from one pose to another."""
     x, y, z = last[:3, 3]
     line = f"a straight line to ({x:.3f}, {y:.3f}, {z:.3f})"
@@ -185,7 +186,10 @@ def _solve_line(model: RobotModel, start: Array, first: Array, last: Array) -> C
     steps = max(4, math.ceil(length / LINE_STEP), math.ceil(np.linalg.norm(turn) / TURN_STEP))
     shares = np.linspace(0, 1, steps + 1)
     poses = np.tile(first, (steps + 1, 1, 1))
-    poses[:, :3, :3] = first[:3, :3] @ Rotation.from_rotvec(np.outer(shares, turn)).as_matrix()
+    poses[:, :3, :3] = (
+        first[:3, :3]
+        @ scipy.spatial.transform.Rotation.from_rotvec(np.outer(shares, turn)).as_matrix()
+    )
     poses[:, :3, 3] += np.outer(shares, way)
 
     # All points set out together and advance in stages, so that they stay on the start's branch.
@@ -198,7 +202,7 @@ def _solve_line(model: RobotModel, start: Array, first: Array, last: Array) -> C
     if not (solved := model.is_reached(errors)).all():
         raise LimitError(f"the arm cannot reach beyond {shares[solved.argmin()]:.0%} of {line}")
     path[0] = start
-    curve = CubicSpline(shares, path)
+    curve = scipy.interpolate.CubicSpline(shares, path)
     middles = model.forward(curve(shares[1:] - 0.5 / steps))[:, :3, 3]
     deviation = np.abs(middles - (poses[1:, :3, 3] - way / 2 / steps)).max()
     if np.abs(np.diff(path, axis=0)).max() > MAX_JOINT_STEP or deviation > MAX_LINE_DEVIATION:

@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import scipy
 from lxml import etree
-from scipy.spatial import ConvexHull
 
 from trialtree.core.bullet import STDOUT, BulletClient, pybullet, silenced
 from trialtree.core.errors import InputError
@@ -46,7 +46,7 @@ def hull(points: Array) -> Array:
     return (
         points
         if len(points) <= len(CORNERS)
-        else points[ConvexHull(points, qhull_options="QJ").vertices]
+        else points[scipy.spatial.ConvexHull(points, qhull_options="QJ").vertices]
     )
 
 

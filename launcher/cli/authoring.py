@@ -83,9 +83,12 @@ def list_names(kind: Kind, format: ListFormat = ListFormat.text, task: OwnTask =
     """List what can be named. Skills in the format groot are Groot2's node model."""
     from trialtree.launcher.catalogue import Catalogue
     from trialtree.launcher.cli import listing
-    from trialtree.launcher.config.task_folders import load_task
 
-    catalogue = Catalogue.of(load_task(task).provides if task else {})
+    catalogue = Catalogue.of({})
+    if task:
+        from trialtree.launcher.config.task_folders import load_task
+
+        catalogue = Catalogue.of(load_task(task).provides)
     if format is ListFormat.text:
         print(listing.as_text(kind, catalogue))
     elif format is ListFormat.markdown:

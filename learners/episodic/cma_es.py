@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any
 
-import cma
 import numpy as np
 from pydantic import Field, PositiveFloat
 
@@ -96,4 +95,6 @@ class CmaEs(BlackBox):
             "seed": np.nan,
             "randn": lambda *shape: np.ones(shape),
         }
+        import cma  # It takes a second, which `check` and `list` can do without.
+
         return cma.CMAEvolutionStrategy(mean, sigma, options)

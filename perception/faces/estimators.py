@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import cv2
 import numpy as np
-from scipy import linalg
+import scipy
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
@@ -80,7 +80,7 @@ class Eigenfaces(Estimator):
 
     def solve(self, features: Array, points: Array) -> Array:
         axes = principal_axes(features, min(self.COMPONENTS, len(features) // 2))
-        return np.asarray(axes.T @ linalg.lstsq(features @ axes.T, points)[0])
+        return np.asarray(axes.T @ scipy.linalg.lstsq(features @ axes.T, points)[0])
 
 
 class Gradients(Estimator):
@@ -108,9 +108,9 @@ class Gradients(Estimator):
         samples, size = features.shape
         if samples < size:  # The dual form gives the same weights from a smaller system.
             gram = features @ features.T + self.RIDGE * np.eye(samples)
-            return np.asarray(features.T @ linalg.solve(gram, points, assume_a="pos"))
+            return np.asarray(features.T @ scipy.linalg.solve(gram, points, assume_a="pos"))
         scatter = features.T @ features + self.RIDGE * np.eye(size)
-        return np.asarray(linalg.solve(scatter, features.T @ points, assume_a="pos"))
+        return np.asarray(scipy.linalg.solve(scatter, features.T @ points, assume_a="pos"))
 
 
 ESTIMATORS: dict[str, type[Estimator]] = {"gradients": Gradients, "eigenfaces": Eigenfaces}
@@ -123,6 +123,8 @@ def principal_axes(centred: Array, count: int) -> Array:
     (Turk and Pentland 1991). Axes with next to no variance are left out.
     """
     last = len(centred) - 1
-    values, vectors = linalg.eigh(centred @ centred.T, subset_by_index=(last - count + 1, last))
+    values, vectors = scipy.linalg.eigh(
+        centred @ centred.T, subset_by_index=(last - count + 1, last)
+    )
     kept = values > 1e-4 * values[-1]
     return np.asarray((vectors[:, kept] / np.sqrt(values[kept])).T @ centred)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
-from scipy import special
 
 from trialtree.core.errors import InputError
 from trialtree.core.files import write_atomically
@@ -35,7 +35,7 @@ MIN_CONFIDENCE = 0.7
 MAX_DRAWN_RESIDUAL = 0.35
 """The max residual of a mean face that counts as drawn, as a fraction of the shipped model's
 `max_residual`. A mean of drawings has about 0.2, and a mean of photographs about 0.8."""
-_QUANTILES = special.ndtri((np.arange(12) + 0.5) / 12)
+_QUANTILES = [NormalDist().inv_cdf((n + 0.5) / 12) for n in range(12)]
 NORMAL_GRID = np.stack(np.meshgrid(_QUANTILES, _QUANTILES), axis=-1).reshape(-1, 2)
 """144 equally likely points of a two-dimensional standard normal distribution."""
 REACTION_VALUES = np.array([emotion.reaction.value for emotion in EMOTIONS])

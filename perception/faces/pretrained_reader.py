@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 import safetensors.numpy
-from scipy import optimize, special
+import scipy
 
 from trialtree.core.files import write_atomically
 from trialtree.core.frame import Image
@@ -72,7 +72,7 @@ class PretrainedReader:
     def read(self, face: Image) -> FaceReading:
         """Read a crop from the detector, which is `Face.pixels`."""
         windows = [FRAMING._replace(mirrored=flag).window(face, SIDE) for flag in (False, True)]
-        probabilities = special.softmax(self._features(windows).mean(axis=0) @ self.head)
+        probabilities = scipy.special.softmax(self._features(windows).mean(axis=0) @ self.head)
         reactions = probabilities @ CLASS_REACTIONS
         likeliest = int((probabilities * CLASS_REACTIONS[:, reactions.argmax()]).argmax())
         emotion = CLASS_EMOTIONS[likeliest]
@@ -119,12 +119,14 @@ class PretrainedReader:
             change = flat.reshape(self.head.shape)
             logits = rows @ (self.head + change)
             right = np.where(allowed, logits, -np.inf)
-            log_loss = special.logsumexp(logits, axis=1) - special.logsumexp(right, axis=1)
-            errors = special.softmax(logits, axis=1) - special.softmax(right, axis=1)
+            log_loss = scipy.special.logsumexp(logits, axis=1) - scipy.special.logsumexp(
+                right, axis=1
+            )
+            errors = scipy.special.softmax(logits, axis=1) - scipy.special.softmax(right, axis=1)
             gradient = rows.T @ errors / len(rows) + PRIOR_WEIGHT * change
             return float(log_loss.mean() + PRIOR_WEIGHT / 2 * flat @ flat), gradient.ravel()
 
-        found = optimize.minimize(loss, np.zeros(self.head.size), jac=True, method="L-BFGS-B")
+        found = scipy.optimize.minimize(loss, np.zeros(self.head.size), jac=True, method="L-BFGS-B")
         return type(self)(self.net, self.head + found.x.reshape(self.head.shape))
 
 
@@ -142,7 +144,9 @@ def _vary(face: Image, rng: np.random.Generator) -> Image:
     right, down, zoom, roll = rng.uniform(-1, 1, 4) * (0.03, 0.03, 0.05, 5)
     pose = Augmentation(right, FRAMING.down + down, FRAMING.zoom + zoom, roll, rng.random() < 0.5)
     v, u = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]
-    shade = special.expit(rng.normal(0, 4) * u + rng.normal(0, 1.5) * v + rng.normal(0.5, 0.5))
+    shade = scipy.special.expit(
+        rng.normal(0, 4) * u + rng.normal(0, 1.5) * v + rng.normal(0.5, 0.5)
+    )
     ambient = rng.uniform(0.15, 1)
     light = rng.uniform(0.7, 1.4) * (ambient + (1 - ambient) * shade)
     lit = (pose.window(face, SIDE) / 255) ** np.exp(rng.normal(0, 0.25)) * light

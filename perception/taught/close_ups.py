@@ -5,9 +5,8 @@ from typing import Self, cast
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter
-from scipy.special import expit
 
 from trialtree.core.frame import Image
 from trialtree.perception.taught.clicks import Mask
@@ -60,10 +59,13 @@ def refined_logits(scores: Features, close_up: Image) -> Features:
 
     def likelihood(weights: Features) -> Features:
         counts = np.bincount(bins.ravel(), weights.ravel(), np.prod(LAB_BINS)).reshape(LAB_BINS)
-        return cast(Features, gaussian_filter(counts, 0.6).ravel()[bins] / weights.sum() + 1e-4)
+        return cast(
+            Features,
+            scipy.ndimage.gaussian_filter(counts, 0.6).ravel()[bins] / weights.sum() + 1e-4,
+        )
 
     logits = prior
     for _ in range(2):
-        ratio = likelihood(expit(logits)) / likelihood(expit(-logits))
-        logits = prior + gaussian_filter(np.log(ratio), 1)
+        ratio = likelihood(scipy.special.expit(logits)) / likelihood(scipy.special.expit(-logits))
+        logits = prior + scipy.ndimage.gaussian_filter(np.log(ratio), 1)
     return cast(Features, logits.astype(np.float32))

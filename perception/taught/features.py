@@ -1,11 +1,12 @@
 """Pretrained features of a picture's patches, on which everything that is taught rests."""
 
+from functools import cache
 from typing import TypeVar, cast
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.stats import norm, qmc
 
 from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
@@ -16,11 +17,7 @@ PATCH = 14
 """The side of a patch, in pixels."""
 LOG_BGR_TO_OPPONENT = np.array([[0.25, 0.25, 0.25], [0, -2, 2], [2, -1, -1]])
 """Brightness, red against green, and blue against yellow, each scaled by how much it matters."""
-COLOUR_FREQUENCIES = (
-    LOG_BGR_TO_OPPONENT.T @ norm.ppf(qmc.Halton(3, scramble=False).random(17)[1:]).T
-).astype(np.float32)
-"""Evenly spread draws from a normal distribution, which make the kernel a Gaussian."""
-COLOUR_SIZE = 2 * COLOUR_FREQUENCIES.shape[1]
+COLOUR_SIZE = 2 * _colour_frequencies().shape[1]
 Features = NDArray[np.float32]
 
 
@@ -86,3 +83,10 @@ def colour_features(pictures: Image) -> Features:
     waves = np.concatenate([np.cos(phases), np.sin(phases)], axis=-1)
     by_patch = waves.reshape(count, rows // PATCH, PATCH // 2, columns // PATCH, PATCH // 2, -1)
     return unit(by_patch.mean(axis=(2, 4)))
+
+
+@cache
+def _colour_frequencies() -> Features:
+    """Evenly spread draws from a normal distribution, which make the kernel a Gaussian."""
+    draws = scipy.stats.norm.ppf(scipy.stats.qmc.Halton(3, scramble=False).random(17)[1:])
+    return np.asarray(LOG_BGR_TO_OPPONENT.T @ draws.T, np.float32)

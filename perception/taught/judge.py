@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
@@ -186,7 +186,7 @@ def _probability(blocks: list[Array], labels: NDArray[np.bool_]) -> float:
     gap = max(high.mean() - low.mean(), 0)
     variance = (low.var(ddof=1) + high.var(ddof=1)) / 2 + MIN_VARIANCE * max(gap, 1) ** 2
     offset = kernel[-1, :-1] @ weights - (low.mean() + high.mean()) / 2
-    return float(expit(gap * offset / variance))
+    return float(scipy.special.expit(gap * offset / variance))
 
 
 def _is_strange(vectors: Array) -> bool:

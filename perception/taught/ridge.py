@@ -3,7 +3,7 @@
 from typing import cast
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from trialtree.perception.taught.features import Features
 
@@ -28,7 +28,7 @@ class PatchClassifier:
         gram = _kernel(self._patches, self._patches)
         gram[np.diag_indices_from(gram)] += REGULARISATION
         targets = (np.arange(len(gram)) < len(on)).astype(np.float32)
-        self._weights = linalg.cho_solve(linalg.cho_factor(gram), targets)
+        self._weights = scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), targets)
 
     def scores(self, features: Features) -> Features:
         """The score of each patch, for features of shape (rows, columns, size)."""

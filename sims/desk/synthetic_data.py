@@ -4,9 +4,9 @@ from collections.abc import Generator
 from contextlib import closing
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from trialtree.core.frame import Image
+from trialtree.core.geometry import rpy_matrix
 from trialtree.perception.camera import Intrinsics, PinholeCamera
 from trialtree.perception.desk.desk_file import Desk
 from trialtree.perception.desk.things import Drawer
@@ -81,7 +81,7 @@ def sample_camera(desk: Desk, rng: np.random.Generator, *, held_out: bool) -> Pi
     euler_deg = rng.normal([180, 0, yaw], TILT_SPREAD_DEG)
     pose = np.eye(4)
     pose[:3, 3] = x, y, desk.surface + height
-    pose[:3, :3] = Rotation.from_euler("xyz", euler_deg, degrees=True).as_matrix()
+    pose[:3, :3] = rpy_matrix(np.radians(euler_deg))
     intrinsics = Intrinsics(
         size_px=(WIDTH, HEIGHT),
         focal_px=rng.uniform(*FOCAL_RANGE_PX),

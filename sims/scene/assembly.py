@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import scipy
 from lxml.etree import SubElement, parse
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
-from scipy.spatial import ConvexHull
 
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
@@ -218,7 +218,9 @@ def _lighten(link: Element, prefix: str) -> None:
         if collision.find("geometry/mesh") is not None:
             vertices = outermost(shapes[index], HULL_VERTICES)
             lines = [f"v {numbers(vertex)}" for vertex in vertices]
-            lines += [f"f {numbers(face + 1)}" for face in ConvexHull(vertices).simplices]
+            lines += [
+                f"f {numbers(face + 1)}" for face in scipy.spatial.ConvexHull(vertices).simplices
+            ]
             Path(path := f"{prefix}.{index}.obj").write_text("\n".join(lines), encoding="utf-8")
             collision.clear()
             SubElement(SubElement(collision, "geometry"), "mesh", filename=path)

@@ -9,7 +9,7 @@ from itertools import product
 
 import cv2
 import numpy as np
-from scipy.spatial import ConvexHull
+import scipy
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
@@ -38,7 +38,7 @@ class Polyhedron:
     @classmethod
     def around(cls, points: Array) -> "Polyhedron":
         """The convex hull of some points, (n, 3)."""
-        hull = ConvexHull(points)
+        hull = scipy.spatial.ConvexHull(points)
         planes, face_of = np.unique(hull.equations.round(7) + 0.0, axis=0, return_inverse=True)
         faces = []
         for index, plane in enumerate(planes):

@@ -3,8 +3,8 @@
 from typing import Annotated
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.signal import lfilter
 
 from trialtree.core.config import Config, Fraction
 from trialtree.core.spaces import Array
@@ -61,7 +61,9 @@ class Servo(Config):
             The positions at the end of each period, (periods, joints).
         """
         kept = np.exp(-period / self.lag) if self.lag else 0.0
-        return np.asarray(start + lfilter([1 - kept], [1, -kept], commands - start, axis=0))
+        return np.asarray(
+            start + scipy.signal.lfilter([1 - kept], [1, -kept], commands - start, axis=0)
+        )
 
 
 SERVOS = {

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
+import scipy
 from lxml.etree import SubElement
 from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field, model_validator
-from scipy.spatial.transform import Rotation
 
 from trialtree.core.config import Config, Fraction
 from trialtree.core.errors import unknown
@@ -72,7 +72,9 @@ def from_bullet(position: ArrayLike, quaternion: ArrayLike) -> Array:
 
 def to_bullet(pose: Array) -> tuple[list[float], list[float]]:
     """Return the position and the quaternion (x, y, z, w) of a 4×4 transform."""
-    return pose[:3, 3].tolist(), Rotation.from_matrix(pose[:3, :3]).as_quat().tolist()
+    return pose[:3, 3].tolist(), scipy.spatial.transform.Rotation.from_matrix(
+        pose[:3, :3]
+    ).as_quat().tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +202,9 @@ def numbers(values: ArrayLike) -> str:
 
 def add_origin(parent: Element, pose: Array) -> None:
     """Give a URDF element the `<origin>` of a 4×4 transform."""
-    rpy = Rotation.from_matrix(pose[:3, :3]).as_euler("xyz", suppress_warnings=True)
+    rpy = scipy.spatial.transform.Rotation.from_matrix(pose[:3, :3]).as_euler(
+        "xyz", suppress_warnings=True
+    )
     SubElement(parent, "origin", xyz=numbers(pose[:3, 3]), rpy=numbers(rpy))
 
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from trialtree.core.registry import imported_on_call
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.tasks.bicycle import Bicycle
 from trialtree.learners.problem import Problem
 from trialtree.skills.tasks.bicycle.ride import RideSettings
-from trialtree.trees.bicycle.exhibits import exhibits
 from trialtree.trees.task import Preset, Task, TaskSettings
 
 PAPER_RIDES = 5000
@@ -47,5 +47,5 @@ task = Task(
     presets={"paper": Preset("ddpg", PAPER_RIDES, PAPER_SETTINGS)},
     trials=4096,
     eval_trials=1000,
-    exhibits=exhibits,
+    exhibits=imported_on_call("trialtree.trees.bicycle.exhibits:exhibits"),
 )

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt
 
 from trialtree.core.errors import InputError
+from trialtree.core.registry import imported_on_call
 from trialtree.core.spaces import Choice, Pictures
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.operator import Operator
@@ -18,7 +19,6 @@ from trialtree.drivers.tasks.humanoid import Humanoid
 from trialtree.drivers.tasks.table import TILT_NAMES, Level
 from trialtree.learners.problem import Problem
 from trialtree.skills.tasks.table_balance import PICTURE_SHAPE, TableCalibration
-from trialtree.trees.table_balance.exhibits import exhibits
 from trialtree.trees.table_balance.procedures import CAPTURES, PROCEDURES
 from trialtree.trees.task import Preset, Task, TaskSettings
 
@@ -65,7 +65,7 @@ task = Task(
     presets={"paper": Preset("dqn", trials=20_000, settings=PAPER_SETTINGS)},
     trials=500,
     eval_trials=250,
-    exhibits=exhibits,
+    exhibits=imported_on_call("trialtree.trees.table_balance.exhibits:exhibits"),
     procedures=PROCEDURES,
     captures=CAPTURES,
     commands={"faces": "trialtree.sims.table.face_commands:app"},

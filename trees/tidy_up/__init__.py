@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
 from trialtree.core.errors import InputError
+from trialtree.core.registry import imported_on_call
 from trialtree.drivers.arm import Arm
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.gripper import Gripper
@@ -16,7 +17,6 @@ from trialtree.learners.problem import Problem
 from trialtree.skills.tasks.tidy_up import rules
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 from trialtree.trees.task import Preset, Task, TaskSettings
-from trialtree.trees.tidy_up.exhibits import exhibits
 from trialtree.trees.tidy_up.procedures import PROCEDURES
 
 # The paper trains Q and E independently. It gives no hyperparameters, so the rest are Rainbow's
@@ -83,7 +83,7 @@ task = Task(
     learners={"rainbow": {}},
     presets={"paper": Preset("rainbow", trials=100_000, settings={"learner": PAPER})},
     trials=3200,
-    exhibits=exhibits,
+    exhibits=imported_on_call("trialtree.trees.tidy_up.exhibits:exhibits"),
     procedures=PROCEDURES,
     commands={"segmenter": "trialtree.sims.desk.segmenter_commands:app"},
 )

@@ -7,9 +7,7 @@ often succeed part of the time, and the search must climb from there. So the cha
 """
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
-from scipy.spatial.distance import cdist
-from scipy.special import log_ndtr, ndtr
+import scipy
 
 from trialtree.core.spaces import Array
 from trialtree.learners.episodic.bayes_opt.encoding import Encoding
@@ -54,14 +52,14 @@ class ProbitPosterior:
             cavity_mean = cavity_variance * ((mean - PRIOR_MEAN) / variance - shifts)
             spread = np.sqrt(1 + cavity_variance)
             z = signs * (cavity_mean + PRIOR_MEAN) / spread
-            hazard = np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
+            hazard = np.exp(-(z**2) / 2 - scipy.special.log_ndtr(z)) / np.sqrt(2 * np.pi)
             curvature = hazard * (z + hazard) / spread**2
             shrinkage = 1 - cavity_variance * curvature
             precisions += DAMPING * (curvature / shrinkage - precisions)
             pull = signs * hazard / spread + cavity_mean * curvature
             shifts += DAMPING * (pull / shrinkage - shifts)
         self._condition(covariance, precisions, shifts)
-        self.log_evidence = float(log_ndtr(z).sum())
+        self.log_evidence = float(scipy.special.log_ndtr(z).sum())
 
     def predict(self, cross_covariance: Array) -> tuple[Array, Array]:
         """The mean and variance of f at m points, from their prior covariance, (m, n)."""
@@ -70,8 +68,10 @@ class ProbitPosterior:
 
     def _condition(self, covariance: Array, precisions: Array, shifts: Array) -> None:
         roots = np.sqrt(precisions)
-        factor = cholesky(np.eye(len(roots)) + np.outer(roots, roots) * covariance, lower=True)
-        self._whitening = solve_triangular(factor, np.diag(roots), lower=True)
+        factor = scipy.linalg.cholesky(
+            np.eye(len(roots)) + np.outer(roots, roots) * covariance, lower=True
+        )
+        self._whitening = scipy.linalg.solve_triangular(factor, np.diag(roots), lower=True)
         self._weights = shifts - self._whitening.T @ (self._whitening @ (covariance @ shifts))
 
 
@@ -93,7 +93,7 @@ class Classifier(Surrogate):
         between = _correlation(
             sites.ages - sites.ages[:, None], sites.current == sites.current[:, None]
         )
-        distances = cdist(sites.inputs, sites.inputs, "sqeuclidean")
+        distances = scipy.spatial.distance.cdist(sites.inputs, sites.inputs, "sqeuclidean")
         fits = {
             scale: ProbitPosterior(between * _kernel(distances, scale), successes)
             for scale in LENGTHSCALES
@@ -120,11 +120,17 @@ class Classifier(Surrogate):
 
     def forecast(self, points: Array, context: Array) -> dict[str, Forecast]:
         mean, variance = self._predict(points, context)
-        chance, margin = ndtr(mean / np.sqrt(1 + variance)), 1.96 * np.sqrt(variance)
-        return {"success": Forecast(chance, ndtr(mean - margin), ndtr(mean + margin))}
+        chance, margin = scipy.special.ndtr(mean / np.sqrt(1 + variance)), 1.96 * np.sqrt(variance)
+        return {
+            "success": Forecast(
+                chance, scipy.special.ndtr(mean - margin), scipy.special.ndtr(mean + margin)
+            )
+        }
 
     def _predict(self, points: Array, context: Array) -> tuple[Array, Array]:
-        distances = cdist(self._encoding(points, context), self._sites.inputs, "sqeuclidean")
+        distances = scipy.spatial.distance.cdist(
+            self._encoding(points, context), self._sites.inputs, "sqeuclidean"
+        )
         return self._posterior.predict(self._relevance * _kernel(distances, self._lengthscale))
 
 

@@ -3,8 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
-from scipy.optimize import minimize
+import scipy
 
 from trialtree.core.spaces import Array
 from trialtree.learners.episodic.bayes_opt.kernel import Kernel, Sites, log_prior
@@ -49,7 +48,7 @@ class GaussianProcess:
             gradient = standard - deviations * process.evidence_gradient()
             return float(standard @ standard) / 2 - process.log_evidence, gradient
 
-        found = minimize(
+        found = scipy.optimize.minimize(
             loss,
             np.zeros(len(means)),
             method="L-BFGS-B",
@@ -96,7 +95,9 @@ class GaussianProcess:
 
 
 def _inverse_cholesky(gram: Array) -> Array:
-    factor, failed = dpotrf(gram, lower=True)
+    factor, failed = scipy.linalg.lapack.dpotrf(gram, lower=True)
     if failed:  # Rounding, where a huge polynomial term dwarfs the noise.
-        factor, _ = dpotrf(gram + 1e-9 * np.trace(gram) * np.eye(len(gram)), lower=True)
-    return np.asarray(dtrtri(factor, lower=True)[0])
+        factor, _ = scipy.linalg.lapack.dpotrf(
+            gram + 1e-9 * np.trace(gram) * np.eye(len(gram)), lower=True
+        )
+    return np.asarray(scipy.linalg.lapack.dtrtri(factor, lower=True)[0])

@@ -6,7 +6,7 @@ overshoot that stays 0 until it leaps.
 """
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from trialtree.core.spaces import Array
 from trialtree.learners.episodic.bayes_opt.encoding import Encoding
@@ -57,8 +57,8 @@ class SafeSet:
     def _lipschitz_bound(self, inputs: Array) -> Array:
         numeric, categorical = self._encoding.numeric, self._encoding.categorical
         tried = self.process.sites.inputs
-        distances = cdist(inputs[:, numeric], tried[:, numeric]) - FREE_STEP
+        distances = scipy.spatial.distance.cdist(inputs[:, numeric], tried[:, numeric]) - FREE_STEP
         # A trial vouches only for its own categories, or for ones that have never been tried.
-        alike = cdist(inputs[:, categorical], tried[:, categorical]) == 0
+        alike = scipy.spatial.distance.cdist(inputs[:, categorical], tried[:, categorical]) == 0
         distances += np.where(alike.any(axis=1, keepdims=True), ~alike, FREE_STEP)
         return np.asarray(np.min(self._excesses / self.process.scale + distances / STEP, axis=1))

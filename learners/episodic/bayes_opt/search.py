@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+import scipy
 
 from trialtree.core.spaces import Array
 from trialtree.learners.episodic.bayes_opt.surrogate import Cost
@@ -82,12 +82,14 @@ class Search:
             values = self.cost(points) / scale + RISK_PENALTY * self.risk(points) ** 2
             return values[0], (values[1:] - values[0]) / DIFFERENCE_STEP
 
-        found = minimize(
+        found = scipy.optimize.minimize(
             value_and_gradient,
             np.zeros(len(spans)),
             method="L-BFGS-B",
             jac=True,
-            bounds=Bounds((low - start)[moving] / spans, (high - start)[moving] / spans),
+            bounds=scipy.optimize.Bounds(
+                (low - start)[moving] / spans, (high - start)[moving] / spans
+            ),
             options={"maxiter": DESCENT_STEPS, "maxfun": 2 * DESCENT_STEPS, "ftol": 1e-5},
         )
         end = start.copy()
