@@ -17,7 +17,7 @@ PATCH = 14
 """The side of a patch, in pixels."""
 LOG_BGR_TO_OPPONENT = np.array([[0.25, 0.25, 0.25], [0, -2, 2], [2, -1, -1]])
 """Brightness, red against green, and blue against yellow, each scaled by how much it matters."""
-COLOUR_SIZE = 2 * _colour_frequencies().shape[1]
+COLOUR_SIZE = 32
 Features = NDArray[np.float32]
 
 
@@ -79,7 +79,7 @@ def colour_features(pictures: Image) -> Features:
     """
     count, rows, columns, _ = pictures.shape
     samples = np.log(pictures[:, 1::2, 1::2].astype(np.float32) + 16)
-    phases = samples @ COLOUR_FREQUENCIES
+    phases = samples @ _colour_frequencies()
     waves = np.concatenate([np.cos(phases), np.sin(phases)], axis=-1)
     by_patch = waves.reshape(count, rows // PATCH, PATCH // 2, columns // PATCH, PATCH // 2, -1)
     return unit(by_patch.mean(axis=(2, 4)))
@@ -88,5 +88,6 @@ def colour_features(pictures: Image) -> Features:
 @cache
 def _colour_frequencies() -> Features:
     """Evenly spread draws from a normal distribution, which make the kernel a Gaussian."""
-    draws = scipy.stats.norm.ppf(scipy.stats.qmc.Halton(3, scramble=False).random(17)[1:])
+    uniform = scipy.stats.qmc.Halton(3, scramble=False).random(COLOUR_SIZE // 2 + 1)[1:]
+    draws = scipy.stats.norm.ppf(uniform)
     return np.asarray(LOG_BGR_TO_OPPONENT.T @ draws.T, np.float32)
