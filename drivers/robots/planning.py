@@ -176,7 +176,7 @@ def _trapezoid(speed: float, acceleration: float) -> Trajectory:
 
 def _solve_line(
     model: RobotModel, start: Array, first: Array, last: Array
-) -> scipy.interpolate.CubicSpline:
+) -> "scipy.interpolate.CubicSpline":
     """The angles, as a function of the share of the way from one pose to another."""
     x, y, z = last[:3, 3]
     line = f"a straight line to ({x:.3f}, {y:.3f}, {z:.3f})"

@@ -1,6 +1,7 @@
 """A link's collision shapes, as the vertices of convex hulls, and what a link lacks."""
 
 from copy import deepcopy
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -145,6 +146,12 @@ def _read_mesh(name: str) -> Array:
         raise InputError(
             f"the mesh {name} is missing. Keep the URDF in its package, or set ROS_PACKAGE_PATH"
         )
+    status = Path(name).stat()
+    return _load_mesh(name, (status.st_mtime_ns, status.st_size))
+
+
+@lru_cache  # A scene reads its robot's meshes again, and each takes a PyBullet server.
+def _load_mesh(name: str, version: object) -> Array:
     robot = etree.Element("robot", name="mesh")
     link = child(robot, "link", name="mesh")
     ensure_inertia(link, [], moves=True)

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 import traceback
 
@@ -19,6 +21,7 @@ from trialtree.launcher.cli.options import APP_STYLE
 
 EXIT_FAILURE = 1
 EXIT_BAD_INPUT = 2
+OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 app = typer.Typer(
     help="Robots learn by trial and error, and a behaviour tree runs every trial.", **APP_STYLE
@@ -29,6 +32,9 @@ for _module in (running, results, authoring, sweep, workbench, labelling, task_c
 
 def main() -> None:
     """Run the program `trialtree`. Its own errors are printed without a traceback."""
+    # The collector would keep searching all that imports make, and once more at the exit.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app()
     except TrialtreeError as error:

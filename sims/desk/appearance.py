@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import cast
 
 import cv2
@@ -24,7 +25,7 @@ MIN_CONTRAST = 0.3
 """The distance from the desk's colour, in the unit RGB cube, that an object's should have."""
 DARK_REFLECTANCE = 0.35
 """Of an object's dark parts, against the rest of it."""
-NOISE = np.random.default_rng(0).standard_normal((1024, 1024, 3), np.float32)
+NOISE_SHAPE = (1024, 1024, 3)
 """A picture's noise is a window of this, which is quicker than sampling it anew."""
 DAMAGE_ON_OBJECT = 0.7
 """The probability that a wrong patch is centred on an object."""
@@ -98,8 +99,8 @@ class Appearance:
         reflectance = np.where(render.mask == 0, texture, np.float32(1))
         reflectance[render.dark] = DARK_REFLECTANCE
         lit = np.take(self.colours, render.mask, axis=0) * (reflectance * render.shading)[..., None]
-        row, column = rng.integers(np.subtract(NOISE.shape[:2], (height, width)) + 1)
-        noise = NOISE[row : row + height, column : column + width]
+        row, column = rng.integers(np.subtract(NOISE_SHAPE[:2], (height, width)) + 1)
+        noise = _noise()[row : row + height, column : column + width]
         noisy = cv2.scaleAdd(noise, self.noise, cv2.GaussianBlur(lit, (3, 3), self.blur))
         return cast(Image, cv2.convertScaleAbs(noisy))
 
@@ -122,3 +123,8 @@ def damage(mask: Image, classes: int, mean_patches: float, rng: np.random.Genera
             label = 0
         cv2.ellipse(damaged, (column, row), axes, rng.uniform(0, 180), 0, 360, label, cv2.FILLED)
     return damaged
+
+
+@cache
+def _noise() -> NDArray[np.float32]:
+    return np.random.default_rng(0).standard_normal(NOISE_SHAPE, np.float32)
