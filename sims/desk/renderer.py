@@ -1,8 +1,7 @@
-"""Rendering a desk with PyBullet."""
+"""Rendering a desk: shaded pictures with PyBullet, and masks by ray casting."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +14,10 @@ from trialtree.perception.desk.desk_file import Desk
 from trialtree.perception.desk.primitives import Primitive
 from trialtree.sims.bullet import Bullet, pybullet
 from trialtree.sims.desk.bodies import Body, DeskBodies, place
+from trialtree.sims.desk.ray_casting import NEAR, RayCaster
 
-NEAR, FAR = 0.05, 3.0
-"""The clipping planes, in metres."""
+FAR = 3.0
+"""The far clipping plane, in metres."""
 DESKTOP = Primitive("desktop", np.array([0.45, 0, -0.01]), np.array([1.3, 1.3, 0.01]))
 OPENCV_TO_OPENGL = np.diag([1, -1, -1, 1])
 
@@ -50,8 +50,8 @@ class DeskRenderer:
     def __init__(self, desk: Desk) -> None:
         self._bullet = Bullet()
         self._objects = DeskBodies(self._bullet, desk)
-        self._desktop = Body(self._bullet, DESKTOP)
-        self._surface = desk.surface
+        place([Body(self._bullet, DESKTOP)], Pose(0, 0, desk.surface).matrix)
+        self._ray_caster = RayCaster(desk)
         # By body id, with two more entries: the desktop, and the −1 of a pixel that shows nothing.
         labels = [desk.labels[part] for part, _ in self._objects] + [0, 0]
         self._labels = np.array(labels, np.uint8)
@@ -63,30 +63,12 @@ class DeskRenderer:
 
     def mask(self, transforms: Mapping[str, Array], camera: PinholeCamera) -> Image:
         """Each pixel's class, shape (rows, columns), with these parts at these 4×4 poses."""
-        self._desktop.hide()  # Rendering takes time for each pixel that is covered.
-        _, body_ids = self._draw(transforms, camera)
-        return np.asarray(self._labels[body_ids])
+        return self._ray_caster.mask(transforms, camera)
 
     def render(
         self, transforms: Mapping[str, Array], camera: PinholeCamera, light: Light
     ) -> Render:
         """The mask, with shading and shadows."""
-        place([self._desktop], Pose(0, 0, self._surface).matrix)
-        rgba, body_ids = self._draw(
-            transforms,
-            camera,
-            shadow=1,
-            lightDirection=light.direction,
-            lightAmbientCoeff=light.ambient,
-            lightDiffuseCoeff=1 - light.ambient,
-            lightSpecularCoeff=0,
-        )
-        return Render(self._labels[body_ids], rgba[..., 0].copy(), self._dark[body_ids])
-
-    def _draw(
-        self, transforms: Mapping[str, Array], camera: PinholeCamera, **lighting: Any
-    ) -> tuple[Image, NDArray[np.int32]]:
-        """Each pixel's RGBA colour, and the id of the body that it shows."""
         self._objects.arrange(transforms)
         width, height = map(round, camera.intrinsics.image_size)
         focal = camera.intrinsics.focal_px
@@ -105,7 +87,12 @@ class DeskRenderer:
             view.T.ravel().tolist(),
             np.array(projection).T.ravel().tolist(),
             renderer=pybullet.ER_TINY_RENDERER,
-            **lighting,
+            shadow=1,
+            lightDirection=light.direction,
+            lightAmbientCoeff=light.ambient,
+            lightDiffuseCoeff=1 - light.ambient,
+            lightSpecularCoeff=0,
         )
-        shape = height, width
-        return np.reshape(rgba, (*shape, 4)).astype(np.uint8), np.reshape(body_ids, shape)
+        body_ids = np.reshape(body_ids, (height, width))
+        shading = np.reshape(rgba, (height, width, 4))[..., 0].astype(np.uint8)
+        return Render(self._labels[body_ids], shading, self._dark[body_ids])

@@ -20,7 +20,7 @@ from trialtree.perception.desk.comparing import out_of_place
 from trialtree.perception.desk.desk_file import FORMAT_1, MAX_THINGS, Desk, footprint, overlap
 from trialtree.perception.desk.segmenter import FORMAT_1_CLASSES, Segmenter
 from trialtree.perception.desk.segmenting import load_segmenter
-from trialtree.perception.desk.things import Fixture, Storage
+from trialtree.perception.desk.things import Fixture, Storage, pitch
 from trialtree.perception.desk.view import PALETTE, View
 from trialtree.sims.desk.appearance import Appearance, sample_light
 from trialtree.sims.desk.chores import Tolerances
@@ -206,6 +206,20 @@ def test_the_files_colours_segment_a_desk_and_tell_whether_it_is_tidy():
             assert (mask == render.mask)[(mask | render.mask) > 0].mean() > 0.85
         assert out_of_place(desk, *masks)
         assert not out_of_place(desk, masks[1], render.mask)
+    renderer.close()
+
+
+def test_ray_casting_gives_pybullets_masks_even_of_a_part_that_reaches_behind_the_camera():
+    desk, rng = read_desk(MUG_DESK), np.random.default_rng(0)
+    renderer = DeskRenderer(desk)
+    for job in islice(jobs(desk), 3):
+        camera, transforms = sample_camera(desk, rng, held_out=True), job.layout.transforms()
+        beside = np.linalg.inv(camera.extrinsics) @ Pose(0.03, 0, 0.06).matrix @ pitch(math.pi / 2)
+        for parts in (transforms, transforms | {"pen": beside}):
+            drawn = renderer.render(parts, camera, sample_light(rng, held_out=True)).mask
+            cast = renderer.mask(parts, camera)
+            assert (cast == drawn)[(cast | drawn) > 0].mean() > 0.98
+    assert not renderer.mask({}, camera).any()
     renderer.close()
 
 
