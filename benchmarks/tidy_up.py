@@ -25,6 +25,13 @@ def segmenter() -> None:
         print(f"  {name}: mean IoU {mean:.3f}; the worst class is {worst}, {overlaps[worst]:.3f}")
 
 
+def steps() -> None:
+    """the same steps and updates of Rainbow without elimination and Tianshou's, on one core"""
+    from benchmarks.tidy_up_race import compare_steps
+
+    compare_steps(rounds=6)
+
+
 def race() -> None:
     """seconds to 95% beside Tianshou's Rainbow, on one core each"""
     from benchmarks.tidy_up_race import compare
@@ -33,4 +40,4 @@ def race() -> None:
 
 
 if __name__ == "__main__":
-    main(speed, segmenter, race)
+    main(speed, segmenter, steps, race)

@@ -1,14 +1,67 @@
-"""Seeding and checkpoints for the learners that use torch."""
+"""Seeding, checkpoints and Adam, for the learners that use torch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from trialtree.core.errors import InputError
 from trialtree.learners.learner import State
+
+
+class Adam:
+    """`torch.optim.Adam`, whose class would import torch's compiler and add 1.5 s to a run."""
+
+    def __init__(self, parameters: Iterable[Tensor], learning_rate: float, epsilon: float = 1e-8):
+        self._parameters = list(parameters)
+        self._learning_rate, self._epsilon = learning_rate, epsilon
+        self.state: dict[int, dict[str, Tensor]] = {}
+        """The step count and the moments of each parameter that has had a gradient, by index."""
+
+    def zero_grad(self) -> None:
+        """Drop the gradients."""
+        for parameter in self._parameters:
+            parameter.grad = None
+
+    @torch.no_grad()
+    def step(self) -> None:
+        """Move each parameter that has a gradient."""
+        gradients = {i: p.grad for i, p in enumerate(self._parameters) if p.grad is not None}
+        for index, gradient in gradients.items():
+            if index not in self.state:
+                moments = {name: torch.zeros_like(gradient) for name in ("exp_avg", "exp_avg_sq")}
+                self.state[index] = {"step": torch.zeros(()), **moments}
+        adam(
+            params=[self._parameters[index] for index in gradients],
+            grads=list(gradients.values()),
+            exp_avgs=[self.state[index]["exp_avg"] for index in gradients],
+            exp_avg_sqs=[self.state[index]["exp_avg_sq"] for index in gradients],
+            max_exp_avg_sqs=[],
+            state_steps=[self.state[index]["step"] for index in gradients],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=self._learning_rate,
+            weight_decay=0,
+            eps=self._epsilon,
+            maximize=False,
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        """As torch's optimisers give it."""
+        return {"state": self.state}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Take back what `state_dict` gave."""
+        self.state = state_dict["state"]
+
+
+Optimiser = Adam | torch.optim.Optimizer
 
 
 @contextmanager
@@ -19,7 +72,7 @@ def seeded_torch(rng: np.random.Generator) -> Iterator[None]:
         yield
 
 
-def training_state(network: nn.Module, optimiser: torch.optim.Optimizer) -> State:
+def training_state(network: nn.Module, optimiser: Optimiser) -> State:
     """Copies of a network's weights and its optimiser's moments, for a checkpoint."""
     tensors = {f"network.{name}": tensor for name, tensor in network.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
@@ -27,7 +80,7 @@ def training_state(network: nn.Module, optimiser: torch.optim.Optimizer) -> Stat
     return {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
 
 
-def restore_training(network: nn.Module, optimiser: torch.optim.Optimizer, state: State) -> None:
+def restore_training(network: nn.Module, optimiser: Optimiser, state: State) -> None:
     """Load what `training_state` returned.
 
     Raises:

@@ -2,11 +2,12 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from trialtree.core.spaces import Masks
 from trialtree.learners.graph import INT64, Symbol
 from trialtree.learners.rl.heads import head
+from trialtree.learners.rl.rainbow.convolutions import convolve_and_pool, convolve_classes
+from trialtree.learners.rl.rainbow.patches import KERNEL, PADDING, STRIDE, Patches
 from trialtree.learners.rl.torch_graph import constant, through
 
 
@@ -20,19 +21,22 @@ class MaskEncoder(nn.Module):
         # The background has no channel, so that padding looks like it.
         self.register_buffer("one_hot", torch.eye(masks.classes)[:, 1:].clone(), persistent=False)
         self.layers = nn.Sequential(
-            nn.Conv2d(masks.shape[0] * (masks.classes - 1), channels[0], 3, stride=2, padding=1),
+            nn.Conv2d(masks.shape[0] * (masks.classes - 1), channels[0], KERNEL, STRIDE, PADDING),
             nn.ReLU(inplace=True),
-            nn.Conv2d(channels[0], channels[1], 3, stride=2, padding=1),
+            nn.Conv2d(channels[0], channels[1], KERNEL, STRIDE, PADDING),
         )
         for weight in self.parameters():
             if weight.ndim > 1:
                 nn.init.kaiming_normal_(weight)
 
-    def forward(self, masks: Tensor) -> Tensor:
-        """From classes, (batch, masks, rows, columns), to features, (batch, channels[1])."""
-        planes = functional.embedding(masks.permute(0, 2, 3, 1).int(), self.one_hot).flatten(3)
-        feature_maps = self.layers(planes.permute(0, 3, 1, 2))
-        return functional.adaptive_max_pool2d(feature_maps, 1).flatten(1).relu()
+    def forward(self, patches: Patches) -> Tensor:
+        """The features of a batch, (batch, channels[1]).
+
+        They are those of `layers` over one-hot planes, but what repeats is computed only once.
+        """
+        first, _, second = self.layers
+        hidden = (convolve_classes(patches, first.weight) + first.bias).relu_()
+        return (convolve_and_pool(patches, hidden, second.weight) + second.bias).relu()
 
     def graph(self, masks: Symbol) -> Symbol:
         """`forward` as a graph."""
@@ -74,13 +78,8 @@ class ValueHead(nn.Module):
 
 
 class RainbowNetwork(nn.Module):
-    """The encoder with both heads."""
+    """The encoder with both heads. That of elimination gives logits."""
 
     def __init__(self, features: MaskEncoder, values: ValueHead, elimination: nn.Module) -> None:
         super().__init__()
         self.features, self.values, self.elimination = features, values, elimination
-
-    def forward(self, masks: Tensor) -> tuple[Tensor, Tensor]:
-        """The value head's outputs, and each action's probability of being unnecessary."""
-        features = self.features(masks)
-        return self.values(features), self.elimination(features).sigmoid()

@@ -6,11 +6,14 @@ from threadpoolctl import threadpool_limits
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Choice, Masks
 from trialtree.learners.learner import Transitions
+from trialtree.learners.loss_curve import stored_curves
+from trialtree.learners.networks import Adam
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.heads import NoisyLinear
 from trialtree.learners.rl.prioritised_replay import Episode, PrioritisedReplay
 from trialtree.learners.rl.rainbow.learner import Rainbow
-from trialtree.learners.rl.rainbow.network import ValueHead
+from trialtree.learners.rl.rainbow.network import MaskEncoder, ValueHead
+from trialtree.learners.rl.rainbow.patches import Patches
 from trialtree.learners.rl.rainbow.settings import RainbowSettings
 
 SHAPE, LANES = (1, 4, 4), 8
@@ -69,6 +72,9 @@ def test_elimination_learns_the_labels_also_of_states_in_which_nothing_was_done(
     values, eliminated = learner.appraise(shown([0, 1, 2, 3]))
     np.testing.assert_allclose(eliminated, 1 - np.eye(4, 3), atol=0.2)
     np.testing.assert_allclose(values.diagonal(), [0.81, 0.9, 1], atol=0.1)
+    curves = {name: losses for name, _, losses in stored_curves(learner.state())}
+    assert curves.keys() == {"Q loss", "Elimination loss"}
+    assert all(losses[-20:].mean() < losses[0] / 5 for losses in curves.values())
 
 
 @pytest.mark.slow
@@ -80,7 +86,7 @@ def test_independent_training_gives_the_q_of_no_elimination_and_adds_e_only_at_t
     np.testing.assert_array_equal(values, plain)
     assert ((eliminated > 0.5) == (1 - np.eye(2, 3))).all()
     both = learners[0]
-    for network in (both.online, both.target):
+    for network in (both.trainer.online, both.trainer.target):
         network.elimination[-1].bias.data[:] = torch.tensor([99, -99, 99])
     assert both.act(shown([0]), explore=False).item() == 1
     assert np.mean(both.act(shown([0] * 200), explore=True) == 0) > 0.4
@@ -101,25 +107,29 @@ def trained_apart(**settings):
     episode = Episode(shown([3, 2, 1, 0]), np.zeros((4, 3)), [0, 1, 2], [0.1, 0.2, 0.3], False)
     learner.replay.add(episode, 0.9, 1)
     with torch.no_grad():
-        later = torch.tensor(shown([2, 1, 0]))
-        return learner, learner.online(later)[0].numpy(), learner.target(later)[0].numpy()
+        later, networks = (
+            Patches.of(shown([2, 1, 0])),
+            (learner.trainer.online, learner.trainer.target),
+        )
+        online, target = (each.values(each.features(later)).numpy() for each in networks)
+    return learner.trainer.predictions_and_targets(np.arange(3))[1], online, target
 
 
 def test_double_lets_one_network_choose_and_the_other_value():
     found = {}
     for double in (True, False):
-        learner, online, target = trained_apart(
+        targets, online, target = trained_apart(
             double=double, distributional=False, elimination=False
         )
         chosen = (online if double else target)[..., 0].argmax(axis=1)
         wanted = [0.1, 0.2, 0.3] + 0.9 * target[[0, 1, 2], chosen, 0]
-        np.testing.assert_allclose(learner.targets(np.arange(3))[:, 0], wanted, rtol=1e-5)
+        np.testing.assert_allclose(targets[:, 0], wanted, rtol=1e-5)
         found[double] = wanted
     assert not np.allclose(found[True], found[False])
 
 
 def test_the_distribution_is_projected_as_in_bellemares_algorithm_1():
-    learner, online, target = trained_apart(elimination=False, atoms=11)
+    targets, online, target = trained_apart(elimination=False, atoms=11)
     atoms, wanted = np.linspace(0, 1, 11), np.zeros((3, 11))
     online, target = (np.exp(x) / np.exp(x).sum(axis=2, keepdims=True) for x in (online, target))
     for row, reward in enumerate([0.1, 0.2, 0.3]):
@@ -127,7 +137,7 @@ def test_the_distribution_is_projected_as_in_bellemares_algorithm_1():
             place = min(reward + 0.9 * atom, 1) * 10
             below = min(int(place), 9)
             wanted[row, below : below + 2] += chance * np.array([below + 1 - place, place - below])
-    np.testing.assert_allclose(learner.targets(np.arange(3)), wanted, atol=1e-5)
+    np.testing.assert_allclose(targets, wanted, atol=1e-5)
 
 
 @pytest.mark.parametrize(("terminated", "last"), [(True, [0, 0]), (False, [0.25, 0.5])])
@@ -154,6 +164,34 @@ def test_priorities_set_the_chances_and_the_weights_undo_them():
     rows, weights = replay.sample(8000, 0.5, 1, np.random.default_rng(0))
     np.testing.assert_allclose(np.bincount(rows) / 8000, [1 / 8, 2 / 8, 5 / 8], atol=1e-3)
     np.testing.assert_allclose(weights, np.array([1, 1 / 2, 0])[rows])
+
+
+@pytest.mark.parametrize("shape", [(2, 32, 48), (3, 7, 10), (1, 1, 1)])
+@pytest.mark.parametrize("filled", [0, 0.1, 1])
+def test_the_encoder_and_its_gradients_are_those_of_dense_convolutions(shape, filled):
+    torch.manual_seed(0)
+    rng, encoder = np.random.default_rng(0), MaskEncoder(Masks(shape, 25), (5, 6))
+    masks = rng.integers(25, size=(4, *shape)) * (rng.random((4, *shape)) < filled)
+    masks[3] = masks[1]
+    planes = torch.nn.functional.one_hot(torch.tensor(masks[1:]), 25)[..., 1:].movedim(-1, 2)
+    dense = encoder.layers(planes.flatten(1, 2).float()).amax(dim=(2, 3)).relu()
+    sparse = encoder(Patches.of(masks)[1:])
+    torch.testing.assert_close(sparse, dense)
+    direction, weights = torch.tensor(rng.random(dense.shape)).float(), list(encoder.parameters())
+    gradients = (torch.autograd.grad(each, weights, direction) for each in (sparse, dense))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+def test_adam_takes_the_steps_of_kingma_and_ba():
+    weight, unused = torch.ones(2, requires_grad=True), torch.ones(2, requires_grad=True)
+    adam, wanted, first, second = Adam([unused, weight], 0.1, epsilon=0.01), np.ones(2), 0, 0
+    for step, gradient in enumerate(np.float32([[1, -2], [3, 0.5], [-1, 0]]), 1):
+        weight.grad = torch.tensor(gradient)
+        adam.step()
+        first, second = 0.9 * first + 0.1 * gradient, 0.999 * second + 0.001 * gradient**2
+        wanted -= 0.1 * first / (1 - 0.9**step) / (np.sqrt(second / (1 - 0.999**step)) + 0.01)
+    np.testing.assert_allclose(weight.detach(), wanted, rtol=1e-5)
+    assert list(adam.state) == [1]
 
 
 def test_dueling_adds_the_states_value_to_advantages_that_average_zero():
