@@ -1,11 +1,12 @@
 """What the viewer costs, and how quick it is: python -m benchmarks.viewer [PART]..."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,15 @@ from trialtree import node
 from trialtree.launcher.template import new_task
 
 TRIALS = {
-    "bottle-flip": 100,
-    "ball-throw": 100,
-    "tidy-up": 144,
-    "bicycle": 2048,
-    "table-balance": 60,
+    "bottle-flip": 40,
+    "ball-throw": 40,
+    "tidy-up": 64,
+    "bicycle": 1024,
+    "table-balance": 30,
+    "putt": 16,
 }
-ROUNDS = 5
+SECONDS_A_TASK = 18
+MIN_ROUNDS = 3
 FRAME_TIMES = """() => new Promise(done => {
     const times = [], tree = document.getElementById("tree");
     requestAnimationFrame(function frame(now) {
@@ -41,30 +44,48 @@ def _page() -> Iterator[Page]:
         yield browser.new_page(viewport={"width": 1366, "height": 768})
 
 
-def _watched(page: Page, task: str, **options: Any) -> float:
-    with trialtree.Viewer() as viewer:
-        page.goto(viewer.url)
-        seconds = trialtree.run(task, watchers=[viewer], **options).seconds
-        page.goto("about:blank")
-    return seconds
+def _passes(task: str, clock: Callable[[], float], **options: Any) -> np.ndarray:
+    """The seconds of each pass of a run."""
+    times: list[float] = []
+    result = trialtree.run(
+        task, trials=TRIALS[task], on_progress=lambda _: times.append(clock()), **options
+    )
+    shutil.rmtree(result.run)
+    return np.diff(times)
+
+
+def _overhead(
+    task: str, clock: Callable[[], float], run: Callable[[], np.ndarray], whole: bool = False
+) -> str:
+    """Runs with one seed make the same passes, so each pass is taken at its quickest."""
+    rounds, began = [], perf_counter()
+    while len(rounds) < MIN_ROUNDS or perf_counter() < began + SECONDS_A_TASK:
+        rounds.append((_passes(task, clock, settings={"recording_mb": 0}), run()))
+    plain, other = np.sum(rounds, axis=2).min(axis=0) if whole else np.min(rounds, 0).sum(axis=1)
+    each = 1000 * plain / TRIALS[task]
+    return f"  {task}: {other / plain - 1:+.1%} of {each:.1f} ms a trial, in {len(rounds)} rounds"
 
 
 def cost() -> None:
-    """a run with its recording, and with the page open in Chromium too, over one with neither"""
+    """the processor time of a run with its recording, over one without"""
+    for task in TRIALS:
+        print(_overhead(task, process_time, partial(_passes, task, process_time)), flush=True)
+
+
+def watched() -> None:
+    """the wall-clock time of a run with the page open in Chromium, over one with no recording"""
+
+    def run(task: str) -> np.ndarray:
+        with trialtree.Viewer() as viewer:
+            page.goto(viewer.url)
+            seconds = _passes(task, perf_counter, watchers=[viewer])
+            page.goto("about:blank")
+        return seconds
+
     with _page() as page:
-        for task, trials in TRIALS.items():
-            trialtree.run(task, trials=1)  # Imports.
-            rounds = [
-                (
-                    trialtree.run(task, trials=trials, settings={"recording_mb": 0}).seconds,
-                    trialtree.run(task, trials=trials).seconds,
-                    _watched(page, task, trials=trials),
-                )
-                for _ in range(ROUNDS)
-            ]
-            plain, *others = np.min(rounds, axis=0)  # Whatever else the machine does only adds.
-            recorded, watched = np.array(others) / plain - 1
-            print(f"  {task}: recording {recorded:+.1%}, with the page {watched:+.1%}", flush=True)
+        for task in TRIALS:
+            # Whole runs are compared, since the page's polls fall in other passes each time.
+            print(_overhead(task, perf_counter, partial(run, task), whole=True), flush=True)
 
 
 def _wide_tree(leaf: Any, branches: int) -> Any:
@@ -126,4 +147,4 @@ def million() -> None:
 
 
 if __name__ == "__main__":
-    main(cost, smooth, million)
+    main(cost, watched, smooth, million)

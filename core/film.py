@@ -150,7 +150,7 @@ class Film:
 
 @dataclass(frozen=True, eq=False)
 class Snapshots:
-    """What `World.snapshot` has returned during a pass, from its start until now."""
+    """What `World.film_snapshot` has returned during a pass, from its start until now."""
 
     times: Array
     """On the rig's clock, shape (samples,)."""

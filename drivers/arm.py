@@ -76,7 +76,7 @@ class Arm(Device):
         return load_model(self.settings)
 
     @cached_property
-    def followed(self) -> deque[tuple[float, Trajectory, Command]]:
+    def followed_motions(self) -> deque[tuple[float, Trajectory, Command]]:
         """Its latest motions, each with the time at which it began. The recording empties this."""
         return deque(maxlen=MAX_FOLLOWED)
 
@@ -162,7 +162,7 @@ class Arm(Device):
             name = self.model.joint_names[jumps.argmax()]
             raise LimitError(f"the motion begins {jumps.max():.3f} rad from where {name} is")
         command = self._follow(trajectory)
-        self.followed.append((self.clock.now(), trajectory, command))
+        self.followed_motions.append((self.clock.now(), trajectory, command))
         self._last_motion = command, trajectory.angles[-1]
         return command
 

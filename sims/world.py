@@ -37,7 +37,7 @@ class World(ABC):
     """Set for an evaluation, for a world that holds some of its data back from training."""
     success_hint = ""
     """For a referee that may say `Verdict(None)`: a sentence on how to define a success."""
-    snapshot_period = 0.0
+    film_snapshot_period = 0.0
     """The min seconds between two of its snapshots."""
     external_code: tuple[type, ...] = ()
     """Classes from elsewhere that it wraps. A run notes when their source files change."""
@@ -59,14 +59,14 @@ class World(ABC):
     def referee(self) -> list[Verdict]:
         """The ground truth of this trial, one verdict a lane. No skill or learner sees it."""
 
-    def snapshot(self) -> ArrayLike:
-        """Return numbers that say where things are now, of the same shape each time, for `film`.
+    def film_snapshot(self) -> ArrayLike:
+        """Return numbers that say where things are now, of the same shape each time, for a film.
 
         It is called at a trial's start and end, and after ticks in between. It must change nothing.
         """
         return ()
 
-    def film(self, snapshots: Snapshots) -> Film:
+    def make_film(self, snapshots: Snapshots) -> Film:
         """Return what has moved in this trial so far, for the viewer. It must change nothing."""
         return Film()
 

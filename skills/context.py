@@ -1,6 +1,6 @@
 """What a skill can reach."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
@@ -79,6 +79,8 @@ class Context:
     """Why the skill that failed last did so."""
     given: dict[str, Value] = field(default_factory=dict)
     """In a learned step: the values of the context that its ports fix, by name."""
+    on_lanes_ended: Callable[[Sequence[int]], None] = lambda lanes: None
+    """Is told of the lanes whose trials a step has ended, so that the viewer has that step."""
 
     def trials_have_ended(self) -> bool:
         """Whether the trial in every lane has ended."""

@@ -1,6 +1,9 @@
 """The gate between a learner and the skills, through which only allowed points pass."""
 
+from dataclasses import replace
+
 import numpy as np
+from numpy.typing import NDArray
 
 from trialtree.core.arrays import all_finite
 from trialtree.core.errors import TreeError
@@ -8,7 +11,7 @@ from trialtree.core.parameters import Value
 from trialtree.core.sights import Opinion
 from trialtree.core.spaces import Array, Choice
 from trialtree.core.trial import TrialStatus
-from trialtree.learners.learner import Learner, Proposer
+from trialtree.learners.learner import Appraiser, Learner, Proposer
 from trialtree.learners.problem import Problem
 from trialtree.skills.skill import Failure
 
@@ -92,6 +95,21 @@ def opinion_of(learner: Learner, decision: Array, name: str = "") -> Opinion:
         if np.shape(numbers) == space.low.shape and space.contains(np.asarray(numbers)):
             columns[heading] = space.values(np.asarray(numbers))
     return Opinion(space.names, columns, title=title)
+
+
+def opinion_of_proposal(learner: Proposer, point: Array, context: Array, name: str) -> Opinion:
+    """The same for a proposal, with what the learner expects of it."""
+    return replace(opinion_of(learner, point, name), expected=learner.expectation(point, context))
+
+
+def opinion_of_step(learner: Learner, actions: Array, lanes: NDArray[np.intp] | None) -> Opinion:
+    """The same for the actions in some lanes, or in all, of shape (lanes, D)."""
+    space, lanes = learner.problem.space, np.arange(len(actions)) if lanes is None else lanes
+    estimates = learner.last_appraisal if isinstance(learner, Appraiser) else {}
+    columns = {name: np.atleast_2d(rows) for name, rows in (estimates or learner.opinion()).items()}
+    if isinstance(space, Choice):
+        return Opinion(space.options, columns, actions[:, 0], lanes=lanes)
+    return Opinion(space.names, {"Chosen": actions, **columns}, lanes=lanes)
 
 
 def _shown(value: Value) -> str:

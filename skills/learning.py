@@ -14,7 +14,7 @@ from trialtree.learners.objective import Objective
 from trialtree.learners.random import Random
 from trialtree.learners.team import Team, members_of
 from trialtree.skills.context import Context
-from trialtree.skills.decisions import opinion_of, proposal, require_feasible
+from trialtree.skills.decisions import opinion_of_proposal, proposal, require_feasible
 from trialtree.skills.ledger import Fact, Stage
 from trialtree.skills.skill import Failure, Skill, port
 from trialtree.skills.subtasks import close_decision, lose_decision, open_decision
@@ -106,7 +106,7 @@ class Propose(LearnerSkill):
             f"the proposal was clipped to the bounds of {', '.join(clipped)}" if clipped else ""
         )
         self.set_output("parameters", problem.space.values(parameters))
-        self.show(partial(opinion_of, learner, parameters, name))
+        self.show(partial(opinion_of_proposal, learner, parameters, given, name))
 
 
 class Score(LearnerSkill):

@@ -16,7 +16,7 @@ from trialtree.core.spaces import Array
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.environment import StepResult
 from trialtree.learners.learner import Actor, Flags, Transitions
-from trialtree.skills.decisions import bounded, opinion_of, require_feasible
+from trialtree.skills.decisions import bounded, opinion_of_step, require_feasible
 from trialtree.skills.ledger import Stage
 from trialtree.skills.skill import Failure, Skill, port
 
@@ -33,7 +33,7 @@ class Act(Skill):
         self.set_output("actions", self.choose(self.get_input("observations")))
 
     def choose(self, observations: NDArray[Any], lanes: NDArray[np.intp] | None = None) -> Array:
-        """Ask the learner for actions, check them, and show the first lane's in the viewer.
+        """Ask the learner for actions, check them, and show them in the viewer.
 
         Args:
             observations: A row for each of the rig's lanes.
@@ -54,8 +54,7 @@ class Act(Skill):
         asked = observations if lanes is None else observations[lanes]
         chosen = bounded(learner, learner.act(asked, explore=self.context.learning), len(asked))
         require_feasible(learner.problem, chosen)
-        if lanes is None or lanes[0] == 0:
-            self.show(partial(opinion_of, learner, chosen[0]))
+        self.show(partial(opinion_of_step, learner, chosen, lanes))
         if lanes is None:
             return chosen
         actions = np.zeros((len(observations), chosen.shape[1]), chosen.dtype)
@@ -129,7 +128,9 @@ class Observe(Skill):
         ledger.returns = returns = ledger.returns + np.asarray(result.rewards, float)
         ledger.steps += 1
         ended = result.terminated | result.truncated
-        for lane in lanes[ended[lanes]].tolist():
+        if ending := lanes[ended[lanes]].tolist():
+            self.context.on_lanes_ended(ending)
+        for lane in ending:
             trial = self.context.recorder.trials[lane]
             trial.status = TrialStatus.COMPLETED
             trial.success = None if result.successes is None else bool(result.successes[lane])

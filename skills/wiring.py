@@ -95,6 +95,11 @@ class Wired(PortsMixin, register=False):
             if not isinstance(to, Key | Mix):
                 Blackboard.storage[self.shown_keys[port]] = to
 
+    def key_name(self, port_name: str) -> str | None:
+        """Return the name of the key that a port is wired to, if it is wired to one."""
+        to = self._connections.get(port_name)
+        return to.name if isinstance(to, Key) else None
+
     def get_input(self, port_name: str, default: Any = None) -> Any:
         """Return the value of an input port, as the type that the port declares.
 

@@ -19,6 +19,7 @@ PUBLIC = {
         "TrialtreeError InputError DeviceError LinkError StorageError TreeError LimitError"
     ),
     "core.clock": "Clock",
+    "core.film": "Film Model Body Shape Joint slides Signals Snapshots Viewpoint",
     "core.images": "read_picture",
     "core.trial": "Trial",
     "drivers.rig": "Rig",

@@ -52,10 +52,10 @@ def arm_model(model: RobotModel, role: str) -> Model:
 
 
 @lru_cache(maxsize=32)
-def bench_model(model: RobotModel, size: float) -> Model:
+def bench_model(model: RobotModel, length: float, width: float) -> Model:
     """Return a bench under an arm, so many metres long and wide."""
     x, y, _ = model.base[:3, 3].tolist()
-    top = Shape.box((size, size, 0.03), (x, y, model.settings.bench - 0.016), BENCH)
+    top = Shape.box((length, width, 0.03), (x, y, model.settings.bench - 0.016), BENCH)
     return Model("bench", [Body("bench", [top], scenery=True)])
 
 

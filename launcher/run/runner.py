@@ -15,6 +15,7 @@ from trialtree.core.errors import StorageError, TreeError
 from trialtree.core.seeding import stream
 from trialtree.launcher.config.setup import Setup
 from trialtree.launcher.run.cell import Cell
+from trialtree.launcher.run.filming import Filmer
 from trialtree.launcher.run.live import LiveRun, Watcher
 from trialtree.launcher.run.logs import Logs
 from trialtree.launcher.run.notices import Standing
@@ -93,6 +94,7 @@ def run_trials(
     context = Context(replace(rig, devices=visible), setup.learner, recorder, spec.learning)
     due_at = time.monotonic() + CHECKPOINT_SECONDS
     tree = Tree(setup.tree, setup.catalogue.skills, context, setup.keys)
+    tree.journal.filmer = Filmer(tree, context, setup.built.world)
     with ExitStack() as stack:
         stack.enter_context(tree)
         logs = stack.enter_context(

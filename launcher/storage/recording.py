@@ -3,49 +3,34 @@
 It has a file of its own, which is bounded and may be lost, so that it never costs a trial's row.
 """
 
-import json
 import shutil
 import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trialtree.core.errors import InputError
+from trialtree.core.packing import pack, unpack
 from trialtree.launcher.storage.batch import Batch
 from trialtree.launcher.storage.database import Database, Mode
-from trialtree.trees.engine.journal import EVENT_LENGTH, MAX_EVENTS, Journal, Note
+from trialtree.launcher.storage.recorded_pass import RecordedPass as RecordedPass
+from trialtree.launcher.storage.recorded_pass import contents_of
+from trialtree.trees.engine.journal import EVENT, MAX_EVENTS, Journal
+from trialtree.trees.engine.notes import Note, with_jpeg
 
 RECORDING = "recording.sqlite"
 SCHEMA = """CREATE TABLE IF NOT EXISTS passes (
     trial INTEGER PRIMARY KEY, lanes INTEGER, verdict INTEGER,
     totals BLOB, events BLOB, notes TEXT, pictures BLOB
 )"""
-EVENT = np.dtype([("tick", "<u4"), ("time", "<f4"), ("node", "<u2"), ("status", "u1")])
+MAX_EVENT_BYTES = 2 * MAX_EVENTS * EVENT.itemsize
 SPARE_DISK_BYTES = 64 * 2**20
 """With less than this free, the rest is left for the trials."""
 EVICTED_SHARE = 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class RecordedPass:
-    """One pass of the tree, as the journal had it."""
-
-    trial: int
-    """The number of the first lane's trial."""
-    lanes: int
-    verdict: int | None
-    """The index of the event at which that trial was judged."""
-    events: NDArray[Any]
-    """Records of the type EVENT."""
-    notes: dict[int, Note]
-    pictures: bytes
-    """A scene's `jpeg` is where its picture begins and ends in these."""
 
 
 class Recording(Database):
@@ -80,19 +65,11 @@ class Recording(Database):
 
     def add(self, trial: int, lanes: int, journal: Journal) -> None:
         """Store a pass, evicting the oldest if it is full. A failure to write is ignored."""
-        events = np.empty(len(journal.events) // EVENT_LENGTH, EVENT)
-        for name, column in zip(
-            EVENT.names or (),
-            np.frombuffer(journal.events).reshape(-1, EVENT_LENGTH).T,
-            strict=True,
-        ):
-            events[name] = column
-        totals = journal.totals.astype("<f8")
-        packed = (
-            totals.tobytes(),
-            zlib.compress(events.tobytes(), 1),
-            *_split_pictures(journal.notes),
-        )
+        contents = contents_of(journal)
+        contents["notes"] = {index: _stored(note) for index, note in contents["notes"].items()}
+        contents["film"] = journal.filmer and journal.filmer.film()
+        totals, events = journal.totals.astype("<f8").tobytes(), journal.events().tobytes()
+        packed = totals, zlib.compress(events, 1), *pack(contents)
         self._batch.add((trial, lanes, journal.verdict, *packed))
 
     def totals(self, before: int = 2**62) -> NDArray[np.float64] | None:
@@ -102,14 +79,17 @@ class Recording(Database):
         return np.frombuffer(row[0], "<f8").reshape(3, -1) if row else None
 
     def pass_of(self, trial: int) -> RecordedPass | None:
-        """Return the pass in which a trial was made, or None if it was not kept."""
+        """Return a trial's share of its pass, or None if it was not kept."""
         query = "SELECT * FROM passes WHERE trial <= ? ORDER BY trial DESC LIMIT 1"
         if (row := self._db.execute(query, [trial]).fetchone()) is None or trial >= row[0] + row[1]:
             return None
-        first, lanes, verdict, _, packed, notes, pictures = row
-        events = zlib.decompressobj().decompress(packed, MAX_EVENTS * EVENT.itemsize)
-        indexed = {int(index): note for index, note in json.loads(notes).items()}
-        return RecordedPass(first, lanes, verdict, np.frombuffer(events, EVENT), indexed, pictures)
+        first, lanes, verdict, _, packed, text, block = row
+        events = zlib.decompressobj().decompress(packed, MAX_EVENT_BYTES)
+        contents = unpack(text, block)
+        if "notes" not in contents:
+            contents = {"notes": _with_pictures(contents, block)}
+        records = np.frombuffer(events, EVENT)
+        return RecordedPass.of_lane(first, lanes, trial - first, verdict, records, contents)
 
     def _write(self, rows: list[tuple[object, ...]]) -> None:
         with suppress(sqlite3.Error, OSError):
@@ -138,16 +118,17 @@ class Recording(Database):
         return bool(count)
 
 
-def _split_pictures(notes: dict[int, Note]) -> tuple[str, bytes]:
-    pictures = bytearray()
+def _stored(note: Note) -> Note:
+    if "sights" not in note:
+        return note
+    sights = note["sights"]
+    public = [{n: v for n, v in s.items() if n != "picture" or not s["private"]} for s in sights]
+    return note | {"sights": list(map(with_jpeg, public))}
 
-    def moved(sight: Note) -> Note:
-        start = len(pictures)
-        pictures.extend(b"" if sight.get("private") else sight.get("jpeg", b""))
-        return sight | {"jpeg": [start, len(pictures)]}
 
-    kept = {
-        index: note | {"sights": list(map(moved, note["sights"]))} if "sights" in note else note
-        for index, note in notes.items()
-    }
-    return json.dumps(kept, separators=(",", ":")), bytes(pictures)
+def _with_pictures(notes: dict[str, Note], block: bytes) -> dict[str, Note]:
+    """In format 1 there are only notes, and a "jpeg" is where its picture begins and ends."""
+    for note in notes.values():
+        for sight in note.get("sights", ()):
+            sight["jpeg"] = block[slice(*sight["jpeg"])]
+    return notes

@@ -16,7 +16,9 @@ from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.drivers.operator import AskingOperator, Debounce
 from trialtree.launcher.run.live import LiveRun
-from trialtree.launcher.viewer.playback import IDLE, LETTERS, sights_for_page
+from trialtree.launcher.viewer.live_film import LiveFilm
+from trialtree.launcher.viewer.playback import IDLE, LETTERS
+from trialtree.launcher.viewer.sights import live_sights
 from trialtree.skills.skill import Skill
 from trialtree.trees.engine.journal import FAILURE, RUNNING
 
@@ -66,6 +68,7 @@ class Debugger:
         run.tree.journal.detailed = paused
         run.tree.intercept(self if paused else None)
         self._rig.on_poll.append(self._throttle)
+        self.film = LiveFilm(run, lambda: self._speed)
 
     def execute(self, command: DebugCommand) -> None:
         """Take a command, from any thread.
@@ -98,18 +101,13 @@ class Debugger:
             if number == paused_at
             or (number == selected and behaviour.status is not Status.INVALID)
         }
-        history = [s for note in list(journal.notes.values()) for s in note.get("sights", ())]
-        shown = {sight["title"] for sight in history}
-        history += [sight for title, sight in journal.sights.items() if title not in shown]
-        order = {title: place for place, title in enumerate(journal.sights)}
-        history.sort(key=lambda sight: order.get(sight["title"], len(order)))
         questions = [each.offered for each in self._operators]
         return marks | {
-            "trial": next((trial.number for trial in self._run.recorder.trials), 0),
+            "trial": next((trial.number + journal.lane for trial in self._run.recorder.trials), 0),
             "tick": journal.tick,
             "statuses": self._statuses(paused_at),
             "details": details,
-            "sights": sights_for_page(history, 0, lambda sight: sight.get("jpeg", b"")),
+            "sights": live_sights(journal),
             "node": paused_at,
             "why": self._pause_reason,
             "stopping": self._stopping,
@@ -179,6 +177,7 @@ class Debugger:
     def _pause(self, behaviour: Behaviour, starting: bool) -> None:
         if not (self._run.simulated or (starting and self._is_safe(behaviour))):
             return  # The request stands, and is met at the next safe place.
+        self._run.tree.journal.catch_up()
         with self._changed:
             self._paused_at = self._numbers[behaviour] if self._pause_reason else None
         while self._paused_at is not None:

@@ -1,13 +1,12 @@
 """Reconstructing a tree's state at any event of a recorded pass, and moving between events."""
 
-from base64 import b64decode, b64encode
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trialtree.launcher.storage.recording import RecordedPass
+from trialtree.launcher.viewer.sights import sights_for_page
 from trialtree.trees.engine.journal import FAILURE, HALTED, RUNNING, SUCCESS, Note
 from trialtree.trees.engine.node import Node
 
@@ -37,12 +36,12 @@ class Playback:
         self._nodes, self._statuses = recorded.events["node"], recorded.events["status"]
         self.last = len(self._nodes) - 1
 
-    def frame(self, at: int, lane: int) -> dict[str, Any]:
-        """Return the statuses, ports and one lane's sights at an event, as JSON for the page."""
+    def frame(self, at: int) -> dict[str, Any]:
+        """Return the statuses, ports and sights at an event, as JSON for the page."""
         statuses, details, sights = self._statuses_at(at), {}, list[Note]()
         for index, note in self.recorded.notes.items():
             if index <= at:
-                sights += note.get("sights", ())
+                sights += (sight | self._age(index, at) for sight in note.get("sights", ()))
                 if "ports" in note and statuses[node := int(self._nodes[index])] != IDLE:
                     tick = int(self.recorded.events["tick"][index])
                     details[node] = {
@@ -50,7 +49,6 @@ class Playback:
                         "message": note["message"],
                         "tick": tick,
                     }
-        pictures = self.recorded.pictures
         tick, time, node, _ = self.recorded.events[at].tolist()
         return {
             "at": at,
@@ -60,7 +58,7 @@ class Playback:
             "node": node,
             "statuses": statuses,
             "details": details,
-            "sights": sights_for_page(sights, lane, lambda sight: pictures[slice(*sight["jpeg"])]),
+            "sights": sights_for_page(sights, self.recorded.lane),
         }
 
     def tick_after(self, at: int) -> int:
@@ -94,6 +92,13 @@ class Playback:
             at = inner
         return at
 
+    def _age(self, index: int, at: int) -> Note:
+        """Return the "tick" of what a leaf showed, if it has run again without being noted."""
+        later = slice(index + 1, at + 1)
+        again = (self._nodes[later] == self._nodes[index]) & (self._statuses[later] == SUCCESS)
+        own_end = self._statuses[index] == RUNNING
+        return {"tick": int(self.recorded.events["tick"][index])} if again.sum() > own_end else {}
+
     def _latest(self, at: int, among: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
         """Return the index of each node's last event up to this one, or −1."""
         indices = np.arange(at + 1) if among is None else np.flatnonzero(among)
@@ -121,28 +126,3 @@ class Playback:
             code = RUNNING if active[node] > ended[node] else statuses[ended[node]]
             letters.append(LETTERS[code] if active[node] > floor else IDLE)
         return "".join(letters)
-
-
-def sights_for_page(
-    history: Sequence[Note], lane: int, jpeg: Callable[[Note], bytes]
-) -> list[Note]:
-    """Return the latest sight of each title, as one lane saw it, with its trails joined up."""
-
-    def points(mark: Note) -> list[float]:
-        lanes = np.frombuffer(b64decode(mark["points"]), "<f4").reshape(mark["lanes"], -1)
-        return list(np.nan_to_num(lanes[lane % len(lanes)].astype(float)).round(2).tolist())
-
-    def drawn(title: str, mark: Note) -> Note:
-        if mark["shape"] != "trail":
-            return mark | {"points": points(mark)}
-        earlier = (m for sight in history if sight["title"] == title for m in sight["marks"])
-        same = (m for m in earlier if (m["shape"], m["label"]) == ("trail", mark["label"]))
-        return mark | {"shape": "line", "points": [x for m in same for x in points(m)]}
-
-    latest = {sight["title"]: sight for sight in history}
-    shown = []
-    for title, sight in latest.items():
-        shown.append(sight | {"jpeg": b64encode(jpeg(sight)).decode()})
-        if "marks" in sight:
-            shown[-1]["marks"] = [drawn(title, mark) for mark in sight["marks"]]
-    return shown

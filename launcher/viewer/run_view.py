@@ -101,13 +101,13 @@ class RunView:
         elif move in ("next", "previous"):
             at = playback.tick_after(at) if move == "next" else playback.tick_before(at)
         shared = {"first": playback.recorded.trial, "lanes": playback.recorded.lanes}
-        frame = playback.frame(at if found is None else found, lane=trial - playback.recorded.trial)
+        frame = playback.frame(at if found is None else found)
         return {"row": row, **shared, **frame}
 
     def _load(self, trial: int) -> tuple[Playback | None, str]:
         """Return the playback of the pass that holds a trial, or None and the reason."""
         cached = self._playback
-        if cached and 0 <= trial - cached.recorded.trial < cached.recorded.lanes:
+        if cached and trial == cached.recorded.trial + cached.recorded.lane:
             return cached, ""
         try:
             with Recording.read(self.path) as recording:

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from trialtree.core.errors import InputError
 from trialtree.launcher.run.live import LiveRun
 from trialtree.launcher.viewer.debugger import DebugCommand, Debugger
+from trialtree.launcher.viewer.film import trial_film
 from trialtree.launcher.viewer.local_server import LocalServer, command, query
 from trialtree.launcher.viewer.run_view import RunView
 
@@ -42,6 +43,8 @@ class Viewer(LocalServer):
             "curve": self._curve,
             "frame": self._frame,
             "live": self._live,
+            "film": self._film,
+            "live-film": self._live_film,
         }
         routes = [query(name, answer) for name, answer in queries.items()]
         routes.append(command("command", self._command, MAX_BODY_BYTES))
@@ -75,6 +78,13 @@ class Viewer(LocalServer):
 
     def _live(self, request: Request) -> object:
         return (debugger := self._debugger) and debugger.state(_node(request))
+
+    def _film(self, request: Request) -> object:
+        return trial_film(self._run_view.path, int(request.query_params["trial"]))
+
+    def _live_film(self, request: Request) -> object:
+        known = int(request.query_params.get("known", 0))
+        return (debugger := self._debugger) and debugger.film.answer(known)
 
     def _command(self, request: Request, body: bytes) -> object:
         if (debugger := self._debugger) is None:

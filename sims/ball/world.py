@@ -58,10 +58,10 @@ class BallWorld(ThrowingWorld):
             return [Verdict(success=False)]
         return [Verdict(self.flight.scored, {"miss": miss_of(self.flight.free_path, self.goal)})]
 
-    def snapshot(self) -> tuple[float, ...]:
+    def film_snapshot(self) -> tuple[float, ...]:
         return self.loaded, *self.goal.tolist()
 
-    def film(self, snapshots: Snapshots) -> Film:
+    def make_film(self, snapshots: Snapshots) -> Film:
         return ball_film(self, snapshots)
 
     def close(self) -> None:

@@ -66,7 +66,7 @@ class BicycleWorld(World):
 
     Settings = FieldSettings
     max_lanes = 4096
-    snapshot_period = 0.1
+    film_snapshot_period = 0.1
     settings: FieldSettings
 
     def begin_trial(self, rng: np.random.Generator) -> None:
@@ -145,10 +145,10 @@ class BicycleWorld(World):
             for success, fell, reached in zip(*columns, strict=True)
         ]
 
-    def snapshot(self) -> Array:
+    def film_snapshot(self) -> Array:
         return self.state.take(FILMED_ROWS, axis=0)
 
-    def film(self, snapshots: Snapshots) -> Film:
+    def make_film(self, snapshots: Snapshots) -> Film:
         return ride_film(snapshots, self.route, self.settings.reach)
 
     def _initial_state(self, first_waypoints: Array) -> BicycleState:

@@ -58,7 +58,7 @@ class BottleWorld(ThrowingWorld):
         }
         return [Verdict(self.flight.standing and self.flight.flips == 1, measurements)]
 
-    def film(self, snapshots: Snapshots) -> Film:
+    def make_film(self, snapshots: Snapshots) -> Film:
         poses = self.flight.poses if self.flight else None
         return throw_film(self, snapshots, bottle_model(self.settings.bottle), poses)
 

@@ -136,10 +136,10 @@ class DeskWorld(World):
         with_force = Verdict(success, {**measurements, "peak_force": force})
         return [with_force, *(episode.verdict() for episode in others)]
 
-    def snapshot(self) -> list[list[float]]:
+    def film_snapshot(self) -> list[list[float]]:
         return [self._film.snapshot(episode.layout) for episode in self._episodes]
 
-    def film(self, snapshots: Snapshots) -> Film:
+    def make_film(self, snapshots: Snapshots) -> Film:
         if self._has_moved:
             return self.scene.coloured_film(self._film.colours)
         return self._film.film(snapshots)

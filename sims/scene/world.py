@@ -101,7 +101,7 @@ class SceneWorld(World):
     def referee(self) -> list[Verdict]:
         return [self.simulation.referee.verdict()]
 
-    def film(self, snapshots: Snapshots) -> Film:
+    def make_film(self, snapshots: Snapshots) -> Film:
         return scene_film(self.simulation, self._origin)
 
     def load(self) -> None:

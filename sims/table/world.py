@@ -129,10 +129,10 @@ class TableWorld(World):
         success = self._robot_has_moved and self.steps_off == 0
         return [Verdict(success, {"tilt": math.degrees(self.tilt)})]
 
-    def snapshot(self) -> tuple[float, float]:
+    def film_snapshot(self) -> tuple[float, float]:
         return self.drop(), self.tilt
 
-    def film(self, snapshots: Snapshots) -> Film:
+    def make_film(self, snapshots: Snapshots) -> Film:
         return table_film(snapshots)
 
     def _honest_reaction(self) -> Reaction:

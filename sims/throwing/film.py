@@ -32,7 +32,7 @@ PLANE = "throw plane"
 """The body whose frame is that of the world's (x, z)."""
 FLIGHT_COLUMNS = ("x", "z", "tilt")
 STEPS_A_SAMPLE = 4
-BENCH_SIZE = 6.0
+BENCH_SIZE = 8.0, 0.8
 SIDE_VIEW = Viewpoint(azimuth_deg=-90, elevation_deg=8)
 
 
@@ -73,7 +73,7 @@ def throw_film(
         steps = np.append(np.arange(0, len(flight) - 1, STEPS_A_SAMPLE), len(flight) - 1)
         signals.append(Signals(thrown.name, FLIGHT_COLUMNS, released + STEP * steps, flight[steps]))
     signals.append(Signals("held", ["now"], times, held, held=True, plotted=False))
-    models = arm_model(model, ROLE), bench_model(model, BENCH_SIZE), _plane(world.arm), thrown
+    models = arm_model(model, ROLE), bench_model(model, *BENCH_SIZE), _plane(world.arm), thrown
     return Film(models, signals, SIDE_VIEW)
 
 

@@ -68,7 +68,7 @@ class ThrowingWorld(World):
     def lacks(self) -> str | None:
         return None if hasattr(self, "arm") else "arm"
 
-    def snapshot(self) -> tuple[float, ...]:
+    def film_snapshot(self) -> tuple[float, ...]:
         return (self.loaded,)
 
     def move_arm(self, time: float, trajectory: Trajectory) -> None:

@@ -5,10 +5,14 @@
 import { controlsPanel } from "./controls.js";
 import { curvePanel } from "./curve.js";
 import { byId } from "./dom.js";
+import { refreshLiveFilm } from "./film-source.js";
+import { filmPanel } from "./film.js";
 import { headerPanel } from "./header.js";
 import { nodePanel } from "./node.js";
 import { outcomePanel } from "./outcome.js";
 import { opinionPanel } from "./panels.js";
+import { playerPanel } from "./player.js";
+import { plotPanel } from "./plots.js";
 import { scenePanel } from "./scene.js";
 import { ask } from "./source.js";
 import { refreshLive, refreshTrials, state, subscribe, update, view } from "./store.js";
@@ -23,12 +27,15 @@ const PAGE_PANELS = {
   tree: treePanel,
   curve: curvePanel,
   timeline: timelinePanel,
+  player: playerPanel,
   explanation: whyPanel,
 };
 
 /** Those that draw one trial. Each is mounted again for a second trial, so it keeps no module state. */
 const TRIAL_PANELS = {
+  film: filmPanel,
   scenes: scenePanel,
+  plots: plotPanel,
   opinions: opinionPanel,
   node: nodePanel,
   outcome: outcomePanel,
@@ -54,6 +61,7 @@ async function poll() {
   for (let trialsDue = 0; ; await sleep(pollingPeriod())) {
     try {
       await refreshLive();
+      await refreshLiveFilm();
       if (!state.live || performance.now() >= trialsDue) {
         trialsDue = performance.now() + TRIALS_MS;
         await refreshTrials();

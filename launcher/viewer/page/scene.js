@@ -4,13 +4,16 @@ import { html, quiet, redraw, svg } from "./dom.js";
 
 const TONES = ["#f59e0b", "#2563eb", "#dc2626", "#16a34a", "#9333ea", "#06b6d4", "#ec4899", "#84cc16", "#111827", "#78350f", "#fde047", "#0f766e"];
 
+/** Past the listed colours, hues go round by the golden angle, so that no two tones are the same. */
+const colourOf = tone => TONES[tone] ?? `hsl(${tone * 137.5 % 360} 70% ${tone % 2 ? 35 : 62}%)`;
+
 /** A figure for each scene that the skills have shown. */
 export function scenePanel(element) {
   const build = scenes => scenes.length ? scenes.map(scene) : quiet("No skill has shown anything yet.");
   return ({ sights = [] }) => redraw(element, sights.filter(sight => sight.marks), build);
 }
 
-function scene({ title, caption, marks, size, jpeg, private: personal }) {
+function scene({ title, caption, marks, size, jpeg, private: personal, legend = [], shared, tick }) {
   const up = size ? 1 : -1;  // A map's y is up, and a picture's is down.
   const paths = marks.map(({ points }) => points.flatMap((x, n) => n % 2 ? [] : [[x, up * points[n + 1]]]));
   const box = size ? [0, 0, ...size] : boundingBox(paths.flat());
@@ -19,18 +22,23 @@ function scene({ title, caption, marks, size, jpeg, private: personal }) {
     ? svg("image", { href: `data:image/jpeg;base64,${jpeg}`, width: box[2], height: box[3] })
     : svg("rect", { x: box[0], y: box[1], width: box[2], height: box[3], fill: "#f3f4f6" }));
   marks.forEach(({ shape, tone }, n) => {
-    const stroke = TONES[tone % TONES.length];
+    const stroke = colourOf(tone);
     drawing.append(shape === "dots"
       ? svg("path", { stroke, d: paths[n].map(point => `M${point}h0`).join("") })
       : svg(shape === "line" ? "polyline" : "polygon", { stroke, points: paths[n].join(" ") }));
   });
-  const keys = marks.filter(mark => mark.label).map(({ label, tone }) => {
+  const labelled = marks.filter(mark => mark.label).map(({ label, tone }) => ({ label, colour: colourOf(tone) }));
+  const keys = [...labelled, ...legend].map(({ label, colour }) => {
     const swatch = html("i", {}, "■\u00a0");
-    swatch.style.color = TONES[tone % TONES.length];
+    swatch.style.color = colour;
     return html("span", { class: "key" }, swatch, label);
   });
-  const hidden = personal && !jpeg ? " (pictures of people are not stored)" : "";
-  return html("figure", {}, drawing, html("figcaption", {}, html("b", {}, title), caption && `: ${caption}`, hidden, " ", keys));
+  const remarks = [
+    personal && !jpeg && "pictures of people are not stored",
+    shared && "one picture for all the trials that ran together",
+    tick !== undefined && `as at tick ${tick}`,
+  ].filter(Boolean).map(remark => ` (${remark})`);
+  return html("figure", {}, drawing, html("figcaption", {}, html("b", {}, title), caption && `: ${caption}`, remarks, " ", keys));
 }
 
 /** The SVG view box that holds these points, with a margin. */

@@ -9,6 +9,8 @@ export const state = {
   run: null,
   /** The running tree, or null if none is under way in the server's process. */
   live: null,
+  /** The film of its trial, and the time in it that is due. */
+  liveFilm: null,
   /** One event of a recorded trial. */
   frame: null,
   /** The playhead, in seconds into that trial. It may lie between two events. */
@@ -59,15 +61,16 @@ export const select = selected => update({ selected });
  * Shows a recorded event.
  * @param {{trial?: number, at?: number, tick?: number, time?: number, move?: string}} where
  *   The trial stays as it is unless it is given. So does the event, unless a trial, tick or time is.
+ * @param {{keepTime?: boolean}} [options] With `keepTime`, the playhead is not moved to the event.
  * @returns {Promise<object | null>} The frame, or null if the seek was refused or overtaken.
  */
-export async function seek(where) {
+export async function seek(where, { keepTime = false } = {}) {
   const ticket = ++seeks, shown = isLive() ? null : state.frame;
   const elsewhere = ["trial", "tick", "time"].some(key => key in where);
   const here = { trial: shown?.row.trial ?? state.marks.length, at: elsewhere ? -1 : shown?.at ?? -1 };
   try {
     const frame = await ask("frame", { ...here, ...where });
-    const time = where.time ?? frame.time ?? 0;
+    const time = keepTime ? state.time : where.time ?? frame.time ?? 0;
     if (ticket !== seeks) return null;
     update({ frame, time, following: false, notice: "" });
     return frame;

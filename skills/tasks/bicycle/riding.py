@@ -1,24 +1,20 @@
 """The bicycle's skills, which apply the rules of `Ride`. Their arrays have a row for each lane."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from trialtree.core.errors import LimitError
-from trialtree.core.sights import Mark, Scene
 from trialtree.drivers.device import Device
 from trialtree.drivers.environment import StepResult
-from trialtree.drivers.tasks.bicycle import Bicycle, Readings
+from trialtree.drivers.tasks.bicycle import Bicycle
 from trialtree.skills.skill import Failure, Skill, Steps, port
 from trialtree.skills.tasks.bicycle.ride import REWARD_TERMS, Ride, RideSettings
 
 RIDE_PORT = {"ride": port(Ride, "from SetOff")}
 TRACED_LANES = 8
 """How many lanes' rides are recorded for the report."""
-DRAWN_LENGTH = 1.5
-"""The length of a bicycle in the viewer, in metres."""
 
 
 class BicycleSkill(Skill):
@@ -99,20 +95,7 @@ class JudgeRide(BicycleSkill):
         result, terms = ride.step(now, self.get_input("fallen"))
         self.bicycle.park(result.terminated | result.truncated)
         self.set_output("result", result)
-        self.show(partial(_from_above, ride, now))
         traced = now.x, now.y, now.heading, now.lean, now.steer, now.speed
         self.context.recorder.trace(
             {"ride": [row[:TRACED_LANES] for row in traced], "parts": terms[:, :TRACED_LANES]}
         )
-
-
-def _from_above(ride: Ride, now: Readings) -> Scene:
-    rear = np.column_stack([now.x, now.y])[:, None]
-    forward = np.column_stack([-np.sin(now.heading), np.cos(now.heading)])[:, None]
-    front = rear + DRAWN_LENGTH * forward
-    marks = [
-        Mark(rear, "trail", "its track", 1),
-        Mark(ride.route, "dots", "its route", 2),
-        Mark(np.hstack([rear, front]), "line", "the bicycle"),
-    ]
-    return Scene("From above", marks=marks)

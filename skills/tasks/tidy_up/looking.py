@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from trialtree.core.frame import Image
-from trialtree.core.sights import Mark, Scene
+from trialtree.core.sights import Mark, Scene, Segmentation, Sight
 from trialtree.core.spaces import Array
 from trialtree.drivers.arm import Arm
 from trialtree.drivers.camera import Camera
@@ -48,14 +48,14 @@ class ViewSkill(DeskSkill):
             masks = self._segmenter.mask(picture)[None]
         pinhole = self.calibration.camera_at(flange(), width=masks.shape[2])
         self.set_output("view", View(masks, pinhole, picture))
-        self.show(partial(_desk_scene, self.calibration.desk, role.capitalize(), masks[0], picture))
+        self.show(partial(_desk_scene, self.calibration.desk, role.capitalize(), masks, picture))
 
 
-def _desk_scene(desk: Desk, title: str, mask: Image, picture: Image | None) -> Scene:
-    """For the viewer: the picture with each object outlined, or else the mask in colours."""
+def _desk_scene(desk: Desk, title: str, masks: Image, picture: Image | None) -> Sight:
+    """For the viewer: the picture with each object outlined, or else the masks in colours."""
     if picture is None:
-        coloured = np.ascontiguousarray(PALETTE[mask][..., ::-1], np.uint8)
-        return Scene(title, coloured, caption="masks")
+        return Segmentation(title, masks, list(map(spoken, desk.parts)), PALETTE)
+    [mask] = masks
     scale = picture.shape[1] / mask.shape[1]
     marks = []
     for label, part in enumerate(desk.parts, 1):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from trialtree.core.errors import TreeError
 from trialtree.core.frame import Image
+from trialtree.core.sights import FirstOfLanes
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.drivers.tasks.desk import Mover, Supervision, Teacher
@@ -168,7 +169,7 @@ class SelectMotion(Act):
             measurements = recorder.trials[lane].measurements
             measurements["motions"] = measurements.get("motions", 0) + 1
         self.set_output("decision", Decision(appraisal, lanes, motions))
-        self.set_output("motion", int(motions[lanes[0], 0]))
+        self.set_output("motion", FirstOfLanes.of(motions[:, 0].astype(int), lanes[0]))
         if lanes[0] == 0:
             recorder.trace({"motion": motions[0, 0]})
 

@@ -15,6 +15,7 @@ from tests.support import wait_until
 from trialtree.core.errors import DeviceError, InputError
 from trialtree.launcher.storage.export import rows
 from trialtree.launcher.storage.rescore import rescored_rows
+from trialtree.launcher.viewer.film import trial_film
 from trialtree.trees.throwing import NAMES
 
 pytestmark = pytest.mark.realtime
@@ -26,6 +27,13 @@ def test_the_unchanged_flip_learns_through_the_firmwares_logic(programs):
     assert result.statuses == {"completed": 12}
     assert not table[0]["true_success"]
     assert sum(row["true_success"] for row in table[-5:]) >= 3
+    # A real arm is filmed from its model, and its measured joints follow their commands.
+    film = trial_film(result.run, 12)
+    measured, commanded = (each for each in film["signals"] if each["group"] == "arm")
+    assert (measured["commanded"], commanded["commanded"]) == (False, True)
+    for ours, wanted in zip(measured["values"], commanded["values"], strict=True):
+        assert (ours[-1], np.ptp(ours)) == pytest.approx((wanted[-1], np.ptp(wanted)), abs=0.1)
+    assert sum(len(body["shapes"]) for body in film["bodies"] if "arm/" in body["name"]) == 7
 
 
 def test_the_flip_throws_through_a_mega_behind_its_bootloader_within_1_percent(programs):

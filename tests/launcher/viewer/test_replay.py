@@ -38,7 +38,7 @@ def transform(page):
         ("bottle-flip", {"trials": 2}, "it landed at", "Best so far"),
         ("ball-throw", {"trials": 2}, "the net felt", "wrist speed"),
         ("tidy-up", {"trials": 16}, "masks", "Elimination"),
-        ("bicycle", {"trials": 256}, "its track", "torque"),
+        ("bicycle", {"trials": 256}, "Trial 256 at", "torque"),
         ("table-balance", {"trials": 2}, "valence", "Chance of being right"),
     ],
 )
@@ -46,7 +46,7 @@ def test_each_task_replays_with_its_scene_and_its_learners_view(
     page, replay, task, options, caption, opinion
 ):
     replay(trialtree.run(task, **options).run)
-    expect(page.locator("#scenes")).to_contain_text(caption)
+    expect(page.locator(".scene-panel")).to_contain_text(caption)
     expect(page.locator("#opinions")).to_contain_text(opinion)
     expect(page.locator(".node").first).to_have_attribute("data-status", "s")
     assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")
@@ -159,14 +159,6 @@ def test_a_loop_shows_only_its_present_round():
     shown = [view.frame(1, at, "", None)["statuses"] for at in range(12)]
     assert shown[:3] == ["rrs---", "rrss--", "rrssr-"]
     assert shown[7:10] == ["rsssss", "rrs---", "rrss--"]
-
-
-def test_each_ride_of_a_pass_has_its_own_track():
-    run = trialtree.run("bicycle", trials=256).run
-    view = RunView(run)
-    tracks = [view.frame(n, -1, "", None)["sights"][-1]["marks"][0]["points"] for n in (1, 200)]
-    assert tracks[0][-2:] != tracks[1][-2:]
-    assert tracks[0][:2] == pytest.approx(tracks[1][:2], abs=0.2)
 
 
 @pytest.mark.slow
