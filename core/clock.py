@@ -10,6 +10,8 @@ from operator import attrgetter
 
 POLL_PERIOD = 0.001
 """Seconds between two polls of a real rig's devices."""
+BEAT_ROUNDING = 1e-6
+"""The share of a period by which a time may fall short of a beat, and count as on it."""
 
 
 @dataclass(eq=False)
@@ -39,7 +41,7 @@ class Clock(ABC):
 
     @abstractmethod
     def pause(self) -> None:
-        """Let one polling period pass."""
+        """Let one polling period pass. In real time, an alarm that falls due ends it early."""
 
     @abstractmethod
     def wait(self, timeout: float = math.inf) -> bool:
@@ -48,6 +50,17 @@ class Clock(ABC):
         Returns:
             False if nothing can ever happen, because simulated time has no alarm left.
         """
+
+    def go_round(self) -> None:
+        """Let a loop begin its next round. Time passes, so that one that never waits can end."""
+        self.pause()
+
+    def next_beat(self, period: float) -> float:
+        """The next time that is a whole multiple of `period`, in seconds.
+
+        A loop that waits for this never drifts, and if it is late it skips the beats it missed.
+        """
+        return (math.floor(self.now() / period + BEAT_ROUNDING) + 1) * period
 
     def begin_trial(self) -> None:  # noqa: B027
         """Mark the start of a trial."""
@@ -84,16 +97,26 @@ class Clock(ABC):
 class WallClock(Clock):
     """Real time. Real devices answer when they like, so waiting is polling."""
 
+    _has_waited = False
+
     def now(self) -> float:
         return time.monotonic()
 
+    def go_round(self) -> None:
+        if not self._has_waited:  # Otherwise a pause would only delay the round's command.
+            self.pause()
+        self._has_waited = False
+
     def pause(self) -> None:
-        time.sleep(POLL_PERIOD)
+        first = next(iter(self._alarms), None)
+        left = first.time - self.now() if first else math.inf
+        time.sleep(min(max(left, 0), POLL_PERIOD))
         while alarm := self._pop_due(self.now()):
             alarm.callback()
 
     def wait(self, timeout: float = math.inf) -> bool:
         self.pause()
+        self._has_waited = True
         return True
 
 

@@ -35,6 +35,7 @@ SKILLS = Registry[type[Skill]](
                 "AlwaysSuccess",
                 "AlwaysFailure",
                 "Sleep",
+                "KeepRate",
                 "Confirm",
                 "Ask",
                 "PutBack",

@@ -1,6 +1,10 @@
 """Small skills for recovery branches, and BehaviorTree.CPP's own leaves."""
 
+import math
+
+from trialtree.core.errors import TreeError
 from trialtree.core.trial import TrialStatus
+from trialtree.drivers.command import timer
 from trialtree.drivers.operator import Operator
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
@@ -26,6 +30,18 @@ class Sleep(Skill):
 
     def run(self) -> Steps:
         yield self.sleep(self.get_input("msec") / 1000)
+
+
+class KeepRate(Skill):
+    """Wait for the next beat of a steady rate, so that the loop around it does not drift."""
+
+    INPUT_PORTS = {"hz": port(float, "beats a second, on the rig's clock")}
+
+    def run(self) -> Steps:
+        if not 0 < (hz := self.get_input("hz")) < math.inf:
+            raise TreeError(f"its hz must be above 0, not {hz:g}")
+        clock = self.context.rig.clock
+        yield timer(clock, clock.next_beat(1 / hz))
 
 
 class Confirm(Skill):

@@ -18,6 +18,9 @@ PROCESSES.set_forkserver_preload(
         "trialtree.launcher.cli.terminal",
         "trialtree.launcher.report.page",
         "trialtree.trees.bottle_flip",
+        "scipy.interpolate",
+        "scipy.ndimage",
+        "scipy.stats",
         "torch",
     ]
 )

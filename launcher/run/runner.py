@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -19,6 +19,7 @@ from trialtree.launcher.run.filming import Filmer
 from trialtree.launcher.run.live import LiveRun, Watcher
 from trialtree.launcher.run.logs import Logs
 from trialtree.launcher.run.notices import Standing
+from trialtree.launcher.run.real_time import import_ahead, in_motion
 from trialtree.launcher.run.recorder import StoreRecorder
 from trialtree.launcher.run.review import review
 from trialtree.launcher.run.stopping_rules import StoppingRules
@@ -84,6 +85,8 @@ def run_trials(
         return
     rules = StoppingRules(setup.settings.stop_when, rig.lanes, spec.learning)
     rules.replay(islice(folder.store.records(), done))
+    if not spec.simulated:
+        import_ahead()
     if setup.built.world:
         setup.built.world.evaluating = not spec.learning
     # A simulator can recompute the rows that a kill loses. A person may stop to read the latest.
@@ -112,7 +115,10 @@ def run_trials(
             folder.require_room()
             recorder.begin(done + 1, rig.lanes)
             _seed_trial(setup, context, spec, done + 1)
-            with cell.surviving_faults(then=partial(_interrupt, context, recorder)):
+            with (
+                cell.surviving_faults(then=partial(_interrupt, context, recorder)),
+                nullcontext() if spec.simulated else in_motion(rig, setup.learner),
+            ):
                 _run_pass(tree, context, recorder)
             cell.count(recorder.records)
             if done < recorded and not recorder.matches_store():

@@ -224,7 +224,7 @@ class Tree:
 
     def _wait(self) -> None:
         if not (patience := self.patience()):
-            self._clock.pause()
+            self._clock.go_round()
         elif not self._clock.wait(patience):
             location = next(node for b, node in self.nodes.items() if b in self._tips()).location
             raise TreeError(f"{location}: waits for something that will never happen")

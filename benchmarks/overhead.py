@@ -1,0 +1,148 @@
+"""What the tree and the launcher cost: python -m benchmarks.overhead [CHECKOUT] [PART]...
+
+CHECKOUT is the folder of another release, which is then timed beside this one.
+"""
+
+import os
+import resource
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from time import process_time
+
+import gymnasium
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+import trialtree
+from benchmarks.common import ROOT, main
+from trialtree.launcher.run.live import LiveRun
+
+CHECKOUTS = {"this release": ROOT}
+ROUNDS = 3
+EPISODES, EPISODE_STEPS, IDLE_TRIALS = 20, 200, 500
+COMMANDS = ("check tidy-up", "show tidy-up", "list learners")
+PERIOD = 0.005
+LEARNERS = {"sac": {}, "ddpg": {"learner.warm_up": 200}, "ppo": {"learner.rollout": 512}}
+"""With settings by which each has been updated before the first trial ends."""
+# It runs in each checkout, so it uses only what every release has. It prints the processor's
+# seconds for each pass, without the first and the last, which start and end the run.
+TIMED_RUN = """
+import time, trialtree
+times = []
+trialtree.run({arguments}, on_progress=lambda _: times.append(time.process_time()))
+print((times[-2] - times[1]) / (len(times) - 3))
+"""
+
+
+def _python(checkout: Path, program: str, *arguments: str) -> str:
+    """Run a program on a checkout's code, with compiled bytecode as after an installation."""
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    command = [sys.executable, "-c", program, *arguments]
+    return subprocess.run(
+        command, env=environment, check=True, capture_output=True, text=True
+    ).stdout
+
+
+def _seconds_a_pass(checkout: Path, arguments: str) -> float:
+    return float(_python(checkout, TIMED_RUN.format(arguments=arguments)))
+
+
+def _bare_step() -> float:
+    environment, began = gymnasium.make("Pendulum-v1"), process_time()
+    for seed in range(EPISODES):
+        environment.reset(seed=seed)
+        ended = False
+        while not ended:
+            _, _, terminated, truncated, _ = environment.step(environment.action_space.sample())
+            ended = terminated or truncated
+    return (process_time() - began) / EPISODES / EPISODE_STEPS
+
+
+def step() -> None:
+    """a step through the tree, of `random` on Pendulum, beside a bare Gymnasium loop"""
+    settings = {"rig.world.id": "Pendulum-v1", "rig.lanes": 1}
+    arguments = f"'gymnasium', learner='random', trials={EPISODES + 2}, settings={settings}"
+    for name, checkout in CHECKOUTS.items():
+        rounds = [
+            (_bare_step(), _seconds_a_pass(checkout, arguments) / EPISODE_STEPS)
+            for _ in range(ROUNDS)
+        ]
+        bare, ours = 1e6 * np.min(rounds, axis=0)  # Whatever else the machine does only adds.
+        print(f"  {name}: {ours:.0f} µs, {ours / bare:.2f} times the bare loop's {bare:.0f} µs")
+
+
+def trial() -> None:
+    """a trial of the task that `new` writes, with a tree that does nothing"""
+    Path("idle.xml").write_text('<root><BehaviorTree ID="A"><AlwaysSuccess/></BehaviorTree></root>')
+    for number, (name, checkout) in enumerate(CHECKOUTS.items()):
+        _command(checkout, f"new puck{number}")
+        arguments = f"'puck{number}', learner='random', tree='idle.xml', trials={IDLE_TRIALS}"
+        seconds = min(_seconds_a_pass(checkout, arguments) for _ in range(ROUNDS))
+        print(f"  {name}: {1000 * seconds:.2f} ms")
+
+
+def _command(checkout: Path, line: str) -> float:
+    """Run a command, and return its seconds of processor time."""
+
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = used()
+    _python(checkout, "from trialtree.launcher.cli import main; main()", *line.split())
+    return used() - before
+
+
+def commands() -> None:
+    """whole commands, from the interpreter's start to its exit"""
+    for line in COMMANDS:
+        times = {
+            name: min(_command(checkout, line) for _ in range(2))  # The first compiles.
+            for name, checkout in CHECKOUTS.items()
+        }
+        ours, *others = times.values()
+        shown = [f"{name} {seconds:.2f} s" for name, seconds in times.items()]
+        print(f"  {line}:", ", ".join(shown + [f"{other / ours:.1f} times" for other in others]))
+
+
+class _Probe:
+    """A watcher that keeps the flywheel, which notes the time of each command."""
+
+    @contextmanager
+    def watching(self, run: LiveRun) -> Iterator[None]:
+        self.flywheel = run.context.rig.devices["environment"]
+        yield
+
+
+def period() -> None:
+    """a 200 Hz loop on the wall clock that records and learns, with its page open in Chromium"""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for learner, settings in LEARNERS.items():
+            with trialtree.Viewer() as viewer:
+                page.goto(viewer.url)
+                trialtree.run(
+                    ROOT / "tests/tasks/flywheel",
+                    learner=learner,
+                    trials=2,
+                    settings=settings,
+                    watchers=[viewer, probe := _Probe()],
+                )
+                page.goto("about:blank")
+            periods = np.concatenate([np.diff(times)[1:] for times in probe.flywheel.commanded])
+            median, high, worst = 1000 * np.quantile(abs(periods - PERIOD), (0.5, 0.99, 1))
+            print(
+                f"  {learner}: {len(periods)} periods were off by {median:.2f} ms at the median, "
+                f"{high:.2f} ms at the 99th percentile and {worst:.2f} ms at most"
+            )
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] and Path(sys.argv[1], "src").is_dir():
+        CHECKOUTS["the other"] = Path(sys.argv.pop(1)).resolve()
+    main(step, trial, commands, period)
