@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from trialtree.core.film import Body, Joint, Model, Shape, Signals
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.collision import Part
+from trialtree.drivers.robots.kinematics import apply
 from trialtree.drivers.robots.model import RobotModel
 from trialtree.drivers.robots.planar_arm import PLANAR
 from trialtree.drivers.robots.shapes import outermost
@@ -18,7 +20,7 @@ DRAWN_VERTICES = 40
 LINK_COLOURS = ((0.8, 0.8, 0.82), (0.62, 0.66, 0.72))
 """They alternate along the arm."""
 HUB, OBSTACLE, BENCH = (0.9, 0.6, 0.15), (0.75, 0.45, 0.4), (0.72, 0.62, 0.5)
-STICK_RADIUS = 0.014
+STICK_RADIUS, EDGE_RADIUS = 0.014, 0.004
 UNDRAWN = ("the tool", "the payload")
 """Parts that are only margins for the collision checks."""
 
@@ -33,7 +35,7 @@ def arm_model(model: RobotModel, role: str) -> Model:
     links = [_sticks(model, n) if _is_planar(model) else [] for n in range(len(chain.axes) + 1)]
     for part in () if _is_planar(model) else model.parts:
         if part.name not in UNDRAWN:
-            links[part.joint].append(_shape(part))
+            links[part.joint] += _shapes(part)
     bodies = [Body(f"{role}/0", links[0])]
     for n, coupling in enumerate(chain.coupling):
         driver = int(np.abs(coupling).argmax())
@@ -101,8 +103,10 @@ def _sticks(model: RobotModel, link: int) -> list[Shape]:
     return [hub, Shape.rod((0, 0, 0), end, STICK_RADIUS, (0.33, 0.35, 0.4))]
 
 
-def _shape(part: Part) -> Shape:
-    points = outermost(part.vertices, DRAWN_VERTICES)
-    if part.pose is not None:
-        points = points @ part.pose[:3, :3].T + part.pose[:3, 3]
-    return Shape(points, OBSTACLE if part.is_obstacle else LINK_COLOURS[part.joint % 2])
+def _shapes(part: Part) -> list[Shape]:
+    """An obstacle is only its box's edges, since it stands around something that is to be seen."""
+    points = part.vertices if part.pose is None else apply(part.pose, part.vertices)
+    if not part.is_obstacle:
+        return [Shape(outermost(points, DRAWN_VERTICES), LINK_COLOURS[part.joint % 2])]
+    edges = [(a, b) for a, b in combinations(range(len(points)), 2) if (a ^ b).bit_count() == 1]
+    return [Shape.rod(points[a], points[b], EDGE_RADIUS, OBSTACLE) for a, b in edges]

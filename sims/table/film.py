@@ -24,10 +24,14 @@ SIDES = (-1, 1)
 
 def table_film(snapshots: Snapshots) -> Film:
     """Return the film of snapshots of the robot's crouch in metres, and the tilt in radians."""
-    legs = [leg_pitches(drop)[:2] for drop in snapshots.values[:, 0].tolist()]
+    times, values = snapshots.times, snapshots.values
+    if first := int((values[:, 1] != 0).argmax()):  # The partner tilts it at once.
+        times = np.insert(times, first, times[first])
+        values = np.insert(values, first, (values[first, 0], 0), axis=0)
+    legs = [leg_pitches(drop)[:2] for drop in values[:, 0].tolist()]
     signals = [
-        Signals("table", ("crouch", "tilt"), snapshots.times, snapshots.values),
-        Signals("robot", ("hip pitch", "knee pitch"), snapshots.times, np.array(legs)),
+        Signals("table", ("crouch", "tilt"), times, values),
+        Signals("robot", ("hip pitch", "knee pitch"), times, np.array(legs)),
     ]
     return Film([_model()], signals, SIDE_VIEW)
 

@@ -8,7 +8,7 @@ import { Stage, compose, moved, placeOf } from "./stage.js";
 
 /** Pixels that are drawn for each on the screen, which smooths the edges. */
 const OVERSAMPLING = 1.5;
-const MARGIN = 1.12, FOLLOWED_METRES = 3.4, GRID_METRES = 1, GRID_LINES = 9, MAP_SHARE = 0.3;
+const MARGIN = 1.12, FOLLOWED_METRES = 3.4, GRID_METRES = 1, GRID_LINES = 9, MAP_SHARE = 0.55;
 const TRAILS = ["#f59e0b", "#2563eb", "#9333ea", "#0f766e"];
 const MAX_GAUGES = 12;
 
@@ -120,15 +120,18 @@ function drawGrid(context, toPixels, place) {
 
 /** The whole trial from above, in a corner: the followed body's path, and where the other bodies stand. */
 function drawMap(context, { film, trails }, poses, place) {
-  const size = MAP_SHARE * Math.max(context.canvas.width, context.canvas.height), rotation = [1, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1, 0];
+  const size = MAP_SHARE * Math.min(context.canvas.width, context.canvas.height), rotation = [1, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1, 0];
   const others = film.bodies.filter(body => !body.parent && !body.trail && poses.has(body.name)).map(body => placeOf(poses.get(body.name)));
   const { centre, spans } = extent([...trails.flatMap(trail => trail.places), ...others].filter(Boolean).map(point => moved(rotation, point)));
   const toPixels = projection({ rotation, centre, scale: 0.85 * size / Math.max(...spans, 1) }, size / 2, size / 2);
   context.fillStyle = "#e9edf2";
   context.fillRect(0, 0, size, size);
   for (const { places } of trails) line(context, toPixels, places, TRAILS[0], 2);
-  for (const other of others) line(context, toPixels, [other, other], "#16a34a", 9);
-  line(context, toPixels, [place, place], "#dc2626", 8);
+  for (const point of [...others, place]) {
+    context.beginPath();
+    context.arc(...moved(toPixels, point).subarray(0, 2), 4.5, 0, 2 * Math.PI);
+    Object.assign(context, { fillStyle: point === place ? "#dc2626" : "#16a34a" }).fill();
+  }
 }
 
 /** For a world without shapes: a bar for each number, within its range over the trial. */
