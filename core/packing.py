@@ -8,6 +8,8 @@ import numpy as np
 
 ARRAY, BYTES = "$array", "$bytes"
 NUMERIC_KINDS = "biuf"
+MAX_SHARED_BYTES = 2**15
+"""Larger contents are seldom repeated, and take long to compare."""
 
 
 def pack(data: object) -> tuple[str, bytes]:
@@ -15,20 +17,23 @@ def pack(data: object) -> tuple[str, bytes]:
 
     Equal contents are stored once.
     """
+    chunks: list[bytes] = []
     starts: dict[bytes, int] = {}
     size = 0
 
     def reference(value: bytes | np.ndarray) -> object:
         nonlocal size
         content = value if isinstance(value, bytes) else value.tobytes()
-        if content not in starts:
-            starts[content], size = size, size + len(content)
+        start = starts.setdefault(content, size) if len(content) <= MAX_SHARED_BYTES else size
+        if start == size:
+            chunks.append(content)
+            size += len(content)
         if isinstance(value, bytes):
-            return {BYTES: (starts[content], len(content))}
-        return {ARRAY: (starts[content], value.dtype.str, value.shape)}
+            return {BYTES: (start, len(content))}
+        return {ARRAY: (start, value.dtype.str, value.shape)}
 
     text = json.dumps(data, default=reference, separators=(",", ":"), check_circular=False)
-    return text, b"".join(starts)
+    return text, b"".join(chunks)
 
 
 def unpack(text: str, block: bytes) -> Any:

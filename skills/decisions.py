@@ -1,6 +1,8 @@
 """The gate between a learner and the skills, through which only allowed points pass."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +11,9 @@ from trialtree.core.arrays import all_finite
 from trialtree.core.errors import TreeError
 from trialtree.core.parameters import Value
 from trialtree.core.sights import Opinion
-from trialtree.core.spaces import Array, Choice
+from trialtree.core.spaces import Array, Box, Choice
 from trialtree.core.trial import TrialStatus
-from trialtree.learners.learner import Appraiser, Learner, Proposer
+from trialtree.learners.learner import Learner, Proposer
 from trialtree.learners.problem import Problem
 from trialtree.skills.skill import Failure
 
@@ -102,11 +104,27 @@ def opinion_of_proposal(learner: Proposer, point: Array, context: Array, name: s
     return replace(opinion_of(learner, point, name), expected=learner.expectation(point, context))
 
 
-def opinion_of_step(learner: Learner, actions: Array, lanes: NDArray[np.intp] | None) -> Opinion:
-    """The same for the actions in some lanes, or in all, of shape (lanes, D)."""
-    space, lanes = learner.problem.space, np.arange(len(actions)) if lanes is None else lanes
-    estimates = learner.last_appraisal if isinstance(learner, Appraiser) else {}
-    columns = {name: np.atleast_2d(rows) for name, rows in (estimates or learner.opinion()).items()}
+def opinion_of_step(
+    learner: Learner, actions: Array, lanes: NDArray[np.intp] | None
+) -> Callable[[], Opinion]:
+    """Return a function that gives the same for a step, however much later it is called.
+
+    Args:
+        learner: Who has just acted.
+        actions: Of shape (lanes, D).
+        lanes: Those that it was asked about, or None for all.
+    """
+    estimates = getattr(learner, "last_appraisal", None) or {
+        heading: np.array(values) for heading, values in learner.opinion().items()
+    }
+    return partial(_step_opinion, learner.problem.space, estimates, actions, lanes)
+
+
+def _step_opinion(
+    space: Box, estimates: Mapping[str, Array], actions: Array, lanes: NDArray[np.intp] | None
+) -> Opinion:
+    lanes = np.arange(len(actions)) if lanes is None else lanes
+    columns = {name: np.atleast_2d(rows) for name, rows in estimates.items()}
     if isinstance(space, Choice):
         return Opinion(space.options, columns, actions[:, 0], lanes=lanes)
     return Opinion(space.names, {"Chosen": actions, **columns}, lanes=lanes)

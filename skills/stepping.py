@@ -4,7 +4,7 @@ Arrays have a row for each lane. A task whose loop needs other ports extends `Ac
 and calls `choose` and `teach` from its own `run`.
 """
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from trialtree.core.arrays import all_finite
 from trialtree.core.errors import TreeError
+from trialtree.core.sights import Opinion
 from trialtree.core.spaces import Array
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.environment import StepResult
@@ -28,6 +29,8 @@ class Act(Skill):
     STAGE = Stage.ACT
     INPUT_PORTS = {"observations": port(np.ndarray, "what each lane sees")}
     OUTPUT_PORTS = {"actions": port(np.ndarray, "what each lane should do")}
+    opinion: Callable[[], Opinion] | None = None
+    """Gives the learner's view of the last step."""
 
     def run(self) -> None:
         self.set_output("actions", self.choose(self.get_input("observations")))
@@ -54,7 +57,8 @@ class Act(Skill):
         asked = observations if lanes is None else observations[lanes]
         chosen = bounded(learner, learner.act(asked, explore=self.context.learning), len(asked))
         require_feasible(learner.problem, chosen)
-        self.show(partial(opinion_of_step, learner, chosen, lanes))
+        self.opinion = opinion_of_step(learner, chosen, lanes)
+        self.show(self.opinion)
         if lanes is None:
             return chosen
         actions = np.zeros((len(observations), chosen.shape[1]), chosen.dtype)

@@ -16,7 +16,6 @@ from py_trees.blackboard import Blackboard
 from trialtree.core.errors import DeviceError
 from trialtree.core.film import Film, Signals, Snapshots
 from trialtree.core.packing import NUMERIC_KINDS
-from trialtree.core.sights import FirstOfLanes
 from trialtree.core.spaces import Array, Box
 from trialtree.drivers.arm import Arm
 from trialtree.drivers.command import Command
@@ -28,13 +27,13 @@ from trialtree.skills.context import Context
 from trialtree.skills.ledger import DECIDING, Stage
 from trialtree.skills.scripts import Script
 from trialtree.skills.skill import Skill
-from trialtree.trees.engine.notes import Note, numeric_parts
+from trialtree.trees.engine.notes import Note, as_numbers, numeric_parts
 from trialtree.trees.engine.tree import Tree
 
 WORLD_SAMPLES, KEY_SAMPLES, MIN_SAMPLES = 400, 40, 6
 """So many samples are taken at the full rate, and as many again each time that the pass grows by a
 factor of e. They are fewer with many lanes."""
-FULL_RATE_LANES = 32
+FULL_RATE_LANES = 8
 ARM_PERIOD = 0.02
 """The min seconds between two readings of a real arm."""
 ARM_SAMPLES = 5000
@@ -117,8 +116,10 @@ class Filmer:
         self._world_due = math.inf
         if world := self._world:
             with suppress(Exception):  # `film` meets it again, and says what it is.
-                self._snapshots.append(np.array(world.film_snapshot(), np.float32))
+                self._snapshots.append(snapshot := np.array(world.film_snapshot(), np.float32))
                 self._times.append(now)
+                if not snapshot.size:  # Such a world keeps its own past, or has no film.
+                    return
                 thinned = len(self._times) > self._world_samples
                 wait = thinned * (now - self._times[0]) / self._world_samples
                 self._world_due = now + max(world.film_snapshot_period, wait) - 1e-9
@@ -202,13 +203,6 @@ class _ArmLog:
             yield motion_signals(self.role, self.model, cut, commanded=True)
 
 
-def _as_numbers(value: object) -> object:
-    """Every lane's value, and a point that has integers or names with NaN for the names."""
-    if type(value) is np.ndarray and value.dtype.kind == "O":
-        return np.array([v if isinstance(v, int | float) else np.nan for v in value.ravel()], float)
-    return value.values if type(value) is FirstOfLanes else value
-
-
 class _Series:
     """The samples of one key, of the numeric fields that its first value had."""
 
@@ -257,7 +251,7 @@ class _KeyLog:
         for key in self._names:
             if (value := stored.get(key)) is not None and value is not latest.get(key):
                 latest[key] = value
-                value = _as_numbers(value)
+                value = as_numbers(value)
                 if key not in self._series:
                     self._series[key] = _Series(value, self._lanes)
                 self._series[key].add(now, value)

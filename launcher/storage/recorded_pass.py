@@ -52,7 +52,7 @@ class RecordedPass:
         last_keys: Note = {}
         if endings := contents.get("endings"):
             if (end := int(endings["events"][lane])) != UNKNOWN and end < len(events):
-                if endings["captured"][lane]:
+                if lane in endings["captured"]:
                     last_keys = of_lane(endings["keys"], lane)
                     for index, note in _last_step(contents, events[: end + 1], last_keys).items():
                         notes[index] = note | notes.get(index, {})

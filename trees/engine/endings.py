@@ -1,13 +1,14 @@
 """Each lane's last step, which would seldom be among the few that a long pass notes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trialtree.core.sights import Opinion
-from trialtree.trees.engine.notes import FIELDS, LANES, Note, numeric_parts, plain
+from trialtree.trees.engine.notes import FIELDS, LANES, Note, as_numbers, numeric_parts, plain
 
 UNKNOWN = -1
 
@@ -17,21 +18,20 @@ class Endings:
 
     Attributes:
         events: For each lane, the index of the event in which it ended, or UNKNOWN.
-        captured: For each lane, whether its rows have been filled in.
     """
 
     def __init__(self, lanes: int) -> None:
         self.events = np.full(lanes, UNKNOWN)
-        self.captured = np.zeros(lanes, bool)
-        self._values: dict[tuple[str, str], NDArray[Any]] = {}
-        self._opinions: dict[int, tuple[Opinion, dict[str | None, NDArray[Any]]]] = {}
+        self._tables: dict[str, list[tuple[str, NDArray[Any]]]] = {}
+        """For each key, a table for each of the numeric fields that it had at the first ending."""
+        self._steps: list[tuple[Sequence[int], Mapping[int, Callable[[], Opinion]]]] = []
 
     def capture(
         self,
         ended: Sequence[int],
         event: int,
-        values: Mapping[str, object],
-        opinions: Mapping[int, Opinion],
+        values: Mapping[str, Any],
+        opinions: Mapping[int, Callable[[], Opinion]],
     ) -> None:
         """Keep the rows of the lanes that have just ended.
 
@@ -39,49 +39,67 @@ class Endings:
             ended: Those lanes.
             event: The index of the event in which they did.
             values: By their keys on the blackboard.
-            opinions: With a row for each of their `lanes`, by the node that showed them.
+            opinions: By the node that asked the learner. They may be called at any later time.
         """
-        lanes = len(self.events)
+        if not self._steps:
+            self._tables = {k: t for k, value in values.items() if (t := self._tables_for(value))}
         rows: Any = ended[0] if len(ended) == 1 else np.array(ended)  # An int is much quicker.
-        self.events[rows], self.captured[rows] = event, True
-        for key, value in values.items():
-            for name, part in numeric_parts(value, lanes):
-                if not part.ndim or len(part) == lanes:
-                    self._keep(
-                        self._values, (key, name), rows, part[rows] if part.ndim else part, part
-                    )
-        for node, opinion in opinions.items():
-            assert opinion.lanes is not None
-            _, kept = self._opinions.setdefault(node, (opinion, {}))
-            places = opinion.lanes.searchsorted(rows)
-            for heading, column in (*opinion.columns.items(), (None, opinion.chosen)):
-                if column is not None and len(table := np.asarray(column)) == len(opinion.lanes):
-                    self._keep(kept, heading, rows, table.take(places, 0, mode="clip"), table)
+        self.events[rows] = event
+        self._steps.append((ended, opinions))
+        for key, tables in list(self._tables.items()):
+            value = as_numbers(values[key])
+            try:
+                for name, table in tables:
+                    part = getattr(value, name) if name else value
+                    table[rows] = part[rows] if isinstance(part, np.ndarray) else part
+            except (AttributeError, LookupError, TypeError, ValueError):
+                del self._tables[key]  # It holds another kind of value now.
 
     def note(self) -> Note:
-        """Return all that was kept as plain data: "events", "captured", "keys" and "opinions"."""
-        keys: dict[str, Any] = {}
-        for (key, name), rows in list(self._values.items()):
-            if name:
-                keys.setdefault(key, {FIELDS: {}}).get(FIELDS, {})[name] = {LANES: rows}
-            else:
-                keys[key] = {LANES: rows}
-        opinions, lanes = {}, np.arange(len(self.events))
-        for node, (first, kept) in list(self._opinions.items()):
-            columns = {heading: rows for heading, rows in kept.items() if heading is not None}
-            whole = Opinion(first.names, columns, kept.get(None), first.title, lanes=lanes)
-            opinions[str(node)] = plain(whole, len(lanes))
+        """Return "events", the lanes that were "captured", and their "keys" and "opinions"."""
+        keys: Note = {}
+        for key, tables in list(self._tables.items()):
+            fields = {name: {LANES: table} for name, table in tables}
+            keys[key] = fields.get("", {FIELDS: fields})
+        steps = self._steps.copy()
+        opinions = {}
+        for node in {node for _, makers in steps for node in makers}:
+            with suppress(TypeError, ValueError):  # A user's learner may give anything.
+                opinions[str(node)] = self._opinion(node, steps)
         return {
             "events": self.events,
-            "captured": self.captured,
+            "captured": [lane for ended, _ in steps for lane in ended],
             "keys": keys,
             "opinions": opinions,
         }
 
-    def _keep(
-        self, tables: dict[Any, NDArray[Any]], name: object, rows: Any, new: Any, like: NDArray[Any]
-    ) -> None:
-        if (table := tables.get(name)) is None:
-            table = tables[name] = np.zeros((len(self.events), *like.shape[1:]), like.dtype)
-        if table.shape[1:] == like.shape[1:]:
-            table[rows] = new
+    def _tables_for(self, value: object) -> list[tuple[str, NDArray[Any]]]:
+        lanes = len(self.events)
+        return [
+            (name, np.zeros((lanes, *part.shape[1:]), part.dtype))
+            for name, part in numeric_parts(as_numbers(value), lanes)
+            if part.shape[:1] in ((), (lanes,))
+        ]
+
+    def _opinion(
+        self, node: int, steps: list[tuple[Sequence[int], Mapping[int, Callable[[], Opinion]]]]
+    ) -> Note:
+        """One table, in which each lane has the row of its own last step."""
+        lanes = np.arange(len(self.events))
+        tables: dict[str | None, NDArray[Any]] = {}
+        for ended, opinions in steps:
+            if node not in opinions:
+                continue
+            opinion = opinions[node]()
+            asked = lanes if opinion.lanes is None else opinion.lanes
+            places = [*zip(ended, asked.searchsorted(ended).tolist(), strict=True)]
+            for heading, column in (*opinion.columns.items(), (None, opinion.chosen)):
+                if isinstance(column, np.ndarray):
+                    if heading not in tables:
+                        tables[heading] = np.full((len(lanes), *column.shape[1:]), np.nan)
+                    for lane, place in places:
+                        if place < len(column) and asked[place] == lane:
+                            tables[heading][lane] = column[place]
+        columns = {heading: rows for heading, rows in tables.items() if heading is not None}
+        whole = Opinion(opinion.names, columns, tables.get(None), opinion.title, lanes)
+        return plain(whole, len(lanes))

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,10 +11,11 @@ from py_trees.blackboard import Blackboard
 from py_trees.common import Status
 
 from trialtree.core.config import Config
-from trialtree.core.sights import Opinion, Segmentation, Sight
+from trialtree.core.sights import Segmentation, Sight
 from trialtree.skills.context import Context
 from trialtree.skills.ledger import Stage
 from trialtree.skills.skill import Skill
+from trialtree.skills.stepping import Act
 from trialtree.skills.wiring import Wired
 from trialtree.trees.engine.endings import UNKNOWN, Endings
 from trialtree.trees.engine.notes import Note as Note
@@ -73,7 +73,7 @@ class Journal:
         self._behaviours, self._context = behaviours, context
         self._numbers = {behaviour: number for number, behaviour in enumerate(behaviours)}
         self._skills = {n: each for n, each in enumerate(behaviours) if isinstance(each, Skill)}
-        self._actors = {n: skill for n, skill in self._skills.items() if skill.STAGE is Stage.ACT}
+        self._actors = {n: skill for n, skill in self._skills.items() if isinstance(skill, Act)}
         self.keys = [each.shown_keys if isinstance(each, Wired) else {} for each in behaviours]
         self._all_keys = list({key: None for ports in self.keys for key in ports.values()})
         self._first_notes = [
@@ -173,7 +173,7 @@ class Journal:
 
     def end(self) -> None:
         """Add the pass to `totals`, and note what each skill showed last."""
-        codes = np.array(self._codes, int)
+        codes = np.fromiter(self._codes, np.intp, len(self._codes))
         counts = np.bincount(codes, minlength=len(self._behaviours) << STATUS_BITS)
         counts = counts.reshape(len(self._behaviours), -1)
         self.totals[ENDS] += counts[:, SUCCESS] + counts[:, FAILURE]
@@ -185,14 +185,13 @@ class Journal:
     def events(self) -> NDArray[Any]:
         """Return the events so far, as records of the type EVENT. Any thread may call it."""
         times, ends, ticks = self._times.copy(), self._tick_ends.copy(), self._ticks.copy()
-        codes = np.array(self._codes[: len(times)], int)
-        events = np.empty(len(codes), EVENT)
+        codes = np.fromiter(self._codes[: len(times)], np.int32)
+        events = np.empty(count := len(codes), EVENT)
         events["node"], events["status"] = codes >> STATUS_BITS, codes % 2**STATUS_BITS
-        events["time"] = np.subtract(times[: len(codes)], self.began)
+        events["time"] = np.fromiter(times, float, count) - self.began
         ticks = [*ticks[: len(ends)], self.tick]
-        events["tick"] = np.take(
-            ticks, np.searchsorted(ends, range(len(codes)), "right"), mode="clip"
-        )
+        lengths = np.diff(np.minimum([0, *ends[: len(ticks) - 1], count], count))
+        events["tick"] = np.repeat(ticks, lengths)
         return events
 
     @property
@@ -237,12 +236,7 @@ class Journal:
     def _capture_ending(self, lanes: Sequence[int]) -> None:
         if not self._recording:
             return
-        opinions = {}
-        for number, skill in self._actors.items():
-            for make in skill.sights:
-                with suppress(Exception):  # A table is never worth a trial.
-                    if isinstance(sight := make(), Opinion) and sight.lanes is not None:
-                        opinions[number] = sight
+        opinions = {number: act.opinion for number, act in self._actors.items() if act.opinion}
         values = {key: Blackboard.storage.get(key) for key in self._all_keys}
         self.endings.capture(lanes, self._last + 1, values, opinions)
 

@@ -63,10 +63,15 @@ def port_text(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float | np.floating) else str(value)
 
 
+def as_numbers(value: object) -> object:
+    """Return a value with every lane's number for `FirstOfLanes`, and NaN for a point's names."""
+    if type(value) is np.ndarray and value.dtype.kind == "O":
+        return np.array([v if isinstance(v, int | float) else np.nan for v in value.ravel()], float)
+    return value.values if type(value) is FirstOfLanes else value
+
+
 def numeric_parts(value: object, lanes: int) -> Iterator[tuple[str, NDArray[Any]]]:
     """Yield a number or a small numeric array under "", or else such fields of a dataclass."""
-    if isinstance(value, FirstOfLanes):
-        value = value.values
     names = _field_names(value.__class__)
     for name in names or ("",):
         part = getattr(value, name) if name else value
