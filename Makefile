@@ -41,7 +41,7 @@ results/tables: | .venv/installed-peers
 
 # What is timed. Run it with nothing else running.
 bench: .venv/installed-dev,peers,stand-ins
-	for name in bottle_flip ball_throw putt tidy_up bicycle table_balance viewer sweeps endurance stopping stopping_rule arms general bayes_opt so101 overhead sac_race; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in bottle_flip ball_throw putt tidy_up bicycle table_balance viewer sweeps endurance stopping stopping_rule arms general bayes_opt so101 overhead sac sac_race; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 lint: install
 	$(BIN)/ruff check

@@ -18,6 +18,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from benchmarks.common import ROOT, register_fetch
 from trialtree.core.seeding import stream
@@ -51,6 +52,8 @@ class Race:
     """An earlier end for `sac`, where its episodes are slow and it has lost the race by then."""
     max_return: float = 0.0
     """No episode earns more, so a test can stop once the target is out of reach."""
+    max_seconds: float = math.inf
+    """Of processor time, after which a run is ended."""
 
 
 def linear(start: float) -> Callable[[float], float]:
@@ -115,7 +118,12 @@ class Judge:
 
     @property
     def finished(self) -> bool:
-        return self.passed or self.episodes >= self.race.max_episodes
+        race = self.race
+        return self.passed or self.episodes >= race.max_episodes or self.seconds > race.max_seconds
+
+    @property
+    def seconds(self) -> float:
+        return time.process_time() - self._began
 
     def count(self, episodes: int, policy: Callable[[Any], Any]) -> None:
         self.episodes += episodes
@@ -126,8 +134,7 @@ class Judge:
             self._began += time.process_time() - began
 
     def result(self) -> dict[str, Any]:
-        seconds = time.process_time() - self._began
-        return {"episodes": self.episodes, "passed": self.passed, "seconds": seconds}
+        return {"episodes": self.episodes, "passed": self.passed, "seconds": self.seconds}
 
     def _passes(self, policy: Callable[[Any], Any]) -> bool:
         margin = len(TEST_SEEDS) * (self.race.max_return - self.race.target)
@@ -195,13 +202,20 @@ def run_peer(race: Race, peer: Peer, seed: int) -> dict[str, Any]:
     return judge.result()
 
 
+def run(race: Race, learner: str, seed: int) -> dict[str, Any]:
+    torch.set_num_threads(1)
+    if race.id.startswith("Fetch"):
+        register_fetch()
+    with threadpool_limits(1):
+        return (
+            run_sac(race, seed) if learner == "sac" else run_peer(race, race.peers[learner], seed)
+        )
+
+
 def result_of(task: str, learner: str, seed: int, folder: Path) -> dict[str, Any]:
     file, race = folder / f"{task}_{learner}_{seed}.json", RACES[task]
     if not file.exists():
-        if race.id.startswith("Fetch"):
-            register_fetch()
-        peer = race.peers.get(learner)
-        file.write_text(json.dumps(run_peer(race, peer, seed) if peer else run_sac(race, seed)))
+        file.write_text(json.dumps(run(race, learner, seed)))
     return json.loads(file.read_text())
 
 
@@ -228,7 +242,6 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=ROOT / "results/sac_race")
     given = parser.parse_args()
     given.results.mkdir(parents=True, exist_ok=True)
-    torch.set_num_threads(1)
     for task in given.tasks:
         for learner in ("sac", *RACES[task].peers):
             if learner in (given.learners or [learner]):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from trialtree.core.errors import InputError
 from trialtree.learners.learner import State
 
 Floats = NDArray[np.float32]
@@ -35,3 +36,11 @@ def unprefixed(prefix: str, state: State) -> State:
     """The arrays that `prefixed` named, under their first names again."""
     start = f"{prefix}."
     return {name[len(start) :]: array for name, array in state.items() if name.startswith(start)}
+
+
+def load_arrays(arrays: State, state: State) -> None:
+    """Write a checkpoint's values into these arrays. Raises InputError if one does not fit."""
+    for name, array in arrays.items():
+        if name not in state or state[name].shape != array.shape:
+            raise InputError("the run's learner has other sizes than this rig and these settings")
+        array[...] = state[name]

@@ -13,7 +13,7 @@ from trialtree.core.spaces import Array, Box, Choice
 from trialtree.learners.learner import Actor, State, Takes, Transitions
 from trialtree.learners.loss_curve import LossCurves
 from trialtree.learners.problem import Problem
-from trialtree.learners.rl.common import Floats, prefixed, unprefixed
+from trialtree.learners.rl.common import Floats, load_arrays, prefixed, unprefixed
 from trialtree.learners.rl.mlp import Mlp
 from trialtree.learners.rl.validation import PolicyValidation, ValidationSettings
 
@@ -44,12 +44,7 @@ class Controller(Actor):
         return {name: array.copy() for name, array in self.arrays().items()}
 
     def restore(self, state: State) -> None:
-        for name, array in self.arrays().items():
-            if name not in state or state[name].shape != array.shape:
-                raise InputError(
-                    "the run's learner has other sizes than this rig and these settings"
-                )
-            array[...] = state[name]
+        load_arrays(self.arrays(), state)
 
 
 class NetworkController(Controller):

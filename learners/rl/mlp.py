@@ -5,6 +5,7 @@ They are OpenCV's where it has one pass for what takes NumPy two or three.
 """
 
 from itertools import pairwise
+from typing import Self
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from trialtree.learners.rl.common import Floats
 BETAS, EPSILON = (0.9, 0.999), 1e-8
 MOMENT_FLOOR, FLOOR_PERIOD = 1e-20, 128
 """So much is added to both moments so often, or a dead unit's would decay into slow denormals."""
+LAYER_NORM_EPSILON = 1e-5
 OUTPUT_BOUND = 3e-3
 """The last layer's weights start within ± this, and the others' within ±1/√inputs."""
 
@@ -50,7 +52,7 @@ class Mlp:
         self._layer_inputs = []
         for layer in self.layers:
             if self._layer_inputs:
-                cv2.threshold(x, 0, 0, cv2.THRESH_TOZERO, x)  # ReLU.
+                x = self._activation(len(self._layer_inputs), x)
             self._layer_inputs.append(x)
             x = x.dot(layer[:-1])
             x += layer[-1]
@@ -61,7 +63,7 @@ class Mlp:
         for layer in self.layers:
             x = x @ layer[:-1] + layer[-1]
             if layer is not self.layers[-1]:
-                x = x.then("Relu")
+                x = self._activation_graph(x, layer.shape[1])
         return x
 
     def backward(self, output_gradient: Floats) -> None:
@@ -85,9 +87,9 @@ class Mlp:
             delta = self._through(index, delta)
         return delta
 
-    def copy(self) -> "Mlp":
+    def copy(self) -> Self:
         """A network of the same sizes and weights."""
-        twin = Mlp(self._sizes, np.random.default_rng(0))
+        twin = type(self)(self._sizes, np.random.default_rng(0))
         twin.load(self)
         return twin
 
@@ -99,11 +101,52 @@ class Mlp:
         """Move this target network the share `rate` of the way to `online`."""
         cv2.accumulateWeighted(online.weights, self.weights, rate)
 
+    def _activation(self, index: int, x: Floats) -> Floats:
+        """What comes before a layer other than the first. It may overwrite `x`."""
+        cv2.threshold(x, 0, 0, cv2.THRESH_TOZERO, x)  # ReLU.
+        return x
+
+    def _activation_graph(self, x: Symbol, width: int) -> Symbol:
+        return x.then("Relu")
+
     def _through(self, index: int, delta: Floats) -> Floats:
         """Carry a gradient back through a layer, and through the ReLU before it."""
         delta = delta.dot(self.layers[index][:-1].T)
         if index > 0:
             delta *= self._layer_inputs[index] > 0
+        return delta
+
+
+class LayerNormMlp(Mlp):
+    """With layer normalisation (Ba et al. 2016) before each ReLU. It has no gain or bias."""
+
+    def __init__(self, sizes: tuple[int, ...], rng: np.random.Generator) -> None:
+        super().__init__(sizes, rng)
+        self._averagers = [np.full((width, 1), 1 / width, np.float32) for width in sizes]
+        """A product with one takes each row's mean, far more quickly than `mean`."""
+        self._normalised: dict[int, tuple[Floats, Floats]] = {}
+        """Before each layer: the standard scores, and one over each row's deviation."""
+
+    def _activation(self, index: int, x: Floats) -> Floats:
+        averager = self._averagers[index]
+        x -= x.dot(averager)
+        outputs = x * x
+        scales = 1 / np.sqrt(outputs.dot(averager) + LAYER_NORM_EPSILON)
+        x *= scales
+        self._normalised[index] = x, scales
+        cv2.threshold(x, 0, 0, cv2.THRESH_TOZERO, outputs)
+        return outputs
+
+    def _activation_graph(self, x: Symbol, width: int) -> Symbol:
+        return x.then("LayerNormalization", np.ones(width)).then("Relu")
+
+    def _through(self, index: int, delta: Floats) -> Floats:
+        delta = super()._through(index, delta)
+        if index > 0:
+            (scores, scales), averager = self._normalised[index], self._averagers[index]
+            delta -= scores * (delta * scores).dot(averager)
+            delta -= delta.dot(averager)
+            delta *= scales
         return delta
 
 

@@ -7,27 +7,21 @@ Observations and rewards are scaled by running statistics (Lee et al. 2025).
 
 import math
 from collections import defaultdict
-from copy import deepcopy
+from functools import partial
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
 
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Box, Choice
 from trialtree.core.step_spaces import Scores
 from trialtree.learners.graph import Exportable, Symbol
 from trialtree.learners.learner import State, Takes, Transitions
-from trialtree.learners.networks import restore_training, seeded_torch, training_state
+from trialtree.learners.loss_curve import LossCurves
 from trialtree.learners.problem import Problem
-from trialtree.learners.rl.common import Batch, prefixed, unprefixed
-from trialtree.learners.rl.sac.networks import (
-    CategoricalPolicy,
-    Ensemble,
-    RunningMoments,
-    SquashedGaussianPolicy,
-)
+from trialtree.learners.rl.common import Batch, Floats, load_arrays, prefixed, unprefixed
+from trialtree.learners.rl.mlp import Adam, LayerNormMlp
+from trialtree.learners.rl.sac.moments import RunningMoments
+from trialtree.learners.rl.sac.policies import CategoricalPolicy, SquashedGaussianPolicy
 from trialtree.learners.rl.sac.replay import LaneStep, ReplayBuffer
 from trialtree.learners.rl.sac.settings import SacSettings
 from trialtree.learners.rl.validation import PolicyValidation
@@ -51,12 +45,12 @@ class Sac(Exportable):
             raise InputError("sac needs a task of steps whose observations are numbers")
         self._discrete = isinstance(space, Choice | Scores)
         self._actions = len(space.options) if isinstance(space, Choice) else len(space)
-        with seeded_torch(rng):
-            kind = CategoricalPolicy if self._discrete else SquashedGaussianPolicy
-            self.policy = kind(len(observations), settings.hidden, self._actions)
-            self.critics = Ensemble(CRITICS, self.policy.critic_sizes)
-        self.target_critics = deepcopy(self.critics).requires_grad_(False)
-        self.log_temperature = nn.Parameter(torch.tensor(math.log(settings.initial_temperature)))
+        kind = CategoricalPolicy if self._discrete else SquashedGaussianPolicy
+        new_policy = partial(kind, len(observations), settings.hidden, self._actions, rng)
+        self.policy = new_policy()
+        self.critics = [LayerNormMlp(self.policy.critic_sizes, rng) for _ in range(CRITICS)]
+        self.target_critics = [critic.copy() for critic in self.critics]
+        self.log_temperature = np.array([math.log(settings.initial_temperature)], np.float32)
         self.rewards = RunningMoments(1)
         self.replay = ReplayBuffer(
             observations,
@@ -65,29 +59,20 @@ class Sac(Exportable):
             n_steps=settings.n_steps or (DISCRETE_N_STEPS if self._discrete else 1),
             hindsight_goals=settings.hindsight_goals,
         )
-        candidate, best = deepcopy(self.policy), deepcopy(self.policy)
-        self.validation = PolicyValidation(
-            candidate, best, lambda old, new: old.load_state_dict(new.state_dict()), settings
-        )
+        self.validation = PolicyValidation(new_policy(), new_policy(), kind.load, settings)
+        self.losses = LossCurves()
         self._time_limit = 0
         self._min_reward = math.inf
         self._episode_rewards: defaultdict[int, list[float]] = defaultdict(list)
+        rate = settings.learning_rate
+        self._policy_adam = Adam(self.policy.network.weights, rate)
+        self._critic_adams = [Adam(critic.weights, rate) for critic in self.critics]
+        self._temperature_adam = Adam(self.log_temperature, rate)
 
-        self._actor_parameters = [*self.policy.parameters(), self.log_temperature]
-        self._critic_parameters = list(self.critics.parameters())
-        # One Adam serves all, since it passes over parameters that have no gradient.
-        learned = [*self._actor_parameters, *self._critic_parameters]
-        self._adam = torch.optim.Adam(learned, settings.learning_rate, fused=True)
-        self._stored = nn.ModuleDict(
-            {
-                "policy": self.policy,
-                "critics": self.critics,
-                "target_critics": self.target_critics,
-                "log_temperature": nn.ParameterList([self.log_temperature]),
-                "rewards": self.rewards,
-                "validation": nn.ModuleDict({"candidate": candidate, "best": best}),
-            }
-        )
+    @property
+    def temperature(self) -> float:
+        """Alpha, the weight of entropy beside the scaled rewards."""
+        return math.exp(self.log_temperature[0])
 
     @property
     def discount(self) -> float:
@@ -110,14 +95,13 @@ class Sac(Exportable):
 
     @property
     def trained(self) -> bool:
-        return bool(self._adam.state)
+        return bool(self._policy_adam.arrays()["steps"])
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
         self.replay.forget_unfinished()
         self._episode_rewards.clear()
 
-    @torch.no_grad()
     def act(self, observations: Array, explore: bool) -> Array:
         if explore and self.rewards.count < self.settings.warm_up:
             return self.problem.space.sample(self.rng, len(observations))
@@ -140,53 +124,48 @@ class Sac(Exportable):
         steps, rate = int(self.rewards.count), self.settings.updates
         if steps >= self.settings.warm_up and len(self.replay):
             for _ in range(int(steps_before * rate), int(steps * rate)):
-                self.update()
+                self.schedule(self.update)
         if (transitions.terminated | transitions.truncated).all():
             returns = [sum(rewards) for rewards in self._episode_rewards.values()]
-            self.validation.record(returns, self.policy)
+            self.schedule(partial(self.validation.record, returns, self.policy))
 
     def update(self) -> None:
         """Several steps of the critics, then one of the actor, temperature and target critics."""
         settings = self.settings
         batch = self.replay.sample(settings.critic_steps * settings.batch, self.discount, self.rng)
         states = self.policy.observations.standardise(batch.observations)
-        columns = states, torch.from_numpy(batch.actions), self.targets(batch)
-        for minibatch in zip(
-            *(torch.split(column, settings.batch) for column in columns), strict=True
-        ):
-            self._descend(self.critic_loss(*minibatch), self._critic_parameters)
-        self._descend(self.actor_loss(states[: settings.batch]), self._actor_parameters)
-        with torch.no_grad():
-            pairs = zip(self.target_critics.parameters(), self._critic_parameters, strict=True)
-            for target, parameter in pairs:
-                target.lerp_(parameter, settings.target_rate)
+        targets = self.targets(batch)
+        for start in range(0, len(states), settings.batch):
+            rows = slice(start, start + settings.batch)
+            for critic, adam in zip(self.critics, self._critic_adams, strict=True):
+                loss = self.policy.critic_loss(
+                    critic, states[rows], batch.actions[rows], targets[rows]
+                )
+                adam.step(critic.gradient)
+        self.losses.add("Critic loss", loss)
 
-    @torch.no_grad()
-    def targets(self, batch: Batch) -> Tensor:
+        states = states[: settings.batch]
+        loss, entropy = self.policy.actor_loss(self.critics, states, self.temperature, self.rng)
+        self._policy_adam.step(self.policy.network.gradient)
+        self.losses.add("Actor loss", loss)
+        # The gradient of J_alpha = log alpha × (entropy − its target).
+        self._temperature_adam.step(np.array([entropy - self.policy.target_entropy], np.float32))
+        for target, critic in zip(self.target_critics, self.critics, strict=True):
+            target.soft_update(critic, settings.target_rate)
+
+    def targets(self, batch: Batch) -> Floats:
         """The soft Bellman backup: r + discount × E[Q_target(s', a') − alpha log π(a'|s')]."""
         next_states = self.policy.observations.standardise(batch.next_observations)
         values, entropies = self.policy.expectations(self.target_critics, next_states, self.rng)
         scale = self.rewards.root_mean_square() or 1.0
         baseline = self.survival_value / scale
-        soft_values = values + self.log_temperature.exp() * entropies + baseline
-        rewards = torch.from_numpy(batch.rewards[:, 0] / scale)
-        return rewards + torch.from_numpy(batch.discounts[:, 0]) * soft_values - baseline
-
-    def critic_loss(self, states: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
-        """J_Q, the mean squared Bellman residual."""
-        values = self.policy.q_values(self.critics, states, actions)
-        return functional.mse_loss(values, targets.expand_as(values))
-
-    def actor_loss(self, states: Tensor) -> Tensor:
-        """J_π + J_alpha. The first moves only the policy, and the second only the temperature."""
-        temperature = self.log_temperature.detach().exp()
-        policy_loss, entropy = self.policy.loss(self.critics, states, temperature, self.rng)
-        temperature_loss = self.log_temperature * (entropy.detach() - self.policy.target_entropy)
-        return policy_loss + temperature_loss
+        soft_values = values + self.temperature * entropies + baseline
+        return batch.rewards[:, 0] / scale + batch.discounts[:, 0] * soft_values - baseline
 
     def state(self) -> State:
         return {
-            **training_state(self._stored, self._adam),
+            **{name: array.copy() for name, array in self._arrays().items()},
+            **self.losses.state(),
             **prefixed("replay", self.replay.state()),
             **prefixed("validation", self.validation.state()),
             "time_limit": np.array(self._time_limit),
@@ -194,7 +173,8 @@ class Sac(Exportable):
         }
 
     def restore(self, state: State) -> None:
-        restore_training(self._stored, self._adam, state)
+        load_arrays(self._arrays(), state)
+        self.losses.restore(state)
         self.replay.restore(unprefixed("replay", state))
         self.validation.restore(unprefixed("validation", state))
         self._time_limit = int(state["time_limit"])
@@ -203,14 +183,23 @@ class Sac(Exportable):
     def transfer(self, state: State) -> None:
         """Start from the policy that was kept. Its scores mean nothing in another world."""
         self.restore(state)
-        self.policy.load_state_dict(self.validation.choose(self.policy).state_dict())
+        self.policy.load(self.validation.choose(self.policy))
         self.validation.reset()
 
-    def _descend(self, loss: Tensor, parameters: list[nn.Parameter]) -> None:
-        torch.autograd.backward(loss, inputs=parameters)
-        self._adam.step()
-        for parameter in parameters:
-            parameter.grad = None
+    def _arrays(self) -> State:
+        """The weights, moments and statistics, not copied."""
+        parts = {
+            "policy": self._policy_adam.arrays() | self.policy.arrays(),
+            "candidate": self.validation.candidate.arrays(),
+            "best": self.validation.best.arrays(),
+            "log_temperature": self._temperature_adam.arrays(),
+            "rewards": self.rewards.arrays(),
+        }
+        for index, target in enumerate(self.target_critics):
+            parts[f"critic{index}"] = self._critic_adams[index].arrays() | {
+                "target": target.weights
+            }
+        return {n: a for part, arrays in parts.items() for n, a in prefixed(part, arrays).items()}
 
     def _remember(self, new: Transitions) -> None:
         self.policy.observations.add(new.observations)
@@ -226,10 +215,10 @@ class Sac(Exportable):
             if new.truncated[row]:
                 self._time_limit = max(self._time_limit, len(self._episode_rewards[lane]))
 
-    def _to_space(self, actions: Tensor) -> Array:
+    def _to_space(self, actions: Floats) -> Array:
         """From the networks' actions, one-hot or from −1 to 1, to the problem's."""
         space = self.problem.space
-        rows: Array = actions.numpy().astype(float)
+        rows: Array = actions.astype(float)
         if isinstance(space, Choice):
             return np.asarray(rows.argmax(axis=1, keepdims=True), float)
         return rows if self._discrete else space.denormalise(rows).clip(space.low, space.high)

@@ -1,12 +1,11 @@
-from copy import deepcopy
-
 import gymnasium
 import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
 from scipy import special, stats
-from torch import distributions, nn
+from torch import distributions
+from torch.nn import functional
 
 import trialtree
 from trialtree.core.errors import InputError
@@ -14,10 +13,11 @@ from trialtree.core.spaces import Box, Choice, Pictures
 from trialtree.launcher.config.plan import new_plan
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.learners.learner import Transitions
+from trialtree.learners.loss_curve import stored_curves
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Batch
 from trialtree.learners.rl.sac.learner import Sac
-from trialtree.learners.rl.sac.networks import CategoricalPolicy, Ensemble, RunningMoments
+from trialtree.learners.rl.sac.moments import RunningMoments
 from trialtree.learners.rl.sac.replay import LaneStep, ReplayBuffer
 from trialtree.learners.rl.sac.settings import SacSettings
 
@@ -46,89 +46,137 @@ def play(learner, reward, lanes=1, steps=1, terminated=True):
         )
 
 
-def shaken(module):
+def shaken(learner):
     """With weights large enough for every term to matter."""
-    with torch.no_grad():
-        for index, parameter in enumerate(module.parameters()):
-            parameter += torch.from_numpy(rng(index).normal(0, 0.1, parameter.shape)).float()
-    return module
+    for index, each in enumerate(
+        [learner.policy.network, *learner.critics, *learner.target_critics]
+    ):
+        each.weights += rng(index).normal(0, 0.15, each.weights.shape)
+    return learner
+
+
+class Twin:
+    """A network in torch, in double precision."""
+
+    def __init__(self, network):
+        self.layers = [torch.tensor(layer).double().requires_grad_() for layer in network.layers]
+
+    def __call__(self, x):
+        for index, layer in enumerate(self.layers):
+            x = (
+                functional.layer_norm(x, x.shape[1:]).relu()
+                if index
+                else torch.as_tensor(x).double()
+            )
+            x = x @ layer[:-1] + layer[-1]
+        return x
+
+    def gradient(self, loss):
+        return pytest.approx(
+            torch.cat([each.flatten() for each in torch.autograd.grad(loss, self.layers)]).numpy(),
+            abs=2e-4,
+            rel=1e-3,
+        )
+
+
+STATES = np.linspace(-1, 1, 50, dtype=np.float32)[:, None]
 
 
 def test_running_moments_are_those_of_all_rows():
     rows, moments = rng().normal([1e6, -3], [0.1, 20], (50, 2)), RunningMoments(2)
     for part in np.split(rows, [1, 2, 30]):
         moments.add(part)
-    assert moments.standardise(rows).numpy() == pytest.approx(stats.zscore(rows), abs=1e-4)
+    assert moments.standardise(rows) == pytest.approx(stats.zscore(rows), abs=1e-4)
     assert moments.root_mean_square() == pytest.approx(np.sqrt(np.mean(rows[:, 0] ** 2)))
 
 
-def test_an_ensemble_is_its_members_side_by_side():
-    ensemble, inputs = Ensemble(2, (3, 8, 5)), torch.from_numpy(rng().random((4, 3), np.float32))
-    for member, outputs in enumerate(ensemble(inputs)):
-        alone = nn.Sequential(nn.Linear(3, 8), nn.LayerNorm(8), nn.ReLU(), nn.Linear(8, 5))
-        for layer, (weight, bias) in zip(alone[::3], ensemble.layers, strict=True):
-            layer.load_state_dict({"weight": weight[member].T, "bias": bias[member, 0]})
-        torch.testing.assert_close(outputs, alone(inputs))
+@pytest.mark.parametrize("space", [PLANE, DOORS])
+def test_the_critics_gradient_is_autograds(space):
+    learner, targets = shaken(sac(space)), rng().random(50, np.float32)
+    twin = Twin(critic := learner.critics[0])
+    actions = learner.policy.sample(STATES, rng())
+    if space is DOORS:
+        values = twin(STATES)[range(50), actions.argmax(axis=1)]
+    else:
+        values = twin(np.hstack([STATES, actions]))[:, 0]
+    loss = functional.mse_loss(values, torch.tensor(targets).double())
+    assert learner.policy.critic_loss(critic, STATES, actions, targets) == pytest.approx(
+        loss.item(), rel=1e-4
+    )
+    assert critic.gradient == twin.gradient(loss)
 
 
-@torch.no_grad()
-def test_log_probabilities_are_those_of_a_gaussian_through_tanh():
-    policy, states = shaken(sac().policy), torch.linspace(-1, 1, 200)[:, None]
-    actions, log_probabilities = policy.sample_with_log_probability(states, rng())
-    mean, log_std = policy.network(states)[0].double().chunk(2, dim=1)
+def test_the_continuous_actors_loss_is_that_of_a_gaussian_through_tanh():
+    learner = shaken(sac())
+    learner.policy.network.layers[-1][-1, 2] += 1  # So that some deviations are at their limit.
+    policy, twin = learner.policy, Twin(learner.policy.network)
+    mean, log_std = twin(STATES).chunk(2, dim=1)
+    assert 0 < (log_std > 1).sum() < 50
     gaussian = distributions.Normal(mean, log_std.clamp(-5, 1).exp())
+    unsquashed = mean + gaussian.stddev * torch.tensor(rng().standard_normal((50, 2), np.float32))
     squashed = distributions.TransformedDistribution(gaussian, distributions.TanhTransform())
-    inside = (actions.abs() < 0.999).all(dim=1)
-    expected = squashed.log_prob(actions.double()).sum(dim=1)
-    assert inside.sum() > 100
-    assert log_probabilities[inside].numpy() == pytest.approx(expected[inside].numpy(), abs=1e-3)
-    policy.network.layers[-1][1][..., :2] = 100
-    assert policy.sample_with_log_probability(states, rng())[1].isfinite().all()
+    entropy = -squashed.log_prob(unsquashed.tanh()).sum(dim=1).mean()
+    inputs = torch.cat([torch.tensor(STATES), unsquashed.tanh()], dim=1)
+    loss = -0.3 * entropy - sum(Twin(critic)(inputs).mean() for critic in learner.critics) / 2
+    found = policy.actor_loss(learner.critics, STATES, 0.3, rng())
+    assert found == pytest.approx((loss.item(), entropy.item()), abs=1e-4)
+    assert policy.network.gradient == twin.gradient(loss)
+    policy.network.layers[-1][-1, :2] = 100, -100
+    assert np.isfinite(policy.draw(STATES, rng()).log_probabilities).all()
 
 
-@torch.no_grad()
+def test_the_discrete_actors_loss_is_the_cross_entropy_to_the_boltzmann_distribution():
+    learner = shaken(sac(DOORS))
+    twin = Twin(learner.policy.network)
+    boltzmann = (
+        (sum(Twin(critic)(STATES) for critic in learner.critics) / 2 / 0.3).softmax(1).detach()
+    )
+    loss = functional.cross_entropy(twin(STATES), boltzmann)
+    found = learner.policy.actor_loss(learner.critics, STATES, 0.3, rng())
+    assert found == pytest.approx((loss.item(), stats.entropy(boltzmann, axis=1).mean()), abs=1e-4)
+    assert learner.policy.network.gradient == twin.gradient(loss)
+
+
 def test_discrete_actions_are_drawn_by_their_probabilities():
-    policy, states = shaken(CategoricalPolicy(1, (64,), 3)), torch.ones(20_000, 1)
-    expected = special.softmax(policy.network(states[:1])[0, 0].numpy())
-    assert policy.sample(states, rng()).mean(dim=0).numpy() == pytest.approx(expected, abs=0.015)
+    policy, states = shaken(sac(DOORS)).policy, np.ones((20_000, 1), np.float32)
+    expected = special.softmax(policy.network(states[:1])[0])
+    assert policy.sample(states, rng()).mean(axis=0) == pytest.approx(expected, abs=0.015)
 
 
-@torch.no_grad()
 def test_targets_are_the_soft_bellman_backup():
     learner = sac(DOORS, initial_temperature=0.7)
-    shaken(learner.policy), shaken(learner.target_critics)
+    shaken(learner)
     learner.rewards.add(np.array([[2.0], [-2.0]]))
     learner.policy.observations.add(np.array([[0.0], [2.0]]))
     after, returns, discounts = np.float32([[0.5], [3]]), np.float32([1, 6]), np.float32([0.9, 0])
-    states = torch.from_numpy(after - 1)
-    probabilities = special.softmax(learner.policy.network(states)[0].numpy(), axis=1)
-    q_values = learner.target_critics(states).numpy().mean(axis=0)
+    states = after - 1
+    probabilities = special.softmax(learner.policy.network(states), axis=1)
+    q_values = np.mean([critic(states) for critic in learner.target_critics], axis=0)
     values = (probabilities * q_values).sum(axis=1) + 0.7 * stats.entropy(probabilities, axis=1)
     targets = learner.targets(Batch(None, None, returns[:, None], after, discounts[:, None]))
-    assert targets.numpy() == pytest.approx([0.5 + 0.9 * values[0], 3], abs=1e-5)
+    assert targets == pytest.approx([0.5 + 0.9 * values[0], 3], abs=1e-5)
 
 
-@torch.no_grad()
 def test_values_are_relative_to_surviving_for_ever_where_every_step_pays():
     learner = sac(DOORS, discount=0.9, initial_temperature=1e-9)
     play(learner, lambda *_: np.array([2.0]))
-    for parameter in learner.target_critics.parameters():
-        parameter.zero_()
+    for critic in learner.target_critics:
+        critic.weights[:] = 0
     rewards, discounts = np.float32([[2], [2]]), np.float32([[0.9], [0]])
     targets = learner.targets(Batch(None, None, rewards, np.zeros((2, 1)), discounts))
     # In units of the reward: going on loses nothing, and ending loses 0.9 + 0.81 + ...
-    assert targets.numpy() == pytest.approx([0, -9], abs=1e-5)
+    assert targets == pytest.approx([0, -9], abs=1e-5)
     play(learner, lambda *_: np.array([0.0]))
     assert learner.survival_value == 0
 
 
 def test_a_saturated_categorical_policy_still_has_a_gradient_towards_the_better_action():
     learner = sac(DOORS)
-    (_, logits), (_, values) = learner.policy.network.layers[-1], learner.critics.layers[-1]
-    with torch.no_grad():
-        logits[..., 0], values[..., 1] = 50, 5
-    learner.actor_loss(torch.zeros(1, 1)).backward()
-    assert logits.grad.ravel() == pytest.approx([1, -1, 0], abs=1e-3)
+    learner.policy.network.layers[-1][-1, 0] = 50
+    for critic in learner.critics:
+        critic.layers[-1][-1, 1] = 5
+    learner.policy.actor_loss(learner.critics, STATES, learner.temperature, rng())
+    assert learner.policy.network.gradient[-3:] == pytest.approx([1, -1, 0], abs=1e-3)
 
 
 @pytest.mark.slow
@@ -137,10 +185,11 @@ def test_the_policy_becomes_the_boltzmann_distribution_of_its_values_at_the_targ
     rewards = np.array([0.0, 1.0, 0.8])
     for _ in range(600):
         play(learner, lambda _, actions: rewards[actions[:, 0].astype(int)])
-    with torch.no_grad():
-        states, temperature = torch.zeros(1, 1), float(learner.log_temperature.exp())
-        probabilities = special.softmax(learner.policy.network(states)[0, 0].numpy())
-        q_values = learner.critics(states).numpy().mean(axis=0)[0]
+    states, temperature = np.zeros((1, 1), np.float32), learner.temperature
+    probabilities = special.softmax(learner.policy.network(states)[0])
+    q_values = np.mean([critic(states)[0] for critic in learner.critics], axis=0)
+    curves = {name: losses for name, _, losses in stored_curves(learner.state())}
+    assert curves["Critic loss"][-1] < curves["Critic loss"].max() / 10
     assert q_values * learner.rewards.root_mean_square() == pytest.approx(rewards, abs=0.05)
     assert probabilities == pytest.approx(special.softmax(q_values / temperature), abs=0.05)
     assert stats.entropy(probabilities) == pytest.approx(np.log(3) / 2, abs=0.1)
@@ -210,7 +259,7 @@ def test_the_best_validated_policy_outlasts_a_collapse():
     assert learner.act(np.array([[0.3]]), explore=True).tolist() == frozen
     trials(5, 5)
     assert evaluated(learner) == frozen
-    moved = deepcopy(learner)
+    moved = sac(**dict(learner.settings))
     moved.transfer(learner.state())
     assert evaluated(moved) == frozen
     play(moved, lambda *_: -9)
@@ -219,6 +268,14 @@ def test_the_best_validated_policy_outlasts_a_collapse():
     assert (better := evaluated(learner)) != frozen
     trials(30)
     assert evaluated(learner) not in (frozen, better)
+
+
+def test_on_a_real_rig_nothing_is_learned_until_the_trial_has_ended():
+    learner = sac(warm_up=0, batch=8)
+    with learner.postponing_updates():
+        play(learner, lambda *_: 1, steps=5)
+        assert not learner.trained
+    assert learner.state()["policy.steps"] == 5
 
 
 class Reach(gymnasium.Env):
