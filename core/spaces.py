@@ -99,10 +99,14 @@ class Box:
         return bool(self.discrete.any())
 
     @cached_property
+    def _bounds_as_rows(self) -> tuple[Array, Array]:
+        return self.low[None], self.high[None]  # One lane's step then needs no broadcasting.
+
+    @cached_property
     def _sampled_range(self) -> tuple[Array, Array]:
         margin = self.discrete / 2  # Or the first and last would be drawn half as often.
-        start = self.low - margin
-        return start, self.high + margin - start
+        low, high = self._bounds_as_rows
+        return low - margin, high + margin - (low - margin)
 
     def check(self) -> None:
         """Raise InputError, naming the parameter, if bounds are reversed or not finite."""
@@ -120,7 +124,8 @@ class Box:
 
     def clip(self, points: Array) -> Array:
         """One point or rows of them, with each coordinate moved within its bounds."""
-        return np.minimum(np.maximum(points, self.low), self.high)
+        low, high = self._bounds_as_rows if getattr(points, "ndim", 1) > 1 else (self.low, self.high)
+        return np.minimum(np.maximum(points, low), high)
 
     def require(self, point: Array) -> None:
         """Raise LimitError, naming the parameter at fault, unless the box contains the point."""
@@ -136,7 +141,8 @@ class Box:
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         """Points of shape (count, D), uniform in each coordinate."""
         start, width = self._sampled_range
-        return self.snap(start + width * rng.random((count, len(self.names))))
+        points = start + width * rng.random((count, len(self.names)))
+        return self.snap(points) if self._rounds else points
 
     def normalise(self, points: Array) -> Array:
         """With each coordinate running from −1 to 1. One whose bounds are equal becomes 0."""

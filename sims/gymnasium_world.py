@@ -82,31 +82,37 @@ class GymnasiumWorld(World):
         for environment, seed in zip(self.copies, seeds, strict=True):
             observation, _ = environment.reset(seed=seed)
             observations.append(self._flat(observation))
-        self._returns = np.zeros(self.lanes)
+        self._returns = [0.0] * self.lanes
         self._is_success: dict[int, bool] = {}
         self._going = list(range(self.lanes))
         ended = np.zeros(self.lanes, bool)
         self.latest = StepResult(
-            np.array(observations), np.zeros(self.lanes), ended, ended, self._successes()
+            np.array(observations, None if self.shows_pictures else float), np.zeros(self.lanes), ended, ended, self._successes()
         )
 
     def step(self, actions: list[int] | NDArray[Any]) -> None:
         """Step each lane whose episode has not ended with its action, from `action_space`."""
-        observations = self.latest.observations.copy()
-        terminated = self.latest.terminated.copy()
-        truncated = self.latest.truncated.copy()
-        rewards = np.zeros(self.lanes)
-        for lane in tuple(self._going):
-            step = self.copies[lane].step(actions[lane])
-            observation, reward, terminated[lane], truncated[lane], info = step
+        latest = self.latest
+        observations, rewards = latest.observations.copy(), np.zeros(self.lanes)
+        terminated, truncated, successes = latest.terminated, latest.truncated, latest.successes
+        endings = {}
+        for lane in self._going:
+            observation, reward, *ending, info = self.copies[lane].step(actions[lane])
             observations[lane] = self._flat(observation)
-            rewards[lane] = float(reward)
+            rewards[lane] = reward = float(reward)
+            self._returns[lane] += reward
             if "is_success" in info and self.settings.success_return is None:
                 self._is_success[lane] = bool(info["is_success"])
-            if terminated[lane] or truncated[lane]:
+            if any(ending):
+                endings[lane] = ending
+        if endings:
+            terminated, truncated = terminated.copy(), truncated.copy()
+            for lane, ending in endings.items():
+                terminated[lane], truncated[lane] = ending
                 self._going.remove(lane)
-        self._returns += rewards
-        self.latest = StepResult(observations, rewards, terminated, truncated, self._successes())
+        if endings or self._is_success:
+            successes = self._successes()
+        self.latest = StepResult(observations, rewards, terminated, truncated, successes)
 
     def referee(self) -> list[Verdict]:
         if self.latest.successes is None:
@@ -117,7 +123,7 @@ class GymnasiumWorld(World):
         """Each lane's success so far, or None if nothing defines one."""
         if self._success_return is not None:
             # Only a whole episode counts: with negative rewards, any start beats the threshold.
-            successes = self._returns >= self._success_return
+            successes = np.array(self._returns) >= self._success_return
             successes[self._going] = False
         elif self._is_success:
             successes = np.zeros(self.lanes, bool)
@@ -152,7 +158,7 @@ class GymnasiumWorld(World):
     def _flat(self, observation: Any) -> Any:
         if self.shows_pictures:
             return observation
-        return np.asarray(self._flatten(self.observation_space, observation), float)
+        return self._flatten(self.observation_space, observation)
 
 
 class SimEnvironment(SimulatedDevice, Environment):

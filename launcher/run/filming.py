@@ -58,7 +58,7 @@ class Filmer:
         self._world_samples = _fewer(WORLD_SAMPLES, rig.lanes / FULL_RATE_LANES)
         self._key_samples = _fewer(KEY_SAMPLES, rig.lanes)
         self._times: list[float] = []
-        self._snapshots: list[object] = []
+        self._snapshots: list[NDArray[np.float32]] = []
         self._begun = False
         rig.on_poll.extend(arm.measure for arm in self._arms if arm.is_real)
 
@@ -122,7 +122,8 @@ class Filmer:
                     return
                 thinned = len(self._times) > self._world_samples
                 wait = thinned * (now - self._times[0]) / self._world_samples
-                self._world_due = now + max(world.film_snapshot_period, wait) - 1e-9
+                if self._snapshots[-1].size:  # Otherwise nothing of it is filmed.
+                    self._world_due = now + max(world.film_snapshot_period, wait) - 1e-9
 
     def _world_film(self, now: float) -> Film:
         if self._world is None:
