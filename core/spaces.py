@@ -124,7 +124,9 @@ class Box:
 
     def clip(self, points: Array) -> Array:
         """One point or rows of them, with each coordinate moved within its bounds."""
-        low, high = self._bounds_as_rows if getattr(points, "ndim", 1) > 1 else (self.low, self.high)
+        low, high = (
+            self._bounds_as_rows if getattr(points, "ndim", 1) > 1 else (self.low, self.high)
+        )
         return np.minimum(np.maximum(points, low), high)
 
     def require(self, point: Array) -> None:

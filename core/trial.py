@@ -1,7 +1,6 @@
 """The record of one trial."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Self
@@ -52,10 +51,11 @@ class Trial:
 
     def titled_decisions(self) -> dict[str, "Decision"]:
         """Its decisions by title: "grasp" is that learner's first, and "grasp.2" its second."""
-        counts: Counter[str] = Counter()
+        counts: dict[str, int] = {}
         titled = {}
         for decision in self.decisions:
-            counts[name := decision.learner] += 1
+            name = decision.learner
+            counts[name] = counts.get(name, 0) + 1
             titled[name if counts[name] == 1 else f"{name}.{counts[name]}"] = decision
         return titled
 

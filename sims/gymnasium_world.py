@@ -87,7 +87,11 @@ class GymnasiumWorld(World):
         self._going = list(range(self.lanes))
         ended = np.zeros(self.lanes, bool)
         self.latest = StepResult(
-            np.array(observations, None if self.shows_pictures else float), np.zeros(self.lanes), ended, ended, self._successes()
+            np.array(observations, None if self.shows_pictures else float),
+            np.zeros(self.lanes),
+            ended,
+            ended,
+            self._successes(),
         )
 
     def step(self, actions: list[int] | NDArray[Any]) -> None:

@@ -89,7 +89,7 @@ def _section(path: Path, name: str, given: TaskSource | None) -> dict[str, Any]:
         return {
             "name": name,
             "spec": folder.spec,
-            "result": summarise(folder),
+            "result": summarise(folder, records=records),
             "records": records,
             "parts": _parts(plan, folder, records),
             "exhibits": [

@@ -13,6 +13,8 @@ from trialtree.launcher.storage.store import Record
 from trialtree.trees.exhibit import png
 
 SUCCESS, FAILURE, UNJUDGED, LOST = "#1a7f4b", "#6b7280", "#1d4ed8", "#c2410c"
+MAX_JOINED = 2000
+"""With more trials, a line from each to the next is only a grey band, and slow to draw."""
 WIDE_RANGE = 100
 """Rewards beyond this magnitude are drawn on a symmetric log scale."""
 
@@ -25,7 +27,8 @@ def learning_curve(records: Sequence[Record], changed_at: Sequence[int] = ()) ->
     rewards = np.array([record.trial.reward for record in scored], dtype=float)
     succeeded = np.array([record.success for record in scored], dtype=bool)
     size = 5 if len(records) <= 200 else 3
-    axes.plot(numbers, rewards, color="#d1d5db", linewidth=0.8)
+    if len(records) <= MAX_JOINED:
+        axes.plot(numbers, rewards, color="#d1d5db", linewidth=0.8)
     judged = np.array([record.judged for record in scored], dtype=bool)
     if judged.any():
         failed = judged & ~succeeded

@@ -61,8 +61,11 @@ class Result:
     """How many trials were unobserved or refused for the commonest cause, and its last message."""
 
 
-def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
-    """Sum up a run's rows. `seconds` is how long the caller ran it for."""
+def summarise(folder: RunFolder, seconds: float = 0.0, records: Sequence[Record] = ()) -> Result:
+    """Sum up a run's rows. `seconds` is how long the caller ran it for.
+
+    A caller that has read all the `records` can save reading them again.
+    """
     succeeded: list[bool] = []
     rewards: list[float | None] = []
     statuses: Counter[str] = Counter()
@@ -70,7 +73,7 @@ def summarise(folder: RunFolder, seconds: float = 0.0) -> Result:
     unjudged = 0
     deciding: list[Record] = []
     losses: list[str] = []
-    for record in folder.store.records():
+    for record in records or folder.store.records():
         if record.trial.decisions:
             deciding.append(record)
         succeeded.append(record.success)

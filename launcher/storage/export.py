@@ -47,8 +47,9 @@ def rows(run: str | Path, *, times: bool = False) -> Iterator[Row]:
     # In groups, so that the order does not depend on which trials were lost.
     groups: list[dict[str, None]] = [{}, {}, {}]
     decided: dict[str, dict[str, None]] = {}
-    for record in records:
-        for group, values in zip(groups, _values(record), strict=True):
+    cells = list(map(_values, records))
+    for record, own in zip(records, cells, strict=True):
+        for group, values in zip(groups, own, strict=True):
             group |= dict.fromkeys(values)
         for title, decision in record.trial.titled_decisions().items():
             decided.setdefault(title, {}).update(dict.fromkeys(_decision_cells(title, decision)))
@@ -56,8 +57,8 @@ def rows(run: str | Path, *, times: bool = False) -> Iterator[Row]:
     for title in sorted(decided, key=partial(_place, list(decided))):
         blank |= dict.fromkeys(sorted(decided[title], key=f"{title}.message".__eq__))
     blank |= dict.fromkeys(["message", *(ORIGINAL_COLUMNS if originals else ())])
-    for record in records:
-        trial, (parameters, measurements, truth) = record.trial, _values(record)
+    for record, (parameters, measurements, truth) in zip(records, cells, strict=True):
+        trial = record.trial
         row = (blank | parameters | measurements | truth) | {
             "trial": trial.number,
             "status": str(trial.status),

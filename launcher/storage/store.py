@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
+from pydantic_core import from_json
 
 from trialtree.core.files import storing
 from trialtree.core.trial import Decision, Trace, Trial, TrialStatus, Verdict
@@ -271,8 +272,8 @@ def _record(
         TrialStatus(status),
         reward,
         _optional(bool, success),
-        json.loads(parameters),
-        json.loads(measurements),
+        from_json(parameters),
+        from_json(measurements),
         message,
     )
     for fields in json.loads(decisions) if decisions else ():
@@ -281,7 +282,7 @@ def _record(
         )
     verdict = None
     if true_measurements is not None:
-        verdict = Verdict(_optional(bool, true_success), json.loads(true_measurements))
+        verdict = Verdict(_optional(bool, true_success), from_json(true_measurements))
     return Record(trial, verdict, started, seconds)
 
 
