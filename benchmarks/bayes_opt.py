@@ -1,5 +1,6 @@
 """Bayesian optimisation's safety and speed: python -m benchmarks.bayes_opt [PART]..."""
 
+import tracemalloc
 from collections import Counter
 from itertools import product
 from time import process_time
@@ -7,6 +8,7 @@ from time import process_time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks import proposal_race
 from benchmarks.common import main
 from benchmarks.general.gains import GAINS, MAX_OVERSHOOT, step_response, tune
 from trialtree.core.spaces import Box
@@ -60,9 +62,25 @@ def speed() -> None:
             learner.update(trial)
             learner.propose(goal, explore=True)
             seconds.append(process_time() - began)
-        print(f"  {given}, {count} trials: {np.median(seconds):.2f} s, at most {max(seconds):.2f}")
+        print(f"  {given}, {count} trials: {np.mean(seconds):.2f} s, at most {max(seconds):.2f}")
+
+
+def race() -> None:
+    """processor seconds for a proposal with 7 parameters, beside the Gaussian-process peers"""
+    proposal_race.compare()
+
+
+def parameters() -> None:
+    """processor seconds and peak memory for a proposal after 200 trials, by number of parameters"""
+    for name, count in product(("bayes-opt, a reward", "bayes-opt, measurements"), (20, 200, 400)):
+        seconds = np.mean(proposal_race.seconds_to_propose(name, 200, count))
+        tracemalloc.start()
+        proposal_race.seconds_to_propose(name, 200, count, budget=1e-9)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        print(f"  {name}, {count} parameters: {seconds:.3f} s, {peak / 1e6:.1f} MB", flush=True)
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(gains, speed)
+        main(gains, speed, race, parameters)

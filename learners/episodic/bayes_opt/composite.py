@@ -38,14 +38,28 @@ class CompositeModel(Surrogate):
     Args:
         history: Completed trials.
         branch: The restart whose trials are the anchors.
+        earlier: A model of the first of these trials, whose hyperparameters are to be kept.
     """
 
-    def __init__(self, problem: Problem, encoding: Encoding, history: History, branch: int) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        encoding: Encoding,
+        history: History,
+        branch: int,
+        earlier: "CompositeModel | None" = None,
+    ) -> None:
         assert problem.objective is not None
         self._problem, self._encoding = problem, encoding
         self._terms = problem.objective.terms
         rows = encoding.representative_rows(history)
-        self._processes = {name: self._fit(name, history, rows) for name in self._terms}
+        self._processes: dict[str, GaussianProcess] = {}
+        for name in self._terms:
+            regression = self._regression(name, history, rows)
+            if earlier is None:
+                self._processes[name] = regression.rescaled().fit()
+            else:
+                self._processes[name] = regression.fit_like(earlier._processes[name])
         members = np.flatnonzero(history.branches == branch)
         self.anchors = history.points[np.union1d(np.intersect1d(rows, members), members[-10:])]
         moving = [isinstance(getattr(term, "value", 0), str) for term in self._terms.values()]
@@ -104,7 +118,7 @@ class CompositeModel(Surrogate):
         misses = np.sqrt(np.abs(branch.rewards))
         return float(min(misses[-2:].min(initial=np.inf) / (misses[:3].mean() or 1), 1))
 
-    def _fit(self, name: str, history: History, rows: Rows) -> GaussianProcess:
+    def _regression(self, name: str, history: History, rows: Rows) -> Regression:
         term = self._terms[name]
         readings = history.measurements[rows, measurement_names(self._problem).index(name)]
         reference = None
@@ -117,4 +131,4 @@ class CompositeModel(Surrogate):
         # Far from what is wanted a ball may bounce or a puck be missed, so such trials count less.
         remoteness = np.minimum(squares / (squares.mean() or 1), MAX_REMOTENESS)
         sites = self._encoding.sites(history, rows, remoteness)
-        return Regression(sites, readings, self._encoding.relevance, reference).rescaled().fit()
+        return Regression(sites, readings, self._encoding.relevance, reference)

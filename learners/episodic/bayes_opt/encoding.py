@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Box
 from trialtree.learners.episodic.bayes_opt.history import History, Rows
 from trialtree.learners.episodic.bayes_opt.kernel import Sites
@@ -13,6 +14,7 @@ CATEGORY_GAP = 0.3
 """How far apart two categories are taken to be, in each of their two columns."""
 UNITS_IN_RANGE = 10
 MAX_TRIALS = 120
+MAX_INPUTS = 400
 
 
 class Encoding:
@@ -23,6 +25,9 @@ class Encoding:
         categorical: (d,), which inputs mark a category of a parameter.
         numeric: (d,), which are a parameter's number.
         relevance: (d,), how much each input is expected to change a measurement.
+
+    Raises:
+        InputError: If there would be more than `MAX_INPUTS` inputs.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -31,6 +36,11 @@ class Encoding:
         self._origins = np.concatenate([problem.origin, context.middle])
         self._spans = np.concatenate([self.spans, context.high - context.low])
         columns = [*_columns(space, 0), *_columns(context, len(space))]
+        if len(columns) > MAX_INPUTS:
+            raise InputError(
+                f"bayes-opt takes at most {MAX_INPUTS} numbers and options of categories, those of "
+                f"the context included, and this task has {len(columns)}. Fix some parameters"
+            )
         self._sources, self._options = np.array(columns or [(0, 0)]).T
         self._spans[self._spans == 0] = 1
         self.categorical = (self._options >= 0) & (self._sources < len(space))

@@ -103,7 +103,7 @@ class Kernel:
     def gram(self) -> Array:
         """(n, n), among the readings."""
         v, sites = self.variances, self._sites
-        gram = self._signal * self._worlds + v.drift * sites.shared_drift
+        gram = self._across_worlds(self._signal) + v.drift * sites.shared_drift
         gram.flat[:: len(gram) + 1] += MIN_NOISE + v.noise + v.remote_noise * sites.remoteness
         return np.asarray(gram)
 
@@ -127,21 +127,23 @@ class Kernel:
         """
         v, sites, z = self.variances, self._sites, self._z
         dots, distances, decay = self._pairs
-        scaled = weights * self._worlds
+        scaled = self._across_worlds(weights)
+        by_squares = scaled * dots
         by_variances = Variances(
             linear=float(np.vdot(scaled, dots)),
-            quadratic=float(np.vdot(scaled, dots**2)),
-            matern=float(np.vdot(scaled, _matern(distances, decay))),
+            quadratic=float(np.vdot(by_squares, dots)),
+            matern=float(np.vdot(scaled, self._correlations)),
             noise=float(np.trace(weights)),
             remote_noise=float(weights.diagonal() @ sites.remoteness),
             drift=float(np.vdot(weights, sites.shared_drift)),
             difference=float(sites.differing @ (weights * self._signal) @ sites.differing),
         )
-        by_dots = scaled * (v.linear + 2 * v.quadratic * dots)
-        by_gaps = scaled * (5 / 3 * v.matern) * (1 + distances) * decay
-        by_lengthscales = 2 * (
-            by_gaps.sum(axis=1) @ z**2 - np.sum(z * ((by_gaps + by_dots) @ z), 0)
-        )
+        by_dots = v.linear * (scaled @ z) + 2 * v.quadratic * (by_squares @ z)
+        slopes = 1 + distances
+        slopes *= decay
+        slopes *= scaled
+        by_gaps = 5 / 3 * v.matern * (slopes.sum(axis=1)[:, None] * z - slopes @ z)
+        by_lengthscales = 2 * np.sum(z * (by_gaps - by_dots), axis=0)
         return np.concatenate([np.multiply(by_variances, v), by_lengthscales])
 
     @cached_property
@@ -151,14 +153,19 @@ class Kernel:
         return dots, distances, np.exp(-distances)
 
     @cached_property
-    def _signal(self) -> Array:
-        dots, distances, decay = self._pairs
-        return self._polynomial(dots) + self.variances.matern * _matern(distances, decay)
+    def _correlations(self) -> Array:
+        return _matern(*self._pairs[1:])
 
     @cached_property
-    def _worlds(self) -> Array:
+    def _signal(self) -> Array:
+        return self._polynomial(self._pairs[0]) + self.variances.matern * self._correlations
+
+    def _across_worlds(self, pairs: Array) -> Array:
+        """An (n, n) array, scaled up where both readings include today's difference."""
         differing = self._sites.differing
-        return 1 + np.outer(self.variances.difference * differing, differing)
+        if not differing.any():
+            return pairs
+        return np.asarray(pairs * (1 + np.outer(self.variances.difference * differing, differing)))
 
     def _distances(self, dots: Array, norms: Array) -> Array:
         """√5 |z − z'|."""

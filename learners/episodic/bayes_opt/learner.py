@@ -43,6 +43,8 @@ MAX_SAFE_WIDENING = 4
 """Under constraints, the search stops widening after this many lost trials."""
 MAX_BITS = 400
 """How many of the latest trials the posterior over a hidden miss is held to."""
+SETTLED_TRIALS, REFIT_PERIOD = 50, 5
+"""After so many trials, the measurements' hyperparameters are fitted only once in a period."""
 
 
 class BayesOptSettings(Config):
@@ -71,6 +73,8 @@ class BayesOpt(Forecaster):
         self._history = History.empty(problem)
         self._hidden_miss = HiddenMiss.prior(len(self._encoding.relevance), rng)
         self._restarts = Restarts()
+        self._last_fit: dict[int, CompositeModel] = {}
+        """The latest model whose hyperparameters were fitted, by its number of trials."""
         self._forget_models()
 
     def needs(self) -> tuple[str, ...]:
@@ -114,6 +118,7 @@ class BayesOpt(Forecaster):
         self._history = History.restored(self.problem, state)
         self._hidden_miss = HiddenMiss(**{name: state[name] for name in vars(self._hidden_miss)})
         self._restarts = Restarts(*state["restarts"].tolist())
+        self._last_fit = {}
         self._forget_models()
 
     def transfer(self, state: State) -> None:
@@ -211,7 +216,7 @@ class BayesOpt(Forecaster):
         if branch not in self._models:
             completed = self._history.completed
             if self.problem.objective:
-                model: Surrogate = CompositeModel(self.problem, self._encoding, completed, branch)
+                model: Surrogate = self._composite_model(completed, branch)
             elif self._learns_from_bits(completed) and self._has_context:
                 model = SuccessModel(self._bit_encoding, completed, self._hidden_miss)
             elif self._learns_from_bits(completed):
@@ -222,6 +227,16 @@ class BayesOpt(Forecaster):
                 model = RewardModel(self._encoding, rewarded, followed)
             self._models[branch] = model
         return self._models[branch]
+
+    def _composite_model(self, completed: History, branch: int) -> CompositeModel:
+        model = partial(CompositeModel, self.problem, self._encoding)
+        if len(completed) < SETTLED_TRIALS or not completed.current.all():
+            return model(completed, branch)
+        # It follows from the trials alone, so a restored learner makes the same one.
+        count = len(completed) - len(completed) % REFIT_PERIOD
+        if count not in self._last_fit:
+            self._last_fit = {count: model(completed[:count], completed.branches[0])}
+        return model(completed, branch, self._last_fit[count])
 
     def _guard(self) -> Guard:
         if self._fitted_guard is None:

@@ -57,6 +57,10 @@ class Regression:
         helped = joint.log_predictives[joint.sites.current].sum()
         return joint if helped > alone.log_evidence + np.log(USELESS_PRIOR_PROBABILITY) else alone
 
+    def fit_like(self, earlier: GaussianProcess) -> GaussianProcess:
+        """The posterior with an earlier fit's hyperparameters, which is many times quicker."""
+        return self._inliers(earlier)[0]
+
     def rescaled(self) -> "Regression":
         """With an older world's readings multiplied by the gain that today's readings show.
 

@@ -8,6 +8,7 @@ import safetensors.numpy
 
 import trialtree
 from tests.support import ROOT
+from trialtree.core.errors import InputError
 from trialtree.core.parameters import Categorical, Fixed, Integer, Real
 from trialtree.core.spaces import Box
 from trialtree.core.trial import Trial, TrialStatus
@@ -367,6 +368,31 @@ def test_the_size_of_a_fit_does_not_grow_with_the_trials(problem, monkeypatch):
         learner.update(putt(number, SPACE.label(point), rng))
     assert miss(learner) < 0.06
     assert max(sizes) <= 150
+
+
+def test_between_refits_it_learns_from_each_trial_but_a_wild_one_and_can_be_restored(monkeypatch):
+    learner, copy, rng = make(PUTT, restarts=False), make(PUTT), np.random.default_rng(0)
+    for number, point in enumerate(SPACE.sample(rng, 200)):
+        if point[0] < 2.5 and number < 150:
+            learner.update(putt(number, SPACE.label(point), rng))
+    while len(learner.state()["points"]) % 5:
+        learner.update(putt(0, SPACE.label(SPACE.low), rng))
+    near, far = points = np.array([[2, 0, 0], [4, 0.5, 1]])
+    before = learner.forecast(points, NO_CONTEXT)["x"]
+    with monkeypatch.context() as patch:
+        patch.delattr(GaussianProcess, "fit")
+        learner.update(putt(0, SPACE.label(far), rng))
+        learner.update(putt(0, SPACE.label(near), rng, friction=1))
+        after = learner.forecast(points, NO_CONTEXT)["x"]
+    assert after.expected == pytest.approx([roll(*point)["x"] for point in points], abs=0.03)
+    assert (after.high - after.low)[1] < (before.high - before.low)[1] / 2
+    copy.restore(learner.state())
+    np.testing.assert_equal(vars(copy.forecast(points, NO_CONTEXT)["x"]), vars(after))
+
+
+def test_too_many_parameters_are_refused():
+    with pytest.raises(InputError, match=r"at most 400 .* has 401"):
+        make(Problem(Box.between(**{f"x{index}": (0, 1) for index in range(401)})))
 
 
 def test_its_forecast_holds_the_truth_and_is_surer_where_it_has_been():
