@@ -1,5 +1,6 @@
 """The errors that a user is meant to read."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
@@ -15,7 +16,12 @@ class InputError(TrialtreeError):
 
 
 class DeviceError(TrialtreeError):
-    """A device failed."""
+    """A device failed. Once its `role` is known, its message begins with that."""
+
+    role: str | None = None
+
+    def __str__(self) -> str:
+        return with_role(self.role, super().__str__())
 
 
 class LinkError(DeviceError):
@@ -56,6 +62,13 @@ class Mistakes:
         """Raise one InputError with a line for each distinct error gathered, if there is any."""
         if self.found:
             raise InputError("\n".join(dict.fromkeys(self.found)))
+
+
+def with_role(role: str | None, problem: str) -> str:
+    """Word a device's problem so that it names the device's role, if that is known."""
+    if role is None or re.match(rf"the {re.escape(role)}\b", problem):
+        return problem
+    return f"the {role}: {problem}"
 
 
 def unknown(kind: str, name: str, valid: Iterable[str], listed: bool = True) -> str:

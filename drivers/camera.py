@@ -27,7 +27,7 @@ class Camera(Device):
 
 
 def wait_for_picture(
-    camera: Camera, clock: Clock, after: float = 0, name: str = "camera"
+    camera: Camera, clock: Clock, after: float = 0
 ) -> Generator[Command, None, Image]:
     """Yield waits until the camera has a new frame, and return its picture.
 
@@ -35,14 +35,15 @@ def wait_for_picture(
         camera: The camera to wait for.
         clock: The rig's clock.
         after: The picture is taken at least this many seconds from now.
-        name: What to call the camera in an error.
 
     Raises:
         DeviceError: If no frame comes within `FRAME_TIMEOUT_SECONDS` of that time.
     """
-    since = clock.now() + after
+    since, role = clock.now() + after, camera.rig_role or "camera"
     while not (frames := camera.frames(since)):
         if clock.now() >= since + FRAME_TIMEOUT_SECONDS:
-            raise DeviceError(f"the {name} gave no picture in {FRAME_TIMEOUT_SECONDS:g} s")
+            error = DeviceError(f"the {role} gave no picture in {FRAME_TIMEOUT_SECONDS:g} s")
+            error.role = role
+            raise error
         yield timer(clock, clock.now() + FRAME_POLL_SECONDS)
     return frames[-1].image()

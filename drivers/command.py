@@ -21,6 +21,9 @@ class Command:
         on_cancel: Halts the work. On a real rig it may be called from another thread.
     """
 
+    role: str | None = None
+    """That of the device that gave it. `Device` sets this."""
+
     def __init__(self, on_cancel: Callable[[], object] = lambda: None) -> None:
         self.pending = True
         self.error: str | None = None

@@ -1,13 +1,18 @@
 """What all devices have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import ClassVar
+from collections.abc import Callable, Iterator
+from functools import wraps
+from inspect import isfunction
+from traceback import walk_tb
+from typing import Any, ClassVar
 
 import numpy as np
 
 from trialtree.core.clock import Clock
 from trialtree.core.config import Config
+from trialtree.core.errors import DeviceError
+from trialtree.drivers.command import Command
 
 
 class Device(ABC):
@@ -26,6 +31,16 @@ class Device(ABC):
     """The model of the role's table in a rig file."""
     moves: ClassVar[bool] = True
     """Whether it can move anything. A real one that can needs a person at the rig."""
+    rig_role: str | None = None
+    """The role that it fills. Its errors and failed commands are told by this, whatever it says."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        for name, method in list(vars(cls).items()):
+            if isfunction(method) and not (name.startswith("_") or hasattr(Device, name)):
+                returns = method.__annotations__.get("return", Command)
+                if returns in (Command, "Command"):  # Readings stay as quick as they are.
+                    setattr(cls, name, _signing_commands(method))
 
     def __init__(self, settings: Config, clock: Clock) -> None:
         self.settings = settings
@@ -60,3 +75,21 @@ class Device(ABC):
 
     def disconnect(self) -> None:  # noqa: B027
         """Close the link."""
+
+
+def blame(error: BaseException) -> None:
+    """Give a DeviceError that has been caught the role of the device that raised it."""
+    if isinstance(error, DeviceError) and error.role is None:
+        owners = (frame.f_locals.get("self") for frame, _ in walk_tb(error.__traceback__))
+        error.role = next((each.rig_role for each in owners if isinstance(each, Device)), None)
+
+
+def _signing_commands(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def signed(self: Device, *arguments: Any, **options: Any) -> Any:
+        result = method(self, *arguments, **options)
+        if isinstance(result, Command):
+            result.role = self.rig_role
+        return result
+
+    return signed

@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 from trialtree.core.clock import Clock, WallClock
 from trialtree.core.config import Config
-from trialtree.core.errors import DeviceError, LinkError
+from trialtree.core.errors import DeviceError, with_role
 from trialtree.core.seeding import stream
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.device import Device
@@ -68,7 +68,7 @@ class Rig:
             self.wait()
         self.supervisor.check()
         if command.error is not None:
-            raise DeviceError(command.error)
+            raise DeviceError(with_role(command.role, command.error))
         return command.result
 
     def wait(self) -> None:
@@ -143,5 +143,5 @@ def named(role: str) -> Iterator[None]:
     try:
         yield
     except DeviceError as error:
-        kind = LinkError if isinstance(error, LinkError) else DeviceError
-        raise kind(f"the {role}: {error}") from None
+        error.role = role
+        raise

@@ -29,6 +29,10 @@ class FaultSettings(Config):
     from_trial: PositiveInt = 1
     stop_fails: bool = False
 
+    def is_due(self, trial: int, rng: np.random.Generator) -> bool:
+        """Draw whether the fault happens in a trial, from that trial's stream for it."""
+        return trial >= self.from_trial and rng.random() < self.rate
+
     def covers(self, path: str) -> bool:
         """Whether the fault applies during the leaf with this path."""
         return self.during is None or f"/{path}".endswith(f"/{self.during}")
@@ -48,7 +52,7 @@ class Faulty:
 
     def roll(self, trial: int, rng: np.random.Generator) -> None:
         """Draw whether the fault happens in this trial."""
-        self._due = trial >= self.fault.from_trial and rng.random() < self.fault.rate
+        self._due = self.fault.is_due(trial, rng)
         self._rng = rng
         self._failing = False
 
@@ -79,6 +83,7 @@ class Faulty:
             return result
         result.cancel()
         clock, unanswered = self._device.clock, Command()
+        unanswered.role = result.role
         if self.fault.kind == "timeout":
             clock.call_at(clock.now() + TIMEOUT_SECONDS, lambda: unanswered.fail("it timed out"))
         return unanswered
@@ -86,7 +91,7 @@ class Faulty:
     def _corrupt(self, reading: Any) -> Any:
         kind = self.fault.kind
         if kind == "disconnect" or (kind == "timeout" and not isinstance(reading, bool)):
-            raise LinkError(f"a device was told to {kind.replace('timeout', 'time out')}")
+            raise LinkError(f"it was told to {kind.replace('timeout', 'time out')}")
         if kind == "stall" and isinstance(reading, list):
             return []
         return self._nonsense(reading) if kind == "nonsense" else reading

@@ -100,7 +100,7 @@ class ArmSkill(GeometricSkill):
                 yield self.sleep(RECHECK_SECONDS)
                 self._track_force()
             if command.error is not None:
-                raise Failure(command.error)
+                raise Failure(command.error, device=command.role)
         finally:
             command.cancel()
         yield from self.at_rest()

@@ -11,13 +11,13 @@ from py_trees.common import Status
 from py_trees.ports import BehaviourWithPorts, PortInformation
 
 from trialtree.core.config import Config
-from trialtree.core.errors import TreeError, TrialtreeError
+from trialtree.core.errors import TreeError, TrialtreeError, with_role
 from trialtree.core.frame import Image
 from trialtree.core.sights import Sight
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.drivers.camera import Camera, wait_for_picture
 from trialtree.drivers.command import Command, timer
-from trialtree.drivers.device import Device
+from trialtree.drivers.device import Device, blame
 from trialtree.learners.learner import Learner
 from trialtree.skills.context import Context
 from trialtree.skills.ledger import ATTEMPTS, Fact, Stage, Step
@@ -48,11 +48,14 @@ class Failure(Exception):  # noqa: N818 (it is py_trees' FAILURE, not an error)
         message: Why it failed.
         status: If the whole tree fails here, the trial is recorded with this status and the run
             goes on. Without one the run ends.
+        device: The role of the device that is at fault, if one is. The message then names it.
     """
 
-    def __init__(self, message: str, status: TrialStatus | None = None) -> None:
-        super().__init__(message)
-        self.status = status
+    def __init__(
+        self, message: str, status: TrialStatus | None = None, device: str | None = None
+    ) -> None:
+        super().__init__(with_role(device, message))
+        self.status, self.device = status, device
 
 
 class Skill(Wired, BehaviourWithPorts, register=False):
@@ -96,6 +99,7 @@ class Skill(Wired, BehaviourWithPorts, register=False):
         self.step: Step | None = None
         self.roles: Mapping[str, str] = {}
         self.failure: Failure | None = None
+        self.failures_inside: list[dict[str, Any]] = []
         self.sights: list[Callable[[], Sight]] = []
         self._steps: Steps | None = None
         self._awaited: Command | None = None
@@ -140,6 +144,16 @@ class Skill(Wired, BehaviourWithPorts, register=False):
         if len(trials) != 1:
             raise TreeError(f"this skill needs a rig with one lane, not {len(trials)}")
         return trials[0]
+
+    @property
+    def waiting_for(self) -> str | None:
+        """The role of the device whose command it awaits, if it does."""
+        return self._awaited.role if self._awaited and self._awaited.pending else None
+
+    @property
+    def leaf_inside(self) -> "Skill | None":
+        """For a skill that runs a tree of its own, the leaf that is at work there."""
+        return None
 
     def lanes_going(self) -> NDArray[np.intp]:
         """The indices of the lanes whose trials have not ended."""
@@ -224,6 +238,7 @@ class Skill(Wired, BehaviourWithPorts, register=False):
             self.failure, status = failure, Status.FAILURE
             self.feedback_message = self.context.last_failure = str(failure)
         except Exception as error:
+            blame(error)
             why = error if isinstance(error, TrialtreeError) else repr(error)
             # An inner tree's error keeps its first cause, by which a device's fault is told apart.
             cause = error.__cause__ if isinstance(error, TreeError) else None
@@ -250,7 +265,7 @@ class Skill(Wired, BehaviourWithPorts, register=False):
             if self._awaited and self._awaited.pending:
                 return True
             if self._awaited and self._awaited.error is not None:
-                raise Failure(self._awaited.error)
+                raise Failure(self._awaited.error, device=self._awaited.role)
             try:
                 self._awaited = next(self._steps)
             except StopIteration:

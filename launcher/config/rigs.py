@@ -126,6 +126,7 @@ def build_rig(
         else:
             problem = f"does not work in the world {table['world']['name']!r}"
             raise layers.error(("rig", role, "driver"), problem)
+        built.get(role, devices[role]).rig_role = role
     if world and (lacking := world.lacks()):
         problem = (
             f"this world needs its own simulated {lacking}, or else no simulated device at all"

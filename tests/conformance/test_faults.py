@@ -112,7 +112,7 @@ def test_a_recovery_branch_meets_the_faults_that_were_asked_for():
     fault = {"kind": "timeout", "during": "Steps/Swing", "rate": 0.5, "from_trial": 4}
     tree = ROOT / "examples/1-recovery/tree.xml"
     run = trialtree.run("bottle-flip", tree=tree, trials=24, settings={"rig.arm.fault": fault}).run
-    lost = [row["trial"] for row in trialtree.rows(run) if row["message"] == "it timed out"]
+    lost = [r["trial"] for r in trialtree.rows(run) if r["message"] == "the arm: it timed out"]
     assert (min(lost) >= 4, 5 <= len(lost) <= 16) == (True, True)
 
 

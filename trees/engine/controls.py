@@ -18,7 +18,7 @@ from trialtree.core.script.evaluation import holds
 from trialtree.core.script.syntax import ScriptError, as_written, parse
 from trialtree.drivers.command import Command, timer
 from trialtree.skills.context import Context
-from trialtree.skills.skill import port
+from trialtree.skills.skill import Skill, port
 from trialtree.skills.wiring import Keys, Wired
 
 SKIPPED = Status.INVALID
@@ -158,8 +158,11 @@ class Timeout(Timed, register=False):
         "duration": _optional(float, "seconds"),
         "msec": _optional(int, "milliseconds instead, where 0 is no limit"),
     }
+    waited_for: str | None = None
+    """The role of the device that had not answered when the time ran out."""
 
     def initialise(self) -> None:
+        self.waited_for = None
         self._seconds = self.value("duration", self.value("msec", 0) / 1000) or math.inf
         self.set_timer(self._seconds)
         self.feedback_message = ""
@@ -173,7 +176,11 @@ class Timeout(Timed, register=False):
     def tick(self) -> Iterator[Behaviour]:
         # Before the child, which could otherwise start one more motion.
         if self.status is Status.RUNNING and not self.timer.pending:
-            self.feedback_message = f"{self.decorated.name} took over {self._seconds:g} s"
+            roles = (each.waiting_for for each in self.iterate() if isinstance(each, Skill))
+            self.waited_for = next(filter(None, roles), None)
+            late = f"{self.decorated.name} took over {self._seconds:g} s"
+            late += f", waiting for the {self.waited_for}" if self.waited_for else ""
+            self.feedback_message = self.context.last_failure = late
             self.stop(Status.FAILURE)
             yield self
         else:

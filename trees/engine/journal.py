@@ -18,6 +18,7 @@ from trialtree.skills.skill import Skill
 from trialtree.skills.stepping import Act
 from trialtree.skills.wiring import Wired
 from trialtree.trees.engine.endings import UNKNOWN, Endings
+from trialtree.trees.engine.evidence import evidence
 from trialtree.trees.engine.notes import Note as Note
 from trialtree.trees.engine.notes import of_lane, plain, port_text, port_value
 
@@ -155,7 +156,7 @@ class Journal:
                 self.filmer.after_tick()
         self.tick += 1
 
-    def record_error(self, leaf: Behaviour, message: str) -> None:
+    def record_error(self, leaf: Behaviour, message: str, error: BaseException) -> None:
         """Record that an error ended the pass here. Nothing is drawn, as a robot may be moving."""
         if self._recording:
             number = self._numbers[leaf]
@@ -163,7 +164,7 @@ class Journal:
             self._codes.append(number << STATUS_BITS | FAILURE)
             self._times.append(self._now())
             note = {"ports": self._port_values(number), "message": message}
-            self.notes[self._last] = note
+            self.notes[self._last] = note | evidence(leaf, error)
 
     def catch_up(self) -> None:
         """Note what each skill has shown since it was last noted. Call it in the tree's thread."""
@@ -228,7 +229,7 @@ class Journal:
         message = behaviour.feedback_message if code == FAILURE else ""
         informative = code == FAILURE or self.keys[number] or not behaviour.children
         if informative and (len(self.notes) < MAX_NOTES or self.detailed):
-            note = {"ports": self._port_values(number), "message": message}
+            note = {"ports": self._port_values(number), "message": message} | evidence(behaviour)
             if isinstance(behaviour, Skill) and behaviour.sights:
                 note["sights"] = self._sights(behaviour)
             self.notes[self._last] = note

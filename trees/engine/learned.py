@@ -28,8 +28,11 @@ from trialtree.skills.context import Context, Recorder
 from trialtree.skills.learning import end_pass
 from trialtree.skills.ledger import Fact
 from trialtree.skills.skill import Failure, Skill, Steps, port
+from trialtree.trees.engine.evidence import evidence
 from trialtree.trees.engine.node import Node
 from trialtree.trees.engine.tree import Tree
+
+MAX_FAILURES_KEPT = 20
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,16 @@ class Learned(Skill):
     """Whether its node wires `success`."""
 
     _nap: Command | None = None
+    _inner: Context | None = None
+
+    @property
+    def leaf_inside(self) -> Skill | None:
+        leaf = self._inner and self._inner.leaf
+        return leaf if isinstance(leaf, Skill) else None
+
+    @property
+    def waiting_for(self) -> str | None:
+        return self.leaf_inside.waiting_for if self.leaf_inside else None
 
     def update(self) -> Status:
         if self._nap:  # The inner tree is ticked whenever this one is.
@@ -95,8 +108,9 @@ class Learned(Skill):
         return super().update()
 
     def run(self) -> Steps:
-        trial = Trial(self.trial.number)
-        context = self._inner_context(trial)
+        trial, self.failures_inside = Trial(self.trial.number), []
+        self._inner = None
+        self._inner = context = self._inner_context(trial)
         try:
             keys = {**self.TASK.keys, "unattended": self._keys.get("unattended", False)}
             with Tree(self.TASK.tree, self.TASK.skills, context, keys) as tree:
@@ -147,9 +161,13 @@ class Learned(Skill):
         shown: dict[Skill, list[Callable[[], Sight]]] = {}
         tree.journal.enabled = False
         tree.begin()
+        noted: set[Failure] = set()
         while True:
-            with tree.stopping_on_errors():
-                running = tree.tick()
+            try:
+                with tree.stopping_on_errors():
+                    running = tree.tick()
+            finally:
+                self._note_failures(tree, noted)
             for skill in tree.skills:
                 if skill.sights:
                     shown[skill], skill.sights = skill.sights, []
@@ -161,6 +179,17 @@ class Learned(Skill):
             except GeneratorExit:
                 tree.stop()
                 raise
+
+    def _note_failures(self, tree: Tree, noted: set[Failure]) -> None:
+        """Keep the inner tree's new failures for the viewer."""
+        for skill in tree.skills:
+            if self.failures_inside and skill.status is Status.SUCCESS:  # A retry has mended it.
+                self.failures_inside = [f for f in self.failures_inside if f["path"] != skill.path]
+            if skill.failure and skill.failure not in noted:
+                noted.add(skill.failure)
+                if not (found := evidence(skill)).get("routine"):
+                    found |= {"path": skill.path, "message": str(skill.failure)}
+                    self.failures_inside = [*self.failures_inside[1 - MAX_FAILURES_KEPT :], found]
 
     def _until_next_tick(self, patience: float) -> Steps:
         """The outer tree waits for an alarm, so set one if the inner tree wants a tick sooner."""

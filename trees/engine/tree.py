@@ -16,6 +16,7 @@ from py_trees.common import Status
 from trialtree.core.errors import DeviceError, TreeError
 from trialtree.core.keys import key_of
 from trialtree.core.registry import Registry
+from trialtree.drivers.device import blame
 from trialtree.skills.context import Context
 from trialtree.skills.learning import Propose
 from trialtree.skills.ledger import Ledger
@@ -191,9 +192,10 @@ class Tree:
             yield
         except BaseException as error:
             self._rig.supervisor.stop_and_wait(error)  # Halting the skills could hang.
+            blame(error)
             if leaf := self._context.leaf:
                 location = self.nodes[leaf].location
-                self.journal.record_error(leaf, str(error).removeprefix(f"{location}: "))
+                self.journal.record_error(leaf, str(error).removeprefix(f"{location}: "), error)
                 if isinstance(error, DeviceError):  # It was heard between ticks.
                     error.add_note(f"it happened during {location}")
             raise
@@ -226,8 +228,10 @@ class Tree:
         if not (patience := self.patience()):
             self._clock.go_round()
         elif not self._clock.wait(patience):
-            location = next(node for b, node in self.nodes.items() if b in self._tips()).location
-            raise TreeError(f"{location}: waits for something that will never happen")
+            self._context.leaf = tip = next(b for b in self.nodes if b in self._tips())
+            role = tip.waiting_for if isinstance(tip, Skill) else None
+            awaited = f"the {role}, which never answers" if role else "what will never happen"
+            raise TreeError(f"{self.nodes[tip].location}: waits for {awaited}")
 
     def _free_blackboard(self) -> None:
         for behaviour in self.nodes:

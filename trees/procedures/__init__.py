@@ -19,7 +19,7 @@ RigValues = Mapping[str, Any]
 def photograph(rig: Rig, role: str = "camera") -> Image:
     """`Skill.photograph` outside a tree: block until the camera has a new picture."""
     # Some time must pass, or two calls to a simulated camera would get the same frame.
-    waits = wait_for_picture(rig.device(role, Camera), rig.clock, FRAME_POLL_SECONDS, role)
+    waits = wait_for_picture(rig.device(role, Camera), rig.clock, FRAME_POLL_SECONDS)
     try:
         while True:
             rig.finish(next(waits))
