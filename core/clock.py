@@ -66,6 +66,11 @@ class Clock(ABC):
         """Mark the start of a trial."""
 
     @property
+    def slack(self) -> float:
+        """The seconds of real time that other work can take now without delaying an alarm."""
+        return math.inf
+
+    @property
     def is_timing(self) -> bool:
         """Whether any alarm is set."""
         return bool(self._alarms)
@@ -97,7 +102,11 @@ class Clock(ABC):
 class WallClock(Clock):
     """Real time. Real devices answer when they like, so waiting is polling."""
 
-    _has_waited = False
+    _has_waited = _has_rung = False
+
+    @property
+    def slack(self) -> float:
+        return 0.0 if self._has_rung else self._until_alarm()  # The tree is answering that alarm.
 
     def now(self) -> float:
         return time.monotonic()
@@ -108,16 +117,20 @@ class WallClock(Clock):
         self._has_waited = False
 
     def pause(self) -> None:
-        first = next(iter(self._alarms), None)
-        left = first.time - self.now() if first else math.inf
-        time.sleep(min(max(left, 0), POLL_PERIOD))
+        self._has_rung = False
+        time.sleep(min(self._until_alarm(), POLL_PERIOD))
         while alarm := self._pop_due(self.now()):
+            self._has_rung = True
             alarm.callback()
 
     def wait(self, timeout: float = math.inf) -> bool:
         self.pause()
         self._has_waited = True
         return True
+
+    def _until_alarm(self) -> float:
+        first = next(iter(self._alarms), None)
+        return max(first.time - self.now(), 0) if first else math.inf
 
 
 class VirtualClock(Clock):

@@ -2,10 +2,12 @@
 
 import gc
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 
+from trialtree.core.clock import Clock
 from trialtree.drivers.rig import Rig
 from trialtree.learners.learner import Actor, Learner
 
@@ -15,6 +17,9 @@ YOUNG_COLLECTIONS_ONLY = (700, 2, 2**31 - 1)
 """The collector's thresholds. With torch loaded, a full collection takes 100 ms."""
 MAX_SETTLING_SECONDS = 2.0
 """How long a pass waits for a device to come to rest, since one such as a belt never does."""
+MIN_SLACK = 0.003
+"""The seconds before a real rig's next alarm in which the viewer begins no work."""
+SLACK_POLLS, SLACK_POLL_SECONDS = 20, 0.0005
 IMPORTED_ON_FIRST_USE = ("scipy.interpolate", "scipy.ndimage")
 """With what they import, all of SciPy that skills use."""
 
@@ -23,6 +28,14 @@ def import_ahead() -> None:
     """Import now what a skill would otherwise import in the middle of a trial."""
     for name in IMPORTED_ON_FIRST_USE:
         import_module(name)
+
+
+def wait_for_slack(clock: Clock) -> None:
+    """In another thread: wait up to 10 ms for a gap between two ticks of a control loop."""
+    for _ in range(SLACK_POLLS):
+        if clock.slack >= MIN_SLACK:
+            return
+        time.sleep(SLACK_POLL_SECONDS)
 
 
 @contextmanager

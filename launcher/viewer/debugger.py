@@ -49,6 +49,7 @@ class Debugger:
 
     def __init__(self, run: LiveRun, paused: bool = False) -> None:
         self._run, self._rig = run, run.context.rig
+        self.clock = self._rig.clock
         self._behaviours = list(run.tree.nodes)
         self._numbers = {behaviour: number for number, behaviour in enumerate(self._behaviours)}
         self._changed = Condition()

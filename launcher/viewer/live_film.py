@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from trialtree.launcher.run.live import LiveRun
+from trialtree.launcher.run.real_time import MIN_SLACK
 from trialtree.launcher.viewer.film import film_for_page
 from trialtree.trees.engine.notes import Note
 
@@ -60,7 +61,7 @@ class LiveFilm:
     def _on_poll(self) -> None:
         now, before = self._now(), self._polled_at
         self._polled_at = now
-        if not (self._wanted or self._speed()):
+        if not (self._wanted or self._speed()) or self._run.context.rig.clock.slack < MIN_SLACK:
             return
         wall, take, speed = time.monotonic(), self._take, self._speed()
         jump = now - before if now >= before else now

@@ -1,13 +1,15 @@
 """The debugger's server."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from starlette.requests import Request
 
 from trialtree.core.errors import InputError
 from trialtree.launcher.run.live import LiveRun
+from trialtree.launcher.run.real_time import wait_for_slack
 from trialtree.launcher.viewer.debugger import DebugCommand, Debugger
 from trialtree.launcher.viewer.film import trial_film
 from trialtree.launcher.viewer.local_server import LocalServer, command, query
@@ -46,7 +48,9 @@ class Viewer(LocalServer):
             "film": self._film,
             "live-film": self._live_film,
         }
-        routes = [query(name, answer) for name, answer in queries.items()]
+        routes = [
+            query(name, partial(self._between_ticks, answer)) for name, answer in queries.items()
+        ]
         routes.append(command("command", self._command, MAX_BODY_BYTES))
         super().__init__(routes, PAGE, port)
 
@@ -64,6 +68,12 @@ class Viewer(LocalServer):
         if self._view is None:
             raise InputError("The run has not begun.")
         return self._view
+
+    def _between_ticks(self, answer: Callable[[Request], object], request: Request) -> object:
+        """Answer a query so as not to take the GIL from a control loop. Commands never wait."""
+        if debugger := self._debugger:
+            wait_for_slack(debugger.clock)
+        return answer(request)
 
     def _overview(self, request: Request) -> object:
         return self._run_view.overview()

@@ -88,6 +88,17 @@ def test_the_wall_clock_sleeps_no_longer_than_its_next_alarm_and_not_between_rou
     assert len(naps) == 2
 
 
+def test_there_is_no_slack_while_the_tree_answers_an_alarm(monkeypatch):
+    clock = WallClock()
+    monkeypatch.setattr(clock, "now", lambda: 1.0)
+    clock.call_at(1.0, lambda: clock.call_at(1.005, lambda: None))
+    clock.wait()
+    clock.go_round()
+    assert clock.slack == 0
+    clock.wait()
+    assert clock.slack == pytest.approx(0.005)
+
+
 def test_beats_neither_drift_nor_repeat_and_a_late_loop_skips_them():
     clock = VirtualClock()
     for beat in range(1, 1000):
