@@ -16,7 +16,7 @@ from trialtree.drivers.device import Device
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
 from trialtree.drivers.table import DrawnFaceCamera, FaceSource
-from trialtree.perception.faces.detector import Face, FaceDetector
+from trialtree.perception.faces.detector import Face, FaceDetector, FaceTracker
 from trialtree.perception.faces.emotions import Emotion, Reaction
 from trialtree.perception.faces.estimators import EstimatorName
 from trialtree.perception.faces.model import FaceReading, drawn_model
@@ -125,6 +125,7 @@ class ReadFace(Skill):
         clock = self.context.rig.clock
         since = clock.now() + SETTLING_SECONDS
         deadline = clock.now() + seconds
+        tracker = FaceTracker(self._detector)
         previous: FaceReading | None = None
         problem = "no face was seen"
         yield self.sleep(SETTLING_SECONDS)
@@ -135,7 +136,7 @@ class ReadFace(Skill):
                 continue
             since = frames[-1].time + 1e-6
             reading = self._read(
-                frames[-1].image(), private=not isinstance(camera, DrawnFaceCamera)
+                frames[-1].image(), tracker, private=not isinstance(camera, DrawnFaceCamera)
             )
             if reading is None:
                 previous = None
@@ -149,10 +150,10 @@ class ReadFace(Skill):
                 previous, problem = reading, "the reaction was too brief"
         raise Failure(problem, TrialStatus.UNOBSERVED)
 
-    def _read(self, image: Image, *, private: bool) -> FaceReading | None:
-        """Read the largest face in the image, if there is one, and show it in the viewer."""
+    def _read(self, image: Image, tracker: FaceTracker, *, private: bool) -> FaceReading | None:
+        """Read the trainer's face in the image, if there is one, and show it in the viewer."""
         assert self._model
-        face = self._detector.find(image)
+        face = tracker.find(image)
         reading = self._model.read(face.pixels) if face else None
         self.show(partial(_face_scene, image, face, reading, private=private))
         return reading

@@ -131,7 +131,9 @@ class Canvas:
             corners = _fixed_point(pixels - low)
             outlines = [corners[piece.shape.faces[face]] for face in facing]
         else:
-            clipped = [_clip(points[piece.shape.faces[face]], self._size) for face in facing]
+            clipped = [
+                clip_to_frustum(points[piece.shape.faces[face]], self._size) for face in facing
+            ]
             outlines = [_fixed_point(face[:, :2] / face[:, 2:]) for face in clipped]
         face_at = np.zeros((high - low)[::-1], np.uint8)
         for number, outline in enumerate(outlines, 1):
@@ -173,7 +175,7 @@ def _fixed_point(pixels: Array) -> np.ndarray:
     return np.asarray(np.rint(pixels * 2**SUBPIXEL_BITS), dtype=np.int32)
 
 
-def _clip(polygon: Array, size: tuple[int, ...]) -> Array:
+def clip_to_frustum(polygon: Array, size: tuple[int, ...]) -> Array:
     """Clip a polygon of homogeneous pixels, (n, 3), to just outside the camera's frustum."""
     sides = [(0, 0, 1, -NEAR), (1, 0, 2, 0), (0, 1, 2, 0), (-1, 0, size[0], 0), (0, -1, size[1], 0)]
     for *normal, offset in sides:

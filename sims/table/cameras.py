@@ -20,8 +20,9 @@ from trialtree.drivers.camera import Camera
 from trialtree.drivers.table import DrawnFaceCamera
 from trialtree.drivers.tasks.table import TILT_NAMES, Tilt
 from trialtree.sims.table.devices import TableDevice
+from trialtree.sims.table.noise import add_noise
 from trialtree.sims.table.portrait import portrait
-from trialtree.sims.table.renderer import COLUMNS, ROWS
+from trialtree.sims.table.renderer import COLUMNS, ROWS, render
 from trialtree.sims.table.world import TableWorld
 
 MAX_PIXEL_NOISE = 6
@@ -74,9 +75,7 @@ class TableCamera(SimNaoCamera):
         from_side = self.settings.looks_from == "side"
 
         def draw() -> Image:
-            picture = world.renderer.render(room, drop, tilt, from_side=from_side)
-            noise = rng.integers(-MAX_PIXEL_NOISE, MAX_PIXEL_NOISE + 1, picture.shape, np.int16)
-            return np.asarray((picture + noise).clip(0, 255), np.uint8)
+            return add_noise(render(room, drop, tilt, from_side=from_side), MAX_PIXEL_NOISE, rng)
 
         return draw
 

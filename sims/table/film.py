@@ -10,13 +10,13 @@ from trialtree.drivers.tasks.humanoid import SHIN, THIGH, leg_pitches
 from trialtree.sims.table.renderer import (
     ANKLE_HEIGHT,
     BLUE,
-    HANDS_APART,
     HANDS_FROM_HIPS,
     SKIN,
-    TABLE_SIZE,
+    TABLE_LENGTH,
+    TABLE_THICKNESS,
     WHITE,
-    WOOD,
 )
+from trialtree.sims.table.room import HANDS_APART, TABLE_WIDTH, WOOD
 
 SIDE_VIEW = Viewpoint(azimuth_deg=-90, elevation_deg=10)
 SIDES = (-1, 1)
@@ -47,7 +47,7 @@ def _model() -> Model:
         Shape.box((0.09, 0.11, 0.1), (0, 0, 0.235), BLUE),
         *(Shape.rod((0, 0.09 * s, 0.15), (hands[0], 0.17 * s, hands[2]), 0.018) for s in SIDES),
     ]
-    table = [Shape.box(TABLE_SIZE, (HANDS_APART / 2, 0, 0), WOOD)]
+    table = [Shape.box((TABLE_LENGTH, TABLE_WIDTH, TABLE_THICKNESS), (HANDS_APART / 2, 0, 0), WOOD)]
     table += [
         Shape.rod((HANDS_APART, 0.17 * s, 0), (0.38, 0.15 * s, 0.03), 0.02, SKIN) for s in SIDES
     ]

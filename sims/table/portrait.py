@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Self, cast
 
@@ -14,9 +15,12 @@ from trialtree.core.images import write_picture
 from trialtree.core.seeding import stream
 from trialtree.core.spaces import Array
 from trialtree.perception.faces.emotions import Emotion
+from trialtree.sims.table.noise import add_noise
 
 WIDTH, HEIGHT = 320, 240
 """The size of a portrait, in pixels."""
+MAX_PIXEL_NOISE = 5
+UNIT_GAIN = 170
 SUBPIXEL_BITS = 4
 """The fractional bits in the coordinates that OpenCV draws with."""
 ACROSS = np.linspace(-1, 1, 13)
@@ -73,8 +77,8 @@ class Sitting:
     """Its modulus is half of the head's width in pixels, and its argument the head's roll."""
     wall: Image
     """The background, a BGR image."""
-    light: Array
-    """The gain of each column and channel, of shape (WIDTH, 3)."""
+    light: Image
+    """The gain of each pixel and channel, in units of 1 / UNIT_GAIN."""
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
@@ -85,7 +89,8 @@ class Sitting:
         gradient = 1 + rng.uniform(-0.2, 0.2) * np.linspace(-1, 1, WIDTH)[:, None]
         light = rng.uniform(0.7, 1.1) * rng.uniform(0.93, 1.07, 3) * gradient
         background = cv2.resize(wall.clip(0, 255).astype(np.uint8), (WIDTH, HEIGHT))
-        return cls(middle, complex(scale), cast(Image, background), light.astype(np.float32))
+        gains = np.rint(light * UNIT_GAIN).astype(np.uint8)[None].repeat(HEIGHT, axis=0)
+        return cls(middle, complex(scale), cast(Image, background), gains)
 
 
 def act_out(emotion: Emotion, rng: np.random.Generator) -> Array:
@@ -107,13 +112,23 @@ def portrait(
     image = sitting.wall.copy()
     centre = sitting.middle + complex(*rng.normal(0, 1.5, 2))
     if point is not None:
-        for outline, colour in _shapes(person, *(point + person.resting)):
-            pixels = (centre + sitting.scale * outline) * 2**SUBPIXEL_BITS
-            vertices = np.column_stack([pixels.real, pixels.imag]).astype(np.int32)
-            cv2.fillPoly(image, [vertices], colour.tolist(), cv2.LINE_AA, SUBPIXEL_BITS)
-    lit = cv2.GaussianBlur(image, (0, 0), 1.1) * sitting.light
-    lit += rng.integers(-5, 6, (HEIGHT, WIDTH, 1), np.int8)
-    return np.asarray(lit.clip(0, 255), np.uint8)
+        outlines, ends, colours = _polygons(person, *(point + person.resting))
+        pixels = (centre + sitting.scale * outlines) * 2**SUBPIXEL_BITS
+        vertices = pixels.view(float).reshape(-1, 2).astype(np.int32)
+        for start, end, colour in zip([0, *ends], ends, colours, strict=False):
+            cv2.fillPoly(image, [vertices[start:end]], colour, cv2.LINE_AA, SUBPIXEL_BITS)
+    lit = cv2.multiply(cv2.GaussianBlur(image, (5, 5), 1.1), sitting.light, scale=1 / UNIT_GAIN)
+    return add_noise(cast(Image, lit), MAX_PIXEL_NOISE, rng, grey=True)
+
+
+@lru_cache(1)  # An expression lasts for several frames.
+def _polygons(
+    person: Person, valence: float, arousal: float
+) -> tuple[Array, list[int], list[list[float]]]:
+    """The vertices of a face's shapes in one array, where each shape ends, and its colour."""
+    outlines, colours = zip(*_shapes(person, valence, arousal), strict=True)
+    ends = np.cumsum([len(outline) for outline in outlines]).tolist()
+    return np.concatenate(outlines), ends, [colour.tolist() for colour in colours]
 
 
 def _shapes(person: Person, valence: float, arousal: float) -> Iterator[Shape]:

@@ -1,25 +1,30 @@
-"""Rendering the NAO, the table, the partner and the room, as PyBullet boxes without physics.
+"""Rendering the NAO, the table, the partner and the room, as boxes without physics.
 
 The origin is on the floor between the robot's feet, with x toward the partner and z up.
 """
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
 from trialtree.drivers.tasks.humanoid import SHIN, THIGH, leg_pitches
-from trialtree.sims.bullet import Bullet, pybullet
+from trialtree.perception.camera import Intrinsics, PinholeCamera
+from trialtree.sims.bullet import pybullet
+from trialtree.sims.scene.shapes import transform
+from trialtree.sims.table.painter import Box, paint
+from trialtree.sims.table.room import HANDS_APART, Room
 
 ROWS, COLUMNS = 128, 170
 """The size of the lower camera's image, in pixels."""
-TABLE_SIZE = (0.23, 0.31, 0.06)
-"""In metres: from the robot to the partner, from side to side, and its thickness."""
-HANDS_APART = 0.142
-"""Metres between the robot's grip and the partner's, so that 2 cm of crouch is 8° of tilt."""
+TABLE_LENGTH = 0.23
+"""Metres from the robot's end to the partner's."""
+TABLE_THICKNESS = 0.06  # m
+HAND_FROM_SIDE = 0.015
+"""Metres from the table's side to the middle of a hand that holds it."""
 ANKLE_HEIGHT = 0.045  # m
 HANDS_FROM_HIPS = np.array([0.17, 0, 0.08])  # m
 CAMERA_FROM_HIPS = np.array([0.05, 0, 0.23])  # m
@@ -27,150 +32,92 @@ CAMERA_PITCH_DEG = 30
 """How far down the lower camera looks. It is mounted at 39.7°, and the head is raised a little."""
 CAMERA_FOV_DEG = 43.7
 """The lower camera's vertical field of view."""
-MAX_SWAY_DEG = np.array([1.5, 0.5, 2.0])
-"""The max error of the head's roll, pitch and yaw."""
+INTRINSICS = Intrinsics(
+    size_px=(COLUMNS, ROWS),
+    focal_px=ROWS / 2 / math.tan(math.radians(CAMERA_FOV_DEG / 2)),
+    centre_px=(COLUMNS / 2, ROWS / 2 - 1),
+)
 SIDE_VIEW_POSITION = np.array([0.2, -0.95, 0.42])  # m
-SIDE_VIEW_FORWARD = np.array([0, 1, -0.13])
+SIDE_VIEW_FORWARD = (0, 1, -0.13)
 SIDE_VIEW_SCALE = 3
-CLUTTER_PIECES = 8
+OPENGL_TO_OPENCV = np.array([1, -1, -1, 1])
 WHITE = (0.93, 0.93, 0.95)
 BLUE = (0.15, 0.4, 0.75)
-WOOD = (0.8, 0.62, 0.38)
 SKIN = (0.85, 0.65, 0.55)
+Vector = tuple[float, float, float]
 
 
-@dataclass(frozen=True, eq=False)
-class Room:
-    """One trial's domain randomisation: all that differs between pictures, apart from the pose."""
+def render(room: Room, drop: float, tilt: float, *, from_side: bool = False) -> Image:
+    """A BGR image of shape (ROWS, COLUMNS, 3), as the NAO's lower camera sees the scene.
 
-    sway: Array
-    """The error of the head's roll, pitch and yaw, in radians."""
-    light: Array
-    """The direction toward the light."""
-    brightness: Array
-    """The gain of each BGR channel."""
-    colours: Array
-    """A row of RGB, from 0 to 1, for the floor, the partner's clothes and each piece of clutter."""
-    clutter: Array
-    """A row of x and y, in metres, and yaw, in radians, for each piece."""
-    partner_y: float
-    """How far to one side the partner stands, in metres."""
-
-    @classmethod
-    def draw(cls, rng: np.random.Generator) -> Self:
-        """Sample a room at random."""
-        return cls(
-            sway=np.radians(rng.uniform(-MAX_SWAY_DEG, MAX_SWAY_DEG)),
-            light=rng.uniform((-1, -1, 0.6), (1, 1, 1.5)),
-            brightness=rng.uniform(0.6, 1.2) * rng.uniform(0.9, 1.1, 3),
-            colours=rng.uniform(0.1, 0.95, (2 + CLUTTER_PIECES, 3)),
-            clutter=rng.uniform((0.75, -0.9, 0), (2.4, 0.9, np.pi), (CLUTTER_PIECES, 3)),
-            partner_y=rng.uniform(-0.08, 0.08),
-        )
+    Args:
+        room: The lighting, the colours, the clutter, the table and the grip.
+        drop: The depth of the robot's crouch, in metres.
+        tilt: The table's pitch, in radians, positive where the partner's end is higher.
+        from_side: Show the robot from the side instead, in an image three times as wide.
+    """
+    hips = np.array([0, 0, ANKLE_HEIGHT + SHIN + THIGH - drop])
+    boxes = [*_surroundings(room), *_table_and_arms(room, hips, tilt)]
+    if from_side:
+        boxes += _body(hips, drop)
+        intrinsics = INTRINSICS.scaled(SIDE_VIEW_SCALE)
+        camera = _camera(intrinsics, SIDE_VIEW_POSITION, SIDE_VIEW_FORWARD, (0, 0, 1))
+    else:
+        roll, pitch, yaw = room.sway + np.radians([0, CAMERA_PITCH_DEG, 0])
+        forward = math.cos(yaw), math.sin(yaw), -math.tan(pitch)
+        up = 0, math.sin(roll), math.cos(roll)
+        camera = _camera(INTRINSICS, hips + CAMERA_FROM_HIPS, forward, up)
+    return paint(boxes, camera, room.light, room.brightness)
 
 
-class TableRenderer:
-    """Draws the table balance's scene, with boxes that it adds to an empty PyBullet client."""
+def _camera(intrinsics: Intrinsics, position: Array, forward: Vector, up: Vector) -> PinholeCamera:
+    view = np.reshape(pybullet.computeViewMatrix(position, position + forward, up), (4, 4)).T
+    return PinholeCamera(intrinsics, np.linalg.inv(view) * OPENGL_TO_OPENCV)
 
-    def __init__(self, bullet: Bullet) -> None:
-        self._bullet = bullet
-        self._room: Room | None = None
-        self._bodies: dict[str, int] = {}
-        # The nearest first, since the renderer shades whatever is not yet hidden.
-        self._add_box("table", TABLE_SIZE, WOOD)
-        self._add_box("trunk", (0.09, 0.13, 0.17), WHITE)
-        self._add_box("head", (0.09, 0.11, 0.1), BLUE)
-        for side in "LR":
-            self._add_box(f"{side} foot", (0.15, 0.07, ANKLE_HEIGHT), BLUE)
-            self._add_box(f"{side} shin", (0.055, 0.055, SHIN), WHITE)
-            self._add_box(f"{side} thigh", (0.055, 0.055, THIGH), WHITE)
-            self._add_box(f"{side} arm", (0.035, 0.035, 0.2), WHITE)
-            self._add_box(f"{side} partner's arm", (0.045, 0.035, 0.26), SKIN)
-        partner = self._add_box("partner", (0.16, 0.3, 0.62))
-        sizes = [(0.1 + 0.05 * n, 0.15, 0.04 * (n + 1)) for n in range(CLUTTER_PIECES)]
-        clutter = [self._add_box(f"clutter {n}", size) for n, size in enumerate(sizes)]
-        self._recoloured = [self._add_box("floor", (9, 9, 0.02)), partner, *clutter]
 
-    def render(self, room: Room, drop: float, tilt: float, *, from_side: bool = False) -> Image:
-        """A BGR image of shape (ROWS, COLUMNS, 3), as the NAO's lower camera sees the scene.
+@lru_cache(1)  # A trial takes two pictures of one room.
+def _surroundings(room: Room) -> list[Box]:
+    floor, clothes, *colours = room.colours.tolist()
+    boxes = [
+        Box((9, 9, 0.02), floor, transform((0, 0, 0))),
+        Box((0.16, 0.3, 0.62), clothes, transform((0.6, room.partner_y, 0.31))),
+    ]
+    for n, ((x, y, yaw), colour) in enumerate(zip(room.clutter, colours, strict=True)):
+        size = 0.1 + 0.05 * n, 0.15, 0.04 * (n + 1)
+        boxes.append(Box(size, colour, transform((x, y, size[2] / 2), (0, 0, yaw))))
+    return boxes
 
-        Args:
-            room: The lighting, the colours and the clutter.
-            drop: The depth of the robot's crouch, in metres.
-            tilt: The table's pitch, in radians, positive where the partner's end is higher.
-            from_side: Show the robot from the side instead, in an image three times as wide.
-        """
-        hips = np.array([0, 0, ANKLE_HEIGHT + SHIN + THIGH - drop])
-        self._set_room(room)
-        self._set_pose(hips, drop, tilt, room.partner_y)
-        if from_side:
-            position, forward, up = SIDE_VIEW_POSITION, SIDE_VIEW_FORWARD, (0.0, 0.0, 1.0)
-        else:
-            roll, pitch, yaw = room.sway + np.radians([0, CAMERA_PITCH_DEG, 0])
-            position = hips + CAMERA_FROM_HIPS
-            forward = np.array([math.cos(yaw), math.sin(yaw), -math.tan(pitch)])
-            up = (0.0, math.sin(roll), math.cos(roll))
-        scale = SIDE_VIEW_SCALE if from_side else 1
-        _, _, pixels, *_ = self._bullet.getCameraImage(
-            COLUMNS * scale,
-            ROWS * scale,
-            pybullet.computeViewMatrix(position, position + forward, up),
-            pybullet.computeProjectionMatrixFOV(CAMERA_FOV_DEG, COLUMNS / ROWS, 0.02, 8),
-            lightDirection=room.light.tolist(),
-            lightSpecularCoeff=0,
-            flags=pybullet.ER_NO_SEGMENTATION_MASK,
-        )
-        bgr = np.reshape(pixels, (ROWS * scale, COLUMNS * scale, 4))[..., 2::-1]
-        return np.asarray((bgr * room.brightness.astype(np.float32)).clip(0, 255), np.uint8)
 
-    def _set_room(self, room: Room) -> None:
-        if room is self._room:
-            return
-        self._room = room
-        for body, colour in zip(self._recoloured, room.colours.tolist(), strict=True):
-            self._bullet.changeVisualShape(body, -1, rgbaColor=[*colour, 1])
-        self._place("partner", np.array([0.6, room.partner_y, 0.31]))
-        for n, (x, y, yaw) in enumerate(room.clutter):
-            self._place(f"clutter {n}", np.array([x, y, 0.02 * (n + 1)]), yaw=yaw)
+def _table_and_arms(room: Room, hips: Array, tilt: float) -> Iterator[Box]:
+    roll, yaw = room.grip_turn
+    # Its origin is between the robot's hands.
+    grip = transform(hips + HANDS_FROM_HIPS + (0, room.grip_shift, 0), (roll, -tilt, yaw))
+    size = TABLE_LENGTH, room.table_width, TABLE_THICKNESS
+    yield Box(size, room.table_colour.tolist(), grip @ transform((HANDS_APART / 2, 0, 0)))
+    for side in (1, -1):
+        across = side * (room.table_width / 2 + HAND_FROM_SIDE)
+        hand, partners_hand = (grip[:3] @ (along, across, 0, 1) for along in (0, HANDS_APART))
+        shoulder = hips + np.array([0, 0.09 * side, 0.15])
+        elbow = np.array([0.55, room.partner_y + 0.17 * side, 0.4])
+        yield _limb((0.035, 0.035, 0.2), WHITE, shoulder, hand)
+        yield _limb((0.045, 0.035, 0.26), SKIN, elbow, partners_hand)
 
-    def _set_pose(self, hips: Array, drop: float, tilt: float, partner_y: float) -> None:
-        along = np.array([math.cos(tilt), 0, math.sin(tilt)])
-        self._place("table", hips + HANDS_FROM_HIPS + along * HANDS_APART / 2, pitch=-tilt)
-        self._place("trunk", hips + np.array([0, 0, 0.085]))
-        self._place("head", hips + np.array([0, 0, 0.235]))
-        hip_pitch = leg_pitches(drop)[0]
-        knee = hips + THIGH * np.array([-math.sin(hip_pitch), 0, -math.cos(hip_pitch)])
-        for side, sign in (("L", 1), ("R", -1)):
-            leg = np.array([0, 0.05 * sign, 0])
-            grip = np.array([0, 0.17 * sign, 0])
-            self._place(f"{side} foot", leg + np.array([0.02, 0, ANKLE_HEIGHT / 2]))
-            self._place_between(f"{side} shin", leg + np.array([0, 0, ANKLE_HEIGHT]), leg + knee)
-            self._place_between(f"{side} thigh", leg + knee, leg + hips)
-            self._place_between(
-                f"{side} arm",
-                hips + np.array([0, 0.09 * sign, 0.15]),
-                hips + HANDS_FROM_HIPS + grip,
-            )
-            elbow = np.array([0.55, partner_y + 0.17 * sign, 0.4])
-            self._place_between(
-                f"{side} partner's arm", elbow, hips + HANDS_FROM_HIPS + grip + along * HANDS_APART
-            )
 
-    def _add_box(
-        self, name: str, size: tuple[float, ...], colour: tuple[float, ...] = WHITE
-    ) -> int:
-        shape = self._bullet.createVisualShape(
-            pybullet.GEOM_BOX, halfExtents=[side / 2 for side in size], rgbaColor=[*colour, 1]
-        )
-        self._bodies[name] = self._bullet.createMultiBody(baseMass=0, baseVisualShapeIndex=shape)
-        return self._bodies[name]
+def _body(hips: Array, drop: float) -> Iterator[Box]:
+    """The parts of the robot that its own camera cannot see."""
+    yield Box((0.09, 0.13, 0.17), WHITE, transform(hips + np.array([0, 0, 0.085])))
+    yield Box((0.09, 0.11, 0.1), BLUE, transform(hips + np.array([0, 0, 0.235])))
+    hip_pitch = leg_pitches(drop)[0]
+    knee = hips + THIGH * np.array([-math.sin(hip_pitch), 0, -math.cos(hip_pitch)])
+    for y in (0.05, -0.05):
+        leg = np.array([0, y, 0])
+        yield Box((0.15, 0.07, ANKLE_HEIGHT), BLUE, transform((0.02, y, ANKLE_HEIGHT / 2)))
+        yield _limb((0.055, 0.055, SHIN), WHITE, np.array([0, y, ANKLE_HEIGHT]), leg + knee)
+        yield _limb((0.055, 0.055, THIGH), WHITE, leg + knee, leg + hips)
 
-    def _place_between(self, name: str, start: Array, end: Array) -> None:
-        x, y, z = end - start
-        self._place(name, (start + end) / 2, math.atan2(math.hypot(x, y), z), math.atan2(y, x))
 
-    def _place(self, name: str, centre: Array, pitch: float = 0, yaw: float = 0) -> None:
-        orientation = pybullet.getQuaternionFromEuler((0, pitch, yaw))
-        self._bullet.resetBasePositionAndOrientation(
-            self._bodies[name], centre.tolist(), orientation
-        )
+def _limb(size: Vector, colour: Vector, start: Array, end: Array) -> Box:
+    """A box midway between two points, whose z axis passes through both."""
+    x, y, z = end - start
+    pitch, yaw = math.atan2(math.hypot(x, y), z), math.atan2(y, x)
+    return Box(size, colour, transform((start + end) / 2, (0, pitch, yaw)))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -15,10 +14,9 @@ from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.drivers.tasks.table import Tilt
 from trialtree.perception.faces.emotions import EMOTIONS, Emotion, Reaction
-from trialtree.sims.bullet import Bullet
 from trialtree.sims.table.film import table_film
 from trialtree.sims.table.portrait import Person, Sitting, act_out
-from trialtree.sims.table.renderer import HANDS_APART, Room, TableRenderer
+from trialtree.sims.table.room import HANDS_APART, Room
 from trialtree.sims.world import World
 
 TILT_STEP = math.radians(8)
@@ -31,8 +29,12 @@ LATE_DELAYS = (4, 6)
 
 
 class TableSettings(Config):
-    """Who the simulated partner is, and how unreliable."""
+    """How much the scene varies, who the simulated partner is, and how unreliable."""
 
+    variation: Fraction = 0.0
+    """How much the table, the grip and the camera differ between trials. The room always does."""
+    contrary: bool = False
+    """Whether the partner is pleased by every miss, and displeased by a level table."""
     wrong: Fraction = 0.05
     """The probability that the partner shows the reaction to another outcome."""
     absent: Fraction = 0.05
@@ -58,13 +60,6 @@ class TableWorld(World):
         super().__init__(settings, lanes, calibration)
         self.on_move: Callable[[], None] = lambda: None
 
-    @cached_property
-    def renderer(self) -> TableRenderer:
-        """The scene's renderer, which is built when a picture is first needed."""
-        bullet = Bullet()
-        self.cleanup.callback(bullet.disconnect)
-        return TableRenderer(bullet)
-
     @property
     def tilt(self) -> float:
         """The table's pitch, in radians, positive where the partner's end is higher."""
@@ -82,7 +77,7 @@ class TableWorld(World):
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         self.rng = rng
-        self.room = Room.draw(rng)
+        self.room = Room.draw(rng, self.settings.variation)
         self.sitting = Sitting.draw(rng)
         number = self.settings.partner
         self.person = Person.draw(rng if number is None else stream(number, 0, "partner"))
@@ -104,7 +99,7 @@ class TableWorld(World):
         if not self._holding:
             return
         self._robot_has_moved = True
-        settings, reaction = self.settings, self._honest_reaction()
+        settings, reaction = self.settings, self._intended_reaction()
         chance = self.rng.random()
         if chance < settings.wrong:
             others = [other for other in Reaction if other is not reaction]
@@ -135,7 +130,9 @@ class TableWorld(World):
     def make_film(self, snapshots: Snapshots) -> Film:
         return table_film(snapshots)
 
-    def _honest_reaction(self) -> Reaction:
+    def _intended_reaction(self) -> Reaction:
+        if self.settings.contrary:
+            return Reaction.DISPLEASED if self.steps_off == 0 else Reaction.PLEASED
         if self.steps_off == 0:
             return Reaction.PLEASED
         return Reaction.UNMOVED if abs(self.steps_off) <= max(Tilt) else Reaction.DISPLEASED
