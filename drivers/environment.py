@@ -26,6 +26,8 @@ class StepResult:
     """The episode was only cut short, by a time limit say."""
     successes: NDArray[np.bool_] | None
     """None where nothing defines a success."""
+    feedback: Array | None = None
+    """The part of each reward that a trainer gave, for a learner that takes it apart."""
 
 
 class Environment(Device):

@@ -173,6 +173,13 @@ class Transitions:
     """Which actions were unnecessary before the step, where a teacher says so."""
     next_labels: Flags | None = None
     """The same after the step."""
+    feedback: Array | None = None
+    """(N,): the part of each reward that a trainer gave, where the task tells it apart."""
+
+    def split_rewards(self) -> tuple[Array, Array]:
+        """The rewards without the trainer's feedback, and that feedback, which is 0 for none."""
+        feedback = np.zeros(len(self.rewards)) if self.feedback is None else self.feedback
+        return self.rewards - feedback, feedback
 
 
 class Actor(Learner):

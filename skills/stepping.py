@@ -109,7 +109,7 @@ class Observe(Skill):
             return
         columns = (
             *(observations, actions, result.rewards, result.observations),
-            *(result.terminated, result.truncated, labels, next_labels),
+            *(result.terminated, result.truncated, labels, next_labels, result.feedback),
         )
         rows: list[Any] = [None if each is None else each.take(lanes, 0) for each in columns]
         transitions = Transitions(lanes, *rows)

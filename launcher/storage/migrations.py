@@ -13,6 +13,8 @@ def upgraded_settings(stored: dict[str, Any]) -> dict[str, Any]:
     world = settings.get("rig", {}).get("world", {})
     if world.get("name") == "gymnasium":
         world.setdefault("action_limit", 1.0)  # Unbounded actions used to be held to this.
+    if world.get("name") == "table":
+        world.setdefault("variation", 0.0)  # The table and the grip used to be always the same.
     gripper = settings.get("rig", {}).get("gripper", {})
     if gripper.get("driver") == "sim-desk-gripper":
         gripper.pop("slip_rate", None)  # Friction now decides whether a grasp slips.

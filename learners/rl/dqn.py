@@ -1,33 +1,32 @@
-"""The first DQN (Mnih et al. 2013): Rainbow without any of its later parts, on pictures."""
+"""The first DQN (Mnih et al. 2013): Rainbow without any of its later parts, on pictures.
 
-from typing import Annotated, Any, Literal
+A trainer's feedback is kept out of the Q-values. As in DQN-TAMER (Arakawa et al. 2018), a second
+output predicts it, and is added to them when an action is chosen.
+"""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt
-from torch import Tensor, nn
 
 from trialtree.core.config import Config, Fraction
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Choice, Pictures
 from trialtree.learners.graph import Exportable, Symbol
-from trialtree.learners.learner import Appraiser, State, Takes, Transitions
-from trialtree.learners.networks import restore_training, seeded_torch, training_state
+from trialtree.learners.learner import State, Takes, Transitions
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Width, prefixed, unprefixed
-from trialtree.learners.rl.heads import head
 from trialtree.learners.rl.prioritised_replay import Episode, PrioritisedReplay
-from trialtree.learners.rl.torch_graph import through
+from trialtree.learners.rl.trust import Coached, TrainerModel
 
-OPTIMISERS: dict[str, tuple[Any, float]] = {
-    "sgd": (torch.optim.SGD, 0.1),
-    "adam": (torch.optim.Adam, 0.001),
-    "adagrad": (torch.optim.Adagrad, 0.01),
-    "adadelta": (torch.optim.Adadelta, 1.0),
-}
-"""Each with its default learning rate."""
+if TYPE_CHECKING:
+    from trialtree.learners.rl.dqn_network import DqnNetwork
+
+MIN_SIDE = 20
+"""The min rows and columns of a shrunk picture that the two convolutions fit into."""
 
 
 class DqnSettings(Config):
@@ -47,7 +46,7 @@ class DqnSettings(Config):
     """The size of the replay buffer in pictures, of which a step has two."""
 
 
-class Dqn(Appraiser, Exportable):
+class Dqn(Coached, Exportable):
     """The 2013 DQN: two convolutions, uniform replay, and no target network."""
 
     TAKES = Takes.REWARD | Takes.CATEGORIES
@@ -60,24 +59,37 @@ class Dqn(Appraiser, Exportable):
             raise InputError("dqn needs a task that shows pictures and offers a choice")
         rows, columns, colours = problem.observations.shape
         self._rows, self._columns = rows // settings.shrink, columns // settings.shrink
-        shape = (self._rows, self._columns, colours)
-        self.replay = PrioritisedReplay(settings.capacity, shape, actions=1)
-        with seeded_torch(rng):
-            self.network = nn.Sequential(
-                nn.Conv2d(colours, 16, 8, stride=4),
-                nn.ReLU(),
-                nn.Conv2d(16, 32, 4, stride=2),
-                nn.ReLU(),
-                nn.Flatten(),
-            )
-            features = self._forward(np.zeros((1, *shape), np.uint8)).shape[1]
-            self.network.append(head(features, 256, len(problem.space.options)))
-        kind, default_rate = OPTIMISERS[settings.optimiser]
-        self._optimiser = kind(self.network.parameters(), settings.learning_rate or default_rate)
+        if min(self._rows, self._columns) < MIN_SIDE:
+            raise InputError(f"learner.shrink: dqn needs pictures of {MIN_SIDE} pixels each way")
+        self._shape = self._rows, self._columns, colours
+        self._options = len(problem.space.options)
+        self._seed = int(rng.integers(2**63))
+        self.replay = PrioritisedReplay(settings.capacity, self._shape, actions=1)
+        self._feedback: Array = np.zeros(settings.capacity)
+        """The trainer's feedback on each row of the replay buffer, or 0."""
+        self._trainer = TrainerModel()
+        self._at_random = np.zeros(0, bool)
+        """Whether each lane's last action was a random one."""
 
-    @torch.no_grad()
+    @cached_property
+    def network(self) -> "DqnNetwork":
+        """Its network, which is built when it is first needed, since torch is slow to import."""
+        from trialtree.learners.rl.dqn_network import DqnNetwork
+
+        return DqnNetwork(self._shape, self._options, self.settings, self._seed)
+
+    @property
+    def trust(self) -> float:
+        return self._trainer.trust
+
+    @property
+    def _feedback_weight(self) -> float:
+        """It fades with the share of the stored steps that had feedback."""
+        steps = max(np.count_nonzero(self.replay.n_steps), 1)
+        return self.trust * np.count_nonzero(self._feedback) / steps
+
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, None]:
-        return self._forward(self._shrink(observations)).numpy().astype(float), None
+        return self.network.values(self._shrink(observations), self._feedback_weight), None
 
     def act(self, observations: NDArray[Any], explore: bool) -> Array:
         settings, lanes = self.settings, len(observations)
@@ -87,6 +99,7 @@ class Dqn(Appraiser, Exportable):
         values, _ = self.appraise(observations)
         self.last_appraisal = {"Q": values}
         at_random = self.rng.random((lanes, 1)) < epsilon
+        self._at_random = at_random[:, 0]
         greedy = values.argmax(axis=1)[:, None]
         return np.where(at_random, self.problem.space.sample(self.rng, lanes), greedy)
 
@@ -102,48 +115,45 @@ class Dqn(Appraiser, Exportable):
             # OpenCV rounds a tie up when it halves a picture, and otherwise to even.
             halved = (rows, columns) == (2 * self._rows, 2 * self._columns)
             planes = (planes + 0.5).then("Floor") if halved else planes.then("Round")
-        return through(self.network, planes / 128 - 1)
+        return self.network.graph(planes / 128 - 1, self._feedback_weight)
 
     def observe(self, transitions: Transitions) -> None:
         before = self._shrink(transitions.observations)
         after = self._shrink(transitions.next_observations)
+        rewards, feedback = transitions.split_rewards()
         for row in range(len(transitions.lanes)):
             step = Episode(
                 observations=[before[row], after[row]],
                 labels=[np.zeros(1)] * 2,
                 actions=[int(transitions.actions[row, 0])],
-                rewards=[float(transitions.rewards[row])],
+                rewards=[float(rewards[row])],
                 terminated=bool(transitions.terminated[row]),
             )
+            self._feedback.put(self.replay.added + np.arange(2), (feedback[row], 0), mode="wrap")
             self.replay.add(step, self.settings.discount, n_steps=1)
+        if feedback.any():
+            self._judge_trainer(rewards, feedback, self._at_random[transitions.lanes])
         rows = self.rng.choice(np.flatnonzero(self.replay.n_steps), self.settings.batch)
-        self._optimiser.zero_grad()
-        torch.autograd.backward(self.loss(rows))
-        self._optimiser.step()
-
-    def loss(self, rows: NDArray[np.intp]) -> Tensor:
-        """The mean squared TD error of these rows of the replay buffer."""
-        replay = self.replay
-        goes_on = replay.discounts[rows] > 0
-        with torch.no_grad():
-            next_values = self._forward(replay.next_observations(rows[goes_on])).amax(dim=1)
-        targets = replay.returns[rows]
-        targets[goes_on] += replay.discounts[rows[goes_on]] * next_values.numpy()
-        values = self._forward(replay.observations[rows])[range(len(rows)), replay.actions[rows]]
-        return nn.functional.mse_loss(values, torch.as_tensor(targets))
+        self.network.update(self.replay, rows, self._feedback[rows])
 
     def state(self) -> State:
-        replay = prefixed("replay", self.replay.state())
-        return training_state(self.network, self._optimiser) | replay
+        own = {"feedback": self._feedback[: len(self.replay)].copy()}
+        own["trainer"] = self._trainer.log_likelihood
+        return self.network.state() | prefixed("replay", self.replay.state()) | own
 
     def restore(self, state: State) -> None:
-        restore_training(self.network, self._optimiser, state)
+        self.network.restore(state)
         self.replay.restore(unprefixed("replay", state))
+        if "trainer" in state:  # The first release's checkpoints lack these.
+            self._feedback[: len(self.replay)] = state["feedback"]
+            self._trainer.log_likelihood = state["trainer"]
+
+    def _judge_trainer(self, rewards: Array, feedback: Array, at_random: np.ndarray) -> None:
+        """Check feedback against the other reward, or else against the odds of a random action."""
+        known = (feedback != 0) & ((rewards != 0) | at_random)
+        right = np.where(rewards != 0, rewards > 0, 1 / self._options)
+        self._trainer.update(feedback[known] > 0, right[known])
 
     def _shrink(self, pictures: NDArray[Any]) -> NDArray[Any]:
         size = self._columns, self._rows
         return np.array([cv2.resize(p, size, interpolation=cv2.INTER_AREA) for p in pictures])
-
-    def _forward(self, pictures: NDArray[Any]) -> Tensor:
-        inputs = torch.as_tensor(pictures).permute(0, 3, 1, 2) / 128 - 1
-        return torch.as_tensor(self.network(inputs))

@@ -3,7 +3,8 @@
 It assumes that one action is right for each picture, and that a reward above zero speaks for the
 action taken and one below zero against it. So a success also says that the others were wrong. Each
 refit is a few rounds of expectation-maximisation: a trial's label is what its own reward says,
-weighed against what all the other trials predict for its picture.
+weighed against what all the other trials predict for its picture. A trainer's feedback
+counts for as much as the other rewards, or else those predictions, show that it can be trusted.
 """
 
 from typing import Annotated, Any
@@ -17,20 +18,27 @@ from scipy import linalg, special
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Choice, Pictures
-from trialtree.learners.learner import Appraiser, State, Takes, Transitions
+from trialtree.learners.learner import State, Takes, Transitions
+from trialtree.learners.loss_curve import LossCurves
 from trialtree.learners.problem import Problem
+from trialtree.learners.rl.trust import Coached, TrainerModel
 
 GRID = (32, 6)
 """The rows and columns of cells over which edges are pooled."""
-DIRECTIONS = np.exp(2j * np.pi * np.arange(4) / 4)
-"""Twice an edge's angle, so that it does not matter which side is darker."""
+DIRECTIONS = 4
+"""The orientations of an edge that are told apart. It does not matter which side is darker."""
 EM_ROUNDS = 4
 REFIT_GROWTH = 0.03
 """It refits once the data have grown by this share."""
 EXPLORATION_TEMPERATURE = 0.5
 """It explores by drawing from the softmax of the log-probabilities over this."""
+MAX_PROBES = 30
+SURELY_HONEST = 0.995
+"""With feedback alone it acts at random, until the trainer is this surely honest or MAX_PROBES
+reactions are in. Otherwise it would learn to please a contrary trainer, and never find out."""
 DARK_LEVEL = 20
 """Added to a pixel's bytes before their logarithm, so that noise in shadows makes no edges."""
+LOG_BRIGHTNESS = np.log(np.arange(256, dtype=np.float32) + DARK_LEVEL)
 HALF_EDGE = 0.05
 """The squared gradient at which an edge counts half."""
 
@@ -50,7 +58,7 @@ class KernelSettings(Config):
     """How many of the latest trials it keeps."""
 
 
-class KernelChoice(Appraiser):
+class KernelChoice(Coached):
     """Kernel regression on a picture's edges, which tolerates wrong rewards."""
 
     TAKES = Takes.REWARD | Takes.CATEGORIES
@@ -59,6 +67,8 @@ class KernelChoice(Appraiser):
     _edges: NDArray[np.float32]
     _evidence: Array
     """For each trial and action, the log-likelihood by its reward that this action was right."""
+    _feedback: Array
+    """For each trial, a trainer's feedback under the action taken, and zeros under the others."""
     _weights: Array
     """The dual coefficients of the trials that were fitted. Later ones wait for the next refit."""
 
@@ -67,14 +77,19 @@ class KernelChoice(Appraiser):
         if not (isinstance(problem.space, Choice) and isinstance(problem.observations, Pictures)):
             raise InputError("kernel needs a task that shows pictures and offers a choice")
         self._options = len(problem.space.options)
+        self._trainer, self._losses = TrainerModel(), LossCurves()
         self.restore(
             {
-                "edges": np.empty((0, GRID[0] * GRID[1] * len(DIRECTIONS)), np.float32),
+                "edges": np.empty((0, GRID[0] * GRID[1] * DIRECTIONS), np.float32),
                 "evidence": np.empty((0, self._options)),
                 "weights": np.empty((0, self._options)),
                 "width": np.ones(()),
             }
         )
+
+    @property
+    def trust(self) -> float:
+        return self._trainer.trust
 
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, None]:
         """Each action's probability of being the right one."""
@@ -86,15 +101,21 @@ class KernelChoice(Appraiser):
     def act(self, observations: NDArray[Any], explore: bool) -> Array:
         probabilities, _ = self.appraise(observations)
         self.last_appraisal = {"Chance of being right": probabilities}
+        if explore and self._is_probing():
+            return self.problem.space.sample(self.rng, len(observations))
         temperature = EXPLORATION_TEMPERATURE if explore else 0.0
         noise = temperature * self.rng.gumbel(size=probabilities.shape)
         return np.asarray((np.log(probabilities) + noise).argmax(axis=1)[:, None], dtype=float)
 
     def observe(self, transitions: Transitions) -> None:
         taken = np.eye(self._options)[transitions.actions[:, 0].astype(int)]
-        evidence = taken * transitions.rewards[:, None] / self.settings.reward_unit
+        rewards, feedback = transitions.split_rewards()
+        if feedback.any():
+            self._judge_trainer(transitions)
+        evidence = taken * rewards[:, None] / self.settings.reward_unit
         self._edges = np.vstack([self._edges, edge_features(transitions.observations)])
         self._evidence = np.vstack([self._evidence, evidence])
+        self._feedback = np.vstack([self._feedback, taken * feedback[:, None]])
         if len(self._edges) > max(len(self._weights) * (1 + REFIT_GROWTH), 1):
             self._refit()
 
@@ -104,27 +125,52 @@ class KernelChoice(Appraiser):
             "evidence": self._evidence,
             "weights": self._weights,
             "width": np.asarray(self._width),
-        }
+            "feedback": self._feedback,
+            "trainer": self._trainer.log_likelihood,
+        } | self._losses.state()
 
     def restore(self, state: State) -> None:
         self._edges, self._evidence = state["edges"], state["evidence"]
         self._weights, self._width = state["weights"], float(state["width"])
+        # The first release's checkpoints lack these.
+        self._feedback = state.get("feedback", np.zeros_like(self._evidence))
+        self._trainer.log_likelihood = state.get("trainer", TrainerModel().log_likelihood)
+        self._losses.restore(state)
 
     def _refit(self) -> None:
         settings = self.settings
         self._edges = self._edges[-settings.capacity :]
         self._evidence = self._evidence[-settings.capacity :]
+        self._feedback = self._feedback[-settings.capacity :]
         distances = _squared_distances(self._edges, self._edges)
         self._width = settings.reach * float(distances.mean()) + 1e-9
         kernel = np.exp(-distances / self._width) + settings.ridge * np.eye(len(distances))
         inverse = linalg.inv(kernel, assume_a="pos", check_finite=False)
-        left_out = np.zeros_like(self._evidence)
+        logits = np.zeros_like(self._evidence)
+        evidence = self._evidence + self._trainer.evidence(self._feedback)
         for _ in range(EM_ROUNDS):
-            labels = special.softmax(self._evidence + settings.sharpness * left_out, axis=1)
-            labels -= 1 / self._options
-            self._weights = inverse @ labels
+            labels = special.softmax(evidence + logits, axis=1)
+            targets = labels - 1 / self._options
+            self._weights = inverse @ targets
             # Each trial's leave-one-out prediction, in closed form.
-            left_out = labels - self._weights / np.diag(inverse)[:, None]
+            logits = settings.sharpness * (targets - self._weights / np.diag(inverse)[:, None])
+        cross_entropy = -(labels * special.log_softmax(logits, axis=1)).sum(axis=1).mean()
+        self._losses.add("Leave-one-out cross-entropy", float(cross_entropy))
+
+    def _is_probing(self) -> bool:
+        if len(self._evidence) >= MAX_PROBES or self._evidence.any():
+            return False
+        return self._trainer.probability_honest < SURELY_HONEST
+
+    def _judge_trainer(self, transitions: Transitions) -> None:
+        """Check new feedback against the other reward, or else against what it had predicted."""
+        rewards, feedback = transitions.split_rewards()
+        right = np.where(rewards != 0, rewards > 0, 1 / self._options)
+        if not (rewards.all() or self._is_probing()):
+            predicted, _ = self.appraise(transitions.observations)
+            taken = np.take_along_axis(predicted, transitions.actions.astype(int), axis=1)
+            right = np.where(rewards != 0, right, taken[:, 0])
+        self._trainer.update(feedback[feedback != 0] > 0, right[feedback != 0])
 
 
 def edge_features(pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -133,14 +179,17 @@ def edge_features(pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
 
 
 def _edge_histograms(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
-    brightness = np.log(np.ascontiguousarray(picture) + np.float32(DARK_LEVEL))
+    brightness = cv2.LUT(np.ascontiguousarray(picture), LOG_BRIGHTNESS)
     smooth = cv2.GaussianBlur(brightness, (0, 0), sigmaX=1)
     across, down = cv2.Sobel(smooth, -1, dx=1, dy=0), cv2.Sobel(smooth, -1, dx=0, dy=1)
-    # Squaring a gradient as a complex number doubles its angle. The colours are then summed.
-    doubled = np.einsum("ijk->ij", (across + 1j * down) ** 2)
+    # The cosine and sine of twice the gradient's angle, times its square, summed over the colours.
+    colours = np.ones((1, picture.shape[2]), np.float32)
+    cosine = cv2.transform(across * across - down * down, colours)
+    sine = cv2.transform(across * down, 2 * colours)
     # Any clear edge counts the same, so that colours and light matter little.
-    doubled /= np.abs(doubled) + HALF_EDGE
-    planes = np.maximum((doubled[..., None] * DIRECTIONS.astype(np.complex64)).real, 0)
+    scale = cv2.magnitude(cosine, sine) + HALF_EDGE
+    cosine, sine = cosine / scale, sine / scale
+    planes = np.maximum(cv2.merge([cosine, -sine, -cosine, sine]), 0)
     cells = cv2.resize(planes, GRID[::-1], interpolation=cv2.INTER_AREA)
     return np.asarray(cells.ravel(), np.float32)
 

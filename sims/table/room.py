@@ -12,13 +12,15 @@ HANDS_APART = 0.142
 CLUTTER_PIECES = 8
 MAX_SWAY_DEG = np.array([1.5, 0.5, 2.0])
 """The max error of the head's roll, pitch and yaw, at a variation of 0."""
-MAX_EXTRA_SWAY_DEG = np.array([4.5, 0, 5.0])
+MAX_EXTRA_SWAY_DEG = np.array([6.5, 0, 6.0])
 """What a variation of 1 adds to that. More pitch could not be told from a tilt of the table."""
+MAX_LOG_GAIN = np.full(3, 0.35)
+"""The max error of the camera's white balance, as the logarithm of each channel's gain."""
 TABLE_WIDTH = 0.31  # m
 WOOD = (0.8, 0.62, 0.38)
 MAX_WIDTH_ERROR = 0.04  # m
 MAX_GRIP_SHIFT = 0.02  # m
-MAX_GRIP_TURN_DEG = np.array([3.0, 4.0])
+MAX_GRIP_TURN_DEG = np.array([4.0, 4.0])
 """The table's max roll and yaw in the robot's hands."""
 
 
@@ -58,7 +60,9 @@ class Room:
         return cls(
             sway=np.radians(rng.uniform(-MAX_SWAY_DEG, MAX_SWAY_DEG) + within(MAX_EXTRA_SWAY_DEG)),
             light=rng.uniform((-1, -1, 0.6), (1, 1, 1.5)),
-            brightness=rng.uniform(0.6, 1.2) * rng.uniform(0.9, 1.1, 3),
+            brightness=rng.uniform(0.6, 1.2)
+            * rng.uniform(0.9, 1.1, 3)
+            * np.exp(within(MAX_LOG_GAIN)),
             colours=rng.uniform(0.1, 0.95, (2 + CLUTTER_PIECES, 3)),
             clutter=rng.uniform((0.75, -0.9, 0), (2.4, 0.9, np.pi), (CLUTTER_PIECES, 3)),
             partner_y=rng.uniform(-0.08, 0.08),

@@ -31,7 +31,7 @@ LATE_DELAYS = (4, 6)
 class TableSettings(Config):
     """How much the scene varies, who the simulated partner is, and how unreliable."""
 
-    variation: Fraction = 0.0
+    variation: Fraction = 1.0
     """How much the table, the grip and the camera differ between trials. The room always does."""
     contrary: bool = False
     """Whether the partner is pleased by every miss, and displeased by a level table."""

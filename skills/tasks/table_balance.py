@@ -19,6 +19,7 @@ from trialtree.drivers.operator import Operator
 from trialtree.drivers.tasks.humanoid import Humanoid
 from trialtree.drivers.tasks.table import Level, Tilt
 from trialtree.learners.learner import Appraiser
+from trialtree.learners.rl.trust import Coached
 from trialtree.skills.faces import FaceCalibration
 from trialtree.skills.skill import Failure, Skill, Steps, port
 
@@ -122,13 +123,15 @@ class RewardTilt(TableSkill):
         "face": port(float, "from ReadFace, if it saw one", default=math.nan),
         "k": port(float, "the face's weight", default=1.0),
         "face_alone": port(bool, "whether to ignore the level", default=False),
+        "face_apart": port(bool, "whether the learner is told the face's share", default=False),
     }
     OUTPUT_PORTS = {"result": port(StepResult, "for Observe")}
 
     def run(self) -> None:
         face = self.get_input("face")
         level = self.context.rig.devices.get("level")
-        reward = 0.0 if math.isnan(face) else self.get_input("k") * face
+        reward = feedback = 0.0 if math.isnan(face) else self.get_input("k") * face
+        learner, apart = self.context.learner, self.get_input("face_apart")
         if isinstance(level, Level) and not self.get_input("face_alone"):
             outcome = self._level_reward(level)
             reward += outcome
@@ -136,6 +139,8 @@ class RewardTilt(TableSkill):
             raise Failure(f"no feedback: {self.context.last_failure}", TrialStatus.UNOBSERVED)
         else:
             outcome = face
+        if apart and isinstance(learner, Coached) and not math.isnan(face):
+            self.trial.measurements["trust"] = learner.trust
         self._trace()
         success = outcome > 0
         # A near miss leaves the table in another state, which has a value: it only truncates.
@@ -146,6 +151,7 @@ class RewardTilt(TableSkill):
             terminated=terminated,
             truncated=~terminated,
             successes=np.array([success]),
+            feedback=np.array([feedback]) if apart else None,
         )
         self.set_output("result", result)
 

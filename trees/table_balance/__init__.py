@@ -22,7 +22,11 @@ from trialtree.skills.tasks.table_balance import PICTURE_SHAPE, TableCalibration
 from trialtree.trees.table_balance.procedures import CAPTURES, PROCEDURES
 from trialtree.trees.task import Preset, Task, TaskSettings
 
-PAPER_SETTINGS = {"feedback_trials": 100, "rig": {"calibration": {"drawn_estimator": "eigenfaces"}}}
+PAPER_SETTINGS = {
+    "feedback_trials": 100,
+    "face_apart": False,
+    "rig": {"calibration": {"drawn_estimator": "eigenfaces"}},
+}
 
 
 class TableTaskSettings(TaskSettings):
@@ -34,6 +38,11 @@ class TableTaskSettings(TaskSettings):
     """The face is read in this many trials, from the first."""
     face_alone: bool = False
     """Ignore the rig's `level`. A rig that has none learns from the face alone anyway."""
+    face_apart: bool = True
+    """Tell the learner the face's part of the reward, so that it learns how far to trust it.
+
+    Without this it gets only their sum, as in the paper.
+    """
 
 
 def problem(settings: TableTaskSettings, rig: Rig, rng: np.random.Generator) -> Problem:

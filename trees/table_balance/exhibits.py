@@ -19,7 +19,7 @@ GREEN, ORANGE = "#15803d", "#c2410c"
 
 
 def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[Exhibit]:
-    """A confusion matrix of tilts and moves, the faces that were read, and some moves in pictures.
+    """A confusion matrix of moves, the faces that were read, the trust, and some pictures.
 
     Args:
         trials: All of the run's trials, in order.
@@ -32,6 +32,13 @@ def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[E
         _plot_faces(figure, [trial for trial in moved if "valence" in trial.measurements])
         caption = f"The last {min(RECENT_MOVES, len(moved))} moves, and every face that was read."
         yield Exhibit.of("Moves and faces", caption, figure)
+    if trusted := [trial for trial in trials if "trust" in trial.measurements]:
+        caption = (
+            f"The robot's trust in its trainer ended at {trusted[-1].measurements['trust']:.2f}. "
+            "It is how much likelier a pleased face is after a right move than after a wrong one: "
+            "at 0 the face is ignored, and below 0 it is taken to mean the opposite."
+        )
+        yield Exhibit.of("Trust in the trainer", caption, _plot_trust(trusted))
     if traces:
         traced = sorted(traces)
         shown = sorted({*traced[:SHOWN_FIRST], *traced[-SHOWN_LAST:]})
@@ -71,6 +78,17 @@ def _plot_faces(figure: Figure, trials: Sequence[Trial]) -> None:
         axes.text(x, y, emotion, ha="center", va="center", fontsize=8)
     axes.set(xlim=(-1.75, 1.75), ylim=(-1.5, 1.5))
     axes.legend(frameon=False, fontsize=7, ncols=2, loc=(0, 1))
+
+
+def _plot_trust(trials: Sequence[Trial]) -> Figure:
+    figure = Figure(figsize=(9, 2.2))
+    figure.subplots_adjust(left=0.08, right=0.99, bottom=0.22, top=0.96)
+    axes = figure.add_subplot(xlabel="Trial", ylabel="Trust", ylim=(-1, 1), yticks=(-1, 0, 1))
+    axes.axhline(0, color="#d1d5db", linewidth=0.8)
+    trusts = [trial.measurements["trust"] for trial in trials]
+    axes.plot([trial.number for trial in trials], trusts, color=GREEN)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
 
 
 def _plot_moves(shown: Sequence[tuple[Trial, Trace]]) -> Figure:

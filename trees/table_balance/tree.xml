@@ -17,7 +17,7 @@
         </Sequence>
       </ForceSuccess>
       <LookAtTable name="LookAgain" picture="{after}"/>
-      <RewardTilt before="{before}" after="{after}" face="{face}" k="{k}" face_alone="{face_alone}" result="{result}"/>
+      <RewardTilt before="{before}" after="{after}" face="{face}" k="{k}" face_alone="{face_alone}" face_apart="{face_apart}" result="{result}"/>
       <Observe name="Update" observations="{before}" actions="{action}" result="{result}"/>
     </Sequence>
   </BehaviorTree>
