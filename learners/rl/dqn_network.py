@@ -13,7 +13,7 @@ from trialtree.core.spaces import Array
 from trialtree.learners.graph import Symbol
 from trialtree.learners.learner import State
 from trialtree.learners.loss_curve import LossCurves
-from trialtree.learners.networks import restore_training, seeded_torch, training_state
+from trialtree.learners.networks import Adam, restore_training, seeded_torch, training_state
 from trialtree.learners.rl.common import prefixed, unprefixed
 from trialtree.learners.rl.heads import head
 from trialtree.learners.rl.prioritised_replay import PrioritisedReplay
@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from trialtree.learners.rl.dqn import DqnSettings
 
 HIDDEN = 256
-OPTIMISERS: dict[str, tuple[Any, dict[str, Any]]] = {
-    "sgd": (torch.optim.SGD, {"lr": 0.1}),
-    "adam": (torch.optim.Adam, {"lr": 0.001, "fused": True}),
-    "adagrad": (torch.optim.Adagrad, {"lr": 0.01}),
-    "adadelta": (torch.optim.Adadelta, {"lr": 1.0}),
+OPTIMISERS: dict[str, tuple[Any, float]] = {
+    "sgd": (torch.optim.SGD, 0.1),
+    "adam": (Adam, 0.001),
+    "adagrad": (torch.optim.Adagrad, 0.01),
+    "adadelta": (torch.optim.Adadelta, 1.0),
 }
-"""Each with its default options."""
+"""Each with its default learning rate."""
 
 
 class DqnNetwork:
@@ -59,10 +59,10 @@ class DqnNetwork:
         for parameter in self._feedback.parameters():
             nn.init.zeros_(parameter)
         self._trunk, self._values = nn.Sequential(*self._layers[:-1], *last[:-1]), last[-1]
-        kind, options = OPTIMISERS[settings.optimiser]
-        options = options | {"lr": settings.learning_rate or options["lr"]}
-        self._optimiser = kind(self._layers.parameters(), **options)
-        self._feedback_optimiser = kind(self._feedback.parameters(), **options)
+        kind, default_rate = OPTIMISERS[settings.optimiser]
+        rate = settings.learning_rate or default_rate
+        self._optimiser = kind(self._layers.parameters(), rate)
+        self._feedback_optimiser = kind(self._feedback.parameters(), rate)
         self._losses = LossCurves()
 
     @torch.no_grad()

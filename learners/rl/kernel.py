@@ -11,9 +11,9 @@ from typing import Annotated, Any
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
-from scipy import linalg, special
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
@@ -77,6 +77,8 @@ class KernelChoice(Coached):
         if not (isinstance(problem.space, Choice) and isinstance(problem.observations, Pictures)):
             raise InputError("kernel needs a task that shows pictures and offers a choice")
         self._options = len(problem.space.options)
+        self._latest = np.empty(0, np.uint8), np.empty(0, np.float32)
+        """The last pictures and their features, since a step asks for them several times."""
         self._trainer, self._losses = TrainerModel(), LossCurves()
         self.restore(
             {
@@ -94,9 +96,9 @@ class KernelChoice(Coached):
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, None]:
         """Each action's probability of being the right one."""
         fitted = self._edges[: len(self._weights)]
-        distances = _squared_distances(edge_features(observations), fitted)
+        distances = _squared_distances(self._features(observations), fitted)
         outputs = np.exp(-distances / self._width) @ self._weights
-        return special.softmax(self.settings.sharpness * outputs, axis=1), None
+        return scipy.special.softmax(self.settings.sharpness * outputs, axis=1), None
 
     def act(self, observations: NDArray[Any], explore: bool) -> Array:
         probabilities, _ = self.appraise(observations)
@@ -113,7 +115,7 @@ class KernelChoice(Coached):
         if feedback.any():
             self._judge_trainer(transitions)
         evidence = taken * rewards[:, None] / self.settings.reward_unit
-        self._edges = np.vstack([self._edges, edge_features(transitions.observations)])
+        self._edges = np.vstack([self._edges, self._features(transitions.observations)])
         self._evidence = np.vstack([self._evidence, evidence])
         self._feedback = np.vstack([self._feedback, taken * feedback[:, None]])
         if len(self._edges) > max(len(self._weights) * (1 + REFIT_GROWTH), 1):
@@ -137,6 +139,11 @@ class KernelChoice(Coached):
         self._trainer.log_likelihood = state.get("trainer", TrainerModel().log_likelihood)
         self._losses.restore(state)
 
+    def _features(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
+        if not np.array_equal(pictures, self._latest[0]):
+            self._latest = pictures.copy(), edge_features(pictures)
+        return self._latest[1]
+
     def _refit(self) -> None:
         settings = self.settings
         self._edges = self._edges[-settings.capacity :]
@@ -145,16 +152,16 @@ class KernelChoice(Coached):
         distances = _squared_distances(self._edges, self._edges)
         self._width = settings.reach * float(distances.mean()) + 1e-9
         kernel = np.exp(-distances / self._width) + settings.ridge * np.eye(len(distances))
-        inverse = linalg.inv(kernel, assume_a="pos", check_finite=False)
+        inverse = scipy.linalg.inv(kernel, assume_a="pos", check_finite=False)
         logits = np.zeros_like(self._evidence)
         evidence = self._evidence + self._trainer.evidence(self._feedback)
         for _ in range(EM_ROUNDS):
-            labels = special.softmax(evidence + logits, axis=1)
+            labels = scipy.special.softmax(evidence + logits, axis=1)
             targets = labels - 1 / self._options
             self._weights = inverse @ targets
             # Each trial's leave-one-out prediction, in closed form.
             logits = settings.sharpness * (targets - self._weights / np.diag(inverse)[:, None])
-        cross_entropy = -(labels * special.log_softmax(logits, axis=1)).sum(axis=1).mean()
+        cross_entropy = -(labels * scipy.special.log_softmax(logits, axis=1)).sum(axis=1).mean()
         self._losses.add("Leave-one-out cross-entropy", float(cross_entropy))
 
     def _is_probing(self) -> bool:

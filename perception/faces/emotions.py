@@ -79,7 +79,7 @@ INSTRUCTIONS = {
 
 def emotion_indices(points: Array) -> NDArray[np.intp]:
     """The index in EMOTIONS of each point, for points of shape (..., 2)."""
-    valence, arousal = np.moveaxis(points, -1, 0)
+    valence, arousal = points[..., 0], points[..., 1]
     sector = np.rint(np.arctan2(arousal, valence) / SECTOR_ANGLE).astype(np.intp) % SECTORS
     neutral = np.hypot(valence, arousal) < NEUTRAL_RADIUS
     return np.where(neutral, EMOTIONS.index(Emotion.NEUTRAL), sector)

@@ -50,7 +50,7 @@ class FaceReading:
     confident: bool
     """Whether it can be trusted enough to reward or punish a robot."""
 
-    @property
+    @cached_property
     def emotion(self) -> Emotion:
         """The emotion whose region holds `point`."""
         return emotion_at(self.point)

@@ -65,7 +65,7 @@ def transform(position: ArrayLike = (0, 0, 0), rpy: ArrayLike = (0, 0, 0)) -> Ar
 def from_bullet(position: ArrayLike, quaternion: ArrayLike) -> Array:
     """Return the 4×4 transform of a position and a quaternion (x, y, z, w)."""
     pose = np.eye(4)
-    pose[:3, :3] = np.reshape(pybullet.getMatrixFromQuaternion(quaternion), (3, 3))
+    pose[:3, :3] = np.array(pybullet.getMatrixFromQuaternion(quaternion)).reshape(3, 3)
     pose[:3, 3] = position
     return pose
 

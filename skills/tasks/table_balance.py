@@ -99,7 +99,7 @@ class LookAtTable(Skill):
         image = yield from self.photograph(self.device("table_camera", Camera))
         rows, columns, _ = PICTURE_SHAPE
         small = cast(Image, cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA))
-        self.set_output("picture", small[None, ..., ::-1])
+        self.set_output("picture", cv2.cvtColor(small, cv2.COLOR_BGR2RGB)[None])
         self.show(lambda: Scene(self.name, small))
 
 
