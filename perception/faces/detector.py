@@ -24,8 +24,8 @@ PADDING = 0.25
 """The border that is added for a second search, as a fraction of the image's longer side."""
 ROLLS_DEG = (0, 25, -25)
 """The image is searched at each of these rotations. The cascade misses most heads rolled by 30°."""
-QUICK_SEARCH_SIDE = 96
-"""In place of SEARCH_SIDE, it finds a face that spans a quarter of the image."""
+NEAR_FACE = 1 / 4
+"""A face of this width, over the image's longer side, is found by a quicker search."""
 TEMPLATE_SIDE = 32
 """The width, in pixels, to which a face is scaled to be tracked."""
 TRACKING_MARGIN = 4
@@ -65,7 +65,7 @@ class FaceDetector:
     def find_near(self, image: Image) -> Face | None:
         """As `find`, and quicker, for an upright face that spans a quarter of the longer side."""
         grey = cast(Image, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
-        return self._search(grey, rolls=(0,), side=QUICK_SEARCH_SIDE)
+        return self._search(grey, NEAR_FACE * max(grey.shape), rolls=(0,))
 
     def _search_padded(self, grey: Image) -> Face | None:
         """Search with a border, for a face that fills its picture as those of many data sets do."""
@@ -75,13 +75,9 @@ class FaceDetector:
         return None if face is None else replace(face, x=face.x - pad, y=face.y - pad)
 
     def _search(
-        self,
-        grey: Image,
-        min_face: float = 0,
-        rolls: Sequence[float] = ROLLS_DEG,
-        side: int = SEARCH_SIDE,
+        self, grey: Image, min_face: float = 0, rolls: Sequence[float] = ROLLS_DEG
     ) -> Face | None:
-        scale = side / max(grey.shape)
+        scale = SEARCH_SIDE / max(grey.shape)
         if min(grey.shape) * scale < MIN_FACE:
             return None
         small = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
