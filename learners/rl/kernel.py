@@ -194,7 +194,8 @@ def _edge_histograms(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
     cosine = cv2.transform(across * across - down * down, colours)
     sine = cv2.transform(across * down, 2 * colours)
     # Any clear edge counts the same, so that colours and light matter little.
-    scale = cv2.magnitude(cosine, sine) + HALF_EDGE
+    # Not cv2.magnitude, whose last bit depends on where the arrays lie in memory.
+    scale = np.sqrt(cosine * cosine + sine * sine) + HALF_EDGE
     cosine, sine = cosine / scale, sine / scale
     planes = np.maximum(cv2.merge([cosine, -sine, -cosine, sine]), 0)
     cells = cv2.resize(planes, GRID[::-1], interpolation=cv2.INTER_AREA)

@@ -76,6 +76,17 @@ def test_a_gymnasium_run_keeps_the_action_limit_that_it_ran_with(stored_runs):
         assert setup.built.world.settings.action_limit == 1
 
 
+def test_a_table_run_keeps_the_fixed_table_that_it_ran_with(stored_runs):
+    with (
+        RunFolder.read(stored_runs / "table-balance/kernel") as folder,
+        stored_plan(folder).set_up() as setup,
+    ):
+        setup.built.begin_trial(0, 1)
+        room = setup.built.world.room
+    assert (room.table_width, room.grip_shift, *room.grip_turn) == (0.31, 0, 0, 0)
+    assert room.table_colour == pytest.approx([0.8, 0.62, 0.38])
+
+
 def test_a_segmenter_model_gives_the_mask_that_it_gave():
     blocks = np.random.default_rng(0).integers(0, 256, (6, 8, 3), dtype=np.uint8)
     mask = Segmenter.load(STORED / "segmenter.safetensors").mask(blocks.repeat(8, 0).repeat(8, 1))

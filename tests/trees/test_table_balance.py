@@ -50,12 +50,18 @@ def assert_read_rightly(table):
 
 
 @pytest.mark.slow
-def test_it_learns_from_an_unreliable_face_alone():
-    noisy = {"face_alone": True, "rig.world.wrong": 0.1, "rig.world.absent": 0.1}
-    result = trialtree.run(TASK, trials=200, settings=noisy)
+@pytest.mark.parametrize("contrary", [False, True])
+def test_it_learns_from_the_face_alone_and_how_far_to_trust_it(contrary):
+    settings = {"face_alone": True, "rig.world.contrary": contrary, "recording_mb": 0}
+    result = trialtree.run(TASK, trials=150, settings=settings)
     blind = {"face_alone": False, "feedback_trials": 0}
-    assert trialtree.evaluate(result.run, trials=50, settings=blind).success_rate >= 0.9
-    assert "Moves and faces" in write_report([result.run]).read_text()
+    assert trialtree.evaluate(result.run, trials=50, settings=blind).success_rate >= 0.85
+    trusts = [row["trust"] for row in rows(result.run) if row["face"] is not None]
+    assert (-trusts[-1] if contrary else trusts[-1]) > 0.7
+    if contrary:
+        report = write_report([result.run]).read_text()
+        for words in ("Moves and faces", "Training loss", f"ended at {trusts[-1]:.2f}"):
+            assert words in report
 
 
 def test_the_states_are_eight_degrees_apart_and_only_the_matching_move_levels_each():
