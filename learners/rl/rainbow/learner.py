@@ -4,6 +4,7 @@ E is an action's probability of being unnecessary, which a teacher's labels trai
 `independent`, E has no say in how Q is learned.
 """
 
+import math
 from collections import defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -94,8 +95,9 @@ class Rainbow(Appraiser, Exportable):
             if transitions.terminated[row] or transitions.truncated[row]:
                 self.replay.add(_episode(self._unfinished.pop(lane)), settings.discount, n_steps)
         if len(self.replay) >= max(settings.warm_up, 1):
+            before = self._updates_due()
             self._steps += len(transitions.lanes)
-            while self._updates < self._steps * settings.updates_per_step:
+            for _ in range(self._updates_due() - before):
                 self._update()
 
     def state(self) -> State:
@@ -126,6 +128,13 @@ class Rainbow(Appraiser, Exportable):
         self.restore(state)
         self.replay.added = self._steps = self._updates = 0
         self.losses = LossCurves()
+
+    def _updates_due(self) -> int:
+        """How many updates all the steps so far call for."""
+        settings = self.settings
+        guided = settings.elimination and not settings.independent
+        late_steps = max(self._steps - settings.eager_steps, 0) if guided else 0
+        return math.ceil((self._steps - late_steps / 2) * settings.updates_per_step)
 
     def _update(self) -> None:
         settings = self.settings

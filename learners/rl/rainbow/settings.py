@@ -50,6 +50,11 @@ class RainbowSettings(Config):
     learning_rate: PositiveFloat = 2e-3
     batch: Width = 32
     updates_per_step: Annotated[float, Field(gt=0, le=100)] = 0.25
+    eager_steps: NonNegativeInt = 2048
+    """The steps after which updates come half as often, where elimination guides the learning.
+
+    By then new observations teach more than old ones seen again. Q alone needs every update.
+    """
     warm_up: NonNegativeInt = 256
     """Observations before the first update."""
     target_period: PositiveInt = 4

@@ -92,6 +92,14 @@ def test_independent_training_gives_the_q_of_no_elimination_and_adds_e_only_at_t
     assert np.mean(both.act(shown([0] * 200), explore=True) == 0) > 0.4
 
 
+@pytest.mark.parametrize("switch", [{}, {"elimination": False}, {"independent": True}])
+def test_updates_come_half_as_often_after_a_while_only_where_elimination_guides(switch):
+    pick_locks(learner := rainbow(eager_steps=16, updates_per_step=0.125, **switch), 7)
+    steps, updates = learner.state()["counts"]
+    assert steps > 40
+    assert updates == np.ceil(steps / 8 if switch else 2 + (steps - 16) / 16)
+
+
 def test_a_network_for_other_actions_of_the_same_number_is_refused():
     other = Problem(Choice.of("key", ("a", "b", "d")), observations=Masks(SHAPE, 5))
     learner = rainbow()
