@@ -14,6 +14,8 @@ from trialtree.core.film import Film, Snapshots
 from trialtree.core.trial import Verdict
 from trialtree.drivers.device import Device
 
+Ranges = Mapping[str, tuple[float | str | None, float | str | None]]
+
 
 class World(ABC):
     """Base of a simulated world: the physics that a rig's simulated drivers share.
@@ -69,6 +71,13 @@ class World(ABC):
     def make_film(self, snapshots: Snapshots) -> Film:
         """Return what has moved in this trial so far, for the viewer. It must change nothing."""
         return Film()
+
+    def success_ranges(self) -> Ranges:
+        """The min and max that a success has of the referee's measurements, to explain a miss.
+
+        A bound is a number, the name of another of those measurements, or None.
+        """
+        return {}
 
     def attach(self, devices: Mapping[str, Device]) -> None:  # noqa: B027
         """Meet the rig's devices, by role, once they are built. Raise InputError on a mismatch."""

@@ -3,11 +3,10 @@
 import atexit
 import gc
 import sys
-import traceback
 
 import typer
 
-from trialtree.core.errors import InputError, TrialtreeError
+from trialtree.core.errors import TrialtreeError
 from trialtree.launcher.cli import (
     authoring,
     labelling,
@@ -17,10 +16,9 @@ from trialtree.launcher.cli import (
     task_commands,
     workbench,
 )
+from trialtree.launcher.cli.errors import report_error
 from trialtree.launcher.cli.options import APP_STYLE
 
-EXIT_FAILURE = 1
-EXIT_BAD_INPUT = 2
 OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 app = typer.Typer(
@@ -38,12 +36,4 @@ def main() -> None:
     try:
         app()
     except TrialtreeError as error:
-        _explain(error)
-        sys.exit(EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_FAILURE)
-
-
-def _explain(error: TrialtreeError) -> None:
-    if error.__cause__ and not isinstance(error.__cause__, TrialtreeError | OSError):
-        traceback.print_exception(error.__cause__)  # A bug in a skill or a driver.
-    for line in [*str(error).splitlines(), *getattr(error, "__notes__", [])]:
-        print(f"error: {line}", file=sys.stderr)
+        sys.exit(report_error(error))

@@ -17,8 +17,10 @@ from rich import progress as rich_progress
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 
+from trialtree.core.errors import TrialtreeError
 from trialtree.drivers.safety.signals import ENDINGS
 from trialtree.drivers.safety.supervisor import last_words
+from trialtree.launcher.cli.errors import report_error
 from trialtree.launcher.run.live import Watcher
 from trialtree.launcher.run.notices import OnNotice, notifying
 from trialtree.launcher.run.runner import OnProgress, Progress
@@ -128,11 +130,7 @@ def watch(
     watchers: list[Watcher] = [tree] if tree else []
     with ExitStack() as stack:
         if view or paused:
-            from trialtree.launcher.viewer.server import Viewer  # Its server is slow to import.
-
-            viewer = stack.enter_context(Viewer(port=port, paused=paused))
-            watchers.append(viewer)
-            print(f"The viewer is at {viewer.url}", file=sys.stderr, flush=True)
+            watchers.append(stack.enter_context(_viewing(port, paused, stays=not as_json)))
         with notifying(notify or None) as on_notice:
             with progress_bar("trials", _resume_hint, tree) as advance:
                 result = start(advance, watchers, on_notice)
@@ -140,8 +138,39 @@ def watch(
                 print(json.dumps(asdict(result), default=str), flush=True)
             else:
                 _print_summary(result)
-        if (view or paused) and not as_json and sys.stdin.isatty():
+
+
+@contextmanager
+def _viewing(port: int, paused: bool, stays: bool) -> Iterator[Watcher]:
+    """Serve the viewer during a run, and if it `stays`, afterwards for whoever is looking."""
+    from trialtree.launcher.viewer.debugger import STOPPED
+    from trialtree.launcher.viewer.server import Viewer  # Its server is slow to import.
+
+    def stay() -> None:
+        if sys.stdin.isatty():
             serve_until_interrupted()
+        else:  # Nobody can press Ctrl-C, and a script must go on.
+            with suppress(KeyboardInterrupt), signals_interrupt():
+                viewer.stay_open()
+
+    hangup = signal.getsignal(signal.SIGHUP)
+    with Viewer(port=port, paused=paused) as viewer:
+        print(f"The viewer is at {viewer.url}", file=sys.stderr, flush=True)
+        try:
+            yield viewer
+        except KeyboardInterrupt as interrupt:
+            if stays and interrupt.args == (STOPPED,):  # A signal asks for the process to end.
+                signal.signal(signal.SIGHUP, hangup)
+                stay()
+            raise
+        except TrialtreeError as error:
+            if not (stays and viewer.has_run):
+                raise
+            status = report_error(error)
+            stay()
+            sys.exit(status)
+        if stays and sys.stdin.isatty():
+            stay()
 
 
 def serve_until_interrupted() -> None:

@@ -14,13 +14,14 @@ from trialtree.core.layers import Layers
 from trialtree.core.seeding import stream
 from trialtree.drivers.camera import Camera
 from trialtree.drivers.device import Device
-from trialtree.drivers.operator import Operator
+from trialtree.drivers.operator import AskingOperator, Operator
 from trialtree.drivers.rig import Rig
 from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.config.unattended import UnattendedSettings
 from trialtree.perception.bench import BenchCalibration
 from trialtree.perception.finding import finder_for
 from trialtree.sims.faults import FaultSettings, Faulty
+from trialtree.sims.operator import lend_hands
 from trialtree.sims.world import SimulatedDevice, World
 from trialtree.skills.models import ModelCalibration
 
@@ -50,6 +51,12 @@ class BuiltRig:
     def person(self) -> Operator | None:
         """The operator, if that is a real one."""
         return None if isinstance(self.rig.operator, SimulatedDevice) else self.rig.operator
+
+    @property
+    def real_roles(self) -> list[str]:
+        """The roles of the real devices, if the world is simulated and they move nothing."""
+        real = {r: d for r, d in self.rig.devices.items() if not isinstance(d, SimulatedDevice)}
+        return [] if not self.world or any(d.moves for d in real.values()) else list(real)
 
     def begin_trial(self, seed: int, trial: int) -> None:
         """Reset and seed the world and the devices for a trial."""
@@ -134,6 +141,8 @@ def build_rig(
         raise layers.error(("rig", "world", "name"), problem)
     if world:
         world.attach(built)
+        if isinstance(person := devices.get("operator"), AskingOperator):
+            lend_hands(person, world)
     if roles:  # Without a task the rig is being calibrated, which is how it gets its models.
         check_models(calibration, devices, layers)
     rig = Rig(devices, clock, calibration, lanes, on_leaf)

@@ -11,6 +11,7 @@ from trialtree.core.errors import InputError
 from trialtree.launcher.config.plan import File, Plan
 from trialtree.launcher.config.setup import Setup
 from trialtree.launcher.run import changes
+from trialtree.launcher.run.criteria import criteria_of
 from trialtree.launcher.run.earlier_trials import learn_from_trials
 from trialtree.launcher.run.frozen import require_learned, require_trained
 from trialtree.launcher.run.learned_steps import keep_copies
@@ -131,7 +132,11 @@ def _restore_for_resume(folder: RunFolder, plan: Plan, setup: Setup) -> int | No
         done = catch_up(learner, folder, from_scratch=bool(moved))
     folder.save_checkpoint(done, learner.state())
     history = changes.merged(old.changes, found)
-    folder.save_spec(new.model_copy(update={"parent": old.parent, "changes": history}))
+    criteria = dict(old.criteria)
+    if old.criteria_at(count + 1) != new.criteria_at(1):
+        criteria[count + 1] = new.criteria_at(1)
+    kept = {"parent": old.parent, "changes": history, "criteria": criteria}
+    folder.save_spec(new.model_copy(update=kept))
     _announce(found)
     return done
 
@@ -172,5 +177,7 @@ def _spec(plan: Plan, setup: Setup) -> RunSpec:
         rig_source=plan.rig_source,
         success_hint=setup.built.world.success_hint if setup.built.world else "",
         learned={step.node.attributes["run"]: step.run for step in setup.steps},
+        criteria={1: criteria_of(setup)},
+        real_roles=setup.built.real_roles,
         tree=plan.tree,
     )

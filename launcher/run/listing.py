@@ -50,6 +50,13 @@ def list_runs(folder: str | Path = "runs") -> list[RunStatus]:
     return [_status(run) for run in _runs_under(Path(folder))]
 
 
+def state_of(run: Path) -> tuple[str, str]:
+    """Return a run's state and the reason for it, as in `RunStatus`, without counting successes."""
+    with RunFolder.read(run) as folder:
+        has_all_trials = folder.store.count() >= folder.spec.trials
+    return _state(read_ending(run), _is_locked(run), has_all_trials)
+
+
 def table_lines(runs: Sequence[RunStatus]) -> list[str]:
     """The runs as the terminal shows them."""
     rows = [["Run", "State", "Task", "Learner", "Rig", "Trials", "Successes", "Updated", "Why"]]

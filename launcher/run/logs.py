@@ -25,7 +25,7 @@ class Logs(ExitStack):
         batch_seconds: float,
     ) -> None:
         super().__init__()
-        self._journal = journal
+        self._journal, self._recorded_notes = journal, journal.notes
         self._recording: Recording | None = None
         self._board: TensorBoardLog | None = None
         with suppress(sqlite3.Error, ValueError, TypeError):  # A damaged recording stops no run.
@@ -40,8 +40,9 @@ class Logs(ExitStack):
             self._board = self.enter_context(closing(TensorBoardLog(folder, done)))
 
     def record_pass(self, trials: Sequence[Trial]) -> None:
-        """Add the journal of the pass that made these trials to the viewer's recording."""
-        if self._recording:
+        """Add the pass that made these trials to the recording, if the tree has begun one."""
+        if self._recording and self._journal.notes is not self._recorded_notes:
+            self._recorded_notes = self._journal.notes  # Each pass has its own.
             self._journal.end()
             self._recording.add(trials[0].number, len(trials), self._journal)
 

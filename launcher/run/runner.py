@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from trialtree.core.errors import StorageError, TreeError
 from trialtree.core.seeding import stream
+from trialtree.core.trial import TrialStatus
 from trialtree.launcher.config.setup import Setup
 from trialtree.launcher.run.cell import Cell
 from trialtree.launcher.run.filming import Filmer
@@ -106,7 +107,7 @@ def run_trials(
         for watcher in watchers:
             run = LiveRun(folder.path, spec.simulated, tree, context, recorder)
             stack.enter_context(watcher.watching(run))
-        stack.enter_context(_storing_interrupted_trials(recorder, logs))
+        stack.enter_context(_storing_interrupted_trials(folder, recorder, logs))
         stack.enter_context(_thread_limit(setup.settings.threads))
         rig.supervisor.before_exit.append(recorder.interrupt)
         cell = stack.enter_context(Cell(setup.built, tree.halt, standing, rules))
@@ -189,18 +190,29 @@ def _interrupt(context: Context, recorder: StoreRecorder, message: str) -> None:
 
 
 @contextmanager
-def _storing_interrupted_trials(recorder: StoreRecorder, logs: Logs) -> Iterator[None]:
+def _storing_interrupted_trials(
+    folder: RunFolder, recorder: StoreRecorder, logs: Logs
+) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
         # Only now, with every device stopped, is there time for the disk.
-        if recorder.trials and not recorder.records:
-            with suppress(StorageError):  # It must not hide why the run ended.
+        with suppress(StorageError):  # It must not hide why the run ended.
+            if recorder.trials:
                 recorder.interrupt(str(error) or type(error).__name__)
-            logs.record_pass(recorder.trials)
         with suppress(StorageError):
             recorder.flush()
+        if recorder.records and _is_stored(folder, recorder.records[-1]):
+            logs.record_pass(recorder.trials)
         raise
+
+
+def _is_stored(folder: RunFolder, record: Record) -> bool:
+    """False if it was only being recomputed, and its whole recording must stay."""
+    if (number := record.trial.number) > folder.store.count():
+        return False
+    stored = folder.store.record(number)
+    return stored.started == record.started or stored.trial.status is TrialStatus.INTERRUPTED
 
 
 def _checkpoint(folder: RunFolder, recorder: StoreRecorder, done: int, learner: Learner) -> float:

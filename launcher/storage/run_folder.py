@@ -217,7 +217,7 @@ def _claim_default(spec: RunSpec) -> Path:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Hold a folder's lock during the block. Raise InputError if another process has it."""
-    lock = FileLock(path / LOCK, blocking=False)
+    lock = FileLock(path / LOCK, timeout=0.2)  # The viewer takes it for an instant, to test it.
     try:
         lock.acquire()
     except Timeout:

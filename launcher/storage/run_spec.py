@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from trialtree.core.parameters import Integer, Real
 from trialtree.core.spaces import Box
+from trialtree.launcher.storage.criteria import Criteria
 from trialtree.learners.learner import Learner
 from trialtree.learners.team import members_of
 from trialtree.trees.engine.node import Node
@@ -128,7 +129,22 @@ class RunSpec(BaseModel, frozen=True):
     """What was changed in the course of the run, the oldest first."""
     learned: dict[str, LearnedRun] = {}
     """By the attribute `run` of the tree's learned steps."""
+    criteria: dict[int, dict[str, Criteria]] = {}
+    """By the first trial that they apply to, and then by learner. The whole trial's is ""."""
+    real_roles: list[str] = []
+    """In a rig with a simulated world, the roles of the devices that are real."""
     tree: Node
+
+    @property
+    def rig_kind(self) -> str:
+        """Whether its rig is simulated, real or a mix, in words."""
+        if self.real_roles:
+            return f"simulated, with a real {' and '.join(self.real_roles)}"
+        return "simulated" if self.simulated else "real rig"
+
+    def criteria_at(self, trial: int) -> dict[str, Criteria]:
+        """Return what a trial was judged by. It is empty if that was not stored."""
+        return self.criteria.get(max((t for t in self.criteria if t <= trial), default=0), {})
 
     def before(self, trial: int, kind: Kind) -> dict[str, Any]:
         """Return, by name, the value at this trial of each thing of a kind that changed later."""

@@ -201,12 +201,22 @@ class Store(Database):
         judged, successes = self._db.execute(query).fetchone()
         return int(successes) if judged else None
 
-    def failure_after(self, trial: int) -> int:
-        """The next trial that failed or was lost, or 0."""
-        failed = f"{OUTCOME} IN ('f', 'l')"
-        query = f"SELECT trial FROM trials WHERE trial > ? AND {failed}"
-        row = self._db.execute(f"{query} ORDER BY trial LIMIT 1", [trial]).fetchone()
+    def nearest_failure(self, trial: int, later: bool) -> int:
+        """The next trial after or before this one that failed or was lost, or 0."""
+        side, order = (">", "ASC") if later else ("<", "DESC")
+        query = f"SELECT trial FROM trials WHERE trial {side} ? AND {OUTCOME} IN ('f', 'l')"
+        row = self._db.execute(f"{query} ORDER BY trial {order} LIMIT 1", [trial]).fetchone()
         return int(row[0]) if row else 0
+
+    def settled(self) -> int:
+        """How many trials come before the last interrupted ones, which a resume may remake."""
+        query = "SELECT trial FROM trials WHERE status != 'interrupted' ORDER BY trial DESC LIMIT 1"
+        return int((self._db.execute(query).fetchone() or [0])[0])
+
+    def corrections(self) -> int:
+        """How often the operator has corrected a trial."""
+        query = "SELECT count(*) FROM originals"
+        return int(self._db.execute(query).fetchone()[0]) if self._columns("originals") else 0
 
     def clip(self, kind: ClipKind) -> Clip | None:
         """Return the clip of the first or the best trial, or None if there is none."""

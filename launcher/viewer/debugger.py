@@ -16,9 +16,11 @@ from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.drivers.operator import AskingOperator, Debounce
 from trialtree.launcher.run.live import LiveRun
+from trialtree.launcher.storage.recorded_pass import RecordedPass
 from trialtree.launcher.viewer.live_film import LiveFilm
-from trialtree.launcher.viewer.playback import IDLE, LETTERS
+from trialtree.launcher.viewer.playback import IDLE, LETTERS, FlatTree
 from trialtree.launcher.viewer.sights import live_sights
+from trialtree.launcher.viewer.why import Explanation, Why
 from trialtree.skills.skill import Skill
 from trialtree.trees.engine.journal import FAILURE, RUNNING
 
@@ -52,6 +54,7 @@ class Debugger:
         self.clock = self._rig.clock
         self._behaviours = list(run.tree.nodes)
         self._numbers = {behaviour: number for number, behaviour in enumerate(self._behaviours)}
+        self._tree = FlatTree(run.tree.nodes[self._behaviours[0]])
         self._changed = Condition()
         self._pause_reason = "It waits for you to start it." if paused else ""
         self._paused_at: int | None = None
@@ -109,6 +112,7 @@ class Debugger:
             "statuses": self._statuses(paused_at),
             "details": details,
             "sights": live_sights(journal),
+            "failed": self._failed_nodes(),
             "node": paused_at,
             "why": self._pause_reason,
             "stopping": self._stopping,
@@ -118,6 +122,19 @@ class Debugger:
                 {"id": q.number, "text": q.text, "choices": dict(q.choices)} for q in questions if q
             ],
         }
+
+    def why(self, selected: int | None) -> Explanation:
+        """Explain the `selected` node's failure, or else the latest in the trial under way.
+
+        Raises:
+            InputError: Nothing has failed in it.
+        """
+        why, last = self._explainer()
+        is_red = selected is not None and self._behaviours[selected].status is Status.FAILURE
+        found = why.of_node(selected, last) if selected is not None and is_red else None
+        if found := found or why.nearest_failure(last + 1, later=False):
+            return found
+        raise InputError("Nothing has failed in this trial.")
 
     def before(self, behaviour: Behaviour) -> Status | None:
         """Pause here if that is due, and return the node's forced result if it has one."""
@@ -141,6 +158,18 @@ class Debugger:
         if (self._numbers[behaviour], "failure") in self._breakpoints:
             self._pause_reason = f"A breakpoint: {behaviour.name} failed."
             self._pause(behaviour, starting=False)
+
+    def _explainer(self) -> tuple[Why, int]:
+        """Return what explains the pass so far, and the index of its last event."""
+        recorded = RecordedPass.of(self._run.tree.journal, 0, self._rig.lanes)
+        return Why(self._tree, recorded), len(recorded.events) - 1
+
+    def _failed_nodes(self) -> list[int]:
+        notes = list(self._run.tree.journal.notes.values())
+        if all(note.get("routine", True) for note in notes):  # Most passes need no copy.
+            return []
+        why, last = self._explainer()
+        return why.failed_nodes(last)
 
     def _apply(self, command: DebugCommand) -> None:
         match command.do:
@@ -181,12 +210,15 @@ class Debugger:
         self._run.tree.journal.catch_up()
         with self._changed:
             self._paused_at = self._numbers[behaviour] if self._pause_reason else None
+        context, at_work = self._run.context, self._run.context.leaf
+        context.leaf = behaviour  # A stop or a fault during the pause is recorded here.
         while self._paused_at is not None:
             with self._changed:
                 self._changed.wait_for(
                     lambda: self._paused_at is None or self._stopping, POLL_SECONDS
                 )
             self._rig.poll()  # A device that fails meanwhile still stops the others.
+        context.leaf = at_work
 
     def _is_safe(self, behaviour: Behaviour) -> bool:
         """Between trials, or at rest and about to move: so nothing is in flight or being timed."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from trialtree.launcher.storage.recording import RecordedPass
 from trialtree.launcher.viewer.sights import sights_for_page
-from trialtree.trees.engine.journal import FAILURE, HALTED, RUNNING, SUCCESS, Note
+from trialtree.trees.engine.journal import HALTED, RUNNING, SUCCESS, Note
 from trialtree.trees.engine.node import Node
 
 LETTERS = "hrsfk"
@@ -38,7 +38,7 @@ class Playback:
 
     def frame(self, at: int) -> dict[str, Any]:
         """Return the statuses, ports and sights at an event, as JSON for the page."""
-        statuses, details, sights = self._statuses_at(at), {}, list[Note]()
+        statuses, details, sights = self.statuses_at(at), {}, list[Note]()
         for index, note in self.recorded.notes.items():
             if index <= at:
                 sights += (sight | self._age(index, at) for sight in note.get("sights", ()))
@@ -71,26 +71,11 @@ class Playback:
         ticks = self.recorded.events["tick"]
         return max(int(np.searchsorted(ticks, ticks[at])) - 1, 0)
 
-    def failure_after(self, at: int) -> int | None:
-        """Return the next event in which a leaf failed, or None."""
-        leaves = np.array([not children for children in self._tree.children])
-        [found] = np.nonzero(leaves[self._nodes[at + 1 :]] & (self._statuses[at + 1 :] == FAILURE))
-        return at + 1 + int(found[0]) if len(found) else None
-
-    def cause(self, at: int, node: int | None) -> int:
-        """Return the leaf's event that caused a node's failure, or else the trial's outcome."""
-        if node is not None and self._statuses_at(at)[node] == LETTERS[FAILURE]:
-            at = int(self._latest(at)[node])
-        elif self._nodes[self.last] == 0 and self._statuses[self.last] == SUCCESS:
-            return self.last if self.recorded.verdict is None else self.recorded.verdict
-        else:
-            [failures] = np.nonzero(self._statuses == FAILURE)
-            at = int(failures[-1]) if len(failures) else self.last
-        while children := self._tree.children[self._nodes[at]]:
-            if (inner := int(self._latest(at)[children].max())) < 0:
-                break
-            at = inner
-        return at
+    def last_event_by(self, field: str, value: float) -> int:
+        """Return the last event whose "tick" or "time" is at most a value, or else the first."""
+        column = self.recorded.events[field]
+        limit = np.float32(value) if field == "time" else value
+        return max(int(np.searchsorted(column, limit, "right")) - 1, 0)
 
     def _age(self, index: int, at: int) -> Note:
         """Return the "tick" of what a leaf showed, if it has run again without being noted."""
@@ -106,7 +91,7 @@ class Playback:
         np.maximum.at(latest, self._nodes[indices], indices)
         return latest
 
-    def _statuses_at(self, at: int) -> str:
+    def statuses_at(self, at: int) -> str:
         """Return a status letter for each node.
 
         A parent's event follows its children's, and a loop's earlier rounds are not shown.

@@ -11,6 +11,7 @@ from trialtree.sims.ball.film import ball_film
 from trialtree.sims.ball.physics import Ball, BallFlight, BallPhysics, Basket
 from trialtree.sims.bullet import between_steps
 from trialtree.sims.throwing.world import HandState, ThrowingSettings, ThrowingWorld
+from trialtree.sims.world import Ranges
 
 
 class BallWorldSettings(ThrowingSettings):
@@ -52,6 +53,9 @@ class BallWorld(ThrowingWorld):
         if self.flight or self.loaded:
             return self.hand(*self.joints(time)).position
         return None
+
+    def success_ranges(self) -> Ranges:
+        return {"miss": (0, 0)}
 
     def referee(self) -> list[Verdict]:
         if self.flight is None:

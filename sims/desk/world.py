@@ -20,7 +20,7 @@ from trialtree.sims.desk.film import DeskFilm
 from trialtree.sims.desk.physics import DeskScene
 from trialtree.sims.desk.renderer import DeskRenderer
 from trialtree.sims.desk.sampling import require_room
-from trialtree.sims.world import SimulatedDevice, World
+from trialtree.sims.world import Ranges, SimulatedDevice, World
 from trialtree.skills.tasks.tidy_up.calibration import DeskCalibration
 
 EVALUATION_ERROR = 0.003
@@ -122,6 +122,9 @@ class DeskWorld(World):
         """
         intrinsics = self.calibration.camera_at(flange, width).intrinsics
         return PinholeCamera(intrinsics, flange @ self._camera_on_flange)
+
+    def success_ranges(self) -> Ranges:
+        return {"tidy": (1, 1), "collided": (0, 0), "motions": (None, "fewest")}
 
     def referee(self) -> list[Verdict]:
         if not self._has_forces:

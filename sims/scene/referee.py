@@ -10,6 +10,7 @@ from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
 from trialtree.sims.scene.objects import SceneObject
 from trialtree.sims.scene.settings import Goal, RefereeSettings
+from trialtree.sims.world import Ranges
 
 REST_SPEED = 0.01
 """In m/s. An object that is slower counts as at rest."""
@@ -111,6 +112,22 @@ class Referee:
             yield low <= note(joint, thing.joint(joint)) <= high
         if goal.max_shift:
             yield note("shift", math.dist(position, self._starts[thing.name])) <= goal.max_shift
+
+
+def success_ranges(settings: RefereeSettings) -> Ranges:
+    """Return the bounds that a test puts on the referee's measurements."""
+    ranges: dict[str, tuple[float | None, float | None]] = {
+        "peak_force": (None, settings.max_force)
+    }
+    for name, goal in settings.objects.items():
+        maxima = {"distance": goal.within, "tilt_deg": goal.max_tilt_deg, "shift": goal.max_shift}
+        own = {what: (None, high) for what, high in maxima.items()} | dict(goal.joints)
+        if goal.inside and not goal.within:
+            own["distance"] = 0, 0
+        if goal.region:
+            own |= zip("xyz", zip(goal.region.low, goal.region.high, strict=False), strict=False)
+        ranges |= {f"{name}_{what}": bounds for what, bounds in own.items()}
+    return {name: bounds for name, bounds in ranges.items() if bounds != (None, None)}
 
 
 def _is_inside(thing: SceneObject, container: SceneObject) -> bool:

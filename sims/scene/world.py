@@ -18,9 +18,10 @@ from trialtree.sims.bullet import Bullet
 from trialtree.sims.scene.assembly import Assembly, SceneArmSettings, SceneGripperSettings
 from trialtree.sims.scene.film import scene_film
 from trialtree.sims.scene.layout import Layout
+from trialtree.sims.scene.referee import success_ranges
 from trialtree.sims.scene.settings import STEPS_A_TICK, SceneSettings
 from trialtree.sims.scene.simulation import Simulation
-from trialtree.sims.world import SimulatedDevice, World
+from trialtree.sims.world import Ranges, SimulatedDevice, World
 
 
 class SceneWorld(World):
@@ -97,6 +98,9 @@ class SceneWorld(World):
         """This trial's physics, brought up to the rig's clock."""
         self._simulation.advance(self.time)
         return self._simulation
+
+    def success_ranges(self) -> Ranges:
+        return success_ranges(self.settings.referee)
 
     def referee(self) -> list[Verdict]:
         return [self.simulation.referee.verdict()]

@@ -18,7 +18,7 @@ import { ask } from "./source.js";
 import { refreshLive, refreshTrials, state, subscribe, update, view } from "./store.js";
 import { timelinePanel } from "./timeline.js";
 import { treePanel } from "./tree-panel.js";
-import { whyPanel } from "./why.js";
+import { endingPanel, refreshEnding, whyPanel } from "./why.js";
 
 /** By the id of their element. There is one of each. */
 const PAGE_PANELS = {
@@ -29,6 +29,7 @@ const PAGE_PANELS = {
   timeline: timelinePanel,
   player: playerPanel,
   explanation: whyPanel,
+  ending: endingPanel,
 };
 
 /** Those that draw one trial. Each is mounted again for a second trial, so it keeps no module state. */
@@ -66,6 +67,7 @@ async function poll() {
         trialsDue = performance.now() + TRIALS_MS;
         await refreshTrials();
       }
+      await refreshEnding();
       if (state.gone) update({ gone: false });
     } catch (error) {
       update(error instanceof TypeError ? { gone: true, live: null } : { notice: error.message });

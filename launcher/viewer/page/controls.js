@@ -29,8 +29,7 @@ export function controlsPanel(element) {
 }
 
 function stateInWords() {
-  const { live, gone, marks, run } = state;
-  if (gone) return "Trialtree has ended, so this page is out of date.";
+  const { live, marks, run } = state;
   if (!live) return `Replay of ${marks.length} trials`;
   if (live.stopping) return "Stopping…";
   if (live.node !== null) return live.why;

@@ -27,6 +27,8 @@ export const state = {
   totals: null,
   /** A sentence on the last action, such as why it was refused. */
   notice: "",
+  /** How the run stands, once it is not under way in the server's process. */
+  ending: null,
   /** Whether the server no longer answers. */
   gone: false,
   /** How many commands the server has yet to answer. */
@@ -36,6 +38,7 @@ export const state = {
 const listeners = [];
 // Counters by which a slow response is known to be out of date.
 let seeks = 0, commands = 0;
+let curveCursor = null;
 
 /** Calls `listener` after each change of the state. */
 export function subscribe(listener) {
@@ -105,12 +108,15 @@ export async function refreshLive() {
 
 /** Fetches the new trials' outcomes and, when following a run from outside, its newest trial. */
 export async function refreshTrials() {
-  // From one before, which the operator may have relabelled.
-  const after = Math.max(state.marks.length - 1, 0), { marks, rewards, totals } = await ask("curve", { after });
+  // The answer may begin with trials that a resume has remade, or the operator has corrected.
+  const { after, cursor, marks, rewards, totals } = await ask("curve", { cursor: curveCursor });
+  const remade = state.frame?.row.trial > after && marks[state.frame.row.trial - after - 1] !== state.marks[state.frame.row.trial - 1];
+  curveCursor = cursor;
   const changed = marks !== state.marks.slice(after);
   update({ totals, ...changed && { marks: state.marks.slice(0, after) + marks, rewards: state.rewards.slice(0, after).concat(rewards) } });
+  if (remade) update({ frame: await ask("frame", { trial: state.frame.row.trial }) });
   const newest = state.marks.length;
-  if (state.live || !state.following || !newest || state.frame?.row.trial === newest) return;
+  if (state.live || !state.following || state.ending?.trial || !newest || state.frame?.row.trial === newest) return;
   const frame = await ask("frame", { trial: newest, at: -1 });
   if (state.following) update({ frame, time: frame.time ?? 0 });
 }

@@ -30,7 +30,7 @@ def test_a_run_gives_the_reward_and_no_rate(task):
         np.mean([r["reward"] for r in trialtree.rows("run")])
     )
     view = RunView(Path("run"))
-    assert (view.curve(0)["marks"], view.frame(1, -1, "", None)["row"]["success"]) == (
+    assert (view.curve()["marks"], view.frame(1, -1, "", None)["row"]["success"]) == (
         "u" * 8,
         None,
     )

@@ -103,8 +103,6 @@ def test_the_curve_the_ticks_the_next_failure_and_its_cause(page, replay):
     expect(page.locator("#explanation")).to_contain_text("Grasp failed: the gripper closed without")
     expect(page.locator("#node-name")).to_contain_text("Retry/Grasp")
     expect(node(page, "Recover")).to_have_attribute("data-status", "-")
-    page.click("#failure")
-    expect(page.locator("#explanation")).to_contain_text("GiveUp failed")
     page.fill("#at", "0")
     expect(page.locator("#when")).to_contain_text("tick 0")
     expect(node(page, "Flip")).to_have_attribute("data-status", "r")
@@ -123,7 +121,11 @@ def test_a_throw_that_fell_leads_to_the_leaf_that_saw_it(page, replay, trained):
     replay(trained.run)
     go_to(page, 1)
     page.click("#why")
-    expect(page.locator("#explanation")).to_contain_text("WatchFlip decided it")
+    expect(page.locator("#explanation")).to_contain_text("What WatchFlip saw: it landed at")
+    expect(page.locator("#explanation")).to_contain_text(
+        re.compile(r"(over|under) its target of 90")
+    )
+    expect(page.locator("#explanation")).to_contain_text("The referee measured landing angle")
 
 
 @pytest.mark.slow
