@@ -30,14 +30,9 @@ manual: install
 	$(BIN)/pytest -m manual --numprocesses auto
 
 # The papers' experiments, into results/. It resumes, and takes some hours of processor time.
-reproduce: .venv/installed-peers results/tables
+reproduce: .venv/installed-peers
 	for file in experiments/*.toml; do $(BIN)/trialtree sweep $$file --out results/$$(basename $$file .toml) || exit; done
 	$(BIN)/python -m benchmarks.readings
-
-results/tables: | .venv/installed-peers
-	rm -rf $@.partial
-	$(BIN)/trialtree capture --task table-balance --tilts --count 500 --out $@.partial > /dev/null
-	mv $@.partial $@
 
 # What is timed. Run it with nothing else running.
 bench: .venv/installed-dev,peers,stand-ins

@@ -97,7 +97,7 @@ def tidy_up() -> None:
 
 
 def table() -> None:
-    """runs whose commonest move is right in every state"""
+    """optimal runs, the final trust, and feedback against none, paired by seed"""
 
     def is_optimal(rows: Table) -> bool:
         moves = {s: Counter(r["action"] for r in rows if r["state"] == s) for s in range(-2, 3)}
@@ -105,7 +105,23 @@ def table() -> None:
 
     for experiment in ("table", "table-paper"):
         for name, tables in _tables(experiment, "eval").items():
-            print(f"  {name}: {sum(map(is_optimal, tables))} of {len(tables)}")
+            optimal = sum(map(is_optimal, tables))
+            print(f"  {name}: {optimal} of {len(tables)} optimal, {_rate(tables, 1, 250)}")
+        for name, tables in _tables(experiment).items():
+            trusts = [[row["trust"] for row in rows if row.get("trust")] for rows in tables]
+            if all(trusts):
+                print(
+                    f"  {name}: trust {mean_interval(np.array([t[-1] for t in trusts])).round(2)}"
+                )
+    rates = {
+        name: np.array([_total(rows, "true_success") / len(rows) for rows in tables])
+        for name, tables in _tables("table-paper", "eval").items()
+    }
+    gains = rates["feedback-apart"] - rates["no-feedback"]
+    print(
+        "  feedback gains {:.1f} points ({:.1f} to {:.1f}),".format(*100 * mean_interval(gains)),
+        f"more than none on {np.sum(gains > 0)} seeds and less on {np.sum(gains < 0)}",
+    )
 
 
 if __name__ == "__main__":
