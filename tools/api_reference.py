@@ -38,6 +38,7 @@ PUBLIC = {
     "learners.contract": "checks_for",
     "learners.graph": "Exportable Symbol",
     "learners.learner": "Learner Transitions",
+    "learners.loss_curve": "LossCurves",
     "learners.random": "Random",
     "perception.bench": "BenchCalibration CameraCalibration ObjectCalibration",
     "perception.bottle_finder": "BottleView",

@@ -20,7 +20,8 @@ def loss_exhibits(folder: RunFolder) -> list[Exhibit]:
         return []
     figure = Figure(figsize=(9, 3), layout="constrained")
     for column, (name, updates, losses) in enumerate(curves, 1):
-        axes = figure.add_subplot(1, len(curves), column, xlabel="Update", ylabel=name)
+        axes = figure.add_subplot(1, len(curves), column, xlabel="Update")
+        axes.set_title(name, fontsize=10)
         axes.plot(updates, losses, color="#1d4ed8", linewidth=1.2)
         axes.spines[["top", "right"]].set_visible(False)
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
