@@ -30,6 +30,8 @@ SCHEMA = """CREATE TABLE IF NOT EXISTS passes (
 MAX_EVENT_BYTES = 2 * MAX_EVENTS * EVENT.itemsize
 SPARE_DISK_BYTES = 64 * 2**20
 """With less than this free, the rest is left for the trials."""
+PAGE_BYTES = 2**14
+"""SQLite makes a system call for each page, and a pass of many lanes has a megabyte."""
 EVICTED_SHARE = 0.1
 
 
@@ -47,6 +49,7 @@ class Recording(Database):
         self._batch = Batch(self._write, batch_seconds)
         self._cleanup.callback(self._batch.flush)
         if megabytes:
+            self._db.execute(f"PRAGMA page_size = {PAGE_BYTES}")  # Only a new file takes it.
             [size] = self._db.execute("PRAGMA page_size").fetchone()
             self._db.execute(f"PRAGMA max_page_count = {megabytes * 2**20 // size}")
             self._db.execute(SCHEMA)

@@ -92,13 +92,14 @@ class Endings:
                 continue
             opinion = opinions[node]()
             asked = lanes if opinion.lanes is None else opinion.lanes
-            places = [*zip(ended, asked.searchsorted(ended).tolist(), strict=True)]
+            everyone = len(asked) == len(lanes)
+            places = ended if everyone else asked.searchsorted(ended).tolist()
             for heading, column in (*opinion.columns.items(), (None, opinion.chosen)):
                 if isinstance(column, np.ndarray):
                     if heading not in tables:
                         tables[heading] = np.full((len(lanes), *column.shape[1:]), np.nan)
-                    for lane, place in places:
-                        if place < len(column) and asked[place] == lane:
+                    for lane, place in zip(ended, places, strict=True):
+                        if place < len(column) and (everyone or asked[place] == lane):
                             tables[heading][lane] = column[place]
         columns = {heading: rows for heading, rows in tables.items() if heading is not None}
         whole = Opinion(opinion.names, columns, tables.get(None), opinion.title, lanes)

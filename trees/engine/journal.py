@@ -29,8 +29,10 @@ MAX_EVENTS = 2_000_000
 MAX_NOTES = 5000
 MAX_CACHED_SETTINGS = 32
 ENDS, FAILURES, SECONDS = range(3)
-FIRST_ROUNDS, NOTED_EVERY = 6, 40
+FIRST_ROUNDS, NOTED_EVERY = 4, 40
 """In a loop, a leaf's ports and sights are noted in its first few rounds, and then seldom."""
+LANES_A_ROUND = 2
+"""With more lanes than that times NOTED_EVERY, notes are larger, and so further apart."""
 SLOW_ROUNDS = 64
 """So many are noted in a loop whose rounds cost much more than their notes do."""
 _RUNNING, _SUCCESS, _INVALID = Status.RUNNING, Status.SUCCESS, Status.INVALID
@@ -82,6 +84,7 @@ class Journal:
             for behaviour, ports in zip(behaviours, self.keys, strict=True)
         ]
         self._now, self._lanes = context.rig.clock.now, context.rig.lanes
+        self._gap = max(NOTED_EVERY, self._lanes // LANES_A_ROUND)
         self._settings: dict[int, tuple[Config, object]] = {}
         self.enabled, self.detailed = True, False
         self.totals = np.zeros((3, len(behaviours)))
@@ -219,7 +222,7 @@ class Journal:
         self._noted[number] = noted = self._noted[number] + 1
         # A forecast that was worked out later would already know the outcome.
         proposes = number in self._skills and self._skills[number].STAGE is Stage.PROPOSE
-        return 1 if noted < self._first_rounds or proposes else max(NOTED_EVERY, noted)
+        return 1 if noted < self._first_rounds or proposes else max(self._gap, noted)
 
     def _note(self, behaviour: Behaviour, number: int, code: int) -> None:
         for lane in [lane for lane, trial in self._going.items() if trial.status is not None]:
