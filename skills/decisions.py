@@ -1,8 +1,8 @@
 """The gate between a learner and the skills, through which only allowed points pass."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -104,30 +104,30 @@ def opinion_of_proposal(learner: Proposer, point: Array, context: Array, name: s
     return replace(opinion_of(learner, point, name), expected=learner.expectation(point, context))
 
 
-def opinion_of_step(
-    learner: Learner, actions: Array, lanes: NDArray[np.intp] | None
-) -> Callable[[], Opinion]:
-    """Return a function that gives the same for a step, however much later it is called.
+class StepDecision(NamedTuple):
+    """What a learner made of one step. Calling it gives the viewer's table, however much later."""
 
-    Args:
-        learner: Who has just acted.
-        actions: Of shape (lanes, D).
-        lanes: Those that it was asked about, or None for all.
-    """
-    estimates = getattr(learner, "last_appraisal", None) or {
-        heading: np.array(values) for heading, values in learner.opinion().items()
-    }
-    return partial(_step_opinion, learner.problem.space, estimates, actions, lanes)
+    space: Box
+    estimates: Mapping[str, Array]
+    """By heading, with a row for each of the lanes, or for the first alone."""
+    actions: Array
+    """Shape (lanes, D)."""
+    lanes: NDArray[np.intp] | None
+    """Those that it was asked about, or None for all."""
 
+    @classmethod
+    def of(cls, learner: Learner, actions: Array, lanes: NDArray[np.intp] | None) -> Self:
+        """That of a learner who has just acted."""
+        if estimates := getattr(learner, "last_appraisal", None) or learner.opinion():
+            estimates = {heading: np.array(rows, ndmin=2) for heading, rows in estimates.items()}
+        return cls(learner.problem.space, estimates, actions, lanes)
 
-def _step_opinion(
-    space: Box, estimates: Mapping[str, Array], actions: Array, lanes: NDArray[np.intp] | None
-) -> Opinion:
-    lanes = np.arange(len(actions)) if lanes is None else lanes
-    columns = {name: np.atleast_2d(rows) for name, rows in estimates.items()}
-    if isinstance(space, Choice):
-        return Opinion(space.options, columns, actions[:, 0], lanes=lanes)
-    return Opinion(space.names, {"Chosen": actions, **columns}, lanes=lanes)
+    def __call__(self) -> Opinion:
+        space, estimates, actions, lanes = self
+        lanes = np.arange(len(actions)) if lanes is None else lanes
+        if isinstance(space, Choice):
+            return Opinion(space.options, estimates, actions[:, 0], lanes=lanes)
+        return Opinion(space.names, {"Chosen": actions, **estimates}, lanes=lanes)
 
 
 def _shown(value: Value) -> str:

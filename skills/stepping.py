@@ -4,7 +4,6 @@ Arrays have a row for each lane. A task whose loop needs other ports extends `Ac
 and calls `choose` and `teach` from its own `run`.
 """
 
-from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -12,12 +11,11 @@ from numpy.typing import NDArray
 
 from trialtree.core.arrays import all_finite
 from trialtree.core.errors import TreeError
-from trialtree.core.sights import Opinion
 from trialtree.core.spaces import Array
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.environment import StepResult
 from trialtree.learners.learner import Actor, Flags, Transitions
-from trialtree.skills.decisions import bounded, opinion_of_step, require_feasible
+from trialtree.skills.decisions import StepDecision, bounded, require_feasible
 from trialtree.skills.ledger import Stage
 from trialtree.skills.skill import Failure, Skill, port
 
@@ -29,8 +27,7 @@ class Act(Skill):
     STAGE = Stage.ACT
     INPUT_PORTS = {"observations": port(np.ndarray, "what each lane sees")}
     OUTPUT_PORTS = {"actions": port(np.ndarray, "what each lane should do")}
-    opinion: Callable[[], Opinion] | None = None
-    """Gives the learner's view of the last step."""
+    last_step: StepDecision | None = None
 
     def run(self) -> None:
         self.set_output("actions", self.choose(self.get_input("observations")))
@@ -57,8 +54,8 @@ class Act(Skill):
         asked = observations if lanes is None else observations[lanes]
         chosen = bounded(learner, learner.act(asked, explore=self.context.learning), len(asked))
         require_feasible(learner.problem, chosen)
-        self.opinion = opinion_of_step(learner, chosen, lanes)
-        self.show(self.opinion)
+        self.last_step = StepDecision.of(learner, chosen, lanes)
+        self.show(self.last_step)
         if lanes is None:
             return chosen
         actions = np.zeros((len(observations), chosen.shape[1]), chosen.dtype)

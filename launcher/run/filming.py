@@ -33,7 +33,7 @@ from trialtree.trees.engine.tree import Tree
 WORLD_SAMPLES, KEY_SAMPLES, MIN_SAMPLES = 400, 40, 6
 """So many samples are taken at the full rate, and as many again each time that the pass grows by a
 factor of e. They are fewer with many lanes."""
-FULL_RATE_LANES = 8
+FULL_RATE_LANES = 4
 ARM_PERIOD = 0.02
 """The min seconds between two readings of a real arm."""
 ARM_SAMPLES = 5000
@@ -102,10 +102,11 @@ class Filmer:
             model = self._arms[0].model
             size = BENCH_REACHES * model.reach
             models.append(bench_model(model, size, size))
+        ends = self._journal.end_times()
         return {
             "models": [model.encoded for model in models],
-            "signals": list(map(self._plain, signals)),
-            "keys": [self._plain(each) | source for each, source in self._keys.signals()],
+            "signals": [self._plain(each, ends) for each in signals],
+            "keys": [self._plain(each, ends) | source for each, source in self._keys.signals()],
             "viewpoint": vars(film.viewpoint),
             "end": now - self._journal.began,
             "lanes": self._lanes,
@@ -133,13 +134,18 @@ class Filmer:
         )
         return self._world.make_film(Snapshots(np.array([*self._times, now]), values))
 
-    def _plain(self, signals: Signals) -> Note:
-        data = vars(signals) | {
-            "times": np.subtract(signals.times, self._journal.began, dtype=float),
-            "values": np.asarray(signals.values, np.float32),
-        }
+    def _plain(self, signals: Signals, ends: Array) -> Note:
+        """With lanes, the "values" are one lane's after another's, and "counts" says how many.
+
+        A lane's are kept up to the first after its end.
+        """
+        times, values = np.asarray(signals.times, float), np.asarray(signals.values, np.float32)
+        data = vars(signals) | {"times": times - self._journal.began, "values": values}
         if signals.rates is not None:
             data["rates"] = np.asarray(signals.rates, np.float32)
+        if values.ndim == 3:
+            data["counts"] = counts = np.minimum(times.searchsorted(ends, "right") + 1, len(times))
+            data["values"] = np.moveaxis(values, 2, 0)[np.arange(len(times)) < counts[:, None]]
         return data
 
 

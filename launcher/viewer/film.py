@@ -75,22 +75,26 @@ def _signals(stored: Note, times: Array, values: Array) -> Note:
     return about | {"times": times.round(6).tolist(), "values": columns}
 
 
+def _samples(stored: Note, lane: int) -> tuple[Array, Array]:
+    if (counts := stored.get("counts")) is None:
+        return stored["times"], stored["values"]
+    return stored["times"][: counts[lane]], stored["values"][counts[:lane].sum() :][: counts[lane]]
+
+
 def _moving(stored: Note, lane: int, end: float) -> tuple[Array, Array]:
-    times, values = stored["times"], stored["values"]
+    times, values = _samples(stored, lane)
     if stored["rates"] is not None:
         times, values = _cubic(times, values, stored["rates"])
         return times, values.round(ANGLE_DECIMALS)
-    if values.ndim == 2:
+    if "counts" not in stored:
         return times, values
     # A lane that has ended stays as it is, so the next sample is its last state.
-    count = int(np.searchsorted(times, end)) + 1
-    return np.minimum(times[:count], end), values[:count, :, lane]
+    return np.minimum(times, end), values
 
 
 def _written(stored: Note, lane: int, end: float, last: Any, shared: bool) -> tuple[Array, Array]:
     """A key's samples. In a pass that is `shared`, it is still written after this lane's end."""
-    times, values = stored["times"], stored["values"]
-    values = values[..., lane] if values.ndim == 3 else values
+    times, values = _samples(stored, lane)
     if shared:
         kept = times.astype(np.float32) <= end  # As the events' times are stored.
         times, values = times[kept], values[kept]

@@ -101,7 +101,7 @@ class Journal:
         self._counted = 0
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self.notes: dict[int, Note] = {}
-        self.endings = Endings(self._lanes)
+        self.endings = Endings(self._lanes, self._all_keys, self._actors)
         self.verdict: int | None = None
         self.running: dict[Behaviour, float] = {}
         self.tick = 0
@@ -198,6 +198,11 @@ class Journal:
         events["tick"] = np.repeat(ticks, lengths)
         return events
 
+    def end_times(self) -> NDArray[np.float64]:
+        """Return when each lane's trial ended on the rig's clock, or infinity if not known."""
+        times, events = self._times, self.endings.events.tolist()
+        return np.array([times[n] if 0 <= n < len(times) else np.inf for n in events])
+
     @property
     def lane(self) -> int:
         """The lane that is shown live: the first whose trial has not ended, or else the last to."""
@@ -238,11 +243,8 @@ class Journal:
             self.notes[self._last] = note
 
     def _capture_ending(self, lanes: Sequence[int]) -> None:
-        if not self._recording:
-            return
-        opinions = {number: act.opinion for number, act in self._actors.items() if act.opinion}
-        values = {key: Blackboard.storage.get(key) for key in self._all_keys}
-        self.endings.capture(lanes, self._last + 1, values, opinions)
+        if self._recording:
+            self.endings.capture(lanes, len(self._codes))
 
     def _sights(self, skill: Skill) -> list[Note]:
         makers, skill.sights = skill.sights, []
