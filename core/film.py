@@ -98,7 +98,7 @@ class Model:
     """Bodies that belong together. Keep it for all trials, since it is encoded only once."""
 
     name: str
-    """For an arm, its role. An arm that no model is named after is drawn from its own URDF."""
+    """Unique in its film. For an arm, its role: any other arm is drawn from its URDF."""
     bodies: Sequence[Body]
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 ARRAY, BYTES = "$array", "$bytes"
 NUMERIC_KINDS = "biuf"
 MAX_SHARED_BYTES = 2**15
-"""Larger contents are seldom repeated, and take long to compare."""
+"""Larger arrays are seldom repeated, and take long to copy and compare."""
 
 
 def pack(data: object) -> tuple[str, bytes]:
@@ -17,14 +17,18 @@ def pack(data: object) -> tuple[str, bytes]:
 
     Equal contents are stored once.
     """
-    chunks: list[bytes] = []
+    chunks: list[bytes | memoryview] = []
     starts: dict[bytes, int] = {}
     size = 0
 
     def reference(value: bytes | np.ndarray) -> object:
         nonlocal size
-        content = value if isinstance(value, bytes) else value.tobytes()
-        start = starts.setdefault(content, size) if len(content) <= MAX_SHARED_BYTES else size
+        content: bytes | memoryview
+        if isinstance(value, np.ndarray) and value.nbytes > MAX_SHARED_BYTES:
+            content, start = np.ascontiguousarray(value).data.cast("B"), size
+        else:
+            content = value if isinstance(value, bytes) else value.tobytes()
+            start = starts.setdefault(content, size)
         if start == size:
             chunks.append(content)
             size += len(content)

@@ -30,10 +30,12 @@ from trialtree.skills.skill import Skill
 from trialtree.trees.engine.notes import Note, as_numbers, numeric_parts
 from trialtree.trees.engine.tree import Tree
 
-WORLD_SAMPLES, KEY_SAMPLES, MIN_SAMPLES = 400, 40, 6
+WORLD_SAMPLES, KEY_SAMPLES, MIN_SAMPLES = 400, 40, 5
 """So many samples are taken at the full rate, and as many again each time that the pass grows by a
 factor of e. They are fewer with many lanes."""
-FULL_RATE_LANES = 4
+FULL_RATE_LANES = 2
+MANY_LANES = 32
+"""With more, a record such as a step's result is plotted only by its one-float fields."""
 ARM_PERIOD = 0.02
 """The min seconds between two readings of a real arm."""
 ARM_SAMPLES = 5000
@@ -87,25 +89,26 @@ class Filmer:
         """Return the pass so far as plain data, or None before the first. It changes nothing."""
         if not self._begun:
             return None
-        now, trouble = self._now(), ""
+        now, ends, trouble = self._now(), self._journal.end_times(), ""
+        real = {arm.role for arm in self._arms if arm.is_real}
         try:
             film = self._world_film(now)
+            models = {model.name: model.encoded for model in film.models}
+            signals = [self._plain(each, ends) for each in film.signals if each.group not in real]
         except Exception as error:  # A film is never worth a trial.
             film, trouble = Film(), f"The world cannot be filmed: {error!r}"
-        real = {arm.role for arm in self._arms if arm.is_real}
-        models, signals = list(film.models), [s for s in film.signals if s.group not in real]
-        for arm in self._arms:
-            signals += arm.signals(now)
-            if all(model.name != arm.role for model in models):
-                models.append(arm_model(arm.model, arm.role))
-        if self._arms and not film.models:
+            models, signals = {}, []
+        if self._arms and not models:
             model = self._arms[0].model
             size = BENCH_REACHES * model.reach
-            models.append(bench_model(model, size, size))
-        ends = self._journal.end_times()
+            models["bench"] = bench_model(model, size, size).encoded
+        for arm in self._arms:
+            signals += [self._plain(each, ends) for each in arm.signals(now)]
+            if arm.role not in models:
+                models[arm.role] = arm_model(arm.model, arm.role).encoded
         return {
-            "models": [model.encoded for model in models],
-            "signals": [self._plain(each, ends) for each in signals],
+            "models": list(models.values()),
+            "signals": signals,
             "keys": [self._plain(each, ends) | source for each, source in self._keys.signals()],
             "viewpoint": vars(film.viewpoint),
             "end": now - self._journal.began,
@@ -141,6 +144,9 @@ class Filmer:
         """
         times, values = np.asarray(signals.times, float), np.asarray(signals.values, np.float32)
         data = vars(signals) | {"times": times - self._journal.began, "values": values}
+        data["columns"] = list(signals.columns)
+        if values.shape[:2] != (len(times), len(signals.columns)):
+            raise ValueError(f"{signals.group} needs a value for each time and each column")
         if signals.rates is not None:
             data["rates"] = np.asarray(signals.rates, np.float32)
         if values.ndim == 3:
@@ -168,6 +174,8 @@ class _ArmLog:
         self.role, self.model, self.is_real = role, arm.model, not isinstance(arm, SimulatedDevice)
         self._arm, self._followed, self._now = arm, arm.followed_motions, arm.clock.now
         self._due = math.inf
+        if self.is_real:  # Now, so that a page which asks for a film delays no motion.
+            arm_model(self.model, role).encoded  # noqa: B018
 
     def begin(self) -> None:
         self._followed.clear()
@@ -215,7 +223,11 @@ class _Series:
 
     def __init__(self, first: object, lanes: int) -> None:
         self.kind = int | float if isinstance(first, int | float) else type(first)
-        self.fields = [name for name, _ in numeric_parts(first, lanes)]
+        self.fields = [
+            name
+            for name, part in numeric_parts(first, lanes)
+            if lanes <= MANY_LANES or not name or (part.ndim, part.dtype.kind) == (1, "f")
+        ]
         self.samples: list[tuple[float, list[NDArray[Any]]]] = []
 
     def add(self, now: float, value: object) -> None:

@@ -52,7 +52,7 @@ def scene_film(
         bodies = [Body("bench", _shapes([layout.bench]), scenery=True)]
         for name, thing in simulation.objects.items():
             bodies += _recoloured(_object_bodies(thing), (colours or {}).get(name, ()))
-        _MODELS[layout] = [Model("bench", bodies)]
+        _MODELS[layout] = [Model("the bench", bodies)]
     models, signals = list(_MODELS[layout]), []
     for role, robot in simulation.robots.items():
         if robot.assembly not in _MODELS:

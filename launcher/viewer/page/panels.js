@@ -23,7 +23,7 @@ function table({ title, names, columns, chosen, tick }) {
   };
   const about = [title !== "Decision" && title, tick !== undefined && `as at tick ${tick}`].filter(Boolean).join(", ");
   return html("table", { class: "decision-table" },
-    html("tr", {}, html("th", {}, about), series.map(([heading]) => html("th", { colspan: 2 }, heading))),
+    html("tr", {}, html("th", {}, about), series.flatMap(([heading]) => chosen === null ? [html("th", { class: "number" }, heading), html("th")] : html("th", { colspan: 2 }, heading))),
     names.map((name, row) => html("tr", { class: row === chosen ? "chosen" : "" },
       html("td", {}, spoken(name), row === chosen && " ◀"), series.flatMap(([, values]) => cells(values, row)))));
 }

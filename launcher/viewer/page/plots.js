@@ -17,7 +17,7 @@ export function plotPanel(element) {
   let film, time = 0, charts = [], wanted = "";
 
   function build() {
-    const signals = film ? signalsOf(film).filter(signal => signal.plotted) : [];
+    const signals = film ? signalsOf(film).filter(signal => signal.plotted && signal.values.some(value => value !== null)) : [];
     const ranks = new Map(signals.map(signal => [signal, rank(signal, signals)]));
     const byGroup = Map.groupBy(signals.sort((a, b) => ranks.get(a) - ranks.get(b)), groupName), names = [...byGroup.keys()];
     if (names.join() !== [...menu.options].map(option => option.value).join()) menu.replaceChildren(...names.map(name => html("option", { value: name }, name)));
