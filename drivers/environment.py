@@ -14,7 +14,7 @@ from trialtree.drivers.command import Command
 from trialtree.drivers.device import Device
 
 
-@dataclass(frozen=True)
+@dataclass
 class StepResult:
     """The outcome of one step. Each array has a row for each lane."""
 

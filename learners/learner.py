@@ -153,7 +153,7 @@ class Predictor(Proposer):
         """The probability of success, of shape (N,), for points (N, D) in one context (C,)."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Transitions:
     """One step, with a row for each lane that took it."""
 

@@ -80,6 +80,7 @@ class Stage(Enum):
     """It teaches a step."""
 
 
+_EXECUTE, _OBSERVE = Stage.EXECUTE, Stage.OBSERVE  # Python 3.11 is slow to look them up.
 DECIDING = (Stage.PROPOSE, Stage.ACT)
 TEACHING = (Stage.UPDATE, Stage.OBSERVE)
 
@@ -93,6 +94,11 @@ class Step(NamedTuple):
     needs_decision: bool = False
     learners: tuple[str, ...] = ()
     """The named learner that it asks or teaches, or those whose decisions it carries out."""
+
+    @property
+    def executes(self) -> bool:
+        """Whether it carries a decision out."""
+        return self.stage is _EXECUTE
 
     def objection(self, facts: Facts) -> str | None:
         """Why this step must not start after these facts, or None if it may."""
@@ -198,7 +204,7 @@ class Ledger:
     A task's one unnamed learner is "".
     """
     facts: Facts = START
-    tries: Counter[int | Named] = field(default_factory=Counter)
+    tries: dict[int | Named, int] = field(default_factory=dict)
     """How often each motion was commanded for the latest decision."""
     restarts: Counter[str] = field(default_factory=Counter)
     """By a skill's path: how often in a row it was halted before it could end."""
@@ -246,7 +252,7 @@ class Ledger:
     def end(self, step: Step) -> None:
         """The step has succeeded."""
         self.facts = _after(step, self.facts)
-        if step.stage is Stage.OBSERVE:
+        if step.stage is _OBSERVE:
             self.tries.clear()
             self.seen = None
 

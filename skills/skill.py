@@ -27,6 +27,11 @@ D = TypeVar("D", bound=Device)
 RECHECK_SECONDS = 0.01
 """How often a condition is polled."""
 MAX_RESTARTS = 25
+# Every tick uses these, and Python 3.11 is slow to look up a member of an enum.
+INVALID, RUNNING, SUCCESS = Status.INVALID, Status.RUNNING, Status.SUCCESS
+_STORED = Fact.STORED
+_ENDED = Command.finished()
+"""In place of a command, from a `run` that has returned."""
 Steps = Generator[Command, None, None]
 
 
@@ -173,8 +178,8 @@ class Skill(Wired, BehaviourWithPorts, register=False):
             if role not in self.ROLES:
                 raise TreeError(f"it must declare the role {role!r} in its ROLES")
             # py_trees halts a pre-empted skill only after the new one has given its command.
-            if wired in holders and holders[wired].status is Status.RUNNING:
-                holders[wired].stop(Status.INVALID)
+            if wired in holders and holders[wired].status is RUNNING:
+                holders[wired].stop(INVALID)
             holders[wired] = self
         return device
 
@@ -210,9 +215,9 @@ class Skill(Wired, BehaviourWithPorts, register=False):
     def tick(self) -> Iterator[Behaviour]:
         # This and `stop` are py_trees' own without their debug messages, which are formatted even
         # when they are off, and take longer than most skills.
-        if self.status is not Status.RUNNING:
+        if self.status is not RUNNING:
             self.initialise()
-        if (status := self.update()) is not Status.RUNNING:
+        if (status := self.update()) is not RUNNING:
             self.stop(status)
         self.status = status
         yield self
@@ -232,8 +237,8 @@ class Skill(Wired, BehaviourWithPorts, register=False):
         self.context.leaf = self
         try:
             if self._advance():
-                return Status.RUNNING
-            status = Status.SUCCESS
+                return RUNNING
+            status = SUCCESS
         except Failure as failure:
             self.failure, status = failure, Status.FAILURE
             self.feedback_message = self.context.last_failure = str(failure)
@@ -248,61 +253,60 @@ class Skill(Wired, BehaviourWithPorts, register=False):
 
     def terminate(self, new_status: Status) -> None:
         # py_trees also calls this on leaves that never started or have already ended.
-        awaited, steps, self._awaited, self._steps = self._awaited, self._steps, None, None
+        if not (steps := self._steps):
+            return
+        awaited, self._awaited, self._steps = self._awaited, None, None
         if awaited:
             awaited.cancel()
-        if steps:
-            steps.close()
-            restarts = self.context.ledger.restarts
-            restarts[self.path] = restarts[self.path] + 1 if new_status is Status.INVALID else 0
+        steps.close()
+        restarts = self.context.ledger.restarts
+        restarts[self.path] = restarts[self.path] + 1 if new_status is INVALID else 0
 
     def _advance(self) -> bool:
         """Run on until it waits for a command or has succeeded. Return whether it waits."""
-        if starting := self._steps is None:
-            self._require_in_order()
-            self._steps = self.run()
-        while self._steps:
-            if self._awaited and self._awaited.pending:
+        ledger, step = self.context.ledger, self.step
+        steps, awaited = self._steps, self._awaited
+        uncounted = False
+        if steps is None:
+            if step:
+                ledger.begin(step)
+                uncounted = step.executes
+            if ledger.restarts.get(self.path, 0) >= MAX_RESTARTS:
+                self._refuse_to_thrash()
+            self._steps = steps = self.run()
+        while steps:
+            if awaited and awaited.pending:
                 return True
-            if self._awaited and self._awaited.error is not None:
-                raise Failure(self._awaited.error, device=self._awaited.role)
-            try:
-                self._awaited = next(self._steps)
-            except StopIteration:
+            if awaited and awaited.error is not None:
+                raise Failure(awaited.error, device=awaited.role)
+            if (awaited := next(steps, _ENDED)) is _ENDED:
                 break
-            if starting:
-                starting = False
+            self._awaited = awaited
+            if uncounted:
+                uncounted = False
                 self._count_try()
-        if starting:
+        if uncounted:
             self._count_try()
-        ledger = self.context.ledger
-        if Fact.STORED in ledger.facts:
+        if _STORED in ledger.facts:
             self.context.recorder.require_unchanged()
-        if self.step:
-            ledger.end(self.step)
+        if step:
+            ledger.end(step)
         return False
 
-    def _require_in_order(self) -> None:
-        ledger = self.context.ledger
-        if self.step:
-            ledger.begin(self.step)
-        if ledger.restarts.get(self.path, 0) >= MAX_RESTARTS and self._can_thrash():
+    def _refuse_to_thrash(self) -> None:
+        """Raise TreeError if it commands an actuator under a reactive node."""
+        node = self.parent
+        while node and getattr(node, "memory", True):
+            node = node.parent
+        if node is not None and self in self.context.holders.values():
             raise TreeError(
                 f"a reactive node has restarted it {MAX_RESTARTS} times in a row. That node's "
                 "earlier children must be conditions, which do not wait"
             )
 
-    def _can_thrash(self) -> bool:
-        """Whether it commands an actuator under a reactive node."""
-        node = self.parent
-        while node and getattr(node, "memory", True):
-            node = node.parent
-        return node is not None and self in self.context.holders.values()
-
     def _count_try(self) -> None:
         """It has given its first command, or has succeeded without waiting for any."""
-        if not (self.step and self.step.stage is Stage.EXECUTE):
-            return
+        assert self.step
         if (count := self.context.ledger.count_try(self.step)) > 1:
             for lane in self.lanes_going():
                 measurements = self.context.recorder.trials[lane].measurements

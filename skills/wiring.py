@@ -83,13 +83,17 @@ class Wired(PortsMixin, register=False):
     def wire(self, keys: Keys, connections: Mapping[str, object]) -> None:
         """Connect the ports, each to a `Key`, a `Mix` or a constant. The tree calls this."""
         self._keys, self._connections = keys, connections
-        self._mixes = {port: to for port, to in connections.items() if isinstance(to, Mix)}
+        self._mixes = mixes = {port: to for port, to in connections.items() if isinstance(to, Mix)}
         named = {port: to.name for port, to in connections.items() if isinstance(to, Key)}
         self.shown_keys = {
             port: keys.absolute(named.get(port, f"{id(self)}/{port}"))
             for port in (*self.INPUT_PORTS, *self.OUTPUT_PORTS)
         }
         """Where each port's value is on the blackboard, by its name in the viewer."""
+        split = [key for port in self.OUTPUT_PORTS if port in mixes for key in mixes[port].keys]
+        self._written_keys = [self.shown_keys[port] for port in self.OUTPUT_PORTS]
+        self._written_keys += map(keys.absolute, split)
+        self._defaulted = [name for name, port in self.OUTPUT_PORTS.items() if port.has_default]
         self.setup_ports(dict(self.shown_keys), keys.namespace)  # It writes the outputs' defaults.
         for port, to in connections.items():
             if not isinstance(to, Key | Mix):
@@ -116,7 +120,7 @@ class Wired(PortsMixin, register=False):
                 raise missing_input(port_name, self._connections.get(port_name))
             return super().get_input(port_name, default)
         try:
-            return convert(value, port.data_type)
+            return value if type(value) is port.data_type else convert(value, port.data_type)
         except ValueError:
             wanted = type_name(port.data_type)
             raise TreeError(f"its {port_name} needs a {wanted}, not {value!r:.60}") from None
@@ -135,7 +139,8 @@ class Wired(PortsMixin, register=False):
     def _set_output(self, port_name: str, value: Any) -> None:
         if port_name not in self.OUTPUT_PORTS:
             raise TreeError(f"it must declare the port {port_name!r} in its OUTPUT_PORTS")
-        if not _is_a(value, wanted := self.OUTPUT_PORTS[port_name].data_type):
+        wanted = self.OUTPUT_PORTS[port_name].data_type
+        if not (type(value) is wanted or is_instance_of_type(value, wanted)):
             raise TreeError(f"its {port_name} must be a {type_name(wanted)}, not {value!r:.60}")
         Blackboard.storage[self.shown_keys[port_name]] = value
         if port_name in self._mixes:
@@ -146,12 +151,10 @@ class Wired(PortsMixin, register=False):
 
     def reset_all_output_ports(self) -> None:
         """Clear each output, and the keys that it is split into, or give it its default."""
-        for name, port in self.OUTPUT_PORTS.items():
-            Blackboard.storage.pop(self.shown_keys[name], None)
-            for key in self._mixes[name].keys if name in self._mixes else ():
-                self._keys.pop(key, None)
-            if port.has_default:
-                self._set_output(name, deepcopy(port.default_value))
+        for key in self._written_keys:
+            Blackboard.storage.pop(key, None)
+        for name in self._defaulted:
+            self._set_output(name, deepcopy(self.OUTPUT_PORTS[name].default_value))
 
 
 def missing_input(port: str, to: object) -> MissingInputError:
@@ -169,7 +172,7 @@ def convert(value: Any, wanted: Any) -> Any:
     Raises:
         ValueError: It is no value of that type.
     """
-    if _is_a(value, wanted):
+    if is_instance_of_type(value, wanted):
         return value
     if isinstance(value, str):
         return read_literal(value, wanted)
@@ -185,10 +188,6 @@ def convert(value: Any, wanted: Any) -> Any:
         numbers = [convert(item, int if wanted == list[int] else float) for item in items]
         return np.array(numbers) if wanted is np.ndarray else numbers
     raise ValueError(value)
-
-
-def _is_a(value: Any, kind: Any) -> bool:
-    return type(value) is kind or is_instance_of_type(value, kind)
 
 
 def read_literal(text: str, wanted: Any) -> Any:

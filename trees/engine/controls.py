@@ -5,6 +5,7 @@ py_trees has no status SKIPPED. A node that is INVALID straight after its tick w
 
 import math
 from collections.abc import Iterator, Mapping
+from operator import attrgetter
 from typing import Any, ClassVar
 
 from py_trees.behaviour import Behaviour
@@ -18,10 +19,11 @@ from trialtree.core.script.evaluation import holds
 from trialtree.core.script.syntax import ScriptError, as_written, parse
 from trialtree.drivers.command import Command, timer
 from trialtree.skills.context import Context
-from trialtree.skills.skill import Skill, port
+from trialtree.skills.skill import INVALID, RUNNING, SUCCESS, Skill, port
 from trialtree.skills.wiring import Keys, Wired
 
-SKIPPED = Status.INVALID
+SKIPPED = INVALID
+_STATUS = attrgetter("status")
 FOREVER = -1
 """As a count of rounds, no limit."""
 
@@ -72,14 +74,12 @@ class Chain(Control, Composite, register=False):
         self.memory = connections.get("memory") != "false"
 
     def tick(self) -> Iterator[Behaviour]:
-        if self.status is not Status.RUNNING:
-            self.stop(Status.INVALID)
+        if self.status is not RUNNING:
+            self.stop(INVALID)
         resumes = self.current_child if self.memory else None
         first = self.children.index(resumes) if resumes else 0
         on = self.on
-        status = (
-            on if first and on in [child.status for child in self.children[:first]] else SKIPPED
-        )
+        status = on if first and on in map(_STATUS, self.children[:first]) else SKIPPED
         remaining = iter(self.children[first:])
         for child in remaining:
             yield from child.tick()
@@ -88,8 +88,8 @@ class Chain(Control, Composite, register=False):
                 if status is not on:
                     break
         for later in remaining:
-            if later.status is not Status.INVALID:
-                later.stop(Status.INVALID)
+            if later.status is not INVALID:
+                later.stop(INVALID)
         if status is SKIPPED:
             self.current_child = None
         self.status = status
@@ -99,7 +99,7 @@ class Chain(Control, Composite, register=False):
 class Sequence(Chain, register=False):
     """Runs its children until one fails."""
 
-    on = Status.SUCCESS
+    on = SUCCESS
 
 
 class Selector(Chain, register=False):
@@ -108,7 +108,21 @@ class Selector(Chain, register=False):
     on = Status.FAILURE
 
 
-class Precondition(Control, Decorator, register=False):
+class Wrapper(Control, Decorator, register=False):
+    """The base of a node with one child. A subclass writes `update`."""
+
+    def tick(self) -> Iterator[Behaviour]:
+        # py_trees' own without its debug message, as for a skill.
+        if self.status is not RUNNING:
+            self.initialise()
+        yield from self.decorated.tick()
+        if (status := self.update()) is not RUNNING:
+            self.stop(status)
+        self.status = status
+        yield self
+
+
+class Precondition(Wrapper, register=False):
     """Runs its child if the script `if` is true, and otherwise takes the status `else`."""
 
     def wire(self, keys: Keys, connections: Mapping[str, object]) -> None:
@@ -118,13 +132,13 @@ class Precondition(Control, Decorator, register=False):
 
     def tick(self) -> Iterator[Behaviour]:
         try:
-            runs = self.decorated.status is Status.RUNNING or holds(parse(self._code), self._keys)
+            runs = self.decorated.status is RUNNING or holds(parse(self._code), self._keys)
         except ScriptError as error:
             raise TreeError(f"{self.location}: if: {error}") from None
         if runs:
             yield from super().tick()
         else:
-            self.stop(Status.INVALID)
+            self.stop(INVALID)
             self.status, self.feedback_message = (
                 self._otherwise,
                 f"{as_written(self._code)} is false",
@@ -137,7 +151,7 @@ class Precondition(Control, Decorator, register=False):
         return self.decorated.status
 
 
-class Timed(Control, Decorator, register=False):
+class Timed(Wrapper, register=False):
     """A decorator with a timer on the rig's clock, which is cancelled when the node ends."""
 
     timer = Command.finished()
@@ -175,7 +189,7 @@ class Timeout(Timed, register=False):
 
     def tick(self) -> Iterator[Behaviour]:
         # Before the child, which could otherwise start one more motion.
-        if self.status is Status.RUNNING and not self.timer.pending:
+        if self.status is RUNNING and not self.timer.pending:
             roles = (each.waiting_for for each in self.iterate() if isinstance(each, Skill))
             self.waited_for = next(filter(None, roles), None)
             late = f"{self.decorated.name} took over {self._seconds:g} s"
@@ -196,9 +210,9 @@ class Delay(Timed, register=False):
     INPUT_PORTS = {"delay_msec": port(int, "milliseconds")}
 
     def tick(self) -> Iterator[Behaviour]:
-        if self.status is not Status.RUNNING:
+        if self.status is not RUNNING:
             self.set_timer(self.value("delay_msec") / 1000)
-            self.status = Status.RUNNING
+            self.status = RUNNING
         if self.timer.pending:
             yield self
         else:
@@ -208,13 +222,13 @@ class Delay(Timed, register=False):
         return self.decorated.status
 
 
-class Loop(Control, Decorator, register=False):
+class Loop(Wrapper, register=False):
     """Runs its child again while it ends with the status `on`, up to a number of rounds in all."""
 
     on: ClassVar[Status]
 
     def tick(self) -> Iterator[Behaviour]:
-        if self.status is not Status.RUNNING:
+        if self.status is not RUNNING:
             self._remaining = next(map(self.value, self._connections), FOREVER)
         if self._remaining:
             yield from super().tick()
@@ -226,7 +240,7 @@ class Loop(Control, Decorator, register=False):
         if self.decorated.status is not self.on:
             return self.decorated.status
         self._remaining -= 1
-        return Status.RUNNING if self._remaining else self.on
+        return RUNNING if self._remaining else self.on
 
 
 class Retry(Loop, register=False):
@@ -242,26 +256,26 @@ class Retry(Loop, register=False):
 class Repeat(Loop, register=False):
     """Runs its child so many times, or until it fails."""
 
-    on = Status.SUCCESS
+    on = SUCCESS
     INPUT_PORTS = {
         "num_success": _optional(int, "how many times"),
         "num_cycles": _optional(int, "the same, where -1 is for ever"),
     }
 
 
-class KeepRunning(Control, Decorator, register=False):
+class KeepRunning(Wrapper, register=False):
     """Runs its child again and again, until it fails."""
 
     def update(self) -> Status:
-        return Status.FAILURE if self.decorated.status is Status.FAILURE else Status.RUNNING
+        return Status.FAILURE if self.decorated.status is Status.FAILURE else RUNNING
 
 
-class UntilTrialsEnd(Control, Decorator, register=False):
+class UntilTrialsEnd(Wrapper, register=False):
     """Repeats its child until the trial in every lane has ended, or the child fails."""
 
     def update(self) -> Status:
-        if self.decorated.status is Status.SUCCESS and not self.context.trials_have_ended():
-            return Status.RUNNING
+        if self.decorated.status is SUCCESS and not self.context.trials_have_ended():
+            return RUNNING
         return self.decorated.status
 
 
@@ -271,8 +285,8 @@ class Switch(Control, Composite, register=False):
     INPUT_PORTS = {"case": port(int, "which child to run")}
 
     def tick(self) -> Iterator[Behaviour]:
-        if self.status is not Status.RUNNING:
-            self.stop(Status.INVALID)
+        if self.status is not RUNNING:
+            self.stop(INVALID)
             if not 0 <= (case := self.value("case")) < len(self.children):
                 raise TreeError(f"{self.location}: {len(self.children)} children, no case {case}")
             self.current_child = self.children[case]
@@ -292,23 +306,23 @@ class Parallel(Control, Composite, register=False):
     }
 
     def tick(self) -> Iterator[Behaviour]:
-        if self.status is not Status.RUNNING:
-            self.stop(Status.INVALID)
+        if self.status is not RUNNING:
+            self.stop(INVALID)
             successes = 1 if self.value("policy") == "success_on_one" else FOREVER
             counts = self.value("success_count", successes), self.value("failure_count", 1)
             self._skips_succeed = counts[0] < 0
             # As in BehaviorTree.CPP, −1 is all the children, −2 all but one, and so on.
             self._counts = [n if n >= 0 else max(len(self.children) + n + 1, 0) for n in counts]
-        self.status = Status.RUNNING
+        self.status = RUNNING
         skipped = 0
         for child in self.children:
-            if child.status not in (Status.SUCCESS, Status.FAILURE):
+            if child.status not in (SUCCESS, Status.FAILURE):
                 yield from child.tick()
                 skipped += child.status is SKIPPED
-            if (status := self._combined_status(skipped)) is not Status.RUNNING:
+            if (status := self._combined_status(skipped)) is not RUNNING:
                 for other in self.children:
-                    if other.status is Status.RUNNING:
-                        other.stop(Status.INVALID)
+                    if other.status is RUNNING:
+                        other.stop(INVALID)
                 self.current_child, self.status = child, status
                 break
         yield self
@@ -316,11 +330,11 @@ class Parallel(Control, Composite, register=False):
     def _combined_status(self, skipped: int) -> Status:
         statuses = [child.status for child in self.children]
         successes, failures = self._counts
-        succeeded, failed = statuses.count(Status.SUCCESS), statuses.count(Status.FAILURE)
+        succeeded, failed = statuses.count(SUCCESS), statuses.count(Status.FAILURE)
         if succeeded + (skipped if self._skips_succeed else 0) >= successes:
-            return Status.SUCCESS
+            return SUCCESS
         if skipped == len(statuses):
             return SKIPPED
         idle = succeeded + failed + skipped == len(statuses)  # It would wait for ever.
         cannot_succeed = idle or failed == failures or len(statuses) - failed < successes
-        return Status.FAILURE if cannot_succeed else Status.RUNNING
+        return Status.FAILURE if cannot_succeed else RUNNING

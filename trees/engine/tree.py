@@ -21,7 +21,7 @@ from trialtree.skills.context import Context
 from trialtree.skills.learning import Propose
 from trialtree.skills.ledger import Ledger
 from trialtree.skills.scripts import Script
-from trialtree.skills.skill import RECHECK_SECONDS, Failure, Skill
+from trialtree.skills.skill import RECHECK_SECONDS, RUNNING, Failure, Skill
 from trialtree.skills.wiring import Key, Keys
 from trialtree.trees.engine.conditions import attach_conditions, is_polled
 from trialtree.trees.engine.controls import SKIPPED, Delay
@@ -39,6 +39,8 @@ from trialtree.trees.engine.dialect import CONTROLS
 from trialtree.trees.engine.journal import Journal
 from trialtree.trees.engine.node import Node
 from trialtree.trees.engine.order import Wiring
+
+_PARENT = attrgetter("parent")
 
 
 class Interceptor(Protocol):
@@ -183,7 +185,7 @@ class Tree:
             if (interceptor := self._interceptor) and behaviour.status is Status.FAILURE:
                 interceptor.failed(behaviour)
         journal.end_tick()
-        return self._root.status is Status.RUNNING
+        return self._root.status is RUNNING
 
     @contextmanager
     def stopping_on_errors(self) -> Iterator[None]:
@@ -222,7 +224,7 @@ class Tree:
     def _tips(self) -> set[Behaviour]:
         """The running nodes that have no running child."""
         running = self.journal.running
-        return running.keys() - map(attrgetter("parent"), running)
+        return running.keys() - map(_PARENT, running)
 
     def _wait(self) -> None:
         if not (patience := self.patience()):
