@@ -4,6 +4,7 @@ Arrays have a row for each lane. A task whose loop needs other ports extends `Ac
 and calls `choose` and `teach` from its own `run`.
 """
 
+from operator import itemgetter
 from typing import Any, cast
 
 import numpy as np
@@ -95,7 +96,7 @@ class Observe(Skill):
         """Give the learner one step's transitions, unless this is an evaluation.
 
         Args:
-            lanes: The lanes that took the step. The other arguments have rows for all lanes.
+            lanes: Those that took the step, in order. The other arguments have rows for all lanes.
             observations: What the actions were chosen from.
             actions: What was done.
             result: What came of it.
@@ -108,7 +109,8 @@ class Observe(Skill):
             *(observations, actions, result.rewards, result.observations),
             *(result.terminated, result.truncated, labels, next_labels, result.feedback),
         )
-        rows: list[Any] = [None if each is None else each.take(lanes, 0) for each in columns]
+        rows_of = np.ndarray.copy if len(lanes) == len(result.rewards) else itemgetter(lanes)
+        rows: list[Any] = [None if each is None else rows_of(each) for each in columns]
         transitions = Transitions(lanes, *rows)
         cast(Actor, self.context.learner).observe(transitions)
 
@@ -128,6 +130,8 @@ class Observe(Skill):
         ledger = self.context.ledger
         ledger.returns = returns = ledger.returns + np.asarray(result.rewards, float)
         ledger.steps += 1
+        if not (any(result.terminated.tolist()) or any(result.truncated.tolist())):
+            return
         ended = result.terminated | result.truncated
         if ending := lanes[ended[lanes]].tolist():
             self.context.on_lanes_ended(ending)

@@ -180,7 +180,8 @@ class Tree:
         """Tick the root once, and return whether it is still running."""
         journal, supervisor = self.journal, self._rig.supervisor
         for behaviour in self._root.tick():
-            supervisor.check()
+            if supervisor.cause is not None:
+                raise supervisor.cause
             journal.ticked(behaviour)
             if (interceptor := self._interceptor) and behaviour.status is Status.FAILURE:
                 interceptor.failed(behaviour)
