@@ -143,7 +143,9 @@ class Box:
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         """Points of shape (count, D), uniform in each coordinate."""
         start, width = self._sampled_range
-        points = start + width * rng.random((count, len(self.names)))
+        points = rng.random((count, len(self.names)))
+        points *= width
+        points += start
         return self.snap(points) if self._rounds else points
 
     def normalise(self, points: Array) -> Array:

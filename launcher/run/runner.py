@@ -37,7 +37,7 @@ CHECKPOINT_SECONDS = 1.0
 """The minimum time between a simulated run's checkpoints."""
 CHECKPOINT_SHARE = 0.02
 """The maximum share of a simulated run's time that goes into checkpoints."""
-BATCH_SECONDS = 0.02
+BATCH_SECONDS = 0.2
 """The minimum time between an unwatched simulated run's commits, each of which takes about 1 ms."""
 EVALUATION_STREAMS = 2**40
 """Added to an evaluation's trial numbers, so that it never meets the noise that it trained on."""
@@ -50,7 +50,7 @@ class Progress:
     run: Path
     """The folder of the run or the sweep."""
     done: int
-    """How many trials have ended. In simulation, those of the last 20 ms may not be on disk yet."""
+    """How many trials have ended. In simulation, those of the last 0.2 s may not be on disk yet."""
     total: int
     successes: int | None
     """None while no trial has been judged."""
