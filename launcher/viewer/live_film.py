@@ -72,5 +72,7 @@ class LiveFilm:
         trial, end = trials[lane].number, now - self._journal.began
         if take and (take.trial, take.film["end"]) == (trial, end):
             return
+        if speed:  # Somebody is following each step, of which a loop notes few.
+            self._journal.catch_up()
         if self._journal.filmer and (film := self._journal.filmer.film()):
             self._take = _Take(take.number + 1 if take else 1, trial, lane, film, wall, jump)

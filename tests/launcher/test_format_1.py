@@ -19,6 +19,7 @@ from trialtree.launcher.config.plan import stored_plan
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.store import Store
 from trialtree.launcher.sweep.comparison import Comparison
+from trialtree.launcher.viewer.film import trial_film
 from trialtree.launcher.viewer.run_view import RunView
 from trialtree.perception.desk.segmenter import Segmenter
 from trialtree.perception.faces.model import FaceModel
@@ -204,3 +205,13 @@ def test_a_run_is_a_learned_step_of_a_task_without_python():
     assert {name: row[f"run.{name}"] for name in policy} == pytest.approx(policy)
     assert (row["status"], row["reward"]) == ("completed", row["run.reward"])
     assert stored_format(run) == 1
+
+
+def test_a_stored_ride_has_its_own_track_and_nothing_of_the_first_lane(stored_runs):
+    view = RunView(run := stored_runs / "bicycle/evolution")
+    first, second = (view.frame(trial, -1, "", None) for trial in (1, 2))
+    assert [sight["title"] for sight in first["sights"]] == ["Decision", "From above"]
+    [track] = second["sights"]
+    assert track["marks"][0]["points"] != first["sights"][1]["marks"][0]["points"]
+    assert not any(detail["ports"] for detail in second["details"].values())
+    assert trial_film(run, 2) is None

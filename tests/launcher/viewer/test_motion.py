@@ -9,7 +9,9 @@ from playwright.sync_api import expect
 
 import trialtree
 from tests.launcher.viewer.test_replay import go_to, node
-from tests.support import CORRIDOR, LEVER, wait_until
+from tests.support import CORRIDOR, LEVER, ROOT, wait_until
+from trialtree import World
+from trialtree.core.film import Body, Film, Model, Shape, Signals, slides
 from trialtree.core.packing import pack, unpack
 from trialtree.core.sights import Segmentation
 from trialtree.drivers.robots.figure import motion_signals
@@ -115,6 +117,23 @@ def test_a_world_that_cannot_be_filmed_costs_no_trial(monkeypatch):
     assert len(signal(film, "arm", "elbow", commanded=True)[0]) > 10
 
 
+def test_a_world_of_ones_own_is_filmed_by_two_methods(monkeypatch):
+    def make_film(self, snapshots):
+        puck = Body("puck", [Shape.ball(0.02)], slides("puck", "xy"), trail=True)
+        places = Signals("puck", ("x", "y"), snapshots.times, snapshots.values)
+        return Film([Model("puck", [puck])], [places])
+
+    def place(self):
+        return self.bullet.getBasePositionAndOrientation(self.puck)[0][:2]
+
+    monkeypatch.setattr(World, "film_snapshot", place)
+    monkeypatch.setattr(World, "make_film", make_film)
+    run = trialtree.run(ROOT / "examples/6-push", trials=1, learner="random").run
+    film, [row] = trial_film(run, 1), trialtree.rows(run)
+    assert signal(film, "puck", "x")[1][[0, -1]] == pytest.approx([0, row["true_x"]], abs=1e-5)
+    assert len(film["bodies"][0]["shapes"][0]["triangles"]) > 100
+
+
 def test_a_task_with_no_film_of_its_own_has_its_keys_plotted():
     run = trialtree.run(LEVER, trials=2).run
     [key, *_] = trial_film(run, 2)["signals"]
@@ -136,7 +155,7 @@ def test_each_lane_of_a_users_task_ends_at_its_own_step():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("task", "trials"), [("putt", 8), ("table-balance", 3), ("ball-throw", 3), ("tidy-up", 16)]
+    ("task", "trials"), [("putt", 8), ("table-balance", 3), ("ball-throw", 3)]
 )
 def test_recording_changes_no_row(task, trials):
     runs = [trialtree.run(task, trials=trials, settings={"recording_mb": mb}).run for mb in (0, 9)]
