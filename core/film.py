@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from trialtree.core.spaces import Array
 
@@ -154,7 +154,7 @@ class Snapshots:
 
     times: Array
     """On the rig's clock, shape (samples,)."""
-    values: Array
+    values: NDArray[Any]
     """The snapshots, stacked along the first axis."""
 
 

@@ -105,7 +105,7 @@ def opinion_of_proposal(learner: Proposer, point: Array, context: Array, name: s
 
 
 class StepDecision(NamedTuple):
-    """What a learner made of one step. Calling it gives the viewer's table, however much later."""
+    """What a learner made of one step. It stays true, however much later it is read."""
 
     space: Box
     estimates: Mapping[str, Array]
@@ -122,7 +122,8 @@ class StepDecision(NamedTuple):
             estimates = {heading: np.array(rows, ndmin=2) for heading, rows in estimates.items()}
         return cls(learner.problem.space, estimates, actions, lanes)
 
-    def __call__(self) -> Opinion:
+    def opinion(self) -> Opinion:
+        """Return the viewer's table of it."""
         space, estimates, actions, lanes = self
         lanes = np.arange(len(actions)) if lanes is None else lanes
         if isinstance(space, Choice):

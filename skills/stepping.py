@@ -56,7 +56,7 @@ class Act(Skill):
         chosen = bounded(learner, learner.act(asked, explore=self.context.learning), len(asked))
         require_feasible(learner.problem, chosen)
         self.last_step = StepDecision.of(learner, chosen, lanes)
-        self.show(self.last_step)
+        self.show(self.last_step.opinion)
         if lanes is None:
             return chosen
         actions = np.zeros((len(observations), chosen.shape[1]), chosen.dtype)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import ConvexHull, QhullError
 
 from trialtree.core.errors import InputError
@@ -133,7 +132,7 @@ def _hulls(shapes: list[Note]) -> Iterator[Note]:
             hull = ConvexHull(shape["points"], qhull_options="QJ")
         except QhullError:  # It has under four points.
             continue
-        triangles: NDArray[np.intp] = hull.simplices
+        triangles = hull.simplices
         a, b, c = hull.points[triangles].swapaxes(0, 1)
         inward = np.vecdot(np.cross(b - a, c - a), hull.equations[:, :3]) < 0
         triangles[inward] = triangles[inward, ::-1]

@@ -85,7 +85,7 @@ def _object_bodies(thing: SceneObject) -> list[Body]:
     name, unscaled = thing.name, np.diag([1 / thing.scale] * 3 + [1])
     joints = [*slides(name), Joint("rotate", name), Joint("resize", f"{name}/scale")]
     centre = Body(f"{name}/centre", joints=joints, trail=thing.free)
-    origin = np.linalg.inv(thing.inertial)
+    origin = np.linalg.inv(thing.inertial).astype(float)
     origin[:3, 3] /= thing.scale
     if thing.figure:
         base, *links = _links(name, thing.figure, "{} joint")

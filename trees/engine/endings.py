@@ -62,7 +62,7 @@ class Endings:
         for place, node in enumerate(self._actors):
             if made := [(ended, step) for ended, each in steps if (step := each[place])]:
                 with suppress(TypeError, ValueError):  # A user's learner may give anything.
-                    opinions[str(node)] = plain(self._merged(made)(), len(self.events))
+                    opinions[str(node)] = plain(self._merged(made).opinion(), len(self.events))
         captured = [lane for ended, _ in steps for lane in ended]
         return {"events": self.events, "captured": captured, "keys": keys, "opinions": opinions}
 

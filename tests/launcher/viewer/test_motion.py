@@ -154,9 +154,7 @@ def test_each_lane_of_a_users_task_ends_at_its_own_step():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("task", "trials"), [("putt", 8), ("table-balance", 3), ("ball-throw", 3)]
-)
+@pytest.mark.parametrize(("task", "trials"), [("putt", 8), ("table-balance", 3), ("ball-throw", 3)])
 def test_recording_changes_no_row(task, trials):
     runs = [trialtree.run(task, trials=trials, settings={"recording_mb": mb}).run for mb in (0, 9)]
     assert list(trialtree.rows(runs[0])) == list(trialtree.rows(runs[1]))
