@@ -17,7 +17,7 @@ from trialtree.perception.faces.emotions import EMOTIONS, Emotion, Reaction
 from trialtree.sims.table.film import table_film
 from trialtree.sims.table.portrait import Person, Sitting, act_out
 from trialtree.sims.table.room import HANDS_APART, Room
-from trialtree.sims.world import World
+from trialtree.sims.world import Ranges, World
 
 TILT_STEP = math.radians(8)
 MAX_TILT_ERROR = math.radians(2.5)
@@ -123,6 +123,10 @@ class TableWorld(World):
     def referee(self) -> list[Verdict]:
         success = self._robot_has_moved and self.steps_off == 0
         return [Verdict(success, {"tilt": math.degrees(self.tilt)})]
+
+    def success_ranges(self) -> Ranges:
+        half = math.degrees(TILT_STEP) / 2
+        return {"tilt": (-half, half)}
 
     def film_snapshot(self) -> tuple[float, float]:
         return self.drop(), self.tilt
