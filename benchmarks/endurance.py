@@ -24,9 +24,7 @@ def kills() -> None:
         while (left := KILLS_A_TASK - sum(landed for landed, *_ in results)) > 0:
             results.append(kill_and_resume(task, len(results), min(left, KILLS_A_RUN), rng))
         landed, lost, same = np.sum(results, axis=0)
-        print(
-            f"  {task}: {landed} kills left {lost} trials to recompute; {same} of {len(results)} the same"
-        )
+        print(f"  {task}: {landed} kills, {lost} trials redone; {same} of {len(results)} the same")
 
 
 def _long_run(task: str) -> str:

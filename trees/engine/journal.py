@@ -1,6 +1,6 @@
 """What a tree did in one pass: an event whenever a node waits, ends, is skipped or is halted."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
@@ -177,11 +177,12 @@ class Journal:
 
     def end(self) -> None:
         """Add the pass to `totals`, and note what each skill showed last."""
-        codes = np.fromiter(self._codes, np.intp, len(self._codes))
-        counts = np.bincount(codes, minlength=len(self._behaviours) << STATUS_BITS)
-        counts = counts.reshape(len(self._behaviours), -1)
-        self.totals[ENDS] += counts[:, SUCCESS] + counts[:, FAILURE]
-        self.totals[FAILURES] += counts[:, FAILURE]
+        for code, count in Counter(self._codes).items():
+            number, status = divmod(code, 2**STATUS_BITS)
+            if status in (SUCCESS, FAILURE):
+                self.totals[ENDS, number] += count
+            if status == FAILURE:
+                self.totals[FAILURES, number] += count
         for number, seconds in self._seconds.items():
             self.totals[SECONDS, number] += seconds
         self.catch_up()
@@ -194,8 +195,8 @@ class Journal:
         events["node"], events["status"] = codes >> STATUS_BITS, codes % 2**STATUS_BITS
         events["time"] = np.fromiter(times, float, count) - self.began
         ticks = [*ticks[: len(ends)], self.tick]
-        lengths = np.diff(np.minimum([0, *ends[: len(ticks) - 1], count], count))
-        events["tick"] = np.repeat(ticks, lengths)
+        bounds = np.minimum([0, *ends[: len(ticks) - 1], count], count)
+        events["tick"] = np.array(ticks).repeat(bounds[1:] - bounds[:-1])
         return events
 
     def end_times(self) -> NDArray[np.float64]:
