@@ -124,10 +124,9 @@ class Box:
 
     def clip(self, points: Array) -> Array:
         """One point or rows of them, with each coordinate moved within its bounds."""
-        low, high = (
-            self._bounds_as_rows if getattr(points, "ndim", 1) > 1 else (self.low, self.high)
-        )
-        return np.minimum(np.maximum(points, low), high)
+        points = np.asarray(points)
+        low, high = self._bounds_as_rows if points.ndim > 1 else (self.low, self.high)
+        return points.clip(low, high)
 
     def require(self, point: Array) -> None:
         """Raise LimitError, naming the parameter at fault, unless the box contains the point."""
@@ -143,9 +142,7 @@ class Box:
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         """Points of shape (count, D), uniform in each coordinate."""
         start, width = self._sampled_range
-        points = rng.random((count, len(self.names)))
-        points *= width
-        points += start
+        points = start + width * rng.random((count, len(self.names)))
         return self.snap(points) if self._rounds else points
 
     def normalise(self, points: Array) -> Array:
