@@ -1,4 +1,4 @@
-"""The commands on stored runs: `runs`, `void`, `relabel`, `export`, `report` and `view`."""
+"""The commands on stored runs: `runs`, `void`, `relabel`, `export`, `report`, `view`, `share`."""
 
 import json
 import sys
@@ -115,3 +115,15 @@ def view(run: Run, port: Port = 0) -> None:
     with Viewer(run, port) as viewer:
         print(viewer.url, flush=True)
         serve_until_interrupted()
+
+
+@app.command()
+def share(
+    run: Run,
+    trial: Annotated[int, Argument(metavar="TRIAL", help="Its number.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Else trial-N.html in the run.")
+    ] = None,
+) -> None:
+    """Save one trial as an HTML file that replays by itself, and print its path."""
+    print(trialtree.save_trial(run, trial, out))

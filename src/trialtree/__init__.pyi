@@ -33,6 +33,7 @@ from .launcher.run.summary import Result as Result
 from .launcher.storage.export import rows as rows
 from .launcher.sweep.api import SweepResult as SweepResult
 from .launcher.sweep.api import sweep as sweep
+from .launcher.viewer.saved_trial import save_trial as save_trial
 from .launcher.viewer.server import Viewer as Viewer
 from .learners.learner import Actor as Actor
 from .learners.learner import Proposer as Proposer

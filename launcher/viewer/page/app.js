@@ -2,8 +2,10 @@
 //
 // A panel is a function that is given its element once, and returns a function that draws a view.
 
+import { followAddress } from "./address.js";
+import { comparePanel } from "./compare.js";
 import { controlsPanel } from "./controls.js";
-import { curvePanel } from "./curve.js";
+import { curvePanel } from "./curve-panel.js";
 import { byId } from "./dom.js";
 import { refreshLiveFilm } from "./film-source.js";
 import { filmPanel } from "./film.js";
@@ -13,6 +15,7 @@ import { outcomePanel } from "./outcome.js";
 import { opinionPanel } from "./panels.js";
 import { playerPanel } from "./player.js";
 import { plotPanel } from "./plots.js";
+import { savePanel } from "./save.js";
 import { scenePanel } from "./scene.js";
 import { ask } from "./source.js";
 import { refreshLive, refreshTrials, state, subscribe, update, view } from "./store.js";
@@ -26,6 +29,7 @@ const PAGE_PANELS = {
   controls: controlsPanel,
   tree: treePanel,
   curve: curvePanel,
+  save: savePanel,
   timeline: timelinePanel,
   player: playerPanel,
   explanation: whyPanel,
@@ -76,8 +80,10 @@ async function poll() {
 }
 
 state.run = await overview();
-for (const [id, panel] of Object.entries({ ...PAGE_PANELS, ...TRIAL_PANELS })) {
+for (const [id, panel] of Object.entries({ ...PAGE_PANELS, ...TRIAL_PANELS, beside: comparePanel(TRIAL_PANELS) })) {
   const draw = panel(byId(id));
   subscribe(() => draw(view()));
 }
+update();
+await followAddress();
 poll();

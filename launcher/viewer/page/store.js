@@ -15,7 +15,8 @@ export const state = {
   frame: null,
   /** The playhead, in seconds into that trial. It may lie between two events. */
   time: 0,
-  /** The frame, at the same time, of a second trial that is shown beside the first. */
+  /** A second trial that is shown beside that one, and its frame at the same time. */
+  otherTrial: null,
   other: null,
   /** Whether the page keeps to the live tree or the newest trial. */
   following: true,
@@ -25,6 +26,8 @@ export const state = {
   marks: "",
   rewards: [],
   totals: null,
+  /** How many trials a recent rate of success is over. */
+  window: 1,
   /** A sentence on the last action, such as why it was refused. */
   notice: "",
   /** How the run stands, once it is not under way in the server's process. */
@@ -81,6 +84,12 @@ export async function seek(where, { keepTime = false } = {}) {
     if (ticket === seeks) update({ notice: error.message });
     return null;
   }
+}
+
+/** Shows a second trial beside the first, or with null none. A live tree gives way to the newest trial. */
+export async function layBeside(otherTrial) {
+  if (otherTrial && isLive()) await seek({});
+  update({ otherTrial, notice: "" });
 }
 
 /** Sends a DebugCommand to the live run. */

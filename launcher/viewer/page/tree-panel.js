@@ -2,7 +2,7 @@
 
 import { byId, html, redraw } from "./dom.js";
 import { select, state } from "./store.js";
-import { TreeView } from "./tree.js";
+import { SYMBOLS, TreeView } from "./tree.js";
 
 /** Paints the tree, brings the selected node into sight, and names it over the node's panel. */
 export function treePanel(element) {
@@ -14,7 +14,7 @@ export function treePanel(element) {
   let revealed = null;
   return view => {
     const { selected, run } = state;
-    tree.paint({ ...view, selected, flagsOf });
+    tree.paint({ ...view, selected, flagsOf: number => flagsOf(number) + difference(view, number) });
     if (selected !== revealed && selected !== null) tree.reveal(selected);
     revealed = selected;
     redraw(byId("node-name"), run.nodes[selected] ?? null, title);
@@ -31,6 +31,13 @@ function flagsOf(number) {
   const { live } = state;
   const breaks = when => live?.breaks.some(([n, w]) => n === number && w === when);
   return (breaks("before") ? "●" : "") + (breaks("failure") ? "◆" : "") + (live?.forced[number] ? "⚑" : "");
+}
+
+/** The node's status in the trial that is laid beside this one, where that differs. */
+function difference({ row, statuses }, number) {
+  const { other, otherTrial } = state, status = other?.statuses?.[number];
+  if (!row || other?.row.trial !== otherTrial || !status || status === statuses?.[number]) return "";
+  return ` ${SYMBOLS[status] || "not run"} in ${otherTrial}`;
 }
 
 function listenToSearch(tree) {

@@ -5,7 +5,8 @@ import { svg } from "./dom.js";
 // In pixels, at a scale of 1. A node's box begins after its fold handle.
 const ROW = 22, BOX = 19, INDENT = 13, HANDLE = 15, MARGIN = 2;
 const MIN_SCALE = 0.03, MAX_SCALE = 3, MIN_READABLE_SCALE = 0.9, MAX_UNFOLDED_NODES = 40;
-const SYMBOLS = { r: "▶", s: "✓", f: "✗", h: "■", k: "↷", "-": "" };
+/** By a status's letter. */
+export const SYMBOLS = { r: "▶", s: "✓", f: "✗", h: "■", k: "↷", "-": "" };
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
