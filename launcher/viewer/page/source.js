@@ -23,6 +23,11 @@ export function ask(name, parameters = {}) {
   return answer(name, Object.fromEntries(Object.entries(parameters).filter(([, value]) => value != null)));
 }
 
+/** Forgets the answers that `askOnce` has kept, since stored trials have changed. */
+export function forgetAnswers() {
+  cache.clear();
+}
+
 /**
  * Like `ask`, for a query about a whole trial. The latest answers are kept, and failures are not.
  * @param {string} name

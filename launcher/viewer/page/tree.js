@@ -32,17 +32,17 @@ export class TreeView {
     this.fold(this.nodes.length > MAX_UNFOLDED_NODES);
   }
 
-  /** Zooms to show the whole tree, but no further out than `minScale`. */
-  fit(minScale = MIN_SCALE) {
+  /** Zooms to show the whole tree. */
+  fit() {
     const { width, height } = this.#window;
-    this.#move(0, 0, clamp(Math.min(width / this.width, height / this.height), minScale, 1));
+    this.#move(0, 0, clamp(Math.min(width / this.width, height / this.height), MIN_SCALE, 1));
   }
 
   /** Folds every subtree, or with false unfolds everything. */
   fold(subtrees) {
     for (const node of this.nodes) node.folded = subtrees && node.tag === "SubTree" && node.number > 0;
     this.#layOut();
-    this.fit(MIN_READABLE_SCALE);
+    this.#move(0, 0, clamp(this.#window.width / this.width, MIN_READABLE_SCALE, 1));
   }
 
   /** Unfolds and pans as far as is needed to show a node. */

@@ -167,7 +167,8 @@ def offline(browser):
 
 
 SHOWN = """() => [
-  ...["when", "node", "scenes", "opinions", "outcome"].map(id => document.getElementById(id).innerHTML),
+  ...["when", "node", "scenes", "opinions", "outcome"]
+    .map(id => document.getElementById(id).innerHTML),
   [...document.querySelectorAll(".node")].map(node => node.dataset.status + node.classList).join(),
 ]"""
 
@@ -248,21 +249,19 @@ def test_a_branch_that_failed_stays_marked_after_a_retry(page, replay, slippery)
 
 
 FAULTS = """() => {
+  const box = element => element.getBoundingClientRect();
   const within = (inner, outer) => ["left", "top"].every(side => inner[side] >= outer[side] - 1)
     && ["right", "bottom"].every(side => inner[side] <= outer[side] + 1);
-  const box = element => element.getBoundingClientRect(), all = css => [...document.querySelectorAll(css)];
-  const shown = css => all(css).filter(element => box(element).width);
-  const pixels = text => parseFloat(getComputedStyle(text).fontSize) * text.getCTM().a;
   const screen = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
-  return [
-    ...shown(".node .name").filter(name => pixels(name) < 11).map(name => `small: ${name.textContent}`),
-    ...shown(".node.selected").filter(node => !within(box(node), box(all("#tree")[0]))).map(() => "off the tree"),
-    ...shown(":is(header, footer) :is(button, input, select), #tree-panel button")
-      .filter(control => !within(box(control), screen)).map(control => `off screen: ${control.id}`),
-    ...shown("#node-name, #node-name *, #node dd")
-      .filter(text => text.scrollWidth > text.clientWidth + 1 && text.clientWidth).map(text => `cut: ${text.textContent}`),
-    ...document.documentElement.scrollWidth > innerWidth ? ["it scrolls sideways"] : [],
-  ];
+  const tree = box(document.querySelector("#tree"));
+  const checks = {
+    ".node .name": text => parseFloat(getComputedStyle(text).fontSize) * text.getCTM().a >= 11,
+    ".node.selected": node => within(box(node), tree),
+    ":is(header, footer, #tree-panel) :is(button, input, select)": c => within(box(c), screen),
+    "h2:has(#node-name), #node dd, html": text => text.scrollWidth <= text.clientWidth + 1,
+  };
+  return Object.entries(checks).flatMap(([css, isRight]) => [...document.querySelectorAll(css)]
+    .filter(each => box(each).width && !isRight(each)).map(each => each.outerHTML.slice(0, 99)));
 }"""
 
 
@@ -278,9 +277,9 @@ def test_the_largest_tree_is_legible_at_both_widths_and_controls_stay_in_sight(p
         expect(page.locator("#node-name")).to_contain_text(re.compile("^PullOut.*/PullOut$"))
         assert page.evaluate(FAULTS) == []
         page.click("#fold")
-        page.fill("#search", "CreamInBox")
-        node(page, "CreamInBox").locator(".fold").click()
-        inside = page.locator('.node[data-path*="/CreamInBox/"]:visible')
+        page.fill("#search", "Push")
+        node(page, "Push").locator(".fold").click()
+        inside = page.locator('.node[data-path*="/Push/"]:visible')
         for row in (inside.first, inside.last):
             expect(row).to_be_in_viewport(ratio=0.99)
 
