@@ -6,7 +6,8 @@ from trialtree.core.trial import TrialStatus
 
 RECENT_TRIALS = 20
 """How many of the last trials a recent rate or mean is over."""
-MIN_WINDOWS, MAX_WINDOWS = 4, 40
+MIN_WINDOW = 3
+MIN_FITS, MAX_FITS = 4, 40
 """How often a curve's window fits into its run."""
 
 
@@ -36,4 +37,5 @@ def curve_window(trials: int) -> int:
     It is `RECENT_TRIALS`, but fewer where that would hide a short run's learning, and more where
     it would leave a long run's curve ragged.
     """
-    return max(1, min(RECENT_TRIALS, trials // MIN_WINDOWS), trials // MAX_WINDOWS)
+    window = max(MIN_WINDOW, min(RECENT_TRIALS, trials // MIN_FITS), trials // MAX_FITS)
+    return max(1, min(window, trials))

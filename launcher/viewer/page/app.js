@@ -10,7 +10,7 @@ import { byId } from "./dom.js";
 import { refreshLiveFilm } from "./film-source.js";
 import { filmPanel } from "./film.js";
 import { headerPanel } from "./header.js";
-import { nodePanel } from "./node.js";
+import { nodeNamePanel, nodePanel } from "./node.js";
 import { outcomePanel } from "./outcome.js";
 import { opinionPanel } from "./panels.js";
 import { playerPanel } from "./player.js";
@@ -42,6 +42,7 @@ const TRIAL_PANELS = {
   scenes: scenePanel,
   plots: plotPanel,
   opinions: opinionPanel,
+  "node-name": nodeNamePanel,
   node: nodePanel,
   outcome: outcomePanel,
 };

@@ -3,7 +3,7 @@
 import { short } from "./dom.js";
 
 // In pixels. Trials without a reward lie in a lane under the others.
-const LEFT = 54, RIGHT = 40, TOP = 8, BOTTOM = 18, LANE = 9, REACH = 8;
+const LEFT = 64, RIGHT = 40, TOP = 8, BOTTOM = 18, LANE = 9, REACH = 8;
 const MIN_SHOWN = 10, MIN_AXIS = 20, MAX_LARGE_DOTS = 300, WIDE_REWARD = 100;
 const COLOURS = { s: "#15803d", f: "#4b5563", u: "#1f2937", l: "#c2270c" }, ACCENT = "#1d4ed8", QUIET = "#5b6472";
 /** From the bottom up, so that no success hides a failure. */

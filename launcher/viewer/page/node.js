@@ -5,6 +5,12 @@ import { state } from "./store.js";
 
 const STATUS_NAMES = { r: "running", s: "success", f: "failure", h: "halted", k: "skipped", "-": "not run" };
 
+/** The selected node's own name, and then its path, which wraps. */
+export function nodeNamePanel(element) {
+  const title = about => about ? [about.label, html("span", { class: "quiet path" }, about.path)] : "Node";
+  return () => redraw(element, state.run.nodes[state.selected] ?? null, title);
+}
+
 /** The selected node's status, message, ports, counts and source. */
 export function nodePanel(element) {
   return ({ statuses, details, tick }) => {

@@ -1,30 +1,24 @@
 // The tree with its tools, kept in step with the store.
 
-import { byId, html, redraw } from "./dom.js";
+import { byId } from "./dom.js";
 import { select, state } from "./store.js";
 import { SYMBOLS, TreeView } from "./tree.js";
 
-/** Paints the tree, brings the selected node into sight, and names it over the node's panel. */
+/** Paints the tree. It keeps in sight the node that was just selected, or else a replay's running leaf. */
 export function treePanel(element) {
   const tree = new TreeView(element, state.run.nodes, select);
   byId("fit").onclick = () => tree.fit();
   byId("fold").onclick = () => tree.fold(true);
   byId("unfold").onclick = () => tree.fold(false);
   listenToSearch(tree);
-  let revealed = null;
+  let before = {};
   return view => {
-    const { selected, run } = state;
+    const { selected } = state, running = view.row ? view.statuses?.lastIndexOf("r") : -1;
     tree.paint({ ...view, selected, flagsOf: number => flagsOf(number) + difference(view, number) });
-    if (selected !== revealed && selected !== null) tree.reveal(selected);
-    revealed = selected;
-    redraw(byId("node-name"), run.nodes[selected] ?? null, title);
+    if (selected !== before.selected && selected !== null) tree.reveal(selected);
+    else if (running !== before.running && running >= 0) tree.follow(running);
+    before = { selected, running };
   };
-}
-
-/** The node's own name comes first, since the end of a long path is what matters. */
-function title(node) {
-  if (!node) return "Node";
-  return [html("span", {}, node.label), html("span", { class: "quiet path" }, node.path)];
 }
 
 function flagsOf(number) {

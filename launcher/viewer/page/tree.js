@@ -55,6 +55,13 @@ export class TreeView {
     this.#bringIntoSight([node], 2 * ROW);
   }
 
+  /** Pans to a node, or to the folded one that holds it. */
+  follow(number) {
+    const node = this.nodes[number];
+    if (node.visible) this.#bringIntoSight([node], 2 * ROW, this.scale);
+    else this.follow(node.parent);
+  }
+
   /** Highlights the nodes that mention `text`, and returns their numbers. */
   search(text) {
     const wanted = text.trim().toLowerCase();
@@ -167,8 +174,8 @@ export class TreeView {
   }
 
   /** Pans as little as will show these nodes, or else the first of them, with `spare` pixels above and below. */
-  #bringIntoSight(nodes, spare) {
-    const { width, height } = this.#window, scale = Math.max(this.scale, MIN_READABLE_SCALE), [first] = nodes;
+  #bringIntoSight(nodes, spare, scale = Math.max(this.scale, MIN_READABLE_SCALE)) {
+    const { width, height } = this.#window, [first] = nodes;
     const right = Math.max(...nodes.map(node => node.x + node.width + MARGIN));
     const x = Math.max(Math.min(this.x, width - right * scale), -first.x * scale);
     const y = Math.max(Math.min(this.y, height - spare - nodes.at(-1).y * scale), spare - first.y * scale);

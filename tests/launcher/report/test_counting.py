@@ -54,7 +54,7 @@ def test_a_short_runs_curve_shows_its_learning():
     learned = [False] * 10 + [True] * 10
     rates = recent_rates(learned, curve_window(len(learned)))
     assert rates.tolist() == pytest.approx([0] * 10 + [0.2, 0.4, 0.6, 0.8] + [1] * 6)
-    assert list(map(curve_window, (0, 5, 80, 800, 8000))) == [1, 1, 20, 20, 200]
+    assert list(map(curve_window, (0, 2, 5, 80, 800, 8000))) == [1, 2, 3, 20, 20, 200]
 
 
 @pytest.mark.slow

@@ -39,7 +39,7 @@ def address(page):
 FIND_MARKS = """() => {
   // The middle of each run of columns that hold a failure's grey or a lost trial's red.
   const canvas = document.querySelector("#curve"), { left, top } = canvas.getBoundingClientRect();
-  const [x0, width, height] = [54, canvas.width - 94, canvas.height - 14];
+  const [x0, width, height] = [64, canvas.width - 104, canvas.height - 14];
   const { data } = canvas.getContext("2d").getImageData(x0, 0, width, height), marks = [];
   for (let x = 0; x < width; x++) for (let y = 0; y < height; y++) {
     const [red, green, blue] = data.subarray(4 * (y * width + x));
@@ -82,7 +82,7 @@ def test_a_long_curve_shows_every_failure_and_opens_the_one_that_is_clicked(page
         page.mouse.wheel(0, -700)
         page.evaluate("new Promise(requestAnimationFrame)")
     [(x, y)] = page.evaluate(FIND_MARKS)
-    step = (page.locator("#curve").bounding_box()["width"] - 94) / 10
+    step = (page.locator("#curve").bounding_box()["width"] - 104) / 10
     page.mouse.click(x + step, y)
     expect(page.locator("#outcome")).to_contain_text("Trial 1235 was a success")
     page.mouse.down()

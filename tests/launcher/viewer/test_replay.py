@@ -95,8 +95,8 @@ def test_the_curve_the_ticks_the_next_failure_and_its_cause(page, replay):
     run = trialtree.run("bottle-flip", tree=RECOVERY, settings=slippery, trials=20).run
     lost = next(row["trial"] for row in trialtree.rows(run) if row["status"] == "unobserved")
     replay(run)
-    width = page.locator("#curve").bounding_box()["width"] - 94
-    page.click("#curve", position={"x": 54 + width * (lost - 0.5) / 20, "y": 40})
+    width = page.locator("#curve").bounding_box()["width"] - 104
+    page.click("#curve", position={"x": 64 + width * (lost - 0.5) / 20, "y": 40})
     expect(page.locator("#outcome")).to_contain_text(f"Trial {lost} was unobserved")
     node(page, "ThrowOrRecover/Throw").click()
     page.click("#why")
