@@ -20,6 +20,8 @@ from starlette.types import Message, Receive, Scope, Send
 
 from trialtree.core.errors import InputError, TrialtreeError
 
+PAGE = Path(__file__).with_name("page")
+"""The viewer's files. The labelling page uses some of them too."""
 HOST = "127.0.0.1"
 ALLOWED_HOSTS = ("127.0.0.1", "localhost")
 HEADERS = [

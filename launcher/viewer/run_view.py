@@ -12,8 +12,10 @@ from trialtree.core.parameters import Value
 from trialtree.core.trial import Trial, TrialStatus
 from trialtree.launcher.config.step_nodes import step_name
 from trialtree.launcher.run.listing import state_of
+from trialtree.launcher.storage.outcome import curve_window
 from trialtree.launcher.storage.recording import Recording
 from trialtree.launcher.storage.run_folder import SPEC, TRIALS, RunFolder, read_versioned
+from trialtree.launcher.storage.run_names import run_name
 from trialtree.launcher.storage.run_spec import RunSpec
 from trialtree.launcher.storage.store import Record, Store
 from trialtree.launcher.viewer.misses import judgements
@@ -49,7 +51,7 @@ class RunView:
         ]
         about = self.spec.model_dump(include={"task", "learner", "seed", "trials", "simulated"})
         return about | {
-            "name": self.path.resolve().name,
+            "name": run_name(self.path),
             "rig": self.spec.rig_kind,
             "evaluation": not self.spec.learning,
             "replay": shlex.join(["trialtree", "view", str(self.path)]),
@@ -76,6 +78,7 @@ class RunView:
             "cursor": f"{settled}.{corrections}",
             "marks": marks,
             "rewards": rewards,
+            "window": curve_window(after + len(marks)),
             "totals": None if totals is None else totals.tolist(),
         }
 
@@ -129,9 +132,7 @@ class RunView:
             if move in ("next", "previous"):
                 at = playback.tick_after(at) if move == "next" else playback.tick_before(at)
             elif move == "why":
-                failed = node is not None and playback.statuses_at(at)[node] == LETTERS[FAILURE]
-                why = explainer.of_node(node, at) if node is not None and failed else None
-                why = explainer.of_trial(record, self._current_spec(), why)
+                why = self._why(record, loaded, at, node)
             elif move in FAILURE_MOVES:
                 why = explainer.nearest_failure(at, later=FAILURE_MOVES[move])
         elif move == "why":
@@ -144,6 +145,26 @@ class RunView:
         shared = {"first": playback.recorded.trial, "lanes": playback.recorded.lanes}
         found = {"why": why, "failed": explainer.failed_nodes(at)}
         return {"row": row, **shared, **playback.frame(at), **found}
+
+    def reasons(self, trial: int, at: int) -> Json:
+        """Return the "why" of each move from an event of a recorded trial that stays in the trial.
+
+        They are under the names of the failure moves, and under each failed node's number.
+        """
+        with self._store() as store:
+            record = store.record(trial)
+        if isinstance(loaded := self._load(record), str):
+            return {}
+        playback, explainer = loaded
+        failed = (n for n, s in enumerate(playback.statuses_at(at)) if s == LETTERS[FAILURE])
+        moves = {m: explainer.nearest_failure(at, later) for m, later in FAILURE_MOVES.items()}
+        return moves | {str(node): self._why(record, loaded, at, node) for node in failed}
+
+    def _why(self, record: Record, loaded: tuple[Playback, Why], at: int, node: int | None) -> Json:
+        playback, explainer = loaded
+        failed = node is not None and playback.statuses_at(at)[node] == LETTERS[FAILURE]
+        chosen = explainer.of_node(node, at) if node is not None and failed else None
+        return explainer.of_trial(record, self._current_spec(), chosen)
 
     def _nearest_failed_trial(self, trial: int, later: bool) -> Json:
         with self._store() as store:

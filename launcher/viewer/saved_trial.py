@@ -3,20 +3,17 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
-from typing import Any
 
 import numpy as np
 
 from trialtree.core.errors import InputError
 from trialtree.launcher.viewer.film import trial_film
+from trialtree.launcher.viewer.local_server import PAGE
 from trialtree.launcher.viewer.run_view import Json, RunView
 
-PAGE = Path(__file__).with_name("page")
-MAX_EVENTS = 500
-"""Of a longer trial, so many are kept, besides its failures."""
-FIRST_EVENTS = 100
+FIRST_EVENTS, SPACED_EVENTS, MAX_EVENTS = 100, 400, 700
+"""How many of a long trial's events are kept: from its start, from the rest, and with failures."""
 POLICY = (
     "default-src 'none'; script-src data: 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
 )
@@ -79,38 +76,34 @@ def _json_in_html(value: object) -> str:
 
 
 def _answers(view: RunView, trial: int) -> Json:
-    last = view.frame(trial)
-    why = view.why(trial)
-    overview = view.overview()
+    explained = view.frame(trial, move="why")
+    overview = view.overview() | {"saved": trial, "replay": None}
     for node in overview["nodes"]:  # The rest of the path says where its author keeps things.
         node["file"] = "/".join(PurePath(node["file"]).parts[-2:])
-    events = [] if "missing" in last else _kept_events(last["last"], why)
-    frames = [*(view.frame(trial, at) for at in events)] or [last]
+    frames = [explained | {"why": None}] if "missing" in explained else _frames(view, explained)
     parts = _Parts()
     return {
-        "run": overview | {"saved": trial},
-        "curve": view.curve(""),
-        "why": why,
+        "run": overview,
+        "curve": view.curve(),
         "film": trial_film(view.path, trial),
+        "why": explained["why"],
         "frames": [parts.pack(_without_faces(frame)) for frame in frames],
         "parts": parts.values,
     }
 
 
-def _kept_events(last: int, why: Any) -> list[int]:
-    """All of a short trial's. Of a long one the first, some at even steps, and those of `why`."""
+def _frames(view: RunView, explained: Json) -> list[Json]:
+    """All of a short trial's. Of a long one the first, some at even steps, and failures."""
+    trial, last = explained["row"]["trial"], explained["last"]
     first = range(min(FIRST_EVENTS, last))
-    spaced = np.linspace(len(first), last, MAX_EVENTS - FIRST_EVENTS).round().astype(int)
-    return sorted({*first, *spaced.tolist(), *_events_in(why)})
-
-
-def _events_in(answer: Any) -> Iterator[int]:
-    if isinstance(answer, dict) and "at" in answer:
-        yield answer["at"]
-    if isinstance(answer, dict | list):
-        parts: Iterable[Any] = answer.values() if isinstance(answer, dict) else answer
-        for part in parts:
-            yield from _events_in(part)
+    spaced = np.linspace(len(first), last, SPACED_EVENTS).round().astype(int).tolist()
+    pending, frames = sorted({*first, *spaced, explained["at"]}), dict[int, Json]()
+    for at in pending:  # It grows by the events that these lead to.
+        if at not in frames and len(frames) < MAX_EVENTS:
+            reasons = view.reasons(trial, at)
+            frames[at] = view.frame(trial, at) | {"reasons": reasons}
+            pending += (why["at"] for why in reasons.values() if why)
+    return [frames[at] for at in sorted(frames)]
 
 
 def _without_faces(frame: Json) -> Json:

@@ -15,10 +15,10 @@ from trialtree.launcher.run.live import LiveRun
 from trialtree.launcher.run.real_time import wait_for_slack
 from trialtree.launcher.viewer.debugger import DebugCommand, Debugger
 from trialtree.launcher.viewer.film import trial_film
-from trialtree.launcher.viewer.local_server import LocalServer, command, query
+from trialtree.launcher.viewer.local_server import PAGE, LocalServer, command, query
 from trialtree.launcher.viewer.run_view import RunView
+from trialtree.launcher.viewer.saved_trial import saved_page
 
-PAGE = Path(__file__).with_name("page")
 MAX_BODY_BYTES = 4096
 PAGE_SILENCE_SECONDS = 5.0
 """A page that has not polled for so long counts as closed."""
@@ -57,6 +57,7 @@ class Viewer(LocalServer):
             "live-why": self._live_why,
             "ending": self._ending,
             "film": self._film,
+            "saved": self._saved,
             "live-film": self._live_film,
         }
         routes = [
@@ -140,6 +141,11 @@ class Viewer(LocalServer):
 
     def _film(self, request: Request) -> object:
         return trial_film(self._run_view.path, int(request.query_params["trial"]))
+
+    def _saved(self, request: Request) -> object:
+        view, trial = RunView(self._run_view.path), int(request.query_params["trial"])
+        name = f"{view.path.resolve().name}-trial-{trial}.html"
+        return {"name": name, "page": saved_page(view, trial)}
 
     def _live_film(self, request: Request) -> object:
         known = int(request.query_params.get("known", 0))

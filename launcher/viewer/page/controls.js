@@ -30,7 +30,8 @@ export function controlsPanel(element) {
 
 function stateInWords() {
   const { live, marks, run } = state;
-  if (!live) return `Replay of ${marks.length} trials`;
+  if (run.saved) return `Trial ${run.saved}, saved`;
+  if (!live) return `Replay of ${marks.length} trial${marks.length === 1 ? "" : "s"}`;
   if (live.stopping) return "Stopping…";
   if (live.node !== null) return live.why;
   return live.why ? "Pausing at the next safe place…" : `Live, at trial ${live.trial} of ${run.trials}`;

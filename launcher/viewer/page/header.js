@@ -5,7 +5,7 @@ import { state } from "./store.js";
 
 /** Names the run in the header and in the window's title. */
 export function headerPanel(element) {
-  const { task, learner, seed, simulated, rig = simulated ? "simulated" : "real rig", evaluation, name } = state.run;
+  const { task, learner, seed, rig, evaluation, name } = state.run;
   document.title = `${name} · Trialtree`;
   byId("task").textContent = task;
   byId("evaluation").hidden = !evaluation;

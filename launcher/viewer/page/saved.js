@@ -15,18 +15,22 @@ function unpack(frame) {
 /** The last frame whose `key` is at most `value`, or else the first. */
 const upTo = (key, value) => frames.findLast(frame => frame[key] <= value) ?? frames[0];
 
+const beyond = () => new Error(`This file holds trial ${answers.run.saved} alone.`);
+
 /** As the server's, except that an event that was not kept gives way to the one before it. */
-function frame({ at = -1, tick, time, move }) {
+function frame({ at = -1, tick, time, move, node }) {
   const here = tick !== undefined ? upTo("tick", tick) : time !== undefined ? upTo("time", time) : at < 0 ? frames.at(-1) : upTo("at", at);
-  if (move === "previous") return upTo("tick", here.tick - 1);
-  if (move === "next") return upTo("tick", (frames.find(later => later.at > here.at) ?? here).tick);
-  return here;
+  if (!move) return unpack(here);
+  if (move === "previous") return unpack(upTo("tick", here.tick - 1));
+  if (move === "next") return unpack(upTo("tick", (frames.find(later => later.at > here.at) ?? here).tick));
+  const { reasons = {} } = unpack(here), why = move === "why" ? reasons[node] ?? answers.why : reasons[move];
+  if (!why) throw beyond();
+  return { ...unpack(upTo("at", why.at)), node: why.node, why };
 }
 
 replaceSource(async (name, { trial = answers.run.saved, ...where }) => {
-  const whole = ["next", "previous", undefined].includes(where.move);
-  if (trial !== answers.run.saved || !whole) throw new Error(`This file holds trial ${answers.run.saved} alone.`);
-  return name === "frame" ? unpack(frame(where)) : answers[name] ?? null;
+  if (trial !== answers.run.saved) throw beyond();
+  return name === "frame" ? frame(where) : answers[name] ?? null;
 });
 document.body.classList.add("saved");
 await import("./app.js");

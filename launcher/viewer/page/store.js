@@ -1,7 +1,7 @@
 // What the page shows, and the actions that change it. Panels subscribe, and never call each other.
 
 import { request } from "./request.js";
-import { ask } from "./source.js";
+import { ask, forgetAnswers } from "./source.js";
 
 /** The page's state. Change it with `update`. */
 export const state = {
@@ -118,11 +118,12 @@ export async function refreshLive() {
 /** Fetches the new trials' outcomes and, when following a run from outside, its newest trial. */
 export async function refreshTrials() {
   // The answer may begin with trials that a resume has remade, or the operator has corrected.
-  const { after, cursor, marks, rewards, totals } = await ask("curve", { cursor: curveCursor });
+  const { after, cursor, marks, rewards, totals, window } = await ask("curve", { cursor: curveCursor });
   const remade = state.frame?.row.trial > after && marks[state.frame.row.trial - after - 1] !== state.marks[state.frame.row.trial - 1];
+  const changed = cursor !== curveCursor || marks !== state.marks.slice(after);
+  if (changed && after < state.marks.length) forgetAnswers();
   curveCursor = cursor;
-  const changed = marks !== state.marks.slice(after);
-  update({ totals, ...changed && { marks: state.marks.slice(0, after) + marks, rewards: state.rewards.slice(0, after).concat(rewards) } });
+  update({ totals, window, ...changed && { marks: state.marks.slice(0, after) + marks, rewards: state.rewards.slice(0, after).concat(rewards) } });
   if (remade) update({ frame: await ask("frame", { trial: state.frame.row.trial }) });
   const newest = state.marks.length;
   if (state.live || !state.following || state.ending?.trial || !newest || state.frame?.row.trial === newest) return;
