@@ -2,7 +2,7 @@
 
 import { colourOf, drawMarks, drawPicture, drawRegion, pixelOf } from "./canvas.js";
 import { byId, html, redraw, svg } from "./viewer/dom.js";
-import { request } from "./viewer/request.js";
+import { request, ServerGone } from "./viewer/request.js";
 
 const MIN_REGION_SIDE = 0.011;
 const opened = new URLSearchParams(location.hash.slice(1));
@@ -18,7 +18,7 @@ let queue = Promise.resolve(), waiting = 0;
 function enqueue(doing, work) {
   if (!waiting++) showError("");
   document.body.classList.add("busy");
-  const report = error => showError(error instanceof TypeError ? "The server does not answer, so that was not saved." : error.message);
+  const report = error => showError(error instanceof ServerGone ? "The server does not answer, so that was not saved." : error.message);
   queue = queue
     .then(() => { byId("state").textContent = doing; return work(); })
     .catch(report).then(refresh).catch(report)

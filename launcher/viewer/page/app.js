@@ -15,6 +15,7 @@ import { outcomePanel } from "./outcome.js";
 import { opinionPanel } from "./panels.js";
 import { playerPanel } from "./player.js";
 import { plotPanel } from "./plots.js";
+import { ServerGone } from "./request.js";
 import { savePanel } from "./save.js";
 import { scenePanel } from "./scene.js";
 import { ask } from "./source.js";
@@ -75,7 +76,7 @@ async function poll() {
       await refreshEnding();
       if (state.gone) update({ gone: false });
     } catch (error) {
-      update(error instanceof TypeError ? { gone: true, live: null } : { notice: error.message });
+      update(error instanceof ServerGone ? { gone: true, live: null } : { notice: error.message });
     }
   }
 }

@@ -1,8 +1,18 @@
-/** Fetches JSON from the server, posting `command`, or a file, if there is one. An error response throws. */
+/** The server did not answer at all. */
+export class ServerGone extends Error {
+  message = "Trialtree has ended.";
+}
+
+/**
+ * Fetches JSON from the server. An error response throws its message.
+ * @param {string} path
+ * @param {object | Blob} [command] What to post, as JSON or as a file.
+ */
 export async function request(path, command) {
   const body = command instanceof Blob ? command : JSON.stringify(command);
-  const response = await fetch(path, command && { method: "POST", body });
-  const answer = await response.json();
+  const gone = () => { throw new ServerGone(); };
+  const response = await fetch(path, command && { method: "POST", body }).catch(gone);
+  const answer = JSON.parse(await response.text().catch(gone));
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }

@@ -51,7 +51,9 @@ export function subscribe(listener) {
 /** Assigns `changes` to the state, and tells the subscribers. */
 export function update(changes = {}) {
   Object.assign(state, changes);
-  for (const listener of listeners) listener();
+  for (const listener of listeners) {
+    try { listener(); } catch (error) { reportError(error); }  // One broken panel must not freeze Stop.
+  }
 }
 
 /** Whether the page shows the running tree, and not a recording. */
@@ -119,14 +121,19 @@ export async function refreshLive() {
 export async function refreshTrials() {
   // The answer may begin with trials that a resume has remade, or the operator has corrected.
   const { after, cursor, marks, rewards, totals, window } = await ask("curve", { cursor: curveCursor });
-  const remade = state.frame?.row.trial > after && marks[state.frame.row.trial - after - 1] !== state.marks[state.frame.row.trial - 1];
+  const shown = state.frame?.row.trial, was = state.marks[shown - 1];
+  const remade = was && shown > after && marks[shown - after - 1] !== was;
   const changed = cursor !== curveCursor || marks !== state.marks.slice(after);
   if (changed && after < state.marks.length) forgetAnswers();
   curveCursor = cursor;
   update({ totals, window, ...changed && { marks: state.marks.slice(0, after) + marks, rewards: state.rewards.slice(0, after).concat(rewards) } });
-  if (remade) update({ frame: await ask("frame", { trial: state.frame.row.trial }) });
-  const newest = state.marks.length;
-  if (state.live || !state.following || state.ending?.trial || !newest || state.frame?.row.trial === newest) return;
-  const frame = await ask("frame", { trial: newest, at: -1 });
-  if (state.following) update({ frame, time: frame.time ?? 0 });
+  const newest = state.marks.length, keepsUp = !state.live && state.following && !state.ending?.trial;
+  if (keepsUp && newest && shown !== newest) await showEnd(newest);
+  else if (remade) await showEnd(shown);
+}
+
+/** Shows a trial's last event, unless the user goes elsewhere meanwhile. */
+async function showEnd(trial) {
+  const before = seeks, frame = await ask("frame", { trial });
+  if (before === seeks) update({ frame, time: frame.time ?? 0 });
 }

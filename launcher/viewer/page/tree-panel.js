@@ -8,8 +8,12 @@ import { SYMBOLS, TreeView } from "./tree.js";
 export function treePanel(element) {
   const tree = new TreeView(element, state.run.nodes, select);
   byId("fit").onclick = () => tree.fit();
-  byId("fold").onclick = () => tree.fold(true);
-  byId("unfold").onclick = () => tree.fold(false);
+  for (const id of ["fold", "unfold"]) {
+    byId(id).onclick = () => {
+      tree.fold(id === "fold");
+      tree.follow(state.selected ?? 0);
+    };
+  }
   listenToSearch(tree);
   let before = {};
   return view => {

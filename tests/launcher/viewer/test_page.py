@@ -96,6 +96,8 @@ def test_a_long_curve_shows_every_failure_and_opens_the_one_that_is_clicked(page
 def test_the_address_holds_the_trial_the_tick_and_the_node(page, replay, slippery):
     replay(slippery)
     go_to(page, trial := first_with(slippery, "completed"))
+    end = page.inner_text("#when")
+    last_tick = end.split()[1]
     page.fill("#at", "6")
     expect(page.locator("#when")).to_contain_text("event 7 ")
     node(page, "Grasp").click()
@@ -105,13 +107,15 @@ def test_the_address_holds_the_trial_the_tick_and_the_node(page, replay, slipper
     tick = when.split()[1]
     assert address(page) == {"trial": str(trial), "tick": tick, "event": "7", "node": path}
     page.reload()
+    for _ in range(2):  # Polling must leave it there.
+        page.wait_for_event("response", lambda response: "/ending" in response.url)
     expect(page.locator("#when")).to_have_text(when)
     expect(page.locator("#node-name")).to_have_text(ports, use_inner_text=True)
     expect(page.locator("#outcome")).to_contain_text(f"Trial {trial} was")
 
     base = page.url.partition("#")[0]
-    page.goto(f"{base}#trial={trial}&tick=1&event=2")
-    expect(page.locator("#when")).to_contain_text("tick 1 ")
+    page.goto(f"{base}#trial={trial}&tick={last_tick}&event=2")
+    expect(page.locator("#when")).to_have_text(end)
     page.goto(f"{base}#trial=99&tick=x&node=Nothing")
     expect(page.locator("#notice")).to_have_text("There is no trial 99.")
 
@@ -167,7 +171,8 @@ def offline(browser):
 
 
 SHOWN = """() => [
-  ...["when", "node", "scenes", "opinions", "outcome"]
+  document.getElementById("node").textContent,
+  ...["when", "explanation", "scenes", "opinions", "outcome"]
     .map(id => document.getElementById(id).innerHTML),
   [...document.querySelectorAll(".node")].map(node => node.dataset.status + node.classList).join(),
 ]"""
@@ -189,7 +194,7 @@ def test_a_saved_trial_shows_what_the_server_does_and_holds_no_token(
     for each in (page, saved):
         each.click("#why")
         expect(each.locator("#explanation")).to_contain_text("Grasp failed: the gripper closed")
-    for button in ("#previous", "#previous", "#next", "#next", "#next"):
+    for button in ("#previous", "#previous", "#next", "#previous-failure", "#failure"):
         for each in (page, saved):
             before = each.inner_text("#when")
             each.click(button)
