@@ -30,7 +30,7 @@ export function whyPanel(element) {
     const wentBadly = row && (row.status !== "completed" || row.success !== true);
     byId("failure").disabled = byId("previous-failure").disabled = !state.marks;
     byId("why").disabled = isLive() ? node === null || !hasFailures : !(wentBadly || hasFailures);
-    const shown = isLive() ? paused?.place === place() && paused.why : why;
+    const shown = !isLive() ? why : paused?.place === place() ? paused.why : null;
     redraw(element, { why: shown, ...row?.judgements }, explanation);
   };
 }
