@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import PositiveFloat
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Box, Choice
+from trialtree.learners.graph import Symbol
 from trialtree.learners.learner import Actor, State, Takes, Transitions
 from trialtree.learners.loss_curve import LossCurves
 from trialtree.learners.problem import Problem
@@ -47,6 +49,16 @@ class Controller(Actor):
         load_arrays(self.arrays(), state)
 
 
+class NetworkSettings(ValidationSettings):
+    """What every `NetworkController` can be told."""
+
+    observation_scale: PositiveFloat = 1.0
+    """The networks see observations from minus to plus this. More than 1 suits a task that stays
+    far inside its bounds, and needs high gains."""
+    reward_scale: PositiveFloat = 1.0
+    """Rewards are multiplied by this, since a network is slow to learn values in the thousands."""
+
+
 class NetworkController(Controller):
     """A controller whose policy is one network, and which keeps the best that it has validated.
 
@@ -57,9 +69,9 @@ class NetworkController(Controller):
         losses: The curves that the report draws. A subclass adds to them.
     """
 
-    settings: ValidationSettings
+    settings: NetworkSettings
 
-    def __init__(self, problem: Problem, settings: ValidationSettings, rng: np.random.Generator):
+    def __init__(self, problem: Problem, settings: NetworkSettings, rng: np.random.Generator):
         super().__init__(problem, settings, rng)
         self.losses = LossCurves()
         self._running_returns = np.zeros(0)
@@ -76,6 +88,14 @@ class NetworkController(Controller):
     def kept(self) -> Mlp:
         """The network that an evaluation and an export use."""
         return self.validation.choose(self._latest)
+
+    def normalise(self, observations: NDArray[Any]) -> Floats:
+        return super().normalise(observations) * np.float32(self.settings.observation_scale)
+
+    def output_graph(self, observations: Symbol) -> Symbol:
+        """The kept network's outputs as a graph, from observations in the problem's units."""
+        normalised = observations.normalised(self.observation_space)
+        return self.kept.graph(normalised * self.settings.observation_scale)
 
     @abstractmethod
     def mean_actions(self, network: Mlp, observations: Floats) -> Floats:

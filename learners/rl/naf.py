@@ -41,7 +41,7 @@ class Naf(OffPolicy, Exportable):
         return np.tanh(network(observations)[:, self._mean_outputs])
 
     def graph(self, observations: Symbol) -> Symbol:
-        outputs = self.kept.graph(observations.normalised(self.observation_space))
+        outputs = self.output_graph(observations)
         means = outputs.columns(self._mean_outputs.start, self._mean_outputs.stop)
         return means.then("Tanh").denormalised(self.action_space)
 
@@ -67,10 +67,9 @@ class Naf(OffPolicy, Exportable):
         lower_gradient = -offsets[:, rows] * whitened[:, columns]
         lower_gradient *= np.where(on_diagonal, entries, 1)
         q_gradient = np.hstack([value_gradient, mean_gradient, lower_gradient])
-        self.network.backward(q_gradient * td_errors * np.float32(2 / len(observations)))
+        self.network.backward(q_gradient * self.loss_gradient(td_errors))
         self._adam.step(self.network.gradient)
         self.target.soft_update(self.network, self.settings.target_rate)
-        self.losses.add("Q loss", float(np.vdot(td_errors, td_errors)) / len(observations))
 
     def arrays(self) -> State:
         return self._adam.arrays() | {"target": self.target.weights}

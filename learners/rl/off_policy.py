@@ -13,11 +13,10 @@ from trialtree.core.spaces import Array
 from trialtree.learners.learner import State, Transitions
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Batch, Count, Floats
-from trialtree.learners.rl.controller import NetworkController
-from trialtree.learners.rl.validation import ValidationSettings
+from trialtree.learners.rl.controller import NetworkController, NetworkSettings
 
 
-class OffPolicySettings(ValidationSettings):
+class OffPolicySettings(NetworkSettings):
     """The defaults are the bicycle paper's, and the warm-up is its program's."""
 
     discount: Fraction = 0.99
@@ -37,8 +36,9 @@ class OffPolicySettings(ValidationSettings):
     """After each step, however many lanes took it."""
     n_steps: Annotated[int, Field(ge=1, le=100)] = 1
     """The n of n-step returns."""
-    reward_scale: PositiveFloat = 1.0
-    """Rewards are multiplied by this, since a network is slow to learn values in the thousands."""
+    huber_delta: PositiveFloat | None = None
+    """Beyond this TD error, in scaled rewards, the loss grows linearly. Rare large errors, as at a
+    fall, then do not drown the small ones. Without it, the loss is the squared error."""
 
 
 class OffPolicy(NetworkController):
@@ -64,6 +64,14 @@ class OffPolicy(NetworkController):
     @abstractmethod
     def update(self, batch: Batch) -> None:
         """Take one gradient step on normalised transitions, and move the target networks."""
+
+    def loss_gradient(self, td_errors: Floats) -> Floats:
+        """Note the TD errors' mean square, and return the loss's gradient with respect to each."""
+        count, delta = len(td_errors), self.settings.huber_delta
+        self.losses.add("Mean squared TD error", float(np.vdot(td_errors, td_errors)) / count)
+        if delta is not None:
+            td_errors = td_errors.clip(-delta, delta)
+        return td_errors * np.float32(2 / count)
 
     @property
     def trained(self) -> bool:

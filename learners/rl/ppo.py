@@ -12,14 +12,13 @@ from trialtree.learners.graph import Exportable, Symbol
 from trialtree.learners.learner import Flags, State, Transitions
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Count, Floats, Layers, prefixed
-from trialtree.learners.rl.controller import NetworkController
+from trialtree.learners.rl.controller import NetworkController, NetworkSettings
 from trialtree.learners.rl.mlp import Adam, Mlp
-from trialtree.learners.rl.validation import ValidationSettings
 
 MAX_GRADIENT_NORM, MAX_LOG_RATIO = 0.5, 20.0
 
 
-class PpoSettings(ValidationSettings):
+class PpoSettings(NetworkSettings):
     """The settings of proximal policy optimisation."""
 
     hidden: Layers = (64, 64)
@@ -80,7 +79,7 @@ class Ppo(NetworkController, Exportable):
         return actions
 
     def graph(self, observations: Symbol) -> Symbol:
-        outputs = self.kept.graph(observations.normalised(self.observation_space))
+        outputs = self.output_graph(observations)
         return outputs.denormalised(self.action_space)
 
     def learn(self, transitions: Transitions) -> None:
@@ -94,7 +93,7 @@ class Ppo(NetworkController, Exportable):
                 self.normalise(transitions.observations),
                 self.action_space.normalise(actions),
                 self.normalise(transitions.next_observations),
-                transitions.rewards,
+                transitions.rewards * self.settings.reward_scale,
                 transitions.terminated,
                 transitions.truncated,
                 transitions.lanes,

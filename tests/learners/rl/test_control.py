@@ -206,7 +206,7 @@ BATCH = Batch(*(some(16, width, seed=n) for n, width in enumerate([2, 2, 1, 2, 1
 
 
 def test_ddpgs_gradients_agree_with_autograd():
-    learner = make("ddpg", learning_rate=1e-12, action_penalty=0.3)
+    learner = make("ddpg", learning_rate=1e-12)
     actor, critic = Twin(learner.actor), Twin(learner.critic)
     slow_actor, slow_critic = Twin(learner.target_actor), Twin(learner.target_critic)
     learner.update(BATCH)
@@ -214,11 +214,11 @@ def test_ddpgs_gradients_agree_with_autograd():
     wanted = rewards + discounts * slow_critic(torch.cat([after, slow_actor(after).tanh()], 1))
     critic.assert_gradient_of((critic(torch.cat([seen, actions], 1)) - wanted).square().mean())
     values = critic(torch.cat([seen, actor(seen).tanh()], 1))
-    actor.assert_gradient_of(0.3 * actor(seen).square().sum(1).mean() - values.mean())
+    actor.assert_gradient_of(-values.mean())
 
 
 def test_nafs_gradient_agrees_with_autograd():
-    learner = make("naf")
+    learner = make("naf", huber_delta=0.5)
     network, target = Twin(learner.network), Twin(learner.target)
     learner.update(BATCH)
     seen, actions, rewards, after, discounts = map(torch.tensor, BATCH)
@@ -226,9 +226,8 @@ def test_nafs_gradient_agrees_with_autograd():
     lower = torch.stack([a.exp(), 0 * a, b, c.exp()], 1).view(-1, 2, 2)
     apart = (actions - torch.stack([u, v], 1).tanh())[..., None]
     values = value - (apart.mT @ lower @ lower.mT @ apart).flatten() / 2
-    network.assert_gradient_of(
-        (values - (rewards + discounts * target(after))[:, 0]).square().mean()
-    )
+    targets = (rewards + discounts * target(after))[:, 0].detach()
+    network.assert_gradient_of(2 * torch.nn.functional.huber_loss(values, targets, delta=0.5))
 
 
 def test_ppos_gradients_agree_with_autograd():
