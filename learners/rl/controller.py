@@ -50,7 +50,7 @@ class Controller(Actor):
 
 
 class NetworkSettings(ValidationSettings):
-    """What every `NetworkController` can be told."""
+    """The scales are for new networks. Those from a checkpoint keep the ones they learned with."""
 
     observation_scale: PositiveFloat = 1.0
     """The networks see observations from minus to plus this. More than 1 suits a task that stays
@@ -74,6 +74,8 @@ class NetworkController(Controller):
     def __init__(self, problem: Problem, settings: NetworkSettings, rng: np.random.Generator):
         super().__init__(problem, settings, rng)
         self.losses = LossCurves()
+        self.observation_scale = settings.observation_scale
+        self.reward_scale = settings.reward_scale
         self._running_returns = np.zeros(0)
         """The return so far in each lane."""
         self._returns: list[float] = []
@@ -90,12 +92,12 @@ class NetworkController(Controller):
         return self.validation.choose(self._latest)
 
     def normalise(self, observations: NDArray[Any]) -> Floats:
-        return super().normalise(observations) * np.float32(self.settings.observation_scale)
+        return super().normalise(observations) * np.float32(self.observation_scale)
 
     def output_graph(self, observations: Symbol) -> Symbol:
         """The kept network's outputs as a graph, from observations in the problem's units."""
         normalised = observations.normalised(self.observation_space)
-        return self.kept.graph(normalised * self.settings.observation_scale)
+        return self.kept.graph(normalised * self.observation_scale)
 
     @abstractmethod
     def mean_actions(self, network: Mlp, observations: Floats) -> Floats:
@@ -137,13 +139,16 @@ class NetworkController(Controller):
         validation = self.validation.state()
         validation["candidate"] = self.validation.candidate.weights.copy()
         validation["best"] = self.validation.best.weights.copy()
-        return super().state() | prefixed("validation", validation) | self.losses.state()
+        scales = {"scales": np.array([self.observation_scale, self.reward_scale])}
+        return super().state() | scales | prefixed("validation", validation) | self.losses.state()
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self.losses.restore(state)
         self.validation.reset()
-        if validation := unprefixed("validation", state):  # Format 1 has only the latest policy.
+        # Format 1 has no scales, and only the latest policy.
+        self.observation_scale, self.reward_scale = state.get("scales", np.ones(2)).tolist()
+        if validation := unprefixed("validation", state):
             self.validation.restore(validation)
             self.validation.candidate.weights[:] = validation["candidate"]
             self.validation.best.weights[:] = validation["best"]

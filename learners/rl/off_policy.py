@@ -96,7 +96,7 @@ class OffPolicy(NetworkController):
             [
                 self.normalise(transitions.observations),
                 self.action_space.normalise(transitions.actions),
-                transitions.rewards * settings.reward_scale,
+                transitions.rewards * self.reward_scale,
                 self.normalise(transitions.next_observations),
                 np.where(transitions.terminated, 0, settings.discount),
             ]

@@ -93,7 +93,7 @@ class Ppo(NetworkController, Exportable):
                 self.normalise(transitions.observations),
                 self.action_space.normalise(actions),
                 self.normalise(transitions.next_observations),
-                transitions.rewards * self.settings.reward_scale,
+                transitions.rewards * self.reward_scale,
                 transitions.terminated,
                 transitions.truncated,
                 transitions.lanes,

@@ -110,6 +110,7 @@ def test_every_released_learner_s_run_loads_and_exports_if_it_is_a_network(store
     [
         ("gymnasium", "sac", PENDULUM | {"learner.warm_up": 8}),
         ("gymnasium", "sac", {"learner.warm_up": 16, "learner.learning_rate": 1e-9}),
+        ("gymnasium", "naf", PENDULUM | {"learner.warm_up": 8, "learner.observation_scale": 3}),
         slow("table-balance", "dqn", {"learner.shrink": 1}),
         slow("table-balance", "dqn", {"learner.shrink": 2}),
         slow("table-balance", "dqn", {"learner.shrink": 3}),

@@ -109,6 +109,16 @@ def test_the_best_validated_policy_outlasts_a_collapse_and_is_where_a_transfer_s
     assert steer_home(moved, 999, learning=False) == steer_home(learner, 999, learning=False)
 
 
+def test_a_checkpoints_policy_keeps_its_scale_and_one_from_format_1_has_none():
+    plain, scaled = make("ppo"), make("ppo", observation_scale=4)
+    here, state = np.array([[0.1, -0.2]]), scaled.state()
+    wanted = plain.act(4 * here, explore=False), plain.act(here, explore=False)
+    old = {name: array.copy() for name, array in plain.arrays().items()}
+    plain.restore(state)
+    scaled.restore(old)
+    np.testing.assert_allclose([each.act(here, explore=False) for each in (plain, scaled)], wanted)
+
+
 def test_ppo_learns_nothing_from_a_validation():
     learner = make("ppo", rollout=500, **OFTEN)
     for seed in range(2):
