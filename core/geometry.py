@@ -59,3 +59,8 @@ def rpy_matrix(rpy: ArrayLike) -> Array:
 def line_angle(turn: float) -> float:
     """Wrap an angle into ±π/2, for something that looks the same after half a turn."""
     return math.remainder(turn, math.pi)
+
+
+def wrapped(angles: Array) -> Array:
+    """Wrap angles, in radians, into ±π."""
+    return np.asarray(angles - math.tau * np.rint(angles / math.tau))

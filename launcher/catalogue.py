@@ -157,6 +157,7 @@ WORLDS = Registry[type[World]](
         "ball": "trialtree.sims.ball.world:BallWorld",
         "desk": "trialtree.sims.desk.world:DeskWorld",
         "bicycle": "trialtree.sims.bicycle.world:BicycleWorld",
+        "whipple": "trialtree.sims.bicycle.whipple_world:WhippleWorld",
         "table": "trialtree.sims.table.world:TableWorld",
         "gymnasium": "trialtree.sims.gymnasium_world:GymnasiumWorld",
         "bare": "trialtree.sims.bare:BareWorld",

@@ -47,6 +47,7 @@ PUBLIC = {
     "perception.taught.finder": "TaughtFinder",
     "perception.taught.judge": "SuccessJudge Judgement Accuracy",
     "sims.bicycle.environment": "BicycleEnvironment BicycleVectorEnvironment",
+    "sims.bicycle.whipple_world": "WhippleSettings",
     "sims.bullet": "Bullet STEP pybullet",
     "sims.desk.environment": "DeskEnvironment",
     "sims.glide": "Glide",

@@ -57,6 +57,8 @@ class Preset:
     trials: int
     settings: Overrides = field(default_factory=dict)
     """Nested tables of settings, as in a `--config` file."""
+    rig: str | None = None
+    """A rig file in the task's folder, used in place of its usual one unless `--rig` is given."""
 
 
 @dataclass(frozen=True)

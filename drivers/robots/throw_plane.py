@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
 from trialtree.core.errors import InputError
+from trialtree.core.geometry import wrapped
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.model import RobotModel
 
@@ -168,10 +169,10 @@ def _measure(model: RobotModel, joints: NDArray[np.intp], held: Array) -> ThrowP
     x, z = np.vstack([links, tool[::2, 2]]).T
     # The shoulder's angle is counted so that an arm that stands upright is near 180°.
     middles = np.array([math.pi / 2, 0, 0, 0])
-    turns = _wrap(np.diff(np.arctan2(x, -z), prepend=0) - middles) + middles
+    turns = wrapped(np.diff(np.arctan2(x, -z), prepend=0) - middles) + middles
     signs = -np.sign(axes[joints, 1])
     offsets = turns[:3] - signs * held[joints]
-    offsets[np.abs(_wrap(offsets)) < 1e-9] = 0  # An arm that counts as we do keeps its numbers.
+    offsets[np.abs(wrapped(offsets)) < 1e-9] = 0  # An arm that counts as we do keeps its numbers.
     return ThrowPlane(
         model,
         joints,
@@ -182,7 +183,3 @@ def _measure(model: RobotModel, joints: NDArray[np.intp], held: Array) -> ThrowP
         shoulder_height=float(points[joints[0], 2] - model.settings.bench),
         tool_angle=round(float(turns[3]), 12),
     )
-
-
-def _wrap(angles: Array) -> Array:
-    return np.asarray((angles + math.pi) % math.tau - math.pi)

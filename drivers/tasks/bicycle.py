@@ -16,6 +16,7 @@ from trialtree.drivers.command import Command
 from trialtree.drivers.contract import clause, expect
 from trialtree.drivers.device import Device
 from trialtree.drivers.rig import Rig
+from trialtree.drivers.tasks.bicycle_path import Path
 
 CONTROLS = ("torque", "shift", "pedal")
 
@@ -104,6 +105,10 @@ class Bicycle(Device):
     def route(self) -> Array:
         """The waypoints, of shape (lanes, waypoints, 2), in metres. The last is the goal."""
 
+    def path(self) -> Path | None:
+        """The path through the waypoints that it must keep to, if there is one."""
+        return None
+
     @abstractmethod
     def read(self) -> Readings:
         """The latest sample of its sensors."""
@@ -134,10 +139,15 @@ def rides_for_one_period_unless_it_is_parked(rig: Rig, bicycle: Bicycle) -> None
     command = bicycle.drive(idle)
     expect(command.pending, "the command blocked")
     rig.finish(command)
+    _coast(rig, bicycle, periods=8)  # Its readings may be delayed.
     expect(np.all(bicycle.read().lean != before.lean), "its readings did not change")
     bicycle.park(np.ones(rig.lanes, bool))
     before = bicycle.read()
-    for _ in range(40):
-        rig.finish(bicycle.drive(idle))
+    _coast(rig, bicycle, periods=40)
     moved = np.hypot(bicycle.read().x - before.x, bicycle.read().y - before.y)
     expect(np.all(moved < 1), "it rode on after it was parked")
+
+
+def _coast(rig: Rig, bicycle: Bicycle, periods: int) -> None:
+    for _ in range(periods):
+        rig.finish(bicycle.drive(np.zeros((rig.lanes, len(bicycle.settings.controls)))))

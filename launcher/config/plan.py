@@ -119,12 +119,13 @@ def new_plan(
 ) -> Plan:
     """Return the plan of a new run. The arguments are as for `trialtree.run`."""
     reference, task = task_reference(name), load_task(name)
-    trials, layers = None, []
+    trials, layers, own_rig = None, [], task.folder / task.rig
     if preset is not None:
         if preset not in task.presets:
             raise InputError(unknown("preset", preset, task.presets))
         trials, learner = task.presets[preset].trials, learner or task.presets[preset].learner
         layers.append(Layer(f"the preset {preset}", task.presets[preset].settings))
+        own_rig = task.folder / (task.presets[preset].rig or task.rig)
     chosen = chosen_learners(task, learner)
     if parent is not None and not Path(parent).is_file():
         with RunFolder.read(Path(parent)) as folder:
@@ -140,10 +141,10 @@ def new_plan(
     if isinstance(task, DeclaredTask):
         defaults = {**task.declaration.values, **layers[0].values}
         layers[0] = replace(task.declaration, values=defaults)
-    layers += rig_layers(rig or task.folder / task.rig)
+    layers += rig_layers(rig or own_rig)
     layers += _given_layers(config, settings)
     source = read_tree(task.tree_source if tree is None else tree)
-    users_rig = rig or (None if reference in TASKS else task.folder / task.rig)
+    users_rig = rig or (None if reference in TASKS else own_rig)
     files = rig_source(users_rig, config, settings)
     return Plan(reference, task, learner, layers, source, trials, parent=parent, rig_source=files)
 

@@ -6,14 +6,13 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from trialtree.core.config import Config, Fraction
+from trialtree.core.errors import InputError, unknown
 from trialtree.core.spaces import Array
 from trialtree.learners.graph import Exportable, Symbol
 from trialtree.learners.learner import State, Transitions
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.controller import Controller
 
-SATURATION = 3.0
-"""A normalised observation x becomes the feature tanh(SATURATION × x) / SATURATION."""
 BIAS_FEATURE = 0.05
 TRANSFER_WIDENING = 0.25
 """The share of the first generation's standard deviation that is added in a new world."""
@@ -28,6 +27,11 @@ class EvolutionSettings(Config):
     """The share of them that tries the generation's mean instead."""
     spread: PositiveFloat = 7.0
     """The standard deviation of the first generation's weights."""
+    action_spreads: dict[str, PositiveFloat] = {}
+    """Other standard deviations for the weights of these actions. Give a small one to an action
+    that does harm when it is used at random."""
+    saturation: PositiveFloat = 3.0
+    """A normalised observation x becomes the feature tanh(saturation × x) / saturation."""
     stride: PositiveFloat = 2.0
     """The mean's learning rate, where 1 moves it to the middle of the better candidates."""
     memory: Fraction = 0.5
@@ -48,7 +52,8 @@ class Evolution(Controller, Exportable):
         size, population = actions * features, settings.population
         self._validators = max(int(settings.validating * population), 1)
         # The search distribution, and the best of its means so far.
-        self._mean, self._covariance = np.zeros(size), settings.spread**2 * np.eye(size)
+        self._spreads = np.repeat(self._action_spreads(), features)
+        self._mean, self._covariance = np.zeros(size), np.diag(self._spreads**2)
         self._best, self._best_return = np.zeros(size), np.array(-np.inf)
         # This generation, of which the first `_count` rows are filled.
         self._population, self._returns = np.zeros((population, size)), np.zeros(population)
@@ -80,7 +85,8 @@ class Evolution(Controller, Exportable):
     def graph(self, observations: Symbol) -> Symbol:
         weights = self._best.reshape(self._weights_shape).T
         normalised = observations.normalised(self.observation_space)
-        features = (normalised * SATURATION).then("Tanh") / SATURATION
+        saturation = self.settings.saturation
+        features = (normalised * saturation).then("Tanh") / saturation
         outputs: Symbol = features @ weights[:-1] + BIAS_FEATURE * weights[-1]
         return outputs.then("Tanh").denormalised(self.action_space)
 
@@ -119,14 +125,20 @@ class Evolution(Controller, Exportable):
         self._mean[:] = self._best
         self._best_return[...] = -np.inf
         self._count[...] = 0
-        widening = TRANSFER_WIDENING * self.settings.spread
-        self._covariance += widening**2 * np.eye(len(self._mean))
+        self._covariance += np.diag((TRANSFER_WIDENING * self._spreads) ** 2)
+
+    def _action_spreads(self) -> list[float]:
+        spreads, names = self.settings.action_spreads, self.action_space.names
+        for name in spreads.keys() - set(names):
+            raise InputError(f"learner.action_spreads: {unknown('action', name, names)}")
+        return [spreads.get(name, self.settings.spread) for name in names]
 
     def _features(self, observations: Array) -> Array:
         """(features, lanes), saturated so that a large error asks no more than can be given."""
         features = np.full((self._weights_shape[1], len(observations)), BIAS_FEATURE)
         normalised = self.observation_space.normalise(observations).T
-        features[:-1] = np.tanh(SATURATION * normalised) / SATURATION
+        saturation = self.settings.saturation
+        features[:-1] = np.tanh(saturation * normalised) / saturation
         return features
 
     def _sample_candidates(self, lanes: int) -> Array:

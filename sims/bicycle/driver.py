@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from trialtree.core.spaces import Array
 from trialtree.drivers.command import Command, timer
 from trialtree.drivers.tasks.bicycle import Bicycle, Readings
+from trialtree.drivers.tasks.bicycle_path import Path
 from trialtree.sims.bicycle.world import BicycleWorld
 from trialtree.sims.world import SimulatedDevice
 
 
 class SimBicycle(SimulatedDevice, Bicycle):
-    """The paper's model of a bicycle, in every lane."""
+    """The bicycles of the world `bicycle` or `whipple`, one in each lane."""
 
     world_type = BicycleWorld
     world: BicycleWorld
@@ -21,6 +22,9 @@ class SimBicycle(SimulatedDevice, Bicycle):
 
     def route(self) -> Array:
         return self.world.route.copy()
+
+    def path(self) -> Path | None:
+        return self.world.path
 
     def read(self) -> Readings:
         return self.world.read()

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from trialtree.core.spaces import Array
 from trialtree.drivers.tasks.bicycle import BicycleSettings
+from trialtree.sims.bicycle.whipple_world import WhippleSettings, WhippleWorld
 from trialtree.sims.bicycle.world import BicycleWorld, FieldSettings
 from trialtree.skills.tasks.bicycle.ride import Ride, RideSettings
 
@@ -33,7 +34,8 @@ class BicycleVectorEnvironment(VectorEnv[Floats, Floats, Any]):
 
     Args:
         num_envs: The number of bicycles.
-        world: The route and the disturbances, as in a rig file's `[world]`.
+        world: The route and the disturbances, as in a rig file's `[world]`. `WhippleSettings`
+            choose the Whipple bicycle.
         bicycle: The controls' limits and period, as in a rig file's `[bicycle]`.
         ride: The reward and the time limit, as in the task's `[riding]`.
     """
@@ -48,8 +50,10 @@ class BicycleVectorEnvironment(VectorEnv[Floats, Floats, Any]):
         ride: RideSettings | None = None,
     ) -> None:
         self.num_envs = num_envs
-        self._world = BicycleWorld(world or FieldSettings(), num_envs)
+        world_type = WhippleWorld if isinstance(world, WhippleSettings) else BicycleWorld
+        self._world = world_type(world or FieldSettings(), num_envs)
         self._bicycle = bicycle or BicycleSettings()
+        self._world.check_controls(self._bicycle)
         self._settings = ride or RideSettings()
         self._unscaled_space = self._settings.observations(self._bicycle)
         self.single_observation_space = gymnasium.spaces.Box(
@@ -64,7 +68,7 @@ class BicycleVectorEnvironment(VectorEnv[Floats, Floats, Any]):
         super().reset(seed=seed)
         world = self._world
         world.begin_trial(self.np_random)
-        self._ride = Ride(self._settings, self._bicycle, world.route, world.read())
+        self._ride = Ride(self._settings, self._bicycle, world.route, world.read(), world.path)
         return self._observations(), {}
 
     def step(self, actions: Floats) -> tuple[Floats, Array, Mask, Mask, Info]:

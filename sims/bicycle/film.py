@@ -1,6 +1,7 @@
 """The film of a ride, for any plant that gives its position, heading, lean and steering angle."""
 
-from functools import cache
+from functools import cache, lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from trialtree.core.film import (
 )
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.kinematics import transform
+from trialtree.drivers.tasks.bicycle_path import Path
 from trialtree.sims.bicycle.model import WHEEL_RADIUS, WHEELBASE
 
 COLUMNS = ("lean", "steer", "x", "y", "heading")
@@ -26,20 +28,22 @@ TYRE, FRAME, RIDER, FLAG = (0.2, 0.2, 0.22), (0.85, 0.2, 0.15), (0.2, 0.4, 0.8),
 CHASE = Viewpoint(azimuth_deg=-60, elevation_deg=22, follow="bicycle")
 
 
-def ride_film(snapshots: Snapshots, route: Array, reach: float) -> Film:
+def ride_film(snapshots: Snapshots, route: Array, reach: float, path: Path | None) -> Film:
     """Return the film of every lane's ride.
 
     Args:
         snapshots: Each has shape (COLUMNS, lanes).
         route: The waypoints, of shape (lanes, waypoints, 2).
         reach: The radius of a waypoint, in metres.
+        path: The path to keep to, if there is one.
     """
     signals = [Signals("bicycle", COLUMNS, snapshots.times, snapshots.values)]
     signals += [
         Signals(f"waypoint {n}", ("x", "y"), snapshots.times[:1], places[None], plotted=False)
         for n, places in enumerate(np.moveaxis(route, 0, -1))
     ]
-    return Film([_bicycle(), _waypoints(route.shape[1], reach)], signals, CHASE)
+    models = [_bicycle(), _waypoints(route.shape[1], reach)]
+    return Film([*models, _path(path)] if path else models, signals, CHASE)
 
 
 @cache
@@ -69,3 +73,9 @@ def _waypoints(count: int, reach: float) -> Model:
     ]
     names = [f"waypoint {n}" for n in range(count)]
     return Model("route", [Body(name, shapes, slides(name, "xy")) for name in names])
+
+
+@lru_cache(maxsize=1)
+def _path(path: Path) -> Model:
+    ends = [(x, y, 0) for x, y in path.outline()]
+    return Model("path", [Body("path", [Shape.rod(a, b, 0.05, FLAG) for a, b in pairwise(ends)])])

@@ -1,20 +1,25 @@
 """The bicycle's world: flat ground, with a bicycle and a route in each lane, and its referee."""
 
 import math
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, PositiveFloat, model_validator
 
 from trialtree.core.config import Config
 from trialtree.core.film import Film, Snapshots
+from trialtree.core.geometry import wrapped
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Verdict
-from trialtree.drivers.tasks.bicycle import Readings
+from trialtree.drivers.device import Device
+from trialtree.drivers.tasks.bicycle import Bicycle, BicycleSettings, Readings
+from trialtree.drivers.tasks.bicycle_path import Path, PathProgress
 from trialtree.sims.bicycle.film import COLUMNS, ride_film
 from trialtree.sims.bicycle.model import MAX_LEAN, RIDER_MASS, WHEELBASE, BicycleState, advance
-from trialtree.sims.world import World
+from trialtree.sims.world import Ranges, World
 
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Position = tuple[Coordinate, Coordinate]
@@ -22,6 +27,8 @@ Magnitude = Annotated[float, Field(ge=0, le=1000)]
 MAX_WAYPOINTS = 100
 INITIAL_ANGLE_STD = math.radians(1)
 """The standard deviation of the lean and of the steering angle at the start of a ride."""
+PATH_HEADING_STD = math.radians(5)
+"""The standard deviation of the initial heading about a path's direction."""
 GUST_TIME_CONSTANT = 1.0
 """The correlation time of the wind, an Ornstein-Uhlenbeck process, in seconds."""
 SENSOR_NOISE = np.array([0.017, 0.05, 0.5, 0.017, 0.05, 0.05, 0.05, 0.05, 0.035])[:, None]
@@ -40,6 +47,11 @@ class FieldSettings(Config):
     """If not 0, each ride draws this many waypoints of its own, in random directions."""
     legs: tuple[Magnitude, Magnitude] = (10, 25)
     """The min and max distance to each random waypoint from the one before, in metres."""
+    follow_path: bool = False
+    """Whether to keep to a smooth path from the start through the waypoints. The bicycle then
+    starts along it, whatever `facing` says."""
+    max_path_error: PositiveFloat = 0.5
+    """The rms cross-track error, in metres, within which a ride has followed its path."""
     facing: Literal["any", "away", "back"] = "any"
     """The initial heading: uniformly random, straight away from the first waypoint, or random with
     that waypoint anywhere behind the rider's back."""
@@ -53,6 +65,24 @@ class FieldSettings(Config):
     """The noise on the readings, as a multiple of SENSOR_NOISE."""
     rider_change: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Each rider is heavier or lighter than 60 kg by this fraction."""
+
+    @model_validator(mode="after")
+    def _path_is_possible(self) -> Self:
+        if self.follow_path and self.random_waypoints:
+            raise ValueError("follow_path needs fixed waypoints: set random_waypoints to 0")
+        self.path()
+        return self
+
+    @property
+    def waypoint_count(self) -> int:
+        """How many waypoints each ride has."""
+        return self.random_waypoints or len(self.waypoints)
+
+    def path(self) -> Path | None:
+        """The path to follow, if there is one."""
+        if not self.follow_path:
+            return None
+        return Path([self.start, *self.waypoints], self.max_path_error)
 
 
 class BicycleWorld(World):
@@ -68,11 +98,24 @@ class BicycleWorld(World):
     max_lanes = 4096
     film_snapshot_period = 0.1
     settings: FieldSettings
+    wheelbase = WHEELBASE
+
+    @cached_property
+    def path(self) -> Path | None:
+        """The path that every lane must follow, if there is one."""
+        return self.settings.path()
+
+    def attach(self, devices: Mapping[str, Device]) -> None:
+        for device in devices.values():
+            if isinstance(device, Bicycle):
+                self.check_controls(device.settings)
+
+    def check_controls(self, bicycle: BicycleSettings) -> None:
+        """Raise InputError if the model has no place for one of the bicycle's controls."""
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         lanes = self.lanes
-        waypoints = self.settings.random_waypoints or len(self.settings.waypoints)
-        self.route = np.zeros((lanes, waypoints, 2))
+        self.route = np.zeros((lanes, self.settings.waypoint_count, 2))
         self.state = np.zeros((len(BicycleState._fields), lanes))
         self.active = np.zeros(lanes, bool)
         self._rng = rng
@@ -80,6 +123,7 @@ class BicycleWorld(World):
         self._rider_mass = np.zeros(lanes)
         self._waypoints_reached = np.zeros(lanes, int)
         self._target = np.zeros((2, lanes))
+        self._progress = PathProgress(self.path, lanes) if self.path else None
         self.reset(np.arange(lanes))
 
     def reset(self, lanes: NDArray[np.intp]) -> None:
@@ -94,6 +138,8 @@ class BicycleWorld(World):
         self.active[lanes] = True
         self._waypoints_reached[lanes] = 0
         self._target[:, lanes] = self.route[lanes, 0].T
+        if self._progress:
+            self._progress.reset(lanes)
         self._wind[lanes] = rng.normal(0, settings.gusts, count)
         mass_change = settings.rider_change * rng.choice((-1, 1), count)
         self._rider_mass[lanes] = RIDER_MASS * (1 + mass_change)
@@ -106,12 +152,26 @@ class BicycleWorld(World):
             decay = math.exp(-dt / GUST_TIME_CONSTANT)
             noise = self._rng.normal(0, settings.gusts * math.sqrt(1 - decay**2), self.lanes)
             self._wind = decay * self._wind + noise
-        state = advance(BicycleState(*self.state), controls, dt, self._rider_mass, self._wind)
+        state = self._advance(controls, dt)
         self.state = np.where(self.active, state, self.state)
         self._readings = None
         self.active &= np.abs(state.lean) <= MAX_LEAN
+        if self._progress:
+            self._progress.update(state.x, state.y, self.active)
+        else:
+            self._count_waypoints(state)
+
+    def _advance(self, controls: Array, dt: float) -> BicycleState:
+        """Every lane's state after one step. Another model of a bicycle overrides this."""
+        return advance(BicycleState(*self.state), controls, dt, self._rider_mass, self._wind)
+
+    def _sensed_state(self) -> Array:
+        """The state that the sensors now report, before their noise."""
+        return self.state
+
+    def _count_waypoints(self, state: BicycleState) -> None:
         squared_distance = (state.x - self._target[0]) ** 2 + (state.y - self._target[1]) ** 2
-        at_waypoint = self.active & (squared_distance <= settings.reach**2)
+        at_waypoint = self.active & (squared_distance <= self.settings.reach**2)
         if at_waypoint.any():
             waypoints = self.route.shape[1]
             reached = np.minimum(self._waypoints_reached[at_waypoint] + 1, waypoints)
@@ -122,7 +182,7 @@ class BicycleWorld(World):
     def read(self) -> Readings:
         """The sensors' readings. Their noise is drawn once a step, however often they are read."""
         if self._readings is None:
-            values = self.state[: len(SENSOR_NOISE)].copy()
+            values = self._sensed_state()[: len(SENSOR_NOISE)].copy()
             if scale := self.settings.sensor_noise:
                 values += scale * SENSOR_NOISE * self._rng.standard_normal(values.shape)
             self._readings = Readings(*values)
@@ -135,33 +195,46 @@ class BicycleWorld(World):
 
     @property
     def successes(self) -> NDArray[np.bool_]:
-        """For each lane, whether it has truly reached every waypoint in turn, and not fallen."""
+        """For each lane, whether it has truly ridden its whole route or path, and not fallen."""
+        if self._progress:
+            return np.asarray(self._progress.followed & ~self.fallen)
         return np.asarray((self._waypoints_reached == self.route.shape[1]) & ~self.fallen)
 
     def referee(self) -> list[Verdict]:
-        columns = self.successes.tolist(), self.fallen.tolist(), self._waypoints_reached.tolist()
+        measured = {"fell": self.fallen.astype(float).tolist()}
+        if self._progress:
+            share = self._progress.distance / self._progress.path.length
+            measured["path_share"] = share.clip(0, 1).tolist()
+            measured["path_error"] = self._progress.rms_error.tolist()
+        else:
+            measured["waypoints"] = self._waypoints_reached.tolist()
         return [
-            Verdict(success, {"fell": float(fell), "waypoints": reached})
-            for success, fell, reached in zip(*columns, strict=True)
+            Verdict(success, {name: values[lane] for name, values in measured.items()})
+            for lane, success in enumerate(self.successes.tolist())
         ]
+
+    def success_ranges(self) -> Ranges:
+        if self.path:
+            return {
+                "fell": (0, 0),
+                "path_share": (1, None),
+                "path_error": (None, self.path.tolerance),
+            }
+        return {
+            "fell": (0, 0),
+            "waypoints": (self.settings.waypoint_count, None),
+        }
 
     def film_snapshot(self) -> Array:
         return self.state.take(FILMED_ROWS, axis=0)
 
     def make_film(self, snapshots: Snapshots) -> Film:
-        return ride_film(snapshots, self.route, self.settings.reach)
+        return ride_film(snapshots, self.route, self.settings.reach, self.path)
 
     def _initial_state(self, first_waypoints: Array) -> BicycleState:
         settings, rng = self.settings, self._rng
         count = len(first_waypoints)
-        if settings.facing == "any":
-            heading = rng.uniform(-np.pi, np.pi, count)
-        else:
-            dx, dy = (first_waypoints - settings.start).T
-            heading = np.arctan2(dx, -dy)
-        if settings.facing == "back":
-            heading += rng.uniform(-np.pi / 2, np.pi / 2, count)
-            heading = (heading + np.pi) % math.tau - np.pi
+        heading = self._initial_headings(first_waypoints)
         lean, steer = rng.normal(0, INITIAL_ANGLE_STD, (2, count))
         x, y = (np.full(count, coordinate, float) for coordinate in settings.start)
         return BicycleState(
@@ -174,9 +247,22 @@ class BicycleWorld(World):
             x=x,
             y=y,
             heading=heading,
-            front_x=x - WHEELBASE * np.sin(heading),
-            front_y=y + WHEELBASE * np.cos(heading),
+            front_x=x - self.wheelbase * np.sin(heading),
+            front_y=y + self.wheelbase * np.cos(heading),
         )
+
+    def _initial_headings(self, first_waypoints: Array) -> Array:
+        settings, rng, count = self.settings, self._rng, len(first_waypoints)
+        if self.path:
+            along = np.angle(self.path.tangents[0]) - np.pi / 2
+            return wrapped(rng.normal(along, PATH_HEADING_STD, count))
+        if settings.facing == "any":
+            return rng.uniform(-np.pi, np.pi, count)
+        dx, dy = (first_waypoints - settings.start).T
+        away: Array = np.arctan2(dx, -dy)
+        if settings.facing == "away":
+            return away
+        return wrapped(away + rng.uniform(-np.pi / 2, np.pi / 2, count))
 
     def _random_routes(self, count: int) -> Array:
         shape = count, self.settings.random_waypoints, 1

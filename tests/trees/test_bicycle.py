@@ -54,6 +54,17 @@ def test_it_learns_the_harder_rides(name, trials):
     assert trialtree.evaluate(run, trials=256).success_rate >= 0.95
 
 
+@pytest.mark.slow
+def test_it_rides_the_whipple_bicycle_to_its_goal_and_round_a_figure_of_eight():
+    run = trialtree.run("bicycle", preset="whipple", trials=10_240).run
+    assert trialtree.evaluate(run, trials=1024).success_rate >= 0.97
+    eight = tomllib.loads(example("path").read_text())["rig"]["world"] | {"max_path_error": 1}
+    laps = trialtree.evaluate(run, trials=32, settings={"rig.world": eight, "rig.lanes": 32})
+    table = list(rows(laps.run))
+    assert all(row["success"] and row["true_success"] for row in table)
+    assert np.median([row["true_path_error"] for row in table]) < 0.6
+
+
 def test_a_fall_and_the_time_limit_each_end_a_ride():
     settings = {"riding.most_steps": 40, "riding.most_lean_deg": 20}
     table = list(

@@ -15,6 +15,18 @@ PAPER_RIDES = 5000
 PAPER_SETTINGS = {
     "riding": {"reward": "paper", "most_steps": 400, "arrive_within": 1, "sense_speed": False}
 }
+WHIPPLE_RIDES = 20 * 1024
+WHIPPLE_SETTINGS = {
+    "rig": {"lanes": 1024},
+    "riding": {"steer_by": "pursuit"},
+    "learner": {
+        "population": 1024,
+        "stride": 1.5,
+        "discount": 0.999,
+        "saturation": 1,  # A saturated lean would leave a steep turn without feedback.
+        "action_spreads": {"shift": 0.5},  # A rider who jerks about topples every early candidate.
+    },
+}
 
 
 class BicycleTaskSettings(TaskSettings):
@@ -39,12 +51,24 @@ task = Task(
     problem=problem,
     learners={
         "evolution": {"rig": {"lanes": 256}},
-        "ppo": {"rig": {"lanes": 8}},
+        "ppo": {
+            "rig": {"lanes": 64},
+            "learner": {
+                "observation_scale": 4,
+                "learning_rate": 1e-3,
+                "annealing": 30,
+                "exploring_trials": 7,
+                "validation_trials": 32,
+            },
+        },
         "ddpg": {"rig": {"lanes": 1}},
         "naf": {"rig": {"lanes": 1}},
         "random": {"rig": {"lanes": 256}},
     },
-    presets={"paper": Preset("ddpg", PAPER_RIDES, PAPER_SETTINGS)},
+    presets={
+        "paper": Preset("ddpg", PAPER_RIDES, PAPER_SETTINGS),
+        "whipple": Preset("evolution", WHIPPLE_RIDES, WHIPPLE_SETTINGS, rig="whipple.toml"),
+    },
     trials=4096,
     eval_trials=1000,
     exhibits=imported_on_call("trialtree.trees.bicycle.exhibits:exhibits"),

@@ -35,7 +35,8 @@ def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[E
     if not rides:
         return
     caption = f"{len(rides)} rides from above. A cross ends a ride that was no success."
-    yield Exhibit.of("Paths", caption, _plot_paths(rides, len(trials)))
+    path = next((trace["path"][0] for trace in traces.values() if "path" in trace), None)
+    yield Exhibit.of("Paths", caption, _plot_paths(rides, len(trials), path))
     shown = max(rides, key=lambda ride: (bool(ride.trial.success), ride.trial.number))
     title = f"Ride {shown.trial.number}"
     caption = "The running sum of each term of its reward, and its speed."
@@ -56,7 +57,7 @@ def _traced_rides(trials: Sequence[Trial], trace: Trace) -> Iterator[_TracedRide
         yield _TracedRide(trials[lane], track, terms)
 
 
-def _plot_paths(rides: Sequence[_TracedRide], trial_count: int) -> Figure:
+def _plot_paths(rides: Sequence[_TracedRide], trial_count: int, path: Array | None) -> Figure:
     figure = Figure(figsize=(9, 6), layout="constrained")
     axes = _styled(figure.add_subplot(xlabel="x (m)", ylabel="y (m)"))
     axes.set_aspect("equal", adjustable="datalim")
@@ -67,6 +68,8 @@ def _plot_paths(rides: Sequence[_TracedRide], trial_count: int) -> Figure:
         axes.plot(x, y, color=colour, linewidth=1.1, alpha=0.8)
         if not ride.trial.success:
             axes.plot(x[-1], y[-1], "x", color=colour, ms=5)
+    if path is not None:
+        axes.plot(*path.T, "--", color="#dc2626", linewidth=1.5)
     waypoints = np.unique(np.vstack([ride.track.route for ride in rides]), axis=0)
     axes.plot(*waypoints.T, "o", color="#dc2626", mfc="none", ms=9)
     figure.colorbar(colours, ax=axes, label="Trial")

@@ -15,6 +15,14 @@ from trialtree.core.config import Config
 from trialtree.core.spaces import Array, Box
 from trialtree.drivers.environment import StepResult
 from trialtree.drivers.tasks.bicycle import BicycleSettings, Readings
+from trialtree.drivers.tasks.bicycle_path import Path
+from trialtree.skills.tasks.bicycle.guidance import (
+    Advance,
+    Guidance,
+    PathGuidance,
+    Pursuit,
+    WaypointGuidance,
+)
 
 OBSERVATION_SCALES = {
     "lean": math.pi / 6,
@@ -23,16 +31,18 @@ OBSERVATION_SCALES = {
     "steer": 1.0,
     "steer_rate": 5.0,
     "off_course": math.pi,
+    "pursuit_lean": math.pi / 6,
     "speed": 5.0,
 }
 """Roughly the max of each observation in a good ride, in SI units. Learners normalise by it."""
 REWARD_TERMS = {
-    "shaped": ("progress", "heading", "balance", "fall or arrival"),
+    "shaped": ("progress", "course", "balance", "fall or arrival"),
     "paper": ("lean", "lean rate", "lean acceleration", "heading"),
 }
 """The names of each reward's terms."""
 PROGRESS_WEIGHT = 0.05  # per metre nearer to the waypoint
 HEADING_WEIGHT = 0.002  # per radian of heading error
+PATH_WEIGHT = 0.01  # per metre of cross-track error, which replaces the heading's on a path
 LEAN_WEIGHT = 0.01  # per radian² of lean
 WAYPOINT_REWARD = 2.0
 FALL_REWARD = -10.0
@@ -50,6 +60,13 @@ class RideSettings(Config):
     arrive_within: Annotated[float, Field(gt=0)] = 0.8
     """The sensed distance, in metres, at which a waypoint counts as reached. It is less than the
     referee's metre, so that sensor noise does not end a ride short of its goal."""
+    steer_by: Literal["heading", "pursuit"] = "heading"
+    """What the learner observes of its route: the paper's heading error, or the lean of the turn
+    that pure pursuit would make. The second allows for the speed and for the distance."""
+    look_ahead: Annotated[float, Field(gt=0, le=10)] = 1.5
+    """How far ahead a bicycle aims on a path or in pursuit, in seconds at its speed."""
+    turn_lean_deg: Annotated[float, Field(ge=1, le=30)] = 17.0
+    """The max lean that pursuit asks for, in degrees."""
     most_lean_deg: Annotated[float, Field(gt=0, le=30)] = 30.0
     """The max lean, in degrees. Beyond it, the bicycle counts as fallen."""
     steps_fallen: NonNegativeFloat = 100.0
@@ -65,6 +82,7 @@ class RideSettings(Config):
     def observations(self, bicycle: BicycleSettings) -> Box:
         """The observation space of a bicycle with these controls. Its bounds are only scales."""
         names = list(OBSERVATION_SCALES)
+        names.remove("pursuit_lean" if self.steer_by == "heading" else "off_course")
         if not (self.sense_speed and bicycle.max_pedal):
             names.remove("speed")
         high = np.array([OBSERVATION_SCALES[name] for name in names])
@@ -80,31 +98,39 @@ class Ride:
         bicycle: The bicycle's controls, which decide whether it observes its speed.
         route: The waypoints, of shape (lanes, waypoints, 2), in metres.
         readings: The sensors' readings at the start.
+        path: A path through the waypoints to keep to. Without one, it heads straight for each.
     """
 
     def __init__(
-        self, settings: RideSettings, bicycle: BicycleSettings, route: Array, readings: Readings
+        self,
+        settings: RideSettings,
+        bicycle: BicycleSettings,
+        route: Array,
+        readings: Readings,
+        path: Path | None = None,
     ) -> None:
-        lanes = len(route)
-        self.settings = settings
+        lanes, waypoints, _ = route.shape
+        self.settings, self.path = settings, path
         self._observation_size = len(settings.observations(bicycle))
-        self._waypoints_reached = np.zeros(lanes, int)
-        self._steps_since_waypoint = np.zeros(lanes, int)
-        self._target = np.zeros((2, lanes))
+        self._guidance: Guidance
+        pursuit = Pursuit(settings.look_ahead, math.radians(settings.turn_lean_deg))
+        max_steps = settings.most_steps
+        if path is None:
+            self._guidance = WaypointGuidance(pursuit, lanes, settings.arrive_within, max_steps)
+        else:
+            self._guidance = PathGuidance(pursuit, lanes, path, waypoints * max_steps)
         self.reset(np.arange(lanes), route, readings)
 
     def reset(self, lanes: NDArray[np.intp], route: Array, readings: Readings) -> None:
         """Start anew in the lanes with these indices. `route` and `readings` cover all lanes."""
         self.route = route
-        self._waypoints_reached[lanes] = 0
-        self._steps_since_waypoint[lanes] = 0
-        self._target[:, lanes] = route[lanes, 0].T
-        self._update(readings)
+        self._guidance.reset(lanes, route, readings)
+        self._observe(readings)
 
     def observations(self, readings: Readings) -> Array:
         """What the learner sees: a row for each lane, in the order of OBSERVATION_SCALES."""
         if readings is not self._readings:
-            self._update(readings)
+            self._observe(readings)
         return self._observations
 
     def has_fallen(self, readings: Readings) -> NDArray[np.bool_]:
@@ -125,63 +151,52 @@ class Ride:
         """
         if fallen is None:
             fallen = self.has_fallen(readings)
-        previous_distance = self._distance
-        self._update(readings)
-        self._steps_since_waypoint += 1
-        at_waypoint = ~fallen & (self._distance <= self.settings.arrive_within)
+        advance = self._guidance.step(readings, ~fallen)
+        failed = fallen | advance.strayed
         if self.settings.reward == "paper":
-            terms = self._paper_reward(fallen)
+            terms = self._paper_reward(readings, advance.heading_error, failed)
         else:
-            terms = self._shaped_reward(previous_distance - self._distance, at_waypoint, fallen)
-        if at_waypoint.any():
-            self._next_waypoint(at_waypoint)
-        at_goal = self._waypoints_reached >= self.route.shape[1]
-        terminated = fallen | at_goal
-        truncated = ~terminated & (self._steps_since_waypoint >= self.settings.most_steps)
-        rewards = terms.sum(axis=0)
-        return StepResult(self._observations, rewards, terminated, truncated, at_goal), terms
+            terms = self._shaped_reward(readings, advance, failed)
+        self._observe(readings)
+        terminated = failed | advance.finished
+        truncated = ~terminated & advance.late
+        rewards, succeeded = terms.sum(axis=0), advance.succeeded
+        return StepResult(self._observations, rewards, terminated, truncated, succeeded), terms
 
-    def _shaped_reward(
-        self, progress: Array, at_waypoint: NDArray[np.bool_], fallen: NDArray[np.bool_]
-    ) -> Array:
+    def _shaped_reward(self, now: Readings, advance: Advance, failed: NDArray[np.bool_]) -> Array:
         return np.array(
             [
-                PROGRESS_WEIGHT * progress,
-                -HEADING_WEIGHT * np.abs(self._heading_error),
-                -LEAN_WEIGHT * self._readings.lean**2,
-                np.where(fallen, FALL_REWARD, np.where(at_waypoint, WAYPOINT_REWARD, 0)),
+                PROGRESS_WEIGHT * advance.progress,
+                -HEADING_WEIGHT * np.abs(advance.heading_error)
+                if advance.path_error is None
+                else -PATH_WEIGHT * np.abs(advance.path_error),
+                -LEAN_WEIGHT * now.lean**2,
+                np.where(failed, FALL_REWARD, WAYPOINT_REWARD * advance.reached),
             ]
         )
 
-    def _paper_reward(self, fallen: NDArray[np.bool_]) -> Array:
-        now = self._readings
-        errors = np.array([now.lean, now.lean_rate, now.lean_acceleration, self._heading_error])
+    def _paper_reward(
+        self, now: Readings, heading_error: Array, fallen: NDArray[np.bool_]
+    ) -> Array:
+        errors = np.array([now.lean, now.lean_rate, now.lean_acceleration, heading_error])
         steps_charged = np.where(fallen, 1 + self.settings.steps_fallen, 1)
         terms: Array = -PAPER_WEIGHTS * errors**2 * steps_charged
         terms[0] -= self.settings.fall_cost * fallen  # It is shown as part of the lean's term.
         return terms
 
-    def _next_waypoint(self, lanes: NDArray[np.bool_]) -> None:
-        self._waypoints_reached[lanes] += 1
-        self._steps_since_waypoint[lanes] = 0
-        following = np.minimum(self._waypoints_reached[lanes], self.route.shape[1] - 1)
-        self._target[:, lanes] = self.route[lanes, following].T
-        self._update(self._readings)
-
-    def _update(self, readings: Readings) -> None:
-        """Recompute all that depends on the readings and on the current waypoint."""
-        dx, dy = self._target[0] - readings.x, self._target[1] - readings.y
-        error = readings.heading + np.arctan2(dx, dy)
-        self._readings = readings
-        self._distance = np.sqrt(dx**2 + dy**2)
-        self._heading_error = error - math.tau * np.rint(error / math.tau)  # Wrapped to ±π.
+    def _observe(self, readings: Readings) -> None:
+        if self.settings.steer_by == "heading":
+            course = self._guidance.aim(readings).heading_error
+        else:
+            course = self._guidance.pursuit_lean(readings)
         columns = (
             readings.lean,
             readings.lean_rate,
             readings.lean_acceleration,
             readings.steer,
             readings.steer_rate,
-            self._heading_error,
+            course,
             readings.speed,
         )
+        self._readings = readings
         self._observations = np.array(columns[: self._observation_size]).T

@@ -38,7 +38,8 @@ class SetOff(BicycleSkill):
     def run(self) -> None:
         bicycle, settings = self.bicycle, self.get_input("settings")
         route = bicycle.route()
-        self.set_output("ride", Ride(settings, bicycle.settings, route, bicycle.read()))
+        ride = Ride(settings, bicycle.settings, route, bicycle.read(), bicycle.path())
+        self.set_output("ride", ride)
         self.context.recorder.trace(
             {
                 "route": route[:TRACED_LANES],
@@ -46,10 +47,12 @@ class SetOff(BicycleSkill):
                 "part_names": REWARD_TERMS[settings.reward],
             }
         )
+        if ride.path:
+            self.context.recorder.trace({"path": ride.path.outline()})
 
 
 class Sense(BicycleSkill):
-    """Observe the lean, the steering angle, and the heading error to the next waypoint."""
+    """Observe the lean, the steering angle, and which way the route lies."""
 
     READS = ("bicycle",)
     INPUT_PORTS = RIDE_PORT
