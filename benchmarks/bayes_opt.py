@@ -66,8 +66,13 @@ def speed() -> None:
 
 
 def race() -> None:
-    """processor seconds for a proposal with 7 parameters, beside the Gaussian-process peers"""
-    proposal_race.compare()
+    """processor seconds for a proposal with 7 parameters, beside the fastest peer"""
+    proposal_race.compare(proposal_race.QUICK, (100, 500))
+
+
+def slower_peers() -> None:
+    """the same for the other Gaussian-process optimisers"""
+    proposal_race.compare(proposal_race.SLOW, (100, 500))
 
 
 def parameters() -> None:
@@ -83,4 +88,4 @@ def parameters() -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(gains, speed, race, parameters)
+        main(gains, speed, race, slower_peers, parameters)

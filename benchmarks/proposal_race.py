@@ -6,7 +6,7 @@ down as in `benchmarks.general`. It needs `peers`.
 """
 
 import warnings
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from time import process_time
 
@@ -99,10 +99,12 @@ def botorch(points: Array, misses: Array, measured: bool) -> Optimiser:
         points, misses = np.vstack([points, point]), np.vstack([misses, (yield point)])
 
 
-OPTIMISERS: dict[str, Callable[[Array, Array], Optimiser]] = {
+QUICK: dict[str, Callable[[Array, Array], Optimiser]] = {
     "bayes-opt, a reward": partial(ours, measured=False),
     "bayes-opt, measurements": partial(ours, measured=True),
     "Optuna's GPSampler, a reward": optuna_gp,
+}
+SLOW: dict[str, Callable[[Array, Array], Optimiser]] = {
     "BoTorch, a reward": partial(botorch, measured=False),
     "BoTorch, measurements": partial(botorch, measured=True),
     "scikit-optimize, a reward": scikit_optimize,
@@ -110,7 +112,7 @@ OPTIMISERS: dict[str, Callable[[Array, Array], Optimiser]] = {
 
 
 def seconds_to_propose(
-    name: str, trials: int, parameters: int = PARAMETERS, budget: float = 2.5
+    name: str, trials: int, parameters: int = PARAMETERS, budget: float = 5
 ) -> list[float]:
     """The processor time of each of up to ten proposals after random trials, within a budget.
 
@@ -123,7 +125,7 @@ def seconds_to_propose(
         return rng.normal(np.sin(points @ slopes) - (0.3, -0.5), 0.01)
 
     points = rng.uniform(-1, 1, (trials, parameters))
-    optimiser, outcome, seconds = OPTIMISERS[name](points, miss(points)), None, []
+    optimiser, outcome, seconds = (QUICK | SLOW)[name](points, miss(points)), None, []
     with warnings.catch_warnings(action="ignore"):
         while len(seconds) <= 10 and sum(seconds) < budget:
             began = process_time()
@@ -132,11 +134,11 @@ def seconds_to_propose(
     return seconds[1:] or seconds
 
 
-def compare() -> None:
-    """Print each optimiser's seconds at 100 and 500 trials."""
-    for name in OPTIMISERS:
+def compare(names: Iterable[str], counts: tuple[int, ...]) -> None:
+    """Print these optimisers' seconds after each of these numbers of trials."""
+    for name in names:
         seconds_to_propose(name, 12, budget=1e-9)  # For its imports.
-        for trials in (100, 500):
+        for trials in counts:
             seconds = seconds_to_propose(name, trials)
             summary = f"mean {np.mean(seconds):.3f} s of {len(seconds)}, at most {max(seconds):.3f}"
             print(f"  {name}, {trials} trials: {summary}", flush=True)
