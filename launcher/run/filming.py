@@ -19,6 +19,7 @@ from trialtree.core.packing import NUMERIC_KINDS
 from trialtree.core.spaces import Array, Box
 from trialtree.drivers.arm import Arm
 from trialtree.drivers.command import Command
+from trialtree.drivers.environment import StepResult
 from trialtree.drivers.robots.figure import arm_model, bench_model, motion_signals
 from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.learners.team import members_of
@@ -30,12 +31,10 @@ from trialtree.skills.skill import Skill
 from trialtree.trees.engine.notes import Note, as_numbers, numeric_parts
 from trialtree.trees.engine.tree import Tree
 
-WORLD_SAMPLES, KEY_SAMPLES, MIN_SAMPLES = 400, 40, 5
+WORLD_SAMPLES, KEY_SAMPLES, MIN_SAMPLES = 400, 32, 5
 """So many samples are taken at the full rate, and as many again each time that the pass grows by a
 factor of e. They are fewer with many lanes."""
 FULL_RATE_LANES = 2
-MANY_LANES = 32
-"""With more, a record such as a step's result is plotted only by its one-float fields."""
 ARM_PERIOD = 0.02
 """The min seconds between two readings of a real arm."""
 ARM_SAMPLES = 5000
@@ -223,15 +222,15 @@ class _Series:
 
     def __init__(self, first: object, lanes: int) -> None:
         self.kind = int | float if isinstance(first, int | float) else type(first)
-        self.fields = [
-            name
-            for name, part in numeric_parts(first, lanes)
-            if lanes <= MANY_LANES or not name or (part.ndim, part.dtype.kind) == (1, "f")
-        ]
+        self.fields = [name for name, _ in numeric_parts(first, lanes)]
+        if isinstance(first, StepResult):  # Its observations are in the next step's key.
+            self.fields = [name for name in self.fields if name == "rewards"]
         self.samples: list[tuple[float, list[NDArray[Any]]]] = []
 
     def add(self, now: float, value: object) -> None:
-        if self.fields and isinstance(value, self.kind):
+        if type(value) is np.ndarray and self.fields == [""] and not value.dtype.hasobject:
+            self.samples.append((now, [value.copy()]))
+        elif self.fields and isinstance(value := as_numbers(value), self.kind):
             try:
                 parts = [np.array(getattr(value, name) if name else value) for name in self.fields]
             except ValueError:  # A field has become something that is no array.
@@ -270,9 +269,8 @@ class _KeyLog:
         for key in self._names:
             if (value := stored.get(key)) is not None and value is not latest.get(key):
                 latest[key] = value
-                value = as_numbers(value)
                 if key not in self._series:
-                    self._series[key] = _Series(value, self._lanes)
+                    self._series[key] = _Series(as_numbers(value), self._lanes)
                 self._series[key].add(now, value)
 
     def signals(self) -> Iterator[tuple[Signals, Note]]:

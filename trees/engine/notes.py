@@ -8,8 +8,7 @@ import math
 from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
-from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -49,7 +48,7 @@ def port_value(value: object, lanes: int, *, nested: bool = False) -> object:
         return f"{value:.4g}"
     if isinstance(value, str | int | list | tuple | BaseModel | None):
         return str(value)[:MAX_CHARACTERS]
-    if not nested and (names := _field_names(value.__class__)):
+    if not nested and (names := _field_names(value)):
         return {FIELDS: {n: port_value(getattr(value, n), lanes, nested=True) for n in names}}
     return type(value).__name__
 
@@ -72,7 +71,7 @@ def as_numbers(value: object) -> object:
 
 def numeric_parts(value: object, lanes: int) -> Iterator[tuple[str, NDArray[Any]]]:
     """Yield a number or a small numeric array under "", or else such fields of a dataclass."""
-    names = _field_names(value.__class__)
+    names = _field_names(value)
     for name in names or ("",):
         part = getattr(value, name) if name else value
         if isinstance(part, np.ndarray):
@@ -116,9 +115,9 @@ def mask_of(runs: NDArray[np.uint32], width: int, height: int) -> NDArray[np.uin
     return np.repeat(runs.astype(np.uint8), lengths).reshape(height, width)
 
 
-@cache
-def _field_names(kind: type) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else ()
+def _field_names(value: object) -> list[str]:
+    is_record = is_dataclass(value) and not isinstance(value, type)
+    return [field.name for field in fields(cast(Any, value))] if is_record else []
 
 
 def _compact(array: NDArray[Any]) -> NDArray[Any]:
