@@ -224,7 +224,8 @@ class Actor(Learner):
 
         A real run wraps each trial in this.
         """
-        self._postponed = updates = []
+        updates: list[Callable[[], object]] = []
+        self._postponed = updates
         try:
             yield
         finally:
