@@ -52,7 +52,8 @@ def in_motion(rig: Rig, learner: Learner) -> Iterator[None]:
         yield
         deadline = rig.clock.now() + MAX_SETTLING_SECONDS
         while _is_moving(rig) and rig.clock.now() < deadline:
-            rig.wait()  # A halted motion is still braking, which may need its driver's polls.
+            rig.clock.pause()
+            rig.poll()  # A halted motion is still braking, which may need its driver's polls.
 
 
 def _is_moving(rig: Rig) -> bool:
