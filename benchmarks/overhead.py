@@ -3,11 +3,7 @@
 CHECKOUT is the folder of another release, which is then timed beside this one.
 """
 
-import os
-import resource
 import shutil
-import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,10 +14,10 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 import trialtree
+from benchmarks.checkouts import CHECKOUTS, run_python, take_checkout_argument, time_command
 from benchmarks.common import ROOT, main
 from trialtree.launcher.run.live import LiveRun
 
-CHECKOUTS = {"this release": ROOT}
 ROUNDS = 3
 EPISODES, EPISODE_STEPS, IDLE_TRIALS = 20, 200, 500
 COMMANDS = ("check tidy-up", "show tidy-up", "list learners")
@@ -38,18 +34,8 @@ print((times[-2] - times[1]) / (len(times) - 3))
 """
 
 
-def _python(checkout: Path, program: str, *arguments: str) -> str:
-    """Run a program on a checkout's code, with compiled bytecode as after an installation."""
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    command = [sys.executable, "-c", program, *arguments]
-    return subprocess.run(
-        command, env=environment, check=True, capture_output=True, text=True
-    ).stdout
-
-
 def _seconds_a_pass(checkout: Path, arguments: str) -> float:
-    return float(_python(checkout, TIMED_RUN.format(arguments=arguments)))
+    return float(run_python(checkout, TIMED_RUN.format(arguments=arguments)))
 
 
 def _bare_step() -> float:
@@ -80,29 +66,17 @@ def trial() -> None:
     """a trial of the task that `new` writes, with a tree that does nothing"""
     Path("idle.xml").write_text('<root><BehaviorTree ID="A"><AlwaysSuccess/></BehaviorTree></root>')
     for number, (name, checkout) in enumerate(CHECKOUTS.items()):
-        _command(checkout, f"new puck{number}")
+        time_command(checkout, f"new puck{number}")
         arguments = f"'puck{number}', learner='random', tree='idle.xml', trials={IDLE_TRIALS}"
         seconds = min(_seconds_a_pass(checkout, arguments) for _ in range(ROUNDS))
         print(f"  {name}: {1000 * seconds:.2f} ms")
-
-
-def _command(checkout: Path, line: str) -> float:
-    """Run a command, and return its seconds of processor time."""
-
-    def used() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    before = used()
-    _python(checkout, "from trialtree.launcher.cli import main; main()", *line.split())
-    return used() - before
 
 
 def commands() -> None:
     """whole commands, from the interpreter's start to its exit"""
     for line in COMMANDS:
         times = {
-            name: min(_command(checkout, line) for _ in range(2))  # The first compiles.
+            name: min(time_command(checkout, line) for _ in range(2))  # The first compiles.
             for name, checkout in CHECKOUTS.items()
         }
         ours, *others = times.values()
@@ -143,6 +117,5 @@ def period() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] and Path(sys.argv[1], "src").is_dir():
-        CHECKOUTS["the other"] = Path(sys.argv.pop(1)).resolve()
+    take_checkout_argument()
     main(step, trial, commands, period)
