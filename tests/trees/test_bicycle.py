@@ -96,8 +96,8 @@ def test_a_resumed_run_gives_the_same_rows(options):
 
 @pytest.mark.slow
 def test_every_pass_keeps_all_its_events(rider):
-    for first in range(1025, 4096, 256):
-        longest = max(row["steps"] for row in list(rows(rider))[first - 1 :][:256])
+    for first in range(1025, 4096, 512):
+        longest = max(row["steps"] for row in list(rows(rider))[first - 1 :][:512])
         assert events(rider, first).count(("Drive", "SUCCESS")) == longest
 
 

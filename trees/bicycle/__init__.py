@@ -50,7 +50,7 @@ task = Task(
     settings=BicycleTaskSettings,
     problem=problem,
     learners={
-        "evolution": {"rig": {"lanes": 256}},
+        "evolution": {"rig": {"lanes": 512}, "learner": {"population": 512}},
         "ppo": {
             "rig": {"lanes": 64},
             "learner": {
