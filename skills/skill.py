@@ -152,8 +152,9 @@ class Skill(Wired, BehaviourWithPorts, register=False):
 
     @property
     def waiting_for(self) -> str | None:
-        """The role of the device whose command it awaits, if it does."""
-        return self._awaited.role if self._awaited and self._awaited.pending else None
+        """The role of the device whose command it awaits, until that has succeeded."""
+        awaited = self._awaited
+        return awaited.role if awaited and (awaited.pending or awaited.error) else None
 
     @property
     def leaf_inside(self) -> "Skill | None":

@@ -19,6 +19,7 @@ from tests.support import COMMAND, LEVER, ROOT, cli, events, slow
 from trialtree.core.errors import InputError, StorageError, TreeError, TrialtreeError
 from trialtree.launcher.catalogue import DRIVERS, LEARNERS, SKILLS
 from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.viewer.run_view import RunView
 from trialtree.learners.learner import Actor
 
 KINDS = ("timeout", "stall", "nonsense", "disconnect")
@@ -39,7 +40,11 @@ CASES = {
     ),
     "bicycle": ("bicycle", {}, {"rig.lanes": 2}),
     "table-balance": ("table-balance", {}, {}),
+    "putt": ("putt", {"learner": "random"}, {}),
+    "pick-place": ("pick-place", {"learner": "random"}, {}),
 }
+SCENES = ("putt", "pick-place")
+"""Their trials are slow, and their leaves touch no device that they do not declare."""
 QUICK = {("bottle-flip", "disconnect"), ("bicycle", "nonsense"), ("table-balance", "timeout")}
 
 
@@ -65,6 +70,19 @@ def watched(monkeypatch):
     return seen
 
 
+def assert_why_names(run, leaf, role, kind):
+    frame = RunView(Path(run)).frame(1, move="why")
+    headline, *lines, injected = [frame["why"]["headline"], *frame["why"]["lines"]]
+    assert injected == f"A fault was injected: {kind} of the {role} during {leaf}.", run
+    # The rest is found from what the robot saw, as it would be on a real rig.
+    said, lost = " ".join([headline, *lines]), frame["row"]["status"] != "completed"
+    if kind == "disconnect" and lost:  # Where a leaf does not touch the device, a later one hears.
+        assert f"The device at fault is the {role}." in lines, (run, said)
+    elif kind != "nonsense" and lost:
+        assert (leaf in headline, f"the {role}" in said) == (True, True), (run, said)
+    return lost and leaf in headline and f"the {role}" in said
+
+
 @pytest.mark.parametrize(
     ("case", "kind"),
     [pair if pair in QUICK else slow(*pair) for pair in product(CASES, KINDS)],
@@ -78,11 +96,14 @@ def test_a_fault_at_each_leaf_ends_in_recovery_or_a_clean_stop(case, kind, watch
         rig, nodes = folder.spec.settings["rig"], folder.spec.tree.walk()
     roles = [role for role in rig if "driver" in str(rig[role])]
     actuator = next(role for role in roles if DRIVERS[rig[role]["driver"]].moves)
-    endings = set()
+    endings, named = set(), 0
     for label, tag in {node.label: node.tag for node in nodes if not node.children}.items():
         if label not in reached:  # A fault there would never begin.
             continue
-        for role in [role for role in SKILLS[tag].ROLES if role in roles] or [actuator]:
+        used = [role for role in SKILLS[tag].ROLES if role in roles]
+        if not used and case in SCENES and kind != "disconnect":  # Only that outlasts the leaf.
+            continue
+        for role in used or [actuator]:
             # Another device's stop fails too, which must not keep this one from being stopped.
             stubborn = next((other for other in roles if other != role), None)
             faults = {f"rig.{role}.fault": {"kind": kind, "during": label}}
@@ -102,7 +123,8 @@ def test_a_fault_at_each_leaf_ends_in_recovery_or_a_clean_stop(case, kind, watch
             assert row["status"] == "completed" or row["message"], out
             assert "Error(" not in row["message"], out  # That is how a bug is worded.
             endings.add(row["status"])
-    assert endings - {"completed"} or kind == "nonsense"
+            named += assert_why_names(out, label, role, kind)
+    assert (endings - {"completed"} and named) or kind == "nonsense"
     assert watched["numbers"]
     assert all(np.isfinite(numbers).all() for numbers in watched["numbers"])
 

@@ -211,6 +211,12 @@ class Journal:
         going = (lane for lane, trial in enumerate(trials) if trial.status is None)
         return next(going, int(self.endings.events.argmax()))
 
+    @property
+    def last_leaf(self) -> Behaviour | None:
+        """The leaf of the latest event that was a leaf's."""
+        nodes = (self._behaviours[code >> STATUS_BITS] for code in reversed(self._codes))
+        return next((node for node in nodes if not node.children), None)
+
     def ports(self, number: int) -> dict[str, str]:
         """Return the current value in `lane` of each of a node's ports that has one, as text."""
         values = of_lane(self._port_values(number), self.lane)

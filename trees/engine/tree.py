@@ -196,7 +196,7 @@ class Tree:
         except BaseException as error:
             self._rig.supervisor.stop_and_wait(error)  # Halting the skills could hang.
             blame(error)
-            if leaf := self._context.leaf:
+            if leaf := self._context.leaf or self._node_at_fault(error):
                 location = self.nodes[leaf].location
                 self.journal.record_error(leaf, str(error).removeprefix(f"{location}: "), error)
                 if isinstance(error, DeviceError):  # It was heard between ticks.
@@ -221,6 +221,11 @@ class Tree:
         if not self._waiters.issuperset(self._tips()):
             return 0.0  # It wants to go round again.
         return math.inf if self._polled.isdisjoint(self.journal.running) else RECHECK_SECONDS
+
+    def _node_at_fault(self, error: BaseException) -> Behaviour | None:
+        """Where no leaf is at work: the node that an error names, or else the last leaf to run."""
+        named = (b for b, node in self.nodes.items() if str(error).startswith(f"{node.location}: "))
+        return next(named, None) or self.journal.last_leaf
 
     def _tips(self) -> set[Behaviour]:
         """The running nodes that have no running child."""
