@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import trialtree
+from benchmarks.pick_place import BEST_GRASP
 from tests.desks import SCRIPTED
 from tests.kills import SHORT_RUNS, kill_and_resume
 from tests.support import COMMAND, LEVER, ROOT, cli, events, slow
@@ -27,6 +28,8 @@ MOTIONS = ("_play", "_move_to", "_follow", "_drive", "_crouch", "perform")
 BRAKING_SECONDS = 0.3
 ARM = {"rig": ROOT / "trees/tidy_up/eval.toml"}
 MASKS = {f"rig.{role}.driver": "sim-desk-masks" for role in ("camera", "goal")}
+GOOD_GRASP = {f"parameters.{name}.fixed": value for name, value in BEST_GRASP.items()}
+"""So that every leaf is reached."""
 CASES = {
     "bottle-flip": ("bottle-flip", {}, {}),
     "ball-throw": ("ball-throw", {"config": ROOT / "examples/ball-camera.toml"}, {}),
@@ -41,7 +44,7 @@ CASES = {
     "bicycle": ("bicycle", {}, {"rig.lanes": 2}),
     "table-balance": ("table-balance", {}, {}),
     "putt": ("putt", {"learner": "random"}, {}),
-    "pick-place": ("pick-place", {"learner": "random"}, {}),
+    "pick-place": ("pick-place", {"learner": "random"}, GOOD_GRASP),
 }
 SCENES = ("putt", "pick-place")
 """Their trials are slow, and their leaves touch no device that they do not declare."""
@@ -62,7 +65,7 @@ def watched(monkeypatch):
         parts = vars(what).values() if hasattr(what, "__dict__") else [what]
         seen["numbers"] += [p for p in parts if isinstance(p, float | np.ndarray)]
 
-    for driver in (DRIVERS[name] for name in DRIVERS if name.startswith("sim-")):
+    for driver in (DRIVERS[name] for name in DRIVERS if name.startswith(("sim-", "scene-"))):
         spy(driver, "connect", seen["devices"].append)
         spy(driver, "stop", seen["stopped"].add)
         for name in filter(lambda name: hasattr(driver, name), MOTIONS):
@@ -72,8 +75,10 @@ def watched(monkeypatch):
 
 def assert_why_names(run, leaf, role, kind):
     frame = RunView(Path(run)).frame(1, move="why")
-    headline, *lines, injected = [frame["why"]["headline"], *frame["why"]["lines"]]
-    assert injected == f"A fault was injected: {kind} of the {role} during {leaf}.", run
+    headline, lines = frame["why"]["headline"], frame["why"]["lines"]
+    injected = f"A fault was injected: {kind} of the {role} during {leaf}."
+    assert injected in lines, run
+    lines.remove(injected)
     # The rest is found from what the robot saw, as it would be on a real rig.
     said, lost = " ".join([headline, *lines]), frame["row"]["status"] != "completed"
     if kind == "disconnect" and lost:  # Where a leaf does not touch the device, a later one hears.
