@@ -22,7 +22,7 @@ from trialtree.launcher.viewer.misses import judgements
 from trialtree.launcher.viewer.playback import LETTERS, FlatTree, Playback
 from trialtree.launcher.viewer.why import Why, explain_row, faults_of
 from trialtree.trees.engine.drawing import details
-from trialtree.trees.engine.journal import FAILURE
+from trialtree.trees.engine.journal import FAILURE, HALTED, RUNNING
 from trialtree.trees.engine.node import Node
 
 Json = dict[str, Any]
@@ -144,7 +144,10 @@ class RunView:
         at = why["at"] if why else at
         shared = {"first": playback.recorded.trial, "lanes": playback.recorded.lanes}
         found = {"why": why, "failed": explainer.failed_nodes(at)}
-        return {"row": row, **shared, **playback.frame(at), **found}
+        frame = playback.frame(at)
+        if at == playback.last and record.trial.status is TrialStatus.INTERRUPTED:
+            frame["statuses"] = frame["statuses"].replace(LETTERS[RUNNING], LETTERS[HALTED])
+        return {"row": row, **shared, **frame, **found}
 
     def reasons(self, trial: int, at: int) -> Json:
         """Return the "why" of each move from an event of a recorded trial that stays in the trial.
