@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from trialtree.core.errors import InputError
 from trialtree.core.registry import Registry
@@ -10,9 +10,11 @@ from trialtree.drivers.device import Device
 from trialtree.learners.learner import Learner
 from trialtree.sims.world import World
 from trialtree.skills.skill import Skill
-from trialtree.trees.task import Task
 
-TASKS = Registry[Task](
+if TYPE_CHECKING:
+    pass
+
+TASKS = Registry["Task"](
     "task",
     {
         "bottle-flip": "trialtree.trees.bottle_flip:task",

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import TYPE_CHECKING, Self
 
-from PIL.Image import Image
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from PIL.Image import Image
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ def png(figure: "Figure") -> bytes:
     return image.getvalue()
 
 
-def webp(frames: Iterable[Image], milliseconds: list[int], quality: int = 80) -> bytes:
+def webp(frames: Iterable["Image"], milliseconds: list[int], quality: int = 80) -> bytes:
     """Encode frames as a looping WebP animation, showing each for its `milliseconds`."""
     first, *rest = frames
     options = {"append_images": rest, "duration": milliseconds, "quality": quality, "method": 0}

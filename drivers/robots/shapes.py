@@ -1,7 +1,7 @@
 """A link's collision shapes, as the vertices of convex hulls, and what a link lacks."""
 
 from copy import deepcopy
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -150,24 +150,29 @@ def _read_mesh(name: str) -> Array:
     return _load_mesh(name, (status.st_mtime_ns, status.st_size))
 
 
-@lru_cache  # A scene reads its robot's meshes again, and each takes a PyBullet server.
+@cache  # A server takes longer to start than a mesh to read.
+def _mesh_reader() -> BulletClient:
+    return BulletClient()
+
+
+@lru_cache  # A scene reads its robot's meshes again.
 def _load_mesh(name: str, version: object) -> Array:
     robot = etree.Element("robot", name="mesh")
     link = child(robot, "link", name="mesh")
     ensure_inertia(link, [], moves=True)
     child(child(child(link, "collision"), "geometry"), "mesh", filename=name)
-    bullet = BulletClient()
+    bullet = _mesh_reader()
     try:
         with TemporaryDirectory() as folder, silenced(STDOUT):
             Path(folder, "mesh.urdf").write_bytes(etree.tostring(robot, encoding="utf-8"))
             bullet.setPhysicsEngineParameter(enableFileCaching=0)
             body = bullet.loadURDF(f"{folder}/mesh.urdf", flags=pybullet.URDF_IGNORE_VISUAL_SHAPES)
             vertices = bullet.getMeshData(body)[1]
+            bullet.removeBody(body)
     except pybullet.error:
         vertices = ()
     finally:
         bullet.setPhysicsEngineParameter(enableFileCaching=1)
-        bullet.disconnect()
     if not vertices:
         raise InputError(f"the mesh {name} cannot be read. It must be binary STL, OBJ or COLLADA")
     return hull(np.array(vertices))

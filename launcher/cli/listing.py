@@ -1,7 +1,7 @@
 """What `trialtree list` prints, for people, the docs or Groot2. It is read from the classes."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from lxml import etree
@@ -14,7 +14,9 @@ from trialtree.skills.scripts import Script, ScriptCondition, SetBlackboard
 from trialtree.skills.skill import Skill
 from trialtree.skills.wiring import type_name
 from trialtree.trees.engine.controls import Switch, UntilTrialsEnd
-from trialtree.trees.task import Task
+
+if TYPE_CHECKING:
+    from trialtree.trees.task import Task
 
 BUILT_INTO_GROOT = (AlwaysSuccess, AlwaysFailure, Sleep, Script, ScriptCondition, SetBlackboard)
 
@@ -67,11 +69,11 @@ def _registry(kind: str, catalogue: Catalogue) -> Registry[Any]:
     return TASKS if kind == "tasks" else getattr(catalogue, kind)
 
 
-def _summary(entry: Task | type) -> str:
-    return entry.summary if isinstance(entry, Task) else (entry.__doc__ or "").partition("\n")[0]
+def _summary(entry: "Task | type") -> str:
+    return (entry.__doc__ or "").partition("\n")[0] if isinstance(entry, type) else entry.summary
 
 
-def _details(entry: Task | type) -> Iterator[str]:
+def _details(entry: "Task | type") -> Iterator[str]:
     if not (isinstance(entry, type) and issubclass(entry, Skill)):
         return
     for way, name, port in _ports(entry):
