@@ -11,6 +11,9 @@ const LAYERS = "sufl";
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
+/** Short enough for the margin, however small or large it is. */
+const axisText = number => short(number).length > 8 ? number.toExponential(2) : short(number);
+
 /** The learning curve on a canvas. Trial n lies between n − 1 and n on its horizontal axis. */
 export class Curve {
   /**
@@ -113,7 +116,7 @@ export class Curve {
     }
     context.font = "11px system-ui, sans-serif";
     const label = (text, x, y, textAlign, fillStyle = QUIET) => Object.assign(context, { textAlign, fillStyle }).fillText(text, x, y + 4);
-    for (const reward of range) label(short(reward), LEFT - 6, this.#level(this.shareOf(reward)), "right");
+    for (const reward of range) label(axisText(reward), LEFT - 6, this.#level(this.shareOf(reward)), "right");
     if (range.length > 1) label("reward", LEFT - 6, this.#level(0.5), "right");
     if (judged) for (const share of [0, 0.5, 1]) label(`${100 * share}%`, width - RIGHT + 6, this.#level(share), "left", ACCENT);
     label(`trial ${first}`, LEFT, height - 6, "left");

@@ -191,6 +191,9 @@ def test_a_real_face_is_shown_live_and_never_stored(monkeypatch):
     ):
         pictures = {sight["title"]: bool(sight["jpeg"]) for sight in frame["sights"]}
         assert (pictures["Face"], pictures["LookAtTable"]) == (kept, True)
+    saved = trialtree.save_trial(run, 1).read_text()
+    live = {sight["title"]: sight["jpeg"] for sight in looker.debugger.state()["sights"]}
+    assert (live["Face"] in saved, live["LookAtTable"] in saved) == (False, True)
 
 
 def request(url, path=None, method="GET", body=None, **headers):
