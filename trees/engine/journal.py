@@ -250,7 +250,8 @@ class Journal:
             self.notes[self._last] = note
 
     def _capture_ending(self, lanes: Sequence[int]) -> None:
-        if self._recording:
+        noted_anyway = self._lanes == 1 and self._context.ledger.steps <= FIRST_ROUNDS
+        if self._recording and not noted_anyway:
             self.endings.capture(lanes, len(self._codes))
 
     def _sights(self, skill: Skill) -> list[Note]:
