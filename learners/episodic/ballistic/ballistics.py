@@ -1,9 +1,9 @@
 """A model of a throw by any planar arm at any basket, with every size left unknown.
 
 A particle is a row of numbers whose prior is standard normal. `BallisticModel` turns them into
-link lengths, the shoulder's position, drag, the basket's width and so on. Their only scale is the
-distance to the goal. The model is rough on purpose: a linear term takes up joint offsets, delays
-and all else that it lacks.
+link lengths, the shoulder's position, the release's delay, drag, the basket's width and so on.
+Their only scale is the distance to the goal. The model is rough on purpose: a linear term takes up
+joint offsets and all else that it lacks.
 
 Inputs are rows of a throw's angles and speeds followed by the goal's x and z, all normalised.
 """
@@ -25,6 +25,8 @@ DIFFERENCE_STEP = 0.01
 
 # A particle's first columns. One for each link follows, then one for each input's linear term.
 NOISE, BASKET_WIDTH, BALL_SIZE, BASKET_CENTRE, SHOULDER_X, SHOULDER_Z, DRAG, FIRST_LINK = range(8)
+DELAY = -1
+"""The last column: how late the fingers let go."""
 
 
 @dataclass(frozen=True)
@@ -37,25 +39,17 @@ class Landings:
     """One over the sine of the angle of descent."""
 
 
+@dataclass(frozen=True)
 class ThrowFeatures:
-    """The terms of some throws that do not depend on the particle, worked out once.
+    """The terms of some throws that do not depend on the particle, worked out once."""
 
-    Args:
-        inputs: Shape (throws, inputs).
-        space: The box by which the throws were normalised, in degrees and degrees a second.
-        goals: The box by which the goals were, in metres.
-    """
-
-    def __init__(self, inputs: Array, space: Box, goals: Box) -> None:
-        throws = np.radians(space.denormalise(inputs[:, : len(space)]))
-        angles, speeds = np.split(throws, 2, axis=1)
-        headings = np.cumsum(angles, axis=1).T
-        rates = np.cumsum(speeds, axis=1).T
-        sin, cos = np.sin(headings), np.cos(headings)
-        self.per_link = np.array([sin, -cos, rates * cos, rates * sin], np.float32)
-        """What a metre of each link adds to the ball's x, z and velocity: (4, links, throws)."""
-        self.goal = goals.denormalise(inputs[:, len(space) :]).T.astype(np.float32)
-        self.inputs = inputs.T.astype(np.float32)
+    per_link: Float32s
+    """What a metre of each link adds to the ball's x, z and velocity, and then the rates of
+    change of those: (4, 2 × links, throws)."""
+    goal: Float32s
+    """The goal's x and z in metres, (2, throws)."""
+    inputs: Float32s
+    """Shape (inputs, throws)."""
 
 
 class BallisticModel:
@@ -71,28 +65,43 @@ class BallisticModel:
     """
 
     def __init__(self, space: Box, goals: Box) -> None:
-        self._space = space
-        self._goals = goals
+        self._parameters = len(space)
         self._joints = len(space) // 2
         self._scale = float(np.linalg.norm(goals.middle))
-        self.dimensions = FIRST_LINK + self._joints + len(space) + len(goals)
+        self.dimensions = FIRST_LINK + self._joints + len(space) + len(goals) + 1
         """The length of a particle."""
+        # An affine map from inputs to each link's heading and its rate, in radians, and the goal.
+        sums = np.eye(len(space) + len(goals))
+        sums[: len(space), : len(space)] = np.radians(np.kron(np.eye(2), np.tri(self._joints)))
+        half_ranges = np.append(space.high - space.low, goals.high - goals.low) / 2
+        self._matrix = (sums * half_ranges).astype(np.float32)
+        self._offset = (sums @ np.append(space.middle, goals.middle)).astype(np.float32)[:, None]
 
     def features(self, inputs: Array) -> ThrowFeatures:
-        """Prepare rows of inputs for `landings`."""
-        return ThrowFeatures(inputs, self._space, self._goals)
+        """Prepare inputs of shape (throws, inputs) for `landings`."""
+        columns = np.ascontiguousarray(inputs.T, np.float32)
+        values = self._matrix @ columns + self._offset
+        headings, rates = values[: self._joints], values[self._joints : self._parameters]
+        sin, cos = np.sin(headings), np.cos(headings)
+        vx, vz = rates * cos, rates * sin
+        per_link = np.array([sin, vx, -cos, vz, vx, -rates * vz, vz, rates * vx])
+        shape = 4, 2 * self._joints, len(inputs)
+        return ThrowFeatures(per_link.reshape(shape), values[self._parameters :], columns)
 
     def landings(self, particles: Array, throws: ThrowFeatures) -> Landings:
         """Predict how each throw comes down, without noise."""
         scale = self._scale
         particles32 = particles.astype(np.float32)
-        shoulder_x, shoulder_z, drag = particles32.T[[SHOULDER_X, SHOULDER_Z, DRAG], :, None]
-        links, linear = np.split(particles32[:, FIRST_LINK:], [self._joints], axis=1)
+        shoulder_x, shoulder_z, drag, delay = particles32.T[
+            [SHOULDER_X, SHOULDER_Z, DRAG, DELAY], :, None
+        ]
+        links = particles32[:, FIRST_LINK : FIRST_LINK + self._joints]
+        linear = particles32[:, FIRST_LINK + self._joints : DELAY]
         goal_x, goal_z = throws.goal
 
-        # The ball's state at the release, from the shoulder.
-        link_lengths = 0.17 * scale * np.exp(0.6 * links)
-        x, z, vx, vz = link_lengths @ throws.per_link
+        # The ball's state at the release, from the shoulder, to first order in the delay.
+        lengths = 0.17 * scale * np.exp(0.6 * links)
+        x, z, vx, vz = np.concatenate([lengths, lengths * (0.01 * delay)], axis=1) @ throws.per_link
 
         # A parabola down to the goal's height, shortened by drag.
         drop = z + scale * (0.5 + 0.3 * shoulder_z) - goal_z
@@ -107,14 +116,17 @@ class BallisticModel:
         miss += scale * (0.05 * shoulder_x + 0.01 * linear @ throws.inputs)
         return Landings(miss, np.sqrt(1 + (vx / descent_speed) ** 2))
 
-    def miss_gradients(self, particle: Array, inputs: Array) -> Array:
-        """Return one particle's d(miss)/d(normalised parameter), (throws, parameters)."""
+    def linearise(self, particle: Array, inputs: Array) -> tuple[Array, Array]:
+        """Return one particle's misses, (throws,), and their gradients, (throws, parameters).
+
+        The gradients are with respect to the normalised parameters.
+        """
         # No step at first, and then one along each parameter.
-        steps = DIFFERENCE_STEP * np.eye(len(self._space) + 1, inputs.shape[1], -1)
+        steps = DIFFERENCE_STEP * np.eye(self._parameters + 1, inputs.shape[1], -1)
         stepped = (inputs + steps[:, None]).reshape(-1, inputs.shape[1])
         misses = self.landings(particle[None], self.features(stepped)).miss
-        misses = misses.reshape(len(steps), len(inputs))
-        return np.asarray((misses[1:] - misses[0]).T / DIFFERENCE_STEP, dtype=float)
+        misses = misses.reshape(len(steps), len(inputs)).astype(float)
+        return misses[0], (misses[1:] - misses[0]).T / DIFFERENCE_STEP
 
     def miss_deviations(self, particles: Array, gradients: Array) -> Float32s:
         """Return the standard deviation of repeats of each throw in metres, (particles, throws).

@@ -10,14 +10,21 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
+from scipy.linalg import block_diag
 from scipy.spatial.distance import cdist
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
-from trialtree.learners.episodic.ballistic.ballistics import BallisticModel
-from trialtree.learners.episodic.ballistic.particles import rejuvenate, resample, tempering_step
+from trialtree.learners.episodic.ballistic.ballistics import BallisticModel, Float32s
+from trialtree.learners.episodic.ballistic.particles import (
+    ess_fraction,
+    normalised,
+    rejuvenate,
+    resample,
+    tempering_step,
+)
 from trialtree.learners.episodic.scaling import Scaling
 from trialtree.learners.learner import Predictor, State, Takes
 from trialtree.learners.problem import Problem
@@ -26,7 +33,9 @@ MAX_HISTORY = 1000
 """Only this many of the latest trials are kept."""
 FULL_MOVES_TRIALS = 100
 """After this many trials, the number of Metropolis moves falls in inverse proportion."""
-MIN_MOVES = 3
+MIN_MOVES = 8
+RESAMPLE_BELOW = 0.7
+"""The particles are resampled and moved once their effective fraction falls below this."""
 CANDIDATES = 96
 """The throws that are drawn in each round of the search."""
 SEARCH_DEVIATIONS = (0.7, 0.25, 0.06)
@@ -65,6 +74,7 @@ class BallisticSearch(Predictor):
     Settings = BallisticSettings
     settings: BallisticSettings
     _particles: Array
+    _log_weights: Array
     _trials: Array
     """For each completed trial: its normalised inputs, its success and its miss."""
     _lost_inputs: Array
@@ -85,15 +95,17 @@ class BallisticSearch(Predictor):
 
     def propose(self, context: Array, explore: bool) -> Array:
         goal = self._scaling.context.normalise(context)
-        points, probabilities = self._search(self._particles, goal)
-        if explore:
-            # The throw that all particles agree on may be a poor one near an early hit. So the
-            # more that a sampled particle expects to gain elsewhere, the more often it is followed.
-            sample = self._particles[self.rng.integers(len(self._particles), size=1)]
-            sample_points, sample_probabilities = self._search(sample, goal)
-            gain = sample_probabilities.max() - probabilities.max()
-            if self.rng.random() < self.settings.boldness * (gain - MIN_GAIN):
-                points, probabilities = sample_points, sample_probabilities
+        weights = normalised(self._log_weights)
+        points, probabilities = self._search(self._particles, weights, goal)
+        # The throw that all particles agree on may be a poor one near an early hit. So the more
+        # that a sampled particle expects to gain elsewhere, the more often it is followed.
+        if explore and self.settings.boldness:
+            to_beat = probabilities.max() + MIN_GAIN + self.rng.random() / self.settings.boldness
+            if to_beat < 1:
+                sample = self.rng.choice(self._particles, size=1, p=weights)
+                sample_points, sample_probabilities = self._search(sample, np.ones(1), goal)
+                if sample_probabilities.max() > to_beat:
+                    points, probabilities = sample_points, sample_probabilities
         best = self.problem.best(points, self._scaling.space, probabilities, self.rng)
         if explore and self._lost >= MAX_LOST and not len(self._trials):
             return self.problem.widen(best, self._lost, self.rng)
@@ -102,26 +114,19 @@ class BallisticSearch(Predictor):
     def update(self, trial: Trial) -> None:
         miss = trial.measurements["miss"] if "miss" in self.needs() else 0.0
         row = np.array([[*self._scaling.of(trial), bool(trial.success), miss]])
-        earlier = self._log_likelihood(self._trials)
-        latest = self._log_likelihood(row)
-        moves = self.settings.moves * FULL_MOVES_TRIALS / max(len(self._trials), FULL_MOVES_TRIALS)
-        moves = max(round(moves), MIN_MOVES)
+        self._trials = np.vstack([self._trials, row])[-MAX_HISTORY:]
+        latest = self._log_likelihoods(row)
 
         # Tempering: an unlikely outcome, taken in at once, would leave too few distinct particles.
         exponent = 0.0
         while exponent < 1:
-            log_weights = latest(self._particles)
-            step = min(tempering_step(log_weights), 1 - exponent)
+            log_likelihoods = latest(self._particles)[:, 0]
+            step = min(tempering_step(log_likelihoods, self._log_weights), 1 - exponent)
             exponent += step
+            self._log_weights = self._log_weights + step * log_likelihoods
+            if exponent < 1 or ess_fraction(self._log_weights) < RESAMPLE_BELOW:
+                self._resample_and_move(exponent)
 
-            def log_posterior(particles: Array, exponent: float = exponent) -> Array:
-                before = self._log_prior(particles) + earlier(particles)
-                return before + exponent * latest(particles)
-
-            resampled = resample(self._particles, step * log_weights, self.rng)
-            self._particles = rejuvenate(resampled, log_posterior, moves, self.rng)
-
-        self._trials = np.vstack([self._trials, row])[-MAX_HISTORY:]
         self._lost = 0
         if trial.success:
             self._last_hit = row[0, : len(self._last_hit)]
@@ -132,11 +137,16 @@ class BallisticSearch(Predictor):
         self._lost += 1
 
     def success_probabilities(self, points: Array, context: Array) -> Array:
-        return self._hit_probabilities(self._particles, self._scaling.inputs(points, context))
+        inputs = self._scaling.inputs(points, context)
+        return self._hit_probabilities(self._particles, normalised(self._log_weights), inputs)
+
+    def expectation(self, point: Array, context: Array) -> dict[str, tuple[float, float, float]]:
+        return {"success": (self.success_probabilities(point[None], context).item(), np.nan, np.nan)}
 
     def state(self) -> State:
         return self._scaling.state() | {
             "guesses": self._particles,
+            "log_weights": self._log_weights,
             "prior_mean": self._prior_mean,
             "prior_precision": self._prior_precision,
             "trials": self._trials,
@@ -153,7 +163,12 @@ class BallisticSearch(Predictor):
         self._last_hit = state["last_hit"]
         self._scaling = self._scaling.restored(state)
         self._model = BallisticModel(self._scaling.space, self._scaling.context)
-        # Checkpoints of format 1 have neither.
+        # Checkpoints of format 1 have none of these, and their particles have no delay.
+        if self._particles.shape[1] < self._model.dimensions:
+            self._particles = np.pad(self._particles, ((0, 0), (0, 1)))
+            self._prior_mean = np.append(self._prior_mean, 0)
+            self._prior_precision = block_diag(self._prior_precision, 1)
+        self._log_weights = state.get("log_weights", np.zeros(len(self._particles)))
         self._lost_inputs = state.get("lost_inputs", self._trials[:0, :-2])
         self._lost = int(state.get("lost", [0])[0])
 
@@ -161,13 +176,16 @@ class BallisticSearch(Predictor):
         """Drop the old trials, and keep their posterior, widened by `drift`, as the new prior."""
         self.restore(state)
         drift = self.settings.drift**2 * np.eye(self._model.dimensions)
-        self._reset_to_prior(self._particles.mean(axis=0), np.cov(self._particles.T) + drift)
+        weights = normalised(self._log_weights)
+        covariance = np.cov(self._particles.T, aweights=weights)
+        self._reset_to_prior(weights @ self._particles, covariance + drift)
 
     def _reset_to_prior(self, mean: Array, covariance: Array) -> None:
         self._prior_mean = mean
         self._prior_precision = np.linalg.inv(covariance)
         count = self.settings.guesses
         self._particles = self.rng.multivariate_normal(mean, covariance, count, method="cholesky")
+        self._log_weights = np.zeros(count)
         inputs = len(self.problem.space) + len(self.problem.context)
         self._trials = np.empty((0, inputs + 2))
         self._lost_inputs = np.empty((0, inputs))
@@ -177,16 +195,30 @@ class BallisticSearch(Predictor):
         offsets = particles - self._prior_mean
         return np.asarray(-np.sum(offsets @ self._prior_precision * offsets, axis=1) / 2)
 
-    def _log_likelihood(self, trials: Array) -> Callable[[Array], Array]:
-        """Return the function from particles to the log-likelihood of these trials under each."""
+    def _resample_and_move(self, exponent: float) -> None:
+        """Even out the weights, for a posterior that has this power of the last likelihood."""
+        log_likelihoods = self._log_likelihoods(self._trials)
+        exponents = np.append(np.ones(len(self._trials) - 1), exponent).astype(np.float32)
+
+        def log_posterior(particles: Array) -> Array:
+            return np.asarray(self._log_prior(particles) + log_likelihoods(particles) @ exponents)
+
+        moves = self.settings.moves * min(FULL_MOVES_TRIALS / len(self._trials), 1)
+        moves = max(round(moves), min(MIN_MOVES, self.settings.moves))
+        resampled = resample(self._particles, self._log_weights, self.rng)
+        self._particles = rejuvenate(resampled, log_posterior, moves, self.rng)
+        self._log_weights = np.zeros(len(resampled))
+
+    def _log_likelihoods(self, trials: Array) -> Callable[[Array], Float32s]:
+        """Return the function from particles to these trials' log-likelihoods, a row for each."""
         model = self._model
         inputs = trials[:, :-2]
         failed = (1 - trials[:, -2]).astype(np.float32)
         measured_miss = trials[:, -1].astype(np.float32)
         features = model.features(inputs)
-        gradients = model.miss_gradients(self._particles.mean(axis=0), inputs)
+        _, gradients = model.linearise(self._particles.mean(axis=0), inputs)
 
-        def log_likelihood(particles: Array) -> Array:
+        def log_likelihoods(particles: Array) -> Float32s:
             landings = model.landings(particles, features)
             deviations = model.miss_deviations(particles, gradients)
             hit = model.hit_probabilities(particles, landings, deviations)
@@ -196,11 +228,11 @@ class BallisticSearch(Predictor):
                 errors = (landings.miss - measured_miss) / scale
                 degrees = MISS_DEGREES_OF_FREEDOM
                 terms -= (degrees + 1) / 2 * np.log1p(errors**2 / degrees) + np.log(scale)
-            return np.asarray(terms.sum(axis=1), dtype=float)
+            return np.asarray(terms)
 
-        return log_likelihood
+        return log_likelihoods
 
-    def _search(self, particles: Array, goal: Array) -> tuple[Array, Array]:
+    def _search(self, particles: Array, weights: Array, goal: Array) -> tuple[Array, Array]:
         """Draw throws ever closer around the best so far, starting from the last hit.
 
         Returns:
@@ -214,18 +246,19 @@ class BallisticSearch(Predictor):
             aimed = self._aim(particles[self.rng.integers(len(particles))], inputs)
             inputs = np.vstack([aimed, np.append(best, goal)])
             tried.append(inputs[:, : len(best)])
-            scores.append(self._hit_probabilities(particles, inputs) * self._completion(inputs))
+            hits = self._hit_probabilities(particles, weights, inputs)
+            scores.append(hits * self._completion(inputs))
             best = tried[-1][scores[-1].argmax()]
         return np.vstack(tried), np.concatenate(scores)
 
-    def _hit_probabilities(self, particles: Array, inputs: Array) -> Array:
+    def _hit_probabilities(self, particles: Array, weights: Array, inputs: Array) -> Array:
         """Return each throw's probability of a hit, averaged over the particles."""
         model = self._model
-        gradients = model.miss_gradients(particles.mean(axis=0), inputs)
+        _, gradients = model.linearise(weights @ particles, inputs)
         deviations = model.miss_deviations(particles, gradients)
         landings = model.landings(particles, model.features(inputs))
         probabilities = model.hit_probabilities(particles, landings, deviations)
-        return np.asarray(probabilities.mean(axis=0), dtype=float)
+        return np.asarray(weights.astype(np.float32) @ probabilities, dtype=float)
 
     def _completion(self, inputs: Array) -> Array:
         """Estimate each throw's probability of not being lost, by kernel smoothing."""
@@ -241,11 +274,9 @@ class BallisticSearch(Predictor):
 
     def _aim(self, particle: Array, inputs: Array) -> Array:
         """Move throws in place, by Newton's method, to where this particle predicts no miss."""
-        model = self._model
         size = len(self.problem.space)
         for _ in range(NEWTON_STEPS):
-            gradients = model.miss_gradients(particle, inputs)
-            [misses] = model.landings(particle[None], model.features(inputs)).miss
+            misses, gradients = self._model.linearise(particle, inputs)
             steps = gradients * (misses / (np.sum(gradients**2, axis=1) + 1e-9))[:, None]
             steps = np.clip(steps, -MAX_NEWTON_STEP, MAX_NEWTON_STEP)
             inputs[:, :size] = self._clip(inputs[:, :size] - steps)

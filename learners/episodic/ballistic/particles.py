@@ -20,21 +20,30 @@ JITTER = 1e-6
 """Keeps the covariance positive definite when many particles are copies."""
 
 
-def tempering_step(log_likelihoods: Array) -> float:
+def normalised(log_weights: Array) -> Array:
+    """Return the weights, which sum to 1."""
+    weights = np.exp(log_weights - log_weights.max())
+    return np.asarray(weights / weights.sum())
+
+
+def ess_fraction(log_weights: Array) -> float:
+    """Return the effective sample size, as a fraction of the number of particles."""
+    weights = normalised(log_weights)
+    return float(1 / (len(weights) * weights @ weights))
+
+
+def tempering_step(log_likelihoods: Array, log_weights: Array | float = 0.0) -> float:
     """Return the largest exponent of 1, 1/2, 1/4... that keeps enough effective sample size."""
     for exponent in 0.5 ** np.arange(MAX_HALVINGS):
-        weights = np.exp(exponent * (log_likelihoods - log_likelihoods.max()))
-        effective_sample_size = weights.sum() ** 2 / (weights @ weights)
-        if effective_sample_size > MIN_ESS_FRACTION * len(weights):
+        if ess_fraction(log_weights + exponent * log_likelihoods) > MIN_ESS_FRACTION:
             break
     return float(exponent)
 
 
 def resample(particles: Array, log_weights: Array, rng: np.random.Generator) -> Array:
     """Return equally weighted particles, by systematic resampling."""
-    weights = np.exp(log_weights - log_weights.max())
     quantiles = (rng.random() + np.arange(len(particles))) / len(particles)
-    return particles[np.searchsorted(np.cumsum(weights)[:-1] / weights.sum(), quantiles)]
+    return particles[np.searchsorted(np.cumsum(normalised(log_weights))[:-1], quantiles)]
 
 
 def rejuvenate(
