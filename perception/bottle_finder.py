@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-import cv2
 import numpy as np
 from pydantic import PositiveFloat, model_validator
 
@@ -12,6 +11,7 @@ from trialtree.core.frame import Frame
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import BlobFinder
 from trialtree.perception.colour import Colour
+from trialtree.perception.silhouette import Silhouette
 from trialtree.perception.throwing.clicked import Clicked
 from trialtree.perception.throwing.side_view import SideView
 
@@ -96,25 +96,17 @@ class BottleFinder(BlobFinder):
 
     def _body_pose(self, contour: Array) -> tuple[float, float, float, float] | None:
         """Return a contour's x, z, axis and length from its moments, if it has the body's size."""
-        millimetres = 1000 * self._view.to_plane(contour)
-        moments = cv2.moments(millimetres.astype(np.float32))
-        area = moments["m00"]
-        if area <= 0:
+        body = Silhouette(self._view.to_plane(contour))
+        if body.area <= 0:
             return None
-        xx, xz, zz = (moments[name] / area for name in ("mu20", "mu11", "mu02"))
-        # The covariance's eigenvalues are mean ± spread.
-        mean = (xx + zz) / 2
-        spread = math.hypot((zz - xx) / 2, xz)
-        # The variance along a rectangle's side is a twelfth of that side squared.
-        length = math.sqrt(12 * max(mean + spread, 0)) / 1000
-        width = math.sqrt(12 * max(mean - spread, 0)) / 1000
+        length, width = body.rectangle
         if not (
             LENGTH_RATIOS[0] < length / self._view.body_length < LENGTH_RATIOS[1]
             and WIDTH_RATIOS[0] < width / (2 * self._view.radius) < WIDTH_RATIOS[1]
         ):
             return None
-        axis = math.atan2(-2 * xz, zz - xx) / 2
-        return moments["m10"] / area / 1000, moments["m01"] / area / 1000, axis, length
+        x, z = body.centre.tolist()
+        return x, z, body.axis, length
 
     def _cap_side(self, cap_pixels: Array, x: float, z: float, axis: float, length: float) -> float:
         """Count the cap's pixels at the end where `axis` points, less those at the other end."""

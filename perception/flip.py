@@ -12,7 +12,7 @@ from trialtree.core.frame import Frame
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.bottle_finder import BottleDetection, BottleFinder, BottleView
-from trialtree.perception.silhouette import Silhouette
+from trialtree.perception.silhouette import Silhouette, half_turns_to
 from trialtree.perception.throwing.bottle_rest import TABLE_TOLERANCE, find_rest
 from trialtree.perception.throwing.clicked_flip import BOTTLE, Landing, measure_landing
 from trialtree.perception.throwing.free_fall import FreeFallFit
@@ -149,7 +149,7 @@ class _BottleTrack:
         last = self._rows[-1][2] if self.times else detection.axis
         turn = self.predict(detection.time)[2] - last if self.times else 0.0
         if abs(turn) < UNAMBIGUOUS_TURN:
-            half_turns = round((last + turn - detection.axis) / math.pi)
+            half_turns = half_turns_to(last + turn, detection.axis)
         elif detection.cap_side and self._cap_votes:
             # The cap says whether the number of half turns is odd, and the spin which such number.
             odd = 1 if detection.cap_side * self._cap_votes < 0 else 0
@@ -207,11 +207,7 @@ class _BottleTrack:
         first = np.flatnonzero(z > z.max() - NEAR_TABLE)[-1]
         if z[first] - z[-1] < MIN_FALL or len(z) - first < FIT_DETECTIONS:
             return
-        since = times[first:] - times[first]
-        # The centre of mass, which is what falls freely, lies somewhere along the axis.
-        terms = [-(since**2) / 2, since, np.ones_like(since), np.cos(axis[first:])]
-        design = np.vstack([np.transpose(terms), (0, 0, 0, CENTRE_OF_MASS_RIDGE)])
-        fall, _ = FreeFallFit.fit(design, np.append(z[first:], 0))
+        fall = FreeFallFit.of_tumbling(times[first:], z[first:], axis[first:], CENTRE_OF_MASS_RIDGE)
         fall.require_gravity("bottle", MAX_GRAVITY_RATIO)
 
     def poses(self) -> tuple[Array, Array]:

@@ -22,11 +22,15 @@ class Silhouette:
     @cached_property
     def _moments(self) -> dict[str, float]:
         # OpenCV takes float32, and calls an area under 1e-7 zero, so the outline is normalised.
-        return dict(cv2.moments(((self.outline - self.outline[0]) / self._extent).astype("f")))
+        return dict(cv2.moments((self._offsets / self._extent).astype("f")))
+
+    @cached_property
+    def _offsets(self) -> Array:
+        return np.asarray(self.outline - self.outline[0])
 
     @cached_property
     def _extent(self) -> float:
-        return float(np.ptp(self.outline, axis=0).max())
+        return float(np.abs(self._offsets).max()) or 1.0
 
     @property
     def area(self) -> float:
@@ -49,6 +53,17 @@ class Silhouette:
         moments = self._moments
         return math.atan2(-2 * moments["mu11"], moments["mu02"] - moments["mu20"]) / 2
 
+    @property
+    def rectangle(self) -> tuple[float, float]:
+        """The length and the width of the rectangle that has the same second moments."""
+        moments = self._moments
+        # The covariance's eigenvalues are (mean ± spread) / area.
+        mean = (moments["mu20"] + moments["mu02"]) / 2
+        spread = math.hypot((moments["mu20"] - moments["mu02"]) / 2, moments["mu11"])
+        # The variance along a rectangle's side is a twelfth of that side squared.
+        scale = self._extent * math.sqrt(12 / moments["m00"])
+        return scale * math.sqrt(mean + spread), scale * math.sqrt(max(mean - spread, 0))
+
     @cached_property
     def aligned(self) -> Array:
         """The outline about its centroid, as (across, along) the long axis: shape (n, 2)."""
@@ -70,3 +85,8 @@ class Silhouette:
         """Its area over its convex hull's, from 0 to 1."""
         hull = cv2.convexHull(self.outline.astype("f"))[:, 0]
         return self.area / Silhouette(hull.astype(float)).area
+
+
+def half_turns_to(expected: float, axis: float) -> int:
+    """Return how many half turns bring an axis, which is known modulo π, nearest to `expected`."""
+    return round((expected - axis) / math.pi)

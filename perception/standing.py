@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.stats import circmean
 
 from trialtree.core.frame import Image
 from trialtree.perception.blobs import CHANGE_THRESHOLD, NotSeenError
@@ -56,7 +55,8 @@ def find_standing(empty: Image, with_object: Image) -> Standing:
 
     def hue(span: tuple[float, float]) -> float:
         chosen = (span[0] <= down) & (down <= span[1])
-        return round(float(circmean(hsv[rows[chosen], columns[chosen], 0] * (360 / 256), 360)), 1)
+        directions = np.exp(2j * np.pi / 256 * hsv[rows[chosen], columns[chosen], 0])
+        return round(float(np.angle(directions.mean(), deg=True) % 360), 1)  # The circular mean.
 
     base = round(float(columns[down > 0.5].mean()), 1), float(rows.max())
     return Standing(base, hue(BODY_ROWS), hue(CAP_ROWS))

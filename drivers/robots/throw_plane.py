@@ -14,7 +14,6 @@ from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import least_squares
 
 from trialtree.core.errors import InputError
 from trialtree.core.geometry import wrapped
@@ -156,6 +155,8 @@ def _hold(model: RobotModel, joints: NDArray[np.intp], seed: Array) -> tuple[Arr
 
     values, box = model.joint_range.snap(seed)[others], model.joint_range
     if len(others):
+        from scipy.optimize import least_squares  # It is slow to import.
+
         values = least_squares(
             errors, values, bounds=(box.low[others], box.high[others]), gtol=1e-14
         ).x

@@ -6,8 +6,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import polynomial
-from scipy.integrate import cumulative_trapezoid
-from scipy.optimize import lsq_linear
 
 from trialtree.core.constants import GRAVITY
 from trialtree.core.spaces import Array
@@ -119,6 +117,8 @@ def _fit_path(times: Array, positions: Array) -> Array:
     Given the velocities, a path is linear in its start, its first velocity and the drag. So each
     iteration fits those with the velocities of the one before.
     """
+    from scipy.optimize import lsq_linear  # It is slow to import, and most rigs have no camera.
+
     identity = np.broadcast_to(np.eye(2), (len(PATH_TIMES), 2, 2))
     without_gravity = positions + np.outer(times**2, (0, GRAVITY / 2))
     speed = np.zeros((len(PATH_TIMES), 1))
@@ -140,4 +140,6 @@ def _fit_path(times: Array, positions: Array) -> Array:
 
 
 def _integral(values: Array, times: Array = PATH_TIMES) -> Array:
+    from scipy.integrate import cumulative_trapezoid
+
     return np.asarray(cumulative_trapezoid(values, times, axis=0, initial=0), dtype=float)

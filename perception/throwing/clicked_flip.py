@@ -13,7 +13,7 @@ from numpy.polynomial import polynomial
 from trialtree.core.frame import Frame, Image
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
-from trialtree.perception.silhouette import Silhouette
+from trialtree.perception.silhouette import Silhouette, half_turns_to
 from trialtree.perception.throwing.free_fall import FreeFallFit
 from trialtree.perception.throwing.scale import Scale
 from trialtree.perception.throwing.side_view import SideView
@@ -35,6 +35,8 @@ FIT_SECONDS = 0.14
 """The landing is fitted to the detections in these last seconds of the flight."""
 MAX_GAP = 0.12
 """Seconds. Out of sight for longer in its flight, the bottle's half turns cannot be counted."""
+CENTRE_OF_MASS_RIDGE = 0.1
+"""The ridge weight of `FreeFallFit.of_tumbling`, for outlines that are rougher than colours'."""
 MIN_NECK = 0.02
 """The min difference in `_neck_evidence` between the bottle's two ends."""
 REST_SECONDS = 0.4
@@ -176,12 +178,10 @@ def _find_descent(shapes: Sequence[Silhouette]) -> slice:
 
 
 def _fall_acceleration(shapes: Sequence[Silhouette], flight: slice) -> FreeFallFit:
-    """In bottle lengths a second squared. The centre of mass lies somewhere along the axis."""
-    since = np.array([one.time for one in shapes[flight]]) - shapes[flight.start].time
-    upward = np.cos(_unwrap(shapes, flight)[flight])
-    terms = np.transpose([-(since**2) / 2, since, np.ones_like(since), upward])
-    design = np.vstack([terms, (0, 0, 0, 0.1)])
-    return FreeFallFit.fit(design, np.array([*(one.centre[1] for one in shapes[flight]), 0]))[0]
+    """Fit the descent, in bottle lengths a second squared."""
+    times, heights = np.transpose([(one.time, one.centre[1]) for one in shapes[flight]])
+    tilts = _unwrap(shapes, flight)[flight]
+    return FreeFallFit.of_tumbling(times, heights, tilts, CENTRE_OF_MASS_RIDGE)
 
 
 def _require_seen(seconds: Array, flight: slice) -> None:
@@ -196,7 +196,7 @@ def _unwrap(shapes: Sequence[Silhouette], flight: slice) -> Array:
     for index, (before, now) in enumerate(pairwise(shapes), 1):
         elapsed = now.time - before.time
         expected = tilts[-1] + rate * elapsed * (1 if index < flight.stop else 0.3)
-        tilts.append(expected + math.remainder(now.axis - expected, math.pi))
+        tilts.append(now.axis + math.pi * half_turns_to(expected, now.axis))
         rate = (rate + (tilts[-1] - tilts[-2]) / elapsed) / 2
     return np.array(tilts)
 

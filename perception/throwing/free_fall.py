@@ -40,6 +40,20 @@ class FreeFallFit:
         error = max(math.sqrt(variance), MIN_POSITION_NOISE) * np.linalg.norm(inverse[0])
         return cls(float(coefficients[0]), float(error)), residuals
 
+    @classmethod
+    def of_tumbling(cls, times: Array, heights: Array, tilts: Array, ridge: float) -> "FreeFallFit":
+        """Fit the fall of a long object, whose centre of mass lies somewhere along its axis.
+
+        Args:
+            times: In seconds, (n,).
+            heights: Those of the object's middle, (n,).
+            tilts: Its axis from upright in radians, unwrapped, (n,).
+            ridge: A height's noise over the centre of mass's usual offset from the middle.
+        """
+        since = times - times[0]
+        terms = np.transpose([-(since**2) / 2, since, np.ones_like(since), np.cos(tilts)])
+        return cls.fit(np.vstack([terms, (0, 0, 0, ridge)]), np.append(heights, 0))[0]
+
     @property
     def is_significant(self) -> bool:
         """Whether the downward acceleration is significantly above zero."""

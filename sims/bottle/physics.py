@@ -16,6 +16,8 @@ REST_STEPS = round(0.06 / STEP)
 """The simulation ends once the bottle has been at rest for this many steps."""
 CONTACT_MARGIN = 0.001
 """Metres above the table that count as touching it."""
+MAX_FALL_SPEED = 100
+"""In m/s. PyBullet lets nothing go faster."""
 REST_SPEED = 0.02
 """In m/s. A bottle on end is at rest below this speed and REST_SPIN."""
 REST_SPIN = math.radians(10)
@@ -90,19 +92,10 @@ class BottlePhysics:
         touchdown = None
         rest_steps = 0
         while rest_steps < REST_STEPS and (touchdown is None or len(poses) < MAX_STEPS):
-            (speed, _, vertical_speed), (_, pitch_rate, _) = self._bullet.getBaseVelocity(
-                self._body
-            )
-            spin = -pitch_rate
             if touchdown is None:
-                ahead = self._time_to_contact(z, tilt, vertical_speed, spin)
-                if ahead is not None:
-                    time = (len(poses) - 1) * STEP + ahead
-                    touchdown = Touchdown(time, tilt + spin * ahead, spin, speed)
-            elif self._is_at_rest(z, tilt, spin, speed):
-                rest_steps += 1
+                touchdown = self._touchdown((len(poses) - 1) * STEP, z, tilt)
             else:
-                rest_steps = 0
+                rest_steps = rest_steps + 1 if self._is_at_rest(z, tilt) else 0
             self._bullet.stepSimulation()
             (x, _, z), (qx, qy, qz, qw) = self._bullet.getBasePositionAndOrientation(self._body)
             # The bottle's axis is the third column of its rotation matrix.
@@ -125,20 +118,25 @@ class BottlePhysics:
         # Only a turn through cap-down in the air is a flip, not one in the hand.
         return x, z, math.remainder(tilt, math.tau)
 
-    def _time_to_contact(
-        self, z: float, tilt: float, vertical_speed: float, spin: float
-    ) -> float | None:
-        """Return the seconds until the bottle meets the table, if that is within about a step.
+    def _velocity(self) -> tuple[float, float, float]:
+        """Return the shell's forward and upward speeds, and its spin."""
+        (speed, _, vertical_speed), (_, pitch_rate, _) = self._bullet.getBaseVelocity(self._body)
+        return speed, vertical_speed, -pitch_rate
+
+    def _touchdown(self, time: float, z: float, tilt: float) -> Touchdown | None:
+        """Return how the bottle meets the table, if it does within about a step of `time`.
 
         It is found ahead, because the solver brakes a body that is about to touch.
         """
-        if z >= self._bounding_radius + abs(vertical_speed) * 2 * STEP:
+        if z >= self._bounding_radius + MAX_FALL_SPEED * 2 * STEP:
             return None
+        speed, vertical_speed, spin = self._velocity()
         height = self._clearance(z, tilt)
         fall = height - self._clearance(z + vertical_speed * STEP, tilt + spin * STEP)
         if height > max(fall + GRAVITY * STEP**2, 0.0) + CONTACT_MARGIN:
             return None
-        return STEP * min(max(height, 0.0) / fall, 2.0) if fall > 0 else 0.0
+        ahead = STEP * min(max(height, 0.0) / fall, 2.0) if fall > 0 else 0.0
+        return Touchdown(time + ahead, tilt + spin * ahead, spin, speed)
 
     def _clearance(self, z: float, tilt: float) -> float:
         """The height of the bottle's lowest point."""
@@ -148,7 +146,10 @@ class BottlePhysics:
         cap = -(bottle.body_length / 2 + bottle.cap_length) * up + bottle.cap_radius * across
         return z - max(body, cap)
 
-    def _is_at_rest(self, z: float, tilt: float, spin: float, speed: float) -> bool:
-        lying = z < 1.2 * self._bottle.radius
-        on_end = abs(math.sin(tilt)) < 0.02 and self._clearance(z, tilt) < 0.002
-        return lying or (on_end and abs(spin) < REST_SPIN and abs(speed) < REST_SPEED)
+    def _is_at_rest(self, z: float, tilt: float) -> bool:
+        if z < 1.2 * self._bottle.radius:  # It lies on its side.
+            return True
+        if abs(math.sin(tilt)) >= 0.02 or self._clearance(z, tilt) >= 0.002:
+            return False
+        speed, _, spin = self._velocity()
+        return abs(spin) < REST_SPIN and abs(speed) < REST_SPEED

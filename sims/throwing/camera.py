@@ -95,5 +95,7 @@ class SideCamera(SimulatedDevice, Camera):
         It lies around a black level, as a sensor's does, which lets it be added as bytes.
         """
         size = self.settings.width * self.settings.height * 3 + NOISE_PATTERNS
-        noise = np.random.default_rng(0).normal(3, 1, size) * self.settings.noise
+        noise = (
+            np.random.default_rng(0).standard_normal(size, np.float32) + 3
+        ) * self.settings.noise
         return cast(Image, noise.round().clip(0, 255).astype(np.uint8))

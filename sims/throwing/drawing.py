@@ -8,7 +8,6 @@ import numpy as np
 
 from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
-from trialtree.perception.camera import PinholeCamera
 from trialtree.sims.throwing.camera import SideCamera
 from trialtree.sims.throwing.world import ThrowingWorld
 
@@ -23,7 +22,6 @@ LINK_WIDTHS = (0.05, 0.04, 0.025)
 """Metres, from the shoulder outwards."""
 FRACTION_BITS = 4
 """OpenCV draws at fixed-point coordinates, with this many bits below the pixel."""
-PLANE_TO_WORLD = np.array([[1.0, 0, 0], [0, 0, 1]])
 
 
 class DrawingCamera(SideCamera):
@@ -32,9 +30,18 @@ class DrawingCamera(SideCamera):
     world_type: ClassVar[type] = ThrowingWorld
     world: ThrowingWorld
 
+    _backdrop: tuple[bytes, Image] | None = None
+    """The arm's last angles and its picture. It is still for most of a flight."""
+
     def _draw(self, time: float) -> Image:
+        angles, _ = self.world.arm_state(time)
+        if self._backdrop is None or self._backdrop[0] != angles.tobytes():
+            self._backdrop = angles.tobytes(), self._draw_arm(self.world.arm.to_plane(angles))
+        return self._backdrop[1].copy()
+
+    def _draw_arm(self, angles: Array) -> Image:
         image = self._scenery.copy()
-        points = self.world.arm.joint_positions(self.world.joints(time)[0])
+        points = self.world.arm.joint_positions(angles)
         joints = self._fixed_point(points).tolist()
         for start, end, width in zip(joints, joints[1:], LINK_WIDTHS, strict=False):
             cv2.line(image, start, end, LINK, self._pixels(width), cv2.LINE_AA, FRACTION_BITS)
@@ -58,15 +65,18 @@ class DrawingCamera(SideCamera):
 
     def _fixed_point(self, points: Array) -> np.typing.NDArray[np.int32]:
         """Project points (x, z) to OpenCV's fixed-point pixels."""
-        pixels = self._pinhole.project(points @ PLANE_TO_WORLD)
-        return np.asarray(np.rint(pixels * 2**FRACTION_BITS), np.int32)
+        origin, scales = self._projection
+        return np.asarray(np.rint(origin + scales * points), np.int32)
 
     def _pixels(self, metres: float) -> int:
         return max(round(metres * self.settings.focal_px / self.settings.distance), 1)
 
     @cached_property
-    def _pinhole(self) -> PinholeCamera:
-        return self.settings.pinhole()
+    def _projection(self) -> tuple[Array, Array]:
+        """The origin's fixed-point pixel, and the scales of x and z. The view is square on."""
+        pixels = self.settings.pinhole().project(np.array([[0.0, 0, 0], [1, 0, 1]]))
+        origin, other = pixels * 2**FRACTION_BITS
+        return origin, other - origin
 
     @cached_property
     def _scenery(self) -> Image:

@@ -4,7 +4,7 @@ A throw is six parameters: the angles (°) of shoulder, elbow and wrist at the r
 their speeds (°/s). They are those of the arm's `ThrowPlane`.
 """
 
-from functools import partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -30,7 +30,12 @@ def throwing_problem(arm: Arm) -> Problem:
     speeds = arm.max_pace * arm.model.max_speeds[plane.joints]
     # Rounded, so that a limit comes back from radians as it was written.
     low, high = np.degrees(np.hstack([plane.angle_range, [-speeds, speeds]])).round(9)
-    return Problem(Box(NAMES, low, high), feasible=partial(is_safe, arm))
+
+    @lru_cache(maxsize=4)  # A learner asks, and then the tree. PlanSwing always plans afresh.
+    def is_feasible(*throw: float) -> bool:
+        return is_safe(arm, np.array(throw))
+
+    return Problem(Box(NAMES, low, high), feasible=lambda throw: is_feasible(*throw))
 
 
 def is_planar(arm: Arm) -> bool:

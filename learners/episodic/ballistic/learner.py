@@ -141,7 +141,9 @@ class BallisticSearch(Predictor):
         return self._hit_probabilities(self._particles, normalised(self._log_weights), inputs)
 
     def expectation(self, point: Array, context: Array) -> dict[str, tuple[float, float, float]]:
-        return {"success": (self.success_probabilities(point[None], context).item(), np.nan, np.nan)}
+        return {
+            "success": (self.success_probabilities(point[None], context).item(), np.nan, np.nan)
+        }
 
     def state(self) -> State:
         return self._scaling.state() | {
