@@ -38,7 +38,7 @@ def _choose(run: Any, plain: bool) -> tuple[float, float, list[float]]:
         candidates = learner.rng.random((1_000_000, 6), np.float32) * 2 - 1
         goal = np.tile(problem.context.normalise(context).astype(np.float32), (1_000_000, 1))
         with torch.inference_mode():
-            logits = learner.network(torch.from_numpy(np.hstack([candidates, goal])))
+            logits = learner.network.layers(torch.from_numpy(np.hstack([candidates, goal])))
         return problem.space.denormalise(candidates[logits.argmax()])
 
     before, seconds, chances = psutil.Process().memory_info().rss, [], []

@@ -152,6 +152,10 @@ class Predictor(Proposer):
     def success_probabilities(self, points: Array, context: Array) -> Array:
         """The probability of success, of shape (N,), for points (N, D) in one context (C,)."""
 
+    def expectation(self, point: Array, context: Array) -> Mapping[str, tuple[float, float, float]]:
+        probability = self.success_probabilities(point[None], context).item()
+        return {"success": (probability, np.nan, np.nan)}
+
 
 @dataclass
 class Transitions:

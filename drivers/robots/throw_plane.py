@@ -13,6 +13,7 @@ from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from trialtree.core.errors import InputError
@@ -155,9 +156,7 @@ def _hold(model: RobotModel, joints: NDArray[np.intp], seed: Array) -> tuple[Arr
 
     values, box = model.joint_range.snap(seed)[others], model.joint_range
     if len(others):
-        from scipy.optimize import least_squares  # It is slow to import.
-
-        values = least_squares(
+        values = scipy.optimize.least_squares(
             errors, values, bounds=(box.low[others], box.high[others]), gtol=1e-14
         ).x
     return whole(values), errors(values)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.polynomial import polynomial
 
 from trialtree.core.constants import GRAVITY
@@ -117,8 +118,6 @@ def _fit_path(times: Array, positions: Array) -> Array:
     Given the velocities, a path is linear in its start, its first velocity and the drag. So each
     iteration fits those with the velocities of the one before.
     """
-    from scipy.optimize import lsq_linear  # It is slow to import, and most rigs have no camera.
-
     identity = np.broadcast_to(np.eye(2), (len(PATH_TIMES), 2, 2))
     without_gravity = positions + np.outer(times**2, (0, GRAVITY / 2))
     speed = np.zeros((len(PATH_TIMES), 1))
@@ -131,7 +130,8 @@ def _fit_path(times: Array, positions: Array) -> Array:
         )
         design = np.vstack([at_detections.reshape(-1, 5), (0, 0, 0, 0, DRAG_RIDGE)])
         bounds = ([*[-np.inf] * 4, 0], [*[np.inf] * 4, MAX_DRAG])
-        fit = lsq_linear(design, np.append(without_gravity, 0), bounds, method="bvls").x
+        wanted = np.append(without_gravity, 0)
+        fit = scipy.optimize.lsq_linear(design, wanted, bounds, method="bvls").x
         start, start_velocity, drag = fit[:2], fit[2:4], fit[4]
         decay = np.exp(-drag * _integral(speed))
         velocity = decay * (start_velocity + _integral((0, -GRAVITY) / decay))
@@ -140,6 +140,5 @@ def _fit_path(times: Array, positions: Array) -> Array:
 
 
 def _integral(values: Array, times: Array = PATH_TIMES) -> Array:
-    from scipy.integrate import cumulative_trapezoid
-
-    return np.asarray(cumulative_trapezoid(values, times, axis=0, initial=0), dtype=float)
+    integral = scipy.integrate.cumulative_trapezoid(values, times, axis=0, initial=0)
+    return np.asarray(integral, dtype=float)

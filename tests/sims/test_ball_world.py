@@ -6,6 +6,7 @@ from scipy.integrate import solve_ivp
 
 from tests.support import SCORING_THROW, bench
 from trialtree.core.errors import LimitError
+from trialtree.sims.ball import physics
 from trialtree.sims.bullet import STEP
 
 # For a near, the middle and a far goal, what a cross-entropy search over all throws found best.
@@ -64,6 +65,20 @@ def test_the_flight_follows_the_drag_equation():
 
     assert np.abs(path - flown(1.2 * 0.47 * np.pi * 0.025**2 / 2 / 0.01)).max() < 0.008
     assert np.abs(path - flown(0)).max() > 0.02
+
+
+def test_handing_the_ball_to_pybullet_late_changes_no_flight(ball, monkeypatch):
+    def flights():
+        ball.trials = 0
+        for x in np.linspace(1.0, 1.2, 9):  # Onto both rims, into the net, and past.
+            ball.throw(SCORING_THROW, (x, 0.25))
+            yield ball.world.flight
+
+    late = list(flights())
+    monkeypatch.setattr(physics, "CONTACT_MARGIN", 100)
+    assert {flight.scored for flight in late} == {True, False}
+    for one, whole in zip(late, flights(), strict=True):
+        np.testing.assert_allclose(one.path, whole.path, atol=1e-6)
 
 
 def test_the_net_feels_a_ball_only_once_it_has_arrived_and_only_since_the_time_asked(ball):

@@ -9,9 +9,8 @@ from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
+import scipy
 from pydantic import Field, NonNegativeFloat, PositiveFloat
-from scipy.linalg import block_diag
-from scipy.spatial.distance import cdist
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
@@ -140,11 +139,6 @@ class BallisticSearch(Predictor):
         inputs = self._scaling.inputs(points, context)
         return self._hit_probabilities(self._particles, normalised(self._log_weights), inputs)
 
-    def expectation(self, point: Array, context: Array) -> dict[str, tuple[float, float, float]]:
-        return {
-            "success": (self.success_probabilities(point[None], context).item(), np.nan, np.nan)
-        }
-
     def state(self) -> State:
         return self._scaling.state() | {
             "guesses": self._particles,
@@ -169,7 +163,7 @@ class BallisticSearch(Predictor):
         if self._particles.shape[1] < self._model.dimensions:
             self._particles = np.pad(self._particles, ((0, 0), (0, 1)))
             self._prior_mean = np.append(self._prior_mean, 0)
-            self._prior_precision = block_diag(self._prior_precision, 1)
+            self._prior_precision = scipy.linalg.block_diag(self._prior_precision, 1)
         self._log_weights = state.get("log_weights", np.zeros(len(self._particles)))
         self._lost_inputs = state.get("lost_inputs", self._trials[:0, :-2])
         self._lost = int(state.get("lost", [0])[0])
@@ -268,7 +262,8 @@ class BallisticSearch(Predictor):
             return np.ones(len(inputs))
 
         def count_near(rows: Array) -> Array:
-            weights = np.exp(-cdist(inputs, rows, "sqeuclidean") / (2 * LOST_BANDWIDTH**2))
+            squares = scipy.spatial.distance.cdist(inputs, rows, "sqeuclidean")
+            weights = np.exp(-squares / (2 * LOST_BANDWIDTH**2))
             return np.asarray(weights.sum(axis=1))
 
         completed = count_near(self._trials[:, :-2])

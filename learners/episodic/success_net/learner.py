@@ -5,22 +5,22 @@ the best of a million random candidates by that prediction.
 """
 
 from dataclasses import replace
-from itertools import pairwise
-from typing import Annotated
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
-import torch
 from pydantic import Field, PositiveFloat
-from torch import nn
 
 from trialtree.core.config import Config
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
 from trialtree.learners.episodic.scaling import Scaling
-from trialtree.learners.episodic.success_net.screening import screen
 from trialtree.learners.learner import Predictor, State, Takes
-from trialtree.learners.networks import restore_training, seeded_torch, training_state
+from trialtree.learners.loss_curve import LossCurves
 from trialtree.learners.problem import Problem
+
+if TYPE_CHECKING:
+    from trialtree.learners.episodic.success_net.network import SuccessNetwork
 
 Width = Annotated[int, Field(ge=1, le=4096)]
 
@@ -53,18 +53,18 @@ class SuccessNet(Predictor):
         self, problem: Problem, settings: SuccessNetSettings, rng: np.random.Generator
     ) -> None:
         super().__init__(problem, settings, rng)
-        widths = (len(problem.space) + len(problem.context), *settings.hidden)
-        layers: list[nn.Module] = []
-        with seeded_torch(rng):
-            for inputs, outputs in pairwise(widths):
-                layers += [nn.Linear(inputs, outputs), nn.BatchNorm1d(outputs)]
-                layers += [nn.ReLU(), nn.Dropout(settings.dropout)]
-            self.network = nn.Sequential(*layers, nn.Linear(widths[-1], 1)).eval()
-            """Gives a logit. The sigmoid is in the loss and in `chances`."""
-        self._optimiser = torch.optim.Adam(self.network.parameters(), settings.learning_rate)
+        self._seed = int(rng.integers(2**63))
+        self.losses = LossCurves()
         self._scaling = Scaling(problem.space, problem.context)
-        self._inputs = np.empty((0, widths[0]))
+        self._inputs = np.empty((0, len(problem.space) + len(problem.context)))
         self._successes = np.empty(0)
+
+    @cached_property
+    def network(self) -> "SuccessNetwork":
+        """The classifier. It is made on first use, so that checking a task needs no torch."""
+        from trialtree.learners.episodic.success_net.network import SuccessNetwork
+
+        return SuccessNetwork(self._inputs.shape[1], self.settings, self._seed)
 
     def propose(self, context: Array, explore: bool) -> Array:
         starts = () if self.problem.start is None else self.problem.starts
@@ -76,44 +76,30 @@ class SuccessNet(Predictor):
         candidates = self.rng.random((self.settings.candidates, len(low)), np.float32)
         candidates *= high - low
         candidates += low
-        logits = screen(self.network, candidates, self._scaling.context.normalise(context))
+        logits = self.network.screen(candidates, self._scaling.context.normalise(context))
         return self.problem.best(candidates, self._scaling.space, logits, self.rng)
 
     def update(self, trial: Trial) -> None:
         self._inputs = np.vstack([self._inputs, self._scaling.of(trial)])
         self._successes = np.append(self._successes, bool(trial.success))
-        self.network.train()
-        with seeded_torch(self.rng):
-            for _ in range(self.settings.steps):
-                # With replacement, so that batch norm has a batch even after a single trial.
-                rows = self.rng.integers(len(self._successes), size=self.settings.batch)
-                logits = self.network(_tensor(self._inputs[rows]))[:, 0]
-                targets = _tensor(self._successes[rows])
-                self._optimiser.zero_grad()
-                loss = nn.functional.binary_cross_entropy_with_logits(logits, targets)
-                torch.autograd.backward(loss)
-                self._optimiser.step()
-        self.network.eval()
+        self.losses.add(
+            "Cross-entropy", self.network.train(self._inputs, self._successes, self.rng)
+        )
 
     def update_lost(self, trial: Trial) -> None:
         """Count a lost trial as a failure, or the network would choose the same again."""
         self.update(replace(trial, success=False))
 
     def success_probabilities(self, points: Array, context: Array) -> Array:
-        with torch.inference_mode():
-            logits = self.network(_tensor(self._scaling.inputs(points, context)))
-        return np.asarray(torch.sigmoid(logits)[:, 0].numpy(), dtype=float)
+        return self.network.probabilities(self._scaling.inputs(points, context))
 
     def state(self) -> State:
         trials = {"inputs": self._inputs, "successes": self._successes}
-        return training_state(self.network, self._optimiser) | self._scaling.state() | trials
+        return self.network.state() | self.losses.state() | self._scaling.state() | trials
 
     def restore(self, state: State) -> None:
-        restore_training(self.network, self._optimiser, state)
+        self.network.restore(state)
+        self.losses.restore(state)
         self._scaling = self._scaling.restored(state)
         self._inputs = state["inputs"]
         self._successes = state["successes"]
-
-
-def _tensor(array: Array) -> torch.Tensor:
-    return torch.as_tensor(array, dtype=torch.float32)

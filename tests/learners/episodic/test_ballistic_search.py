@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import bench
 from trialtree.core.trial import Trial
+from trialtree.learners.episodic.ballistic.ballistics import DELAY, BallisticModel
 from trialtree.learners.episodic.ballistic.learner import BallisticSearch, BallisticSettings
 
 
@@ -12,6 +13,21 @@ from trialtree.learners.episodic.ballistic.learner import BallisticSearch, Balli
 def problem():
     with bench("ball-throw") as ball:
         return replace(ball.problem, feasible=lambda point: True)
+
+
+def test_a_late_release_is_a_throw_from_the_angles_that_the_arm_has_by_then(problem):
+    model = BallisticModel(problem.space, problem.context)
+
+    def miss(throw, delay):
+        particle = np.zeros((1, model.dimensions))
+        particle[0, DELAY] = delay / 0.01
+        inputs = np.append(problem.space.normalise(throw), [0, 0])
+        return model.landings(particle, model.features(inputs[None])).miss.item()
+
+    throw = np.array([20.0, 55, -10, 110, 370, 500])
+    later = throw + np.append(0.002 * throw[3:], np.zeros(3))
+    assert abs(miss(later, 0) - miss(throw, 0)) > 0.02
+    assert miss(throw, 0.002) == pytest.approx(miss(later, 0), abs=0.002)
 
 
 def test_it_stops_throwing_where_throws_are_lost(problem):

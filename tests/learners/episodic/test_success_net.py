@@ -69,9 +69,9 @@ def test_screening_gives_what_the_network_itself_gives():
     train(learner := make(), 20)
     candidates = np.random.default_rng(0).uniform(-1, 1, (2500, 2)).astype(np.float32)
     inputs = torch.from_numpy(np.insert(candidates, 2, 0.3, axis=1))
-    expected = learner.network(inputs).detach()[:, 0]
+    expected = learner.network.layers(inputs).detach()[:, 0]
     np.testing.assert_allclose(
-        screen(learner.network, candidates, np.array([0.3])), expected, atol=1e-4
+        screen(learner.network.layers, candidates, np.array([0.3])), expected, atol=1e-4
     )
 
 
