@@ -4,11 +4,15 @@ A reward is one number, but the measurements behind it say which way to go and h
 trial, the learner
 
 1. refits a locally weighted, robust linear model of the measurements to every trial so far;
-2. shifts its aim from the objective's targets to where trials have succeeded;
-3. moves the policy by a damped Gauss-Newton step to where the model meets that aim.
+2. moves the policy by a damped Gauss-Newton step to where the model meets its aim;
+3. if it has met that aim and still failed, takes a new one, by the upper confidence bound of a
+   model of success. The first aim is the objective's targets;
+4. if it gets no nearer to the targets, or no aim here succeeds often, starts again somewhere else.
 
 The next trial is the policy plus a probe along the directions in which the model is least sure.
 """
+
+from itertools import islice
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
@@ -17,9 +21,19 @@ from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
-from trialtree.learners.episodic.local_model.aim import best_aim
+from trialtree.learners.episodic.local_model.aim import (
+    PRIOR_REACH,
+    SuccessModel,
+    random_moves,
+    squared_distances,
+)
 from trialtree.learners.episodic.local_model.descent import damped_steps
-from trialtree.learners.episodic.local_model.local_fit import LocalFit, fit_robustly
+from trialtree.learners.episodic.local_model.local_fit import (
+    MAD_TO_DEVIATION,
+    MIN_TRIALS,
+    LocalFit,
+    fit_robustly,
+)
 from trialtree.learners.learner import Proposer, State, Takes
 from trialtree.learners.problem import Problem
 
@@ -34,7 +48,37 @@ CHECKPOINT_ARRAYS = (
     "successes",
     "worlds",
     "lost",
+    "lost_points",
+    "lost_share",
+    "starts",
+    "best",
+    "restarted_at",
 )
+MAX_HISTORY = 300
+"""Only this many of the latest trials count for the model of success."""
+NOISE_TRIALS = 30
+"""The residuals' noise is estimated from so many of the latest trials."""
+SETTLED = 2
+"""The aim counts as met when a step changes the residuals by fewer bandwidths than this, once
+there are enough trials to know the slopes."""
+FORGIVEN = 4
+"""A failure after so many successes in a row only moves the aim to where it is surest."""
+OPTIMISM = 0.8
+"""The standard deviations that are added to a success rate, to choose an aim."""
+MAX_TESTED = 30
+"""How many of the most promising aims are put to the task's `feasible`."""
+LOST_RADIUS = 0.5
+"""Units around a lost trial within which aims are discounted."""
+PATIENCE = 8
+"""A search has stalled if so many trials have not cut its lowest cost to MIN_PROGRESS of it."""
+MIN_PROGRESS = 0.7
+MAX_LOST_SHARE = 0.3
+"""Or if they have all failed, and this share of trials is being lost."""
+MIN_STAY, GOOD_RATE = 35, 0.85
+"""It has also stalled after so many trials in one region, if no aim has this success rate. Each
+later region gets as many trials as all before it."""
+RESTART_POINTS = 5
+"""It then tries so many random points, and goes on from the best."""
 
 
 class LocalModelSettings(Config):
@@ -44,18 +88,18 @@ class LocalModelSettings(Config):
     """The trust region's radius: the furthest that the policy moves after one trial."""
     max_probe: PositiveFloat = 0.5
     """Exploration: how far a trial is from the policy while that misses the targets."""
-    min_probe: NonNegativeFloat = 0.05
+    min_probe: NonNegativeFloat = 0.03
     """How far it still is once the policy meets them."""
-    noise: PositiveFloat = 0.1
+    noise: PositiveFloat = 0.06
     """The change of parameters whose effect is as large as a trial's noise."""
-    curvature: PositiveFloat = 0.2
+    curvature: PositiveFloat = 0.3
     """The linear model's error at a distance d is taken to be `curvature` × d²."""
     caution: PositiveFloat = 0.1
     """The weight of the penalty on steps along which the model's slopes are uncertain."""
     tether: PositiveFloat = 0.003
     """Regularisation towards the starting point, which picks the nearest of many good policies."""
     aim_width: NonNegativeFloat = 0.03
-    """The bandwidth with which successes shift the aim from the targets. 0 keeps it there."""
+    """The change of parameters over which success may come and go. 0 keeps to the targets."""
     drift: PositiveFloat = 0.2
     """How much slopes may differ in a new world, as a fraction of their size."""
 
@@ -99,15 +143,25 @@ class LocalModel(Proposer):
         """Trials lost since the last completed one."""
         self._starts = problem.starts[1:]
         """Those that are still to be tried after the first."""
+        self._lost_points = self._points
+        self._lost_share = np.zeros(1)
+        """A moving average over about PATIENCE trials."""
+        self._restarted_at = np.zeros(1, dtype=np.int64)
+        """How many trials were completed before it last started again, or 0."""
+        self._best = self._policy
+        """Its best guess, which it keeps while the policy tries other aims."""
+        self._forecast: tuple[Array, LocalFit] | None = None
+        """The last proposal's offset from the policy, and the fit that it came from."""
 
     def needs(self) -> tuple[str, ...]:
         return tuple(self._targets)
 
     def propose(self, context: Array, explore: bool) -> Array:
+        self._forecast = None
         if not explore:
-            return self._policy
+            return self._best
         if not self.problem.allows(self._policy):  # A run may be resumed within narrower limits.
-            self._policy = self.problem.near(self._policy, self.rng)
+            self._policy = self._best = self._feasible(self._policy)
         lost = self._lost.item()
         if len(self._starts) and (lost or len(self._worlds)):
             return self._feasible(self._starts[0])
@@ -116,10 +170,28 @@ class LocalModel(Proposer):
             return self.problem.widen(self._policy, lost, self.rng)
         # After lost trials, fall back towards the last one that was seen.
         centre = self._points[-1] + (self._policy - self._points[-1]) * 0.5**lost
-        return self._feasible(self._moved(centre, self._probe(self._fit())))
+        fit = self._fit()
+        point = self._feasible(self._moved(centre, self._probe(fit)))
+        self._forecast = self._offsets(point), fit
+        return point
 
     def opinion(self) -> dict[str, Array]:
-        return {"Best so far": self._policy}
+        return {"Best so far": self._best}
+
+    def expectation(self, point: Array, context: Array) -> dict[str, tuple[float, float, float]]:
+        if self._forecast is None:
+            return {}
+        offset, fit = self._forecast
+        expected = fit.value + offset @ fit.slopes
+        # One trial has no leave-one-out error, and a few have no typical one.
+        margins = 1.96 * _noise(fit) if len(fit.errors) >= MIN_TRIALS else expected * np.nan
+        bands = np.transpose([expected, expected - margins, expected + margins])
+        return {
+            name: tuple((band / np.sqrt(target.weight) + target.wanted(fixed)).tolist())
+            for fixed in [self.problem.context.fixed]
+            for (name, target), band in zip(self._targets.items(), bands, strict=True)
+            if target.weight
+        }
 
     def update(self, trial: Trial) -> None:
         measured = [trial.measurements[name] for name in self._targets]
@@ -133,35 +205,137 @@ class LocalModel(Proposer):
         if self._should_restart_at(point):
             self._policy = self._anchor = point
         self._lost = np.zeros_like(self._lost)
+        self._lost_share = self._lost_share * (1 - 1 / PATIENCE)
         fit = self._fit()
+        step = self._gauss_newton_step(fit)
+        change = self._offsets(step) @ fit.slopes
+        self._policy = step
         bandwidth = self.settings.aim_width * float(np.linalg.norm(fit.slopes))
-        if bandwidth:
-            here = (self._worlds == 0) & (self._successes != UNKNOWN)
-            residuals, successes = self._residuals()[here], self._successes[here]
-            self._aim = best_aim(self._aim, residuals, successes, bandwidth, self.rng)
-        self._policy = self._gauss_newton_step(fit)
+        if not bandwidth or trial.success is None or (trial.success and self._on_first_aim):
+            self._best = step
+            return
+        model = SuccessModel(*self._judged(), fit.slopes, bandwidth, _noise(fit))
+        self._best, best_rate = self._best_guess(model)
+        if trial.success or len(self._starts):
+            return
+        unlucky = self._successes[-1 - FORGIVEN : -1].all()
+        settled = np.linalg.norm(change) < SETTLED * bandwidth
+        if not unlucky and self._has_stalled(model, best_rate):
+            self._start_again()
+        elif settled and len(self._costs()) > len(fit.slopes):
+            here = self._site(step, fit.value + change)
+            moves = random_moves(fit.slopes, bandwidth, self.rng)
+            self._choose_aim(model, here, moves, -OPTIMISM if unlucky else OPTIMISM)
 
     def update_lost(self, trial: Trial) -> None:
         self._advance_starts()
         self._lost = self._lost + 1
+        self._lost_share = self._lost_share + (1 - self._lost_share) / PATIENCE
+        point = self.problem.space.point(trial.parameters)
+        self._lost_points = np.vstack([self._lost_points, point])[-MAX_HISTORY:]
+        if self._aim.any() and self._lost > 1:  # The new aim is out of sight.
+            self._policy = self._anchor = self._points[-1]
+            self._aim = self._residuals()[-1]
 
     def state(self) -> State:
-        return {name: getattr(self, f"_{name}") for name in CHECKPOINT_ARRAYS} | {
-            "starts": self._starts
-        }
+        return {name: getattr(self, f"_{name}") for name in CHECKPOINT_ARRAYS}
 
     def restore(self, state: State) -> None:
+        not_in_format_1 = {
+            "starts": state["points"][:0],
+            "lost_points": state["points"][:0],
+            "lost_share": np.zeros(1),
+            "best": state["policy"],
+            "restarted_at": np.zeros(1, dtype=np.int64),
+        }
         for name in CHECKPOINT_ARRAYS:
-            setattr(self, f"_{name}", state[name])
-        self._starts = state.get("starts", self._points[:0])  # Format 1 has none.
+            setattr(self, f"_{name}", (not_in_format_1 | state)[name])
 
     def transfer(self, state: State) -> None:
         self.restore(state)
-        self._policy = self._anchor = self._feasible(self._policy)
+        self._policy = self._anchor = self._best = self._feasible(self._best)
         self._aim = np.zeros_like(self._aim)
         self._worlds = self._worlds - 1
-        self._starts = self._starts[:0]
+        self._starts = self._lost_points = self._starts[:0]
         self._lost = np.zeros_like(self._lost)
+        self._lost_share = np.zeros_like(self._lost_share)
+        self._restarted_at = np.zeros_like(self._restarted_at)
+
+    @property
+    def _on_first_aim(self) -> bool:
+        """Whether it still steers for the targets from its start, so the policy is its best."""
+        return not (self._aim.any() or self._restarted_at)
+
+    def _site(self, points: Array, residuals: Array) -> Array:
+        """Return the sites of a `SuccessModel` for these points and their residuals."""
+        return np.concatenate([(points / self.problem.unit)[..., self._free], residuals], axis=-1)
+
+    def _point_and_residuals(self, site: Array) -> tuple[Array, Array]:
+        """The inverse of `_site`."""
+        units, residuals = np.split(site, [-len(self._targets)])
+        return self._moved(np.where(self._free, 0, self._policy), units), residuals
+
+    def _judged(self) -> tuple[Array, Array]:
+        """Return the sites and the successes of this world's latest trials that have one."""
+        rows = np.flatnonzero((self._worlds == 0) & (self._successes != UNKNOWN))[-MAX_HISTORY:]
+        return self._site(self._points[rows], self._residuals()[rows]), self._successes[rows]
+
+    def _best_guess(self, model: SuccessModel) -> tuple[Array, float]:
+        """Return the point that it would stake a trial on, and its success rate if it has one."""
+        if self._on_first_aim:
+            rates, _ = model.predict(self._site(self._policy, self._aim)[None])
+            return self._policy, rates.item()
+        if self._judged()[1].any():
+            for site, rate in islice(zip(*model.surest(), strict=True), MAX_TESTED):
+                if self.problem.allows(point := self._point_and_residuals(site)[0]):
+                    return point, rate
+        rows = self._worlds == 0
+        nearest = self._points[rows][np.linalg.norm(self._residuals()[rows], axis=1).argmin()]
+        return self._feasible(nearest), 0
+
+    def _choose_aim(self, model: SuccessModel, here: Array, moves: Array, optimism: float) -> None:
+        """Go to the most promising site around the policy or around a past success."""
+        tried, successes = self._judged()
+        moves = moves[np.linalg.norm(moves[:, : -len(self._aim)], axis=1) < self.settings.max_step]
+        successful = tried[successes == 1]
+        around = self.rng.choice(np.vstack([successful, here]), len(moves))
+        around[::2] = here
+        sites = np.vstack([here, around + moves])
+        mean, deviation = model.predict(sites)
+        lost = (self._lost_points / self.problem.unit)[:, self._free]
+        apart = squared_distances(sites[:, : lost.shape[1]], lost) / LOST_RADIUS**2
+        scores = (mean + optimism * deviation) * np.prod(1 - np.exp(-apart / 2) / 2, axis=1)
+        # Further out lie only misread measurements, and policies that are still on their way.
+        plausible = np.flatnonzero(model.distances(sites) < 1.5 * PRIOR_REACH)
+        for index in plausible[np.argsort(-scores[plausible])][:MAX_TESTED]:
+            point, residuals = self._point_and_residuals(sites[index])
+            if self.problem.allows(point):
+                self._policy = self._anchor = point
+                self._aim = residuals
+                return
+
+    def _costs(self) -> Array:
+        """Return the squared misses of this world's trials since it last started again."""
+        rows = (self._worlds == 0) & (np.arange(len(self._worlds)) >= self._restarted_at)
+        return np.asarray(np.sum(self._residuals()[rows] ** 2, axis=1))
+
+    def _has_stalled(self, model: SuccessModel, best_rate: float) -> bool:
+        """Return whether this region has stayed mediocre, or the way to the targets is blocked."""
+        costs = self._costs()
+        if len(costs) > max(MIN_STAY, np.sum(self._worlds == 0) - len(costs)):
+            return best_rate < GOOD_RATE
+        sites, successes = self._judged()
+        if len(costs) <= PATIENCE or successes[-PATIENCE:].any():
+            return False
+        near = model.distances(sites[-len(costs) :]).min() < PRIOR_REACH  # Other aims come first.
+        blocked = not near and costs.min() > MIN_PROGRESS * costs[:-PATIENCE].min()
+        return bool(blocked or self._lost_share > MAX_LOST_SHARE)
+
+    def _start_again(self) -> None:
+        points = [self.problem.random_point(self.rng) for _ in range(RESTART_POINTS)]
+        self._starts = np.array(points)
+        self._restarted_at = np.array([len(self._worlds)])
+        self._aim = np.zeros_like(self._aim)
 
     def _advance_starts(self) -> None:
         if self._lost or len(self._worlds):  # Or this is the first trial.
@@ -172,7 +346,7 @@ class LocalModel(Proposer):
 
         So it goes on from the best start, the best earlier trial, or the first that was not lost.
         """
-        costs = np.sum(self._residuals()[self._worlds == 0] ** 2, axis=1)
+        costs = self._costs()
         reach = self.settings.max_step + self.settings.max_probe
         far = np.linalg.norm(self._offsets(point)) > reach
         if len(costs) == 1:
@@ -233,3 +407,8 @@ class LocalModel(Proposer):
         distance = np.linalg.norm(fit.value - self._aim) / size if size else np.inf
         length = max(min(distance, self.settings.max_probe), self.settings.min_probe)
         return length * direction / np.linalg.norm(direction)
+
+
+def _noise(fit: LocalFit) -> Array:
+    """Estimate each residual's standard deviation over repeats, from the latest trials' errors."""
+    return np.asarray(MAD_TO_DEVIATION * np.median(np.abs(fit.errors[-NOISE_TRIALS:]), axis=0))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import binary_opening
 
 from trialtree.core.spaces import Array
 
@@ -66,8 +65,8 @@ def fit_locally(
     for count, world in enumerate(np.unique(worlds)):
         rows = worlds == world
         weights = 1 / variances[rows]
-        mean_offset = np.average(offsets[rows], axis=0, weights=weights)
-        mean_output = np.average(outputs[rows], axis=0, weights=weights)
+        mean_offset = weights @ offsets[rows] / weights.sum()
+        mean_output = weights @ outputs[rows] / weights.sum()
         centred = offsets[rows] - mean_offset
         weighted = centred.T * weights
         prior_precision = np.linalg.inv(covariance + drift**2 * identity if count else covariance)
@@ -100,8 +99,9 @@ def fit_robustly(
         ratios = np.minimum(np.max(standardised / deviations, axis=1) / cutoff, MAX_RATIO)
         inflation = 1 + ratios**SHARPNESS
         if cutoff == CUTOFFS[-1]:
-            outliers = inflation > 2
-            in_long_runs = binary_opening(outliers, np.ones(CHANGE_TRIALS, dtype=bool))
+            window = np.ones(CHANGE_TRIALS)
+            run_starts = np.convolve(inflation > 2, window, "valid") == CHANGE_TRIALS
+            in_long_runs = np.convolve(run_starts, window) > 0
             inflation[in_long_runs] = 1
         fit = fit_locally(offsets, outputs, variances * inflation, worlds, drift)
     return fit

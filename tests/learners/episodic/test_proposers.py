@@ -143,6 +143,26 @@ def test_the_model_learns_to_aim_beside_a_target_that_does_not_succeed():
     assert beside(*land(learner.propose(NO_CONTEXT, explore=False)))
 
 
+@pytest.mark.slow
+def test_the_model_finds_a_narrow_band_of_success_well_off_its_target():
+    def band(x, y):
+        return 2.25 < x < 2.45
+
+    learner = make("local-model")
+    train(learner, range(120), hits=band)
+    assert band(*land(learner.propose(NO_CONTEXT, explore=False)))
+
+
+@pytest.mark.slow
+def test_the_model_starts_again_when_a_local_minimum_keeps_it_from_the_target():
+    def trapped(point):
+        return land(point) if point[1] < -1 else np.array([-1 - point @ point / 9, 1])
+
+    learner = make("local-model")
+    train(learner, range(70), trapped)
+    assert miss(learner, trapped) < 0.4
+
+
 def test_the_model_keeps_its_aim_on_a_task_that_has_no_success():
     learner = make("local-model")
     train(learner, range(80), hits=lambda x, y: None)
@@ -253,7 +273,7 @@ def test_it_tries_every_start_in_order_and_goes_on_from_the_best(name, lost):
     learner, numbers = make(name, replace(PROBLEM, start=list(starts))), itertools.count()
     tried = train(learner, range(4), lambda point: None if next(numbers) == lost else land(point))
     np.testing.assert_array_equal(tried, starts)
-    assert np.linalg.norm(learner.propose(NO_CONTEXT, explore=False) - starts[2]) < 1.5
+    assert np.linalg.norm(learner.propose(NO_CONTEXT, explore=False) - starts[2]) < 2  # Two steps.
 
 
 @pytest.mark.parametrize(("name", "trials", "worst"), SCORES)
