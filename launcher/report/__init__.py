@@ -17,6 +17,7 @@ from trialtree.launcher.report.forecasts import forecast_exhibits
 from trialtree.launcher.report.losses import loss_exhibits
 from trialtree.launcher.report.maps import predicted_success, success_by_place
 from trialtree.launcher.report.page import write_page
+from trialtree.launcher.report.updates import update_exhibits
 from trialtree.launcher.run.changes import require_same_spaces
 from trialtree.launcher.run.decision_summary import decision_records
 from trialtree.launcher.run.summary import interval_text, number, summarise
@@ -25,6 +26,7 @@ from trialtree.launcher.storage.outcome import RECENT_TRIALS
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.run_names import SWEEP, run_names
 from trialtree.launcher.storage.store import ClipKind, Record
+from trialtree.learners.episodic.gradient import GradientSearch
 from trialtree.learners.forecast import Forecaster
 from trialtree.learners.learner import Predictor
 from trialtree.learners.team import members_of
@@ -124,11 +126,16 @@ def _parts(plan: Plan | None, folder: RunFolder, records: list[Record]) -> list[
                 places, own = member.problem.context, by_name[name]
                 if len(places) == 2 and any(record.judged for record in own):
                     parts[name]["maps"]["places"] = success_by_place(places, own)
-            if any(isinstance(member, Predictor | Forecaster) for member in members.values()):
+            if any(
+                isinstance(member, Predictor | Forecaster | GradientSearch)
+                for member in members.values()
+            ):
                 catch_up(learner, folder)
             for name, member in members.items():
                 if isinstance(member, Predictor) and len(member.problem.space) > 1:
                     parts[name]["maps"]["predicted"] = predicted_success(member, by_name[name])
+                if isinstance(member, GradientSearch):
+                    parts[name]["exhibits"] += update_exhibits(member)
                 if isinstance(member, Forecaster):
                     parts[name]["exhibits"] = forecast_exhibits(member)
     return list(parts.values())

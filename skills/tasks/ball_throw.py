@@ -9,6 +9,7 @@ from trialtree.core.sights import Mark, Scene
 from trialtree.core.spaces import Array
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.tasks.goal import Goal, GoalSettings
+from trialtree.learners.learner import Predictor
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.throwing.ball import BallCalibration, track_ball
 from trialtree.skills.skill import Failure, Skill, Steps, port
@@ -16,6 +17,8 @@ from trialtree.skills.tasks.watching import WatchThrow
 
 NET_OUTLINE = np.array([(-0.05, 0), (-0.03, -0.08), (0.03, -0.08), (0.05, 0)])
 """The net as the viewer draws it: (x, z) in metres from the middle of the rim."""
+MAP_SIDE = 32
+"""The points along each side of a traced map of predicted success."""
 
 
 class MoveGoal(Skill):
@@ -54,6 +57,23 @@ class ReadNet(WatchThrow):
         self.trial.success = goal.hit(since)
         self.trial.reward = float(self.trial.success)
         self.show(partial(_goal_scene, goal.settings, goal.position, acceleration))
+        if self.context.recorder.tracing and isinstance(self.context.learner, Predictor):
+            self._trace_prediction(self.context.learner)
+
+    def _trace_prediction(self, learner: Predictor) -> None:
+        """Keep the learner's map of success around this throw, over its first two parameters."""
+        space, goals = learner.problem.space, learner.problem.context
+        given = self.trial.parameters
+        if len(space) < 2 or not given.keys() >= {*space.names, *goals.names}:
+            return
+        bounds = np.array([space.low[:2], space.high[:2]])
+        sides = bounds[0] + np.outer((np.arange(MAP_SIDE) + 0.5) / MAP_SIDE, bounds[1] - bounds[0])
+        points = np.tile(space.point(given), (MAP_SIDE**2, 1))
+        points[:, :2] = np.reshape(np.meshgrid(*sides.T), (2, -1)).T
+        predicted = learner.success_probabilities(points, goals.point(given)).astype(np.float16)
+        self.context.recorder.trace(
+            {"predicted": predicted.reshape(MAP_SIDE, MAP_SIDE), "predicted_bounds": bounds}
+        )
 
 
 def _goal_scene(settings: GoalSettings, position: Array, acceleration: float) -> Scene:

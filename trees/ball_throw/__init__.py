@@ -8,6 +8,7 @@ import numpy as np
 
 from trialtree.core.errors import InputError, LimitError
 from trialtree.core.frame import Frame
+from trialtree.core.registry import imported_on_call
 from trialtree.core.spaces import Box
 from trialtree.core.trial import Trial
 from trialtree.drivers.arm import Arm
@@ -91,6 +92,7 @@ task = Task(
     calibration=BallCalibration,
     problem=problem,
     rescore=rescore,
+    exhibits=imported_on_call("trialtree.trees.ball_throw.exhibits:exhibits"),
     reward_is_success=True,
     learners={"ballistic": {}, "ballistic-miss": {}, "success-net": {}},
     presets={"paper": Preset("success-net", trials=PAPER_THROWS)},

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from trialtree.core.frame import Frame
+from trialtree.core.registry import imported_on_call
 from trialtree.core.trial import Trial
 from trialtree.drivers.arm import Arm
 from trialtree.drivers.camera import Camera
@@ -46,6 +47,8 @@ TAUGHT_THROWS: list[Throw] = [
     (30, 65, 6, 21, -205, 676),
 ]
 PAPER_REWARD = {"objective": {"spin": {"weight": 1}, "horizontal_speed": {"weight": 0}}}
+PAPER_STEP = {"learner": {"step_size": 0.07, "probe_size": 0.05}}
+"""The paper gives no sizes. With these, its methods first succeed about as late as it reports."""
 
 
 class FlipObjective(Objective):
@@ -117,13 +120,14 @@ task = Task(
     calibration=BottleView,
     problem=problem,
     rescore=rescore,
+    exhibits=imported_on_call("trialtree.trees.bottle_flip.exhibits:exhibits"),
     learners={
         "local-model": {},
         "finite-difference": PAPER_REWARD,
         "weighted-sum": PAPER_REWARD,
         "linear-regression": PAPER_REWARD,
     },
-    presets={"paper": Preset("linear-regression", trials=130, settings=PAPER_REWARD)},
+    presets={"paper": Preset("linear-regression", trials=130, settings=PAPER_REWARD | PAPER_STEP)},
     trials=60,
     eval_trials=200,
     procedures=PROCEDURES,

@@ -1,0 +1,23 @@
+"""The progress of a learner that moves its policy only after each batch of probes."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from trialtree.learners.episodic.gradient import GradientSearch
+from trialtree.trees.exhibit import Exhibit
+
+LINE = "#1e3a8a"
+
+
+def update_exhibits(learner: GradientSearch) -> list[Exhibit]:
+    """The reward of the policy's own trial after each update, once there has been an update."""
+    if len(learner.policy_trials) < 2:
+        return []
+    numbers, rewards, successes = learner.policy_trials.T
+    figure = Figure(figsize=(9, 2.8), layout="constrained")
+    axes = figure.add_subplot(xlabel="Trial", ylabel="Reward")
+    axes.plot(numbers, rewards, color=LINE, zorder=1)
+    axes.scatter(numbers, rewards, c=np.where(successes, LINE, "white").tolist(), edgecolors=LINE)
+    axes.spines[["top", "right"]].set_visible(False)
+    caption = "The policy's own trials, without the probes around them. A filled mark succeeded."
+    return [Exhibit.of("The reward after each update", caption, figure)]
