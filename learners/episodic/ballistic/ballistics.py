@@ -23,10 +23,9 @@ OUTLIER_PROBABILITY = 0.004
 DIFFERENCE_STEP = 0.01
 """The step of the finite differences, in normalised parameters."""
 
-# A particle's first columns. One for each link follows, then one for each input's linear term.
+# A particle's first columns. One for each link follows, then one for each input's linear term,
+# and last the release's delay.
 NOISE, BASKET_WIDTH, BALL_SIZE, BASKET_CENTRE, SHOULDER_X, SHOULDER_Z, DRAG, FIRST_LINK = range(8)
-DELAY = -1
-"""The last column: how late the fingers let go."""
 
 
 @dataclass(frozen=True)
@@ -92,11 +91,11 @@ class BallisticModel:
         """Predict how each throw comes down, without noise."""
         scale = self._scale
         particles32 = particles.astype(np.float32)
-        shoulder_x, shoulder_z, drag, delay = particles32.T[
-            [SHOULDER_X, SHOULDER_Z, DRAG, DELAY], :, None
-        ]
+        shoulder_x, shoulder_z, drag = particles32.T[[SHOULDER_X, SHOULDER_Z, DRAG], :, None]
         links = particles32[:, FIRST_LINK : FIRST_LINK + self._joints]
-        linear = particles32[:, FIRST_LINK + self._joints : DELAY]
+        linear = particles32[:, FIRST_LINK + self._joints : self.dimensions - 1]
+        # The particles of a checkpoint of format 1 end before this column, and so have no delay.
+        delay = particles32[:, self.dimensions - 1 :].sum(axis=1, keepdims=True)
         goal_x, goal_z = throws.goal
 
         # The ball's state at the release, from the shoulder, to first order in the delay.

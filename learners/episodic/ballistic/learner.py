@@ -159,11 +159,7 @@ class BallisticSearch(Predictor):
         self._last_hit = state["last_hit"]
         self._scaling = self._scaling.restored(state)
         self._model = BallisticModel(self._scaling.space, self._scaling.context)
-        # Checkpoints of format 1 have none of these, and their particles have no delay.
-        if self._particles.shape[1] < self._model.dimensions:
-            self._particles = np.pad(self._particles, ((0, 0), (0, 1)))
-            self._prior_mean = np.append(self._prior_mean, 0)
-            self._prior_precision = scipy.linalg.block_diag(self._prior_precision, 1)
+        # Checkpoints of format 1 have none of these.
         self._log_weights = state.get("log_weights", np.zeros(len(self._particles)))
         self._lost_inputs = state.get("lost_inputs", self._trials[:0, :-2])
         self._lost = int(state.get("lost", [0])[0])
@@ -173,8 +169,11 @@ class BallisticSearch(Predictor):
         self.restore(state)
         drift = self.settings.drift**2 * np.eye(self._model.dimensions)
         weights = normalised(self._log_weights)
-        covariance = np.cov(self._particles.T, aweights=weights)
-        self._reset_to_prior(weights @ self._particles, covariance + drift)
+        known = self._particles.shape[1]
+        mean, covariance = np.zeros(self._model.dimensions), np.eye(self._model.dimensions)
+        mean[:known] = weights @ self._particles
+        covariance[:known, :known] = np.cov(self._particles.T, aweights=weights)
+        self._reset_to_prior(mean, covariance + drift)
 
     def _reset_to_prior(self, mean: Array, covariance: Array) -> None:
         self._prior_mean = mean

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import bench
 from trialtree.core.trial import Trial
-from trialtree.learners.episodic.ballistic.ballistics import DELAY, BallisticModel
+from trialtree.learners.episodic.ballistic.ballistics import BallisticModel
 from trialtree.learners.episodic.ballistic.learner import BallisticSearch, BallisticSettings
 
 
@@ -20,7 +20,7 @@ def test_a_late_release_is_a_throw_from_the_angles_that_the_arm_has_by_then(prob
 
     def miss(throw, delay):
         particle = np.zeros((1, model.dimensions))
-        particle[0, DELAY] = delay / 0.01
+        particle[0, -1] = delay / 0.01
         inputs = np.append(problem.space.normalise(throw), [0, 0])
         return model.landings(particle, model.features(inputs[None])).miss.item()
 
