@@ -46,7 +46,7 @@ def test_each_task_replays_with_its_scene_and_its_learners_view(
     page, replay, task, options, caption, opinion
 ):
     replay(trialtree.run(task, **options).run)
-    expect(page.locator(".scene-panel")).to_contain_text(caption)
+    expect(page.locator(".scene-panel").first).to_contain_text(caption)
     expect(page.locator("#opinions")).to_contain_text(opinion)
     expect(page.locator(".node").first).to_have_attribute("data-status", "s")
     assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")
