@@ -163,4 +163,6 @@ def test_pursuit_asks_for_the_lean_of_the_arc_to_the_waypoint(waypoint, lean):
     readings = Readings(*np.array([[0, 0, 0, 0, 0, 7.0, 0, 0, 0]]).T)
     settings = RideSettings(steer_by="pursuit")
     ride = Ride(settings, BicycleSettings(), np.array([[waypoint]], float), readings)
-    assert ride.observations(readings)[0, 5] == pytest.approx(lean)
+    asked = [ride.step(readings)[0].observations[0, 5] for _ in range(41)]
+    assert asked[-1] == pytest.approx(lean)
+    assert asked[0] == pytest.approx(np.sign(lean) * np.radians(17) * DT)

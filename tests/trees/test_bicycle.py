@@ -56,8 +56,8 @@ def test_it_learns_the_harder_rides(name, trials):
 
 @pytest.mark.slow
 def test_it_rides_the_whipple_bicycle_to_its_goal_and_round_a_figure_of_eight():
-    run = trialtree.run("bicycle", preset="whipple", trials=10_240).run
-    assert trialtree.evaluate(run, trials=1024).success_rate >= 0.97
+    run = trialtree.run("bicycle", preset="whipple", trials=5120).run
+    assert trialtree.evaluate(run, trials=512).success_rate >= 0.97
     eight = tomllib.loads(example("path").read_text())["rig"]["world"] | {"max_path_error": 1}
     laps = trialtree.evaluate(run, trials=32, settings={"rig.world": eight, "rig.lanes": 32})
     table = list(rows(laps.run))

@@ -15,13 +15,10 @@ PAPER_RIDES = 5000
 PAPER_SETTINGS = {
     "riding": {"reward": "paper", "most_steps": 400, "arrive_within": 1, "sense_speed": False}
 }
-WHIPPLE_RIDES = 20 * 1024
+WHIPPLE_RIDES = 24 * 512
 WHIPPLE_SETTINGS = {
-    "rig": {"lanes": 1024},
     "riding": {"steer_by": "pursuit"},
     "learner": {
-        "population": 1024,
-        "stride": 1.5,
         "discount": 0.999,
         "saturation": 1,  # A saturated lean would leave a steep turn without feedback.
         "action_spreads": {"shift": 0.5},  # A rider who jerks about topples every early candidate.

@@ -67,6 +67,9 @@ class RideSettings(Config):
     """How far ahead a bicycle aims on a path or in pursuit, in seconds at its speed."""
     turn_lean_deg: Annotated[float, Field(ge=1, le=30)] = 17.0
     """The max lean that pursuit asks for, in degrees."""
+    turn_in_seconds: Annotated[float, Field(gt=0, le=10)] = 1.0
+    """How long pursuit takes to go from upright to that lean. A sudden demand would drive a
+    handlebar into its rate limit, and start an oscillation."""
     most_lean_deg: Annotated[float, Field(gt=0, le=30)] = 30.0
     """The max lean, in degrees. Beyond it, the bicycle counts as fallen."""
     steps_fallen: NonNegativeFloat = 100.0
@@ -114,6 +117,8 @@ class Ride:
         self._observation_size = len(settings.observations(bicycle))
         self._guidance: Guidance
         pursuit = Pursuit(settings.look_ahead, math.radians(settings.turn_lean_deg))
+        self._pursuit_lean = np.zeros(lanes)
+        self._max_lean_change = pursuit.max_lean * bicycle.period / settings.turn_in_seconds
         max_steps = settings.most_steps
         if path is None:
             self._guidance = WaypointGuidance(pursuit, lanes, settings.arrive_within, max_steps)
@@ -125,6 +130,7 @@ class Ride:
         """Start anew in the lanes with these indices. `route` and `readings` cover all lanes."""
         self.route = route
         self._guidance.reset(lanes, route, readings)
+        self._pursuit_lean[lanes] = 0
         self._observe(readings)
 
     def observations(self, readings: Readings) -> Array:
@@ -157,6 +163,9 @@ class Ride:
             terms = self._paper_reward(readings, advance.heading_error, failed)
         else:
             terms = self._shaped_reward(readings, advance, failed)
+        if self.settings.steer_by == "pursuit":
+            change = self._guidance.pursuit_lean(readings) - self._pursuit_lean
+            self._pursuit_lean += change.clip(-self._max_lean_change, self._max_lean_change)
         self._observe(readings)
         terminated = failed | advance.finished
         truncated = ~terminated & advance.late
@@ -188,7 +197,7 @@ class Ride:
         if self.settings.steer_by == "heading":
             course = self._guidance.aim(readings).heading_error
         else:
-            course = self._guidance.pursuit_lean(readings)
+            course = self._pursuit_lean
         columns = (
             readings.lean,
             readings.lean_rate,
