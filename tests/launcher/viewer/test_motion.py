@@ -169,7 +169,7 @@ def test_random_rides_agree_with_the_export_and_with_what_was_done(page, replay,
     ends = spy(
         monkeypatch, BicycleWorld, "referee", lambda world, _: (world.film_snapshot(), len(acted))
     )
-    run = trialtree.run("bicycle", trials=512).run
+    run = trialtree.run("bicycle", trials=512, settings={"rig.lanes": 256}).run
     rows = list(trialtree.rows(run))
     replay(run)
     for trial in np.random.default_rng(0).integers(1, 513, 5).tolist():

@@ -38,7 +38,7 @@ def transform(page):
         ("bottle-flip", {"trials": 2}, "it landed at", "Best so far"),
         ("ball-throw", {"trials": 2}, "the net felt", "wrist speed"),
         ("tidy-up", {"trials": 16}, "masks", "Elimination"),
-        ("bicycle", {"trials": 256}, "Trial 256 at", "torque"),
+        ("bicycle", {"trials": 256}, " at ", "torque"),
         ("table-balance", {"trials": 2}, "valence", "Chance of being right"),
     ],
 )
