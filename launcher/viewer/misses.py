@@ -24,8 +24,7 @@ def misses(record: Record, criteria: Mapping[str, Criteria]) -> list[str]:
             own = _misses(decision, criteria.get(decision.learner, Criteria()))
             found += [f"In {title}, {miss}" for miss in own]
     if trial.status is TrialStatus.COMPLETED:
-        own = list(_misses(trial, whole))
-        found = found + own if trial.success is False or found else own
+        found += _misses(trial, whole)
     if (verdict := record.verdict) and verdict.success is False:
         by_referee = [f"By the referee, {m}" for m in _outside(verdict.measurements, whole.referee)]
         found = by_referee + found if trial.success else found + by_referee

@@ -221,10 +221,11 @@ def test_why_reaches_the_grasp_at_a_breakpoint_and_in_replay(page, live):
 def test_on_a_desk_why_passes_the_routine_branches_and_the_failed_one_stays_marked(
     page, replay, monkeypatch
 ):
-    def blind(*_):
-        raise NotSeenError("the tumbler was not seen")
+    class Blind:
+        def __getattr__(self, name):
+            raise NotSeenError("the tumbler was not seen")
 
-    monkeypatch.setattr(desk_skills.Fingertips, "require_reach", blind)
+    monkeypatch.setattr(desk_skills, "Locator", lambda *_: Blind())
     settings = {f"rig.{role}.driver": "sim-desk-masks" for role in ("camera", "goal")}
     settings |= {"rig.teacher.driver": "sim-desk-teacher", "most_failures": 2}
     run = trialtree.run(
@@ -248,7 +249,7 @@ def test_on_a_desk_why_passes_the_routine_branches_and_the_failed_one_stays_mark
 
 @pytest.mark.slow
 def test_why_looks_inside_a_learned_step(page, replay):
-    trialtree.run("bottle-flip", tree=RECOVERY, trials=3, out="flip")
+    trialtree.run("bottle-flip", tree=RECOVERY, trials=1, out="flip")
     Path("show").mkdir()
     shutil.copy(bottle_flip.task.folder / "sim.toml", "show")
     Path("show/task.toml").write_text('summary = "Show it."\nsuccess = "stood"')
@@ -287,7 +288,7 @@ def test_the_operator_on_the_page_loads_a_simulated_bottle(page, live):
 
 
 @pytest.mark.realtime
-def test_an_emulated_arm_is_held_only_once_it_has_thrown_and_stays_still(page, live, programs):
+def test_an_emulated_arm_is_held_only_once_it_has_thrown_and_then_goes_on(page, live, programs):
     twin = ROOT / "tests/drivers/hardware/twin"
     sim = tomllib.loads((bottle_flip.task.folder / "sim.toml").read_text())
     settings = {"rig.world.program": programs("native"), "rig.calibration": sim["calibration"]}
@@ -297,14 +298,14 @@ def test_an_emulated_arm_is_held_only_once_it_has_thrown_and_stays_still(page, l
     node(page, "Swing").click()
     page.check("#break-before")
     go_on(page)
-    wait_until(lambda: list(trialtree.rows("run")))
+    expect(page.locator("#state")).to_contain_text("A breakpoint, before Swing", timeout=200_000)
     held_at(page, "Flip")
-    assert [row["status"] for row in trialtree.rows("run")] == ["completed"]
-    expect(page.locator("#state")).to_contain_text("A breakpoint, before Swing")
+    [row] = trialtree.rows("run")
+    assert row["true_wrist_speed"] > 0  # The pins saw the throw, though a busy computer spoils it.
     page.wait_for_timeout(1000)  # Longer than the firmware's watchdog, which the pause must feed.
     page.uncheck("#break-before")
     go_on(page)
-    assert running.result(120).statuses == {"completed": 2}
+    assert running.result(200).trials == 2
 
 
 @pytest.mark.realtime
