@@ -227,7 +227,7 @@ def test_on_a_desk_why_passes_the_routine_branches_and_the_failed_one_stays_mark
 
     monkeypatch.setattr(desk_skills, "Locator", lambda *_: Blind())
     settings = {f"rig.{role}.driver": "sim-desk-masks" for role in ("camera", "goal")}
-    settings |= {"rig.teacher.driver": "sim-desk-teacher", "most_failures": 2}
+    settings |= {"rig.teacher.driver": "sim-desk-teacher", "most_failures": 3, "most_motions": 2}
     run = trialtree.run(
         SCRIPTED, rig=EVAL_RIG, settings=settings | {"learner.order": [0, 0]}, trials=1
     )
