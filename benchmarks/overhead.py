@@ -7,9 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from time import process_time
 
-import gymnasium
 import numpy as np
 from playwright.sync_api import sync_playwright
 
@@ -19,46 +17,44 @@ from benchmarks.common import ROOT, main
 from trialtree.launcher.run.live import LiveRun
 
 ROUNDS = 3
-EPISODES, EPISODE_STEPS, IDLE_TRIALS = 20, 200, 500
 COMMANDS = ("check tidy-up", "show tidy-up", "list learners")
 PERIOD = 0.005
 LEARNERS = {"sac": {}, "ddpg": {"learner.warm_up": 200}, "ppo": {"learner.rollout": 512}}
 """With settings by which each has been updated before the first trial ends."""
-# It runs in each checkout, so it uses only what every release has. It prints the processor's
-# seconds for each pass, without the first and the last, which start and end the run.
-TIMED_RUN = """
-import time, trialtree
+# These run in each checkout, so they use only what every release has. They print processor
+# seconds, without the first pass and the last, which start and end the run.
+TIMED_TRIALS = """
+import sys, time, trialtree
 times = []
-trialtree.run({arguments}, on_progress=lambda _: times.append(time.process_time()))
+note = lambda _: times.append(time.process_time())
+trialtree.run(sys.argv[1], learner="random", tree="idle.xml", trials=500, on_progress=note)
 print((times[-2] - times[1]) / (len(times) - 3))
 """
+TIMED_STEPS = """
+import time, gymnasium, numpy as np, trialtree
+environment, times = gymnasium.make("Pendulum-v1"), []
 
+def bare_episode(progress):
+    times.append(time.process_time())
+    environment.reset(seed=progress.done)
+    ended = False
+    while not ended:
+        _, _, terminated, truncated, _ = environment.step(environment.action_space.sample())
+        ended = terminated or truncated
+    times.append(time.process_time())
 
-def _seconds_a_pass(checkout: Path, arguments: str) -> float:
-    return float(run_python(checkout, TIMED_RUN.format(arguments=arguments)))
-
-
-def _bare_step() -> float:
-    environment, began = gymnasium.make("Pendulum-v1"), process_time()
-    for seed in range(EPISODES):
-        environment.reset(seed=seed)
-        ended = False
-        while not ended:
-            _, _, terminated, truncated, _ = environment.step(environment.action_space.sample())
-            ended = terminated or truncated
-    return (process_time() - began) / EPISODES / EPISODE_STEPS
+settings = {"rig.world.id": "Pendulum-v1", "rig.lanes": 1}
+options = {"learner": "random", "trials": 60, "settings": settings}
+trialtree.run("gymnasium", on_progress=bare_episode, **options)
+bare, ours = np.diff(times[2:-3]).reshape(-1, 2).mean(axis=0) / environment.spec.max_episode_steps
+print(bare, ours)
+"""
 
 
 def step() -> None:
     """a step through the tree, of `random` on Pendulum, beside a bare Gymnasium loop"""
-    settings = {"rig.world.id": "Pendulum-v1", "rig.lanes": 1}
-    arguments = f"'gymnasium', learner='random', trials={EPISODES + 2}, settings={settings}"
     for name, checkout in CHECKOUTS.items():
-        rounds = [
-            (_bare_step(), _seconds_a_pass(checkout, arguments) / EPISODE_STEPS)
-            for _ in range(ROUNDS)
-        ]
-        bare, ours = 1e6 * np.min(rounds, axis=0)  # Whatever else the machine does only adds.
+        bare, ours = (1e6 * float(word) for word in run_python(checkout, TIMED_STEPS).split())
         print(f"  {name}: {ours:.0f} µs, {ours / bare:.2f} times the bare loop's {bare:.0f} µs")
 
 
@@ -67,8 +63,9 @@ def trial() -> None:
     Path("idle.xml").write_text('<root><BehaviorTree ID="A"><AlwaysSuccess/></BehaviorTree></root>')
     for number, (name, checkout) in enumerate(CHECKOUTS.items()):
         time_command(checkout, f"new puck{number}")
-        arguments = f"'puck{number}', learner='random', tree='idle.xml', trials={IDLE_TRIALS}"
-        seconds = min(_seconds_a_pass(checkout, arguments) for _ in range(ROUNDS))
+        seconds = min(
+            float(run_python(checkout, TIMED_TRIALS, f"puck{number}")) for _ in range(ROUNDS)
+        )
         print(f"  {name}: {1000 * seconds:.2f} ms")
 
 
