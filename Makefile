@@ -6,7 +6,7 @@ EXTRAS ?= dev
 .PHONY: demo test test-all test-slow test-realtime test-long lint install docs test-lowest manual reproduce bench
 
 demo: install
-	$(BIN)/trialtree run bottle-flip
+	$(BIN)/trialtree run putt --set rig.arm.model=ur5e
 
 test: install
 	$(BIN)/pytest -m "not slow and not realtime and not manual" --numprocesses auto --dist worksteal
@@ -36,7 +36,7 @@ reproduce: .venv/installed-peers
 
 # What is timed. Run it with nothing else running.
 bench: .venv/installed-dev,peers,stand-ins
-	for name in bottle_flip ball_throw putt tidy_up bicycle table_balance viewer sweeps endurance stopping stopping_rule arms general bayes_opt so101 overhead sac sac_race; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in defaults bottle_flip ball_throw putt tidy_up bicycle table_balance viewer sweeps endurance stopping stopping_rule arms general bayes_opt so101 overhead sac sac_race; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 lint: install
 	$(BIN)/ruff check
