@@ -77,7 +77,7 @@ def _json_in_html(value: object) -> str:
 
 def _answers(view: RunView, trial: int) -> Json:
     explained = view.frame(trial, move="why")
-    overview = view.overview() | {"saved": trial, "replay": None}
+    overview: Json = view.overview() | {"saved": trial, "replay": None}
     for node in overview["nodes"]:  # The rest of the path says where its author keeps things.
         node["file"] = "/".join(PurePath(node["file"]).parts[-2:])
     frames = [explained | {"why": None}] if "missing" in explained else _frames(view, explained)
@@ -94,10 +94,10 @@ def _answers(view: RunView, trial: int) -> Json:
 
 def _frames(view: RunView, explained: Json) -> list[Json]:
     """All of a short trial's. Of a long one the first, some at even steps, and failures."""
-    trial, last = explained["row"]["trial"], explained["last"]
+    trial, last = explained["row"]["trial"], int(explained["last"])
     first = range(min(FIRST_EVENTS, last))
-    spaced = np.linspace(len(first), last, SPACED_EVENTS).round().astype(int).tolist()
-    pending, frames = sorted({*first, *spaced, explained["at"]}), dict[int, Json]()
+    spaced = np.linspace(len(first), last, SPACED_EVENTS).round()
+    pending, frames = sorted({*first, *map(int, spaced), explained["at"]}), dict[int, Json]()
     for at in pending:  # It grows by the events that these lead to.
         if at not in frames and len(frames) < MAX_EVENTS:
             reasons = view.reasons(trial, at)

@@ -8,8 +8,9 @@ let reading = false;
 
 /** Shows what the address asks for, now and whenever it is edited, and from then on keeps it true. */
 export async function followAddress() {
-  await read();
-  addEventListener("hashchange", read);
+  await read(location.href);
+  // By the time that this is called, `write` may have put the old address back.
+  addEventListener("hashchange", ({ newURL }) => read(newURL));
   let resting = false;
   const write = () => {
     const fragment = written();
@@ -21,8 +22,8 @@ export async function followAddress() {
   subscribe(write);
 }
 
-async function read() {
-  const asked = new URLSearchParams(location.hash.slice(1));
+async function read(address) {
+  const asked = new URLSearchParams(new URL(address).hash.slice(1));
   const number = name => /^\d{1,9}$/.test(asked.get(name)) ? Number(asked.get(name)) : null;
   const trial = state.run.saved ?? number("trial"), [tick, event, beside] = ["tick", "event", "beside"].map(number);
   const node = state.run.nodes.findIndex(({ path }) => path === asked.get("node"));
