@@ -26,9 +26,8 @@ from trialtree.launcher.storage.outcome import RECENT_TRIALS
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.run_names import SWEEP, run_names
 from trialtree.launcher.storage.store import ClipKind, Record
-from trialtree.learners.episodic.gradient import GradientSearch
 from trialtree.learners.forecast import Forecaster
-from trialtree.learners.learner import Predictor
+from trialtree.learners.learner import Predictor, State
 from trialtree.learners.team import members_of
 from trialtree.trees.engine.drawing import as_svg
 from trialtree.trees.exhibit import Exhibit
@@ -88,6 +87,9 @@ def _section(path: Path, name: str, given: TaskSource | None) -> dict[str, Any]:
         trusted = given is not None or spec.task_reference in TASKS or needs_no_code(spec)
         plan = stored_plan(folder, given) if trusted else None
         records = list(folder.store.records())
+        checkpoint: State = {}
+        with suppress(InputError):  # A run whose checkpoint is damaged keeps its other charts.
+            checkpoint = folder.load_checkpoint()[1] if spec.learning else {}
         return {
             "name": name,
             "spec": folder.spec,
@@ -95,7 +97,8 @@ def _section(path: Path, name: str, given: TaskSource | None) -> dict[str, Any]:
             "records": records,
             "parts": _parts(plan, folder, records),
             "exhibits": [
-                *loss_exhibits(folder),
+                *loss_exhibits(checkpoint),
+                *update_exhibits(checkpoint),
                 *(_exhibits(plan.task, folder, records) if plan else []),
             ],
             "tree": as_svg(folder.spec.tree).encode(),
@@ -126,16 +129,11 @@ def _parts(plan: Plan | None, folder: RunFolder, records: list[Record]) -> list[
                 places, own = member.problem.context, by_name[name]
                 if len(places) == 2 and any(record.judged for record in own):
                     parts[name]["maps"]["places"] = success_by_place(places, own)
-            if any(
-                isinstance(member, Predictor | Forecaster | GradientSearch)
-                for member in members.values()
-            ):
+            if any(isinstance(member, Predictor | Forecaster) for member in members.values()):
                 catch_up(learner, folder)
             for name, member in members.items():
                 if isinstance(member, Predictor) and len(member.problem.space) > 1:
                     parts[name]["maps"]["predicted"] = predicted_success(member, by_name[name])
-                if isinstance(member, GradientSearch):
-                    parts[name]["exhibits"] += update_exhibits(member)
                 if isinstance(member, Forecaster):
                     parts[name]["exhibits"] = forecast_exhibits(member)
     return list(parts.values())

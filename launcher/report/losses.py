@@ -1,21 +1,16 @@
 """The chart of a learner's training losses."""
 
-from contextlib import suppress
-
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from trialtree.core.errors import InputError
-from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.learners.learner import State
 from trialtree.learners.loss_curve import stored_curves
 from trialtree.trees.exhibit import Exhibit
 
 
-def loss_exhibits(folder: RunFolder) -> list[Exhibit]:
-    """A chart with a panel for each loss in the run's checkpoint, if it learned and has any."""
-    curves = []
-    with suppress(InputError):  # A run whose checkpoint is damaged keeps its other charts.
-        curves = list(stored_curves(folder.load_checkpoint()[1])) if folder.spec.learning else []
+def loss_exhibits(checkpoint: State) -> list[Exhibit]:
+    """A chart with a panel for each loss in a run's checkpoint, if it has any."""
+    curves = list(stored_curves(checkpoint))
     if not curves:
         return []
     figure = Figure(figsize=(9, 3), layout="constrained")

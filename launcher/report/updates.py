@@ -3,17 +3,20 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from trialtree.learners.episodic.gradient import GradientSearch
+from trialtree.learners.learner import State
 from trialtree.trees.exhibit import Exhibit
 
 LINE = "#1e3a8a"
 
 
-def update_exhibits(learner: GradientSearch) -> list[Exhibit]:
-    """The reward of the policy's own trial after each update, once there has been an update."""
-    if len(learner.policy_trials) < 2:
+def update_exhibits(checkpoint: State) -> list[Exhibit]:
+    """The reward of the policy's own trial after each update, once there has been an update.
+
+    A learner asks for it with the array `policy_trials`: rows of a number, a reward and a success.
+    """
+    if len(rows := checkpoint.get("policy_trials", ())) < 2:
         return []
-    numbers, rewards, successes = learner.policy_trials.T
+    numbers, rewards, successes = np.transpose(rows)
     figure = Figure(figsize=(9, 2.8), layout="constrained")
     axes = figure.add_subplot(xlabel="Trial", ylabel="Reward")
     axes.plot(numbers, rewards, color=LINE, zorder=1)

@@ -62,7 +62,7 @@ class GradientSearch(Proposer):
         self._points = np.empty((0, len(problem.space)))
         """The batch so far: the policy's own trial, and then the probes."""
         self._rewards = np.empty(0)
-        self.policy_trials = np.empty((0, 3))
+        self._policy_trials = np.empty((0, 3))
         """The number, reward and success of each batch's first trial, for the report."""
 
     @abstractmethod
@@ -108,7 +108,7 @@ class GradientSearch(Proposer):
             self._begin_batch(point)
         if not len(self._rewards):
             row = trial.number, trial.reward, bool(trial.success)
-            self.policy_trials = np.vstack([self.policy_trials, row])
+            self._policy_trials = np.vstack([self._policy_trials, row])
         self._last_seen = point[None]
         self._points = np.vstack([self._points, point])
         self._rewards = np.append(self._rewards, trial.reward)
@@ -133,7 +133,7 @@ class GradientSearch(Proposer):
             "last_seen": self._last_seen,
             "best_reward": np.array([self._best_reward]),
             "starts": self._starts,
-            "policy_trials": self.policy_trials,
+            "policy_trials": self._policy_trials,
         }
 
     def restore(self, state: State) -> None:
@@ -146,7 +146,7 @@ class GradientSearch(Proposer):
         self._last_seen = state.get("last_seen", self._points[-1:])
         self._best_reward = float(state.get("best_reward", [-np.inf])[0])
         self._starts = state.get("starts", self._points[:0])
-        self.policy_trials = state.get("policy_trials", np.empty((0, 3)))
+        self._policy_trials = state.get("policy_trials", np.empty((0, 3)))
 
     def transfer(self, state: State) -> None:
         self._begin_batch(state["policy"])

@@ -119,7 +119,7 @@ class BallisticSearch(Predictor):
         # Tempering: an unlikely outcome, taken in at once, would leave too few distinct particles.
         exponent = 0.0
         while exponent < 1:
-            log_likelihoods = latest(self._particles)[:, 0]
+            log_likelihoods = latest(self._particles)[:, 0].astype(float)
             step = min(tempering_step(log_likelihoods, self._log_weights), 1 - exponent)
             exponent += step
             self._log_weights = self._log_weights + step * log_likelihoods
