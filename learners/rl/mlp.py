@@ -111,7 +111,7 @@ class Mlp:
 
     def _through(self, index: int, delta: Floats) -> Floats:
         """Carry a gradient back through a layer, and through the ReLU before it."""
-        delta = delta.dot(self.layers[index][:-1].T)
+        delta = np.asarray(delta.dot(self.layers[index][:-1].T))
         if index > 0:
             delta *= self._layer_inputs[index] > 0
         return delta

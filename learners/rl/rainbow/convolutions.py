@@ -26,7 +26,7 @@ def convolve_classes(patches: Patches, weight: Tensor) -> Tensor:
         The response to each distinct patch, (n, filters).
     """
     cells = patches.classes.shape[1]
-    by_class = weight.unflatten(1, (cells // TAPS, -1)).permute(1, 3, 4, 2, 0)
+    by_class = torch.unflatten(weight, 1, (cells // TAPS, -1)).permute(1, 3, 4, 2, 0)
     table = functional.pad(by_class, (0, 0, 1, 0)).flatten(0, 3)
     rows = patches.classes + np.arange(0, len(table), len(table) // cells)
     return torch.as_tensor(_SumOfRows.apply(table, rows))  # type: ignore[no-untyped-call]

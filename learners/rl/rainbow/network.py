@@ -1,5 +1,8 @@
 """Rainbow's network: shared convolutions, then a head for values and a head for elimination."""
 
+from collections.abc import Iterable
+from typing import Any, cast
+
 import torch
 from torch import Tensor, nn
 
@@ -34,7 +37,7 @@ class MaskEncoder(nn.Module):
 
         They are those of `layers` over one-hot planes, but what repeats is computed only once.
         """
-        first, _, second = self.layers
+        first, _, second = cast(Iterable[Any], self.layers)
         hidden = (convolve_classes(patches, first.weight) + first.bias).relu_()
         return (convolve_and_pool(patches, hidden, second.weight) + second.bias).relu()
 

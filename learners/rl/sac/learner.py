@@ -160,7 +160,8 @@ class Sac(Exportable):
         scale = self.rewards.root_mean_square() or 1.0
         baseline = self.survival_value / scale
         soft_values = values + self.temperature * entropies + baseline
-        return batch.rewards[:, 0] / scale + batch.discounts[:, 0] * soft_values - baseline
+        targets = batch.rewards[:, 0] / scale + batch.discounts[:, 0] * soft_values - baseline
+        return np.asarray(targets, np.float32)
 
     def state(self) -> State:
         return {

@@ -162,7 +162,7 @@ class CategoricalPolicy(StochasticPolicy):
 
     def critic_loss(self, critic: Mlp, states: Floats, actions: Floats, targets: Floats) -> float:
         residuals = (critic(states) - targets[:, None]) * actions
-        critic.backward(residuals * (2 / len(states)))
+        critic.backward(np.asarray(residuals * (2 / len(states)), np.float32))
         return float(np.vdot(residuals, residuals)) / len(states)
 
     def actor_loss(
