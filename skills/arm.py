@@ -16,7 +16,7 @@ from trialtree.drivers.device import Device
 from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.skills.planner import Planner, shifted, tool_pose, yaw_of
 from trialtree.skills.ports import POSE_OUTPUTS, GeometricSkill, Numbers, optional
-from trialtree.skills.skill import RECHECK_SECONDS, Failure, Steps, port
+from trialtree.skills.skill import RECHECK_SECONDS, Failure, Steps, port, require_finite
 
 ORIENTATION = {
     "yaw": optional(float, "degrees about the vertical; the fingers close across this heading"),
@@ -134,6 +134,7 @@ class ArmSkill(GeometricSkill):
     def set_tool_pose(self) -> None:
         """Write where the tool is measured to be, to the ports of `POSE_OUTPUTS`."""
         pose = self.arm.pose
+        require_finite(pose, device=self.role("arm"))
         x, y, z = pose[:3, 3].tolist()
         self.set_pose(Pose(x, y, z, yaw_of(pose)))
 

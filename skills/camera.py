@@ -23,7 +23,7 @@ from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.camera import PinholeCamera
 from trialtree.perception.finding import Finder, finder_for, locate
 from trialtree.skills.ports import POSE_OUTPUTS, GeometricSkill
-from trialtree.skills.skill import Failure, Steps, port
+from trialtree.skills.skill import Failure, Steps, port, require_finite
 
 REST_INTERVAL = 0.3
 """Seconds between the two pictures that tell whether an object is at rest."""
@@ -102,6 +102,7 @@ class Locate(GeometricSkill):
             yield from self.while_(lambda: carrier.moving)
         image = yield from self.photograph(self.device("camera", Camera))
         camera = _camera_of(image, calibrated, carrier)
+        require_finite(camera.pose, device=calibrated.arm)
         if name not in self._finders:
             self._finders[name] = finder_for(name, described)
         mask = self._finders[name].find(image, name)

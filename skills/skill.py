@@ -10,6 +10,7 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 from py_trees.ports import BehaviourWithPorts, PortInformation
 
+from trialtree.core.arrays import all_finite
 from trialtree.core.config import Config
 from trialtree.core.errors import TreeError, TrialtreeError, with_role
 from trialtree.core.frame import Image
@@ -61,6 +62,19 @@ class Failure(Exception):  # noqa: N818 (it is py_trees' FAILURE, not an error)
     ) -> None:
         super().__init__(with_role(device, message))
         self.status, self.device = status, device
+
+
+def require_finite(*readings: NDArray[Any], device: str | None = None) -> None:
+    """Fail, so that the trial is unobserved, if a sensor's readings hold a NaN or an infinity.
+
+    Args:
+        readings: Arrays of any shape.
+        device: The role that gave them, if it is known.
+    """
+    for array in readings:
+        if array.dtype.kind == "f" and not all_finite(array):
+            message = "a sensor gave something that is not a number"
+            raise Failure(message, TrialStatus.UNOBSERVED, device)
 
 
 class Skill(Wired, BehaviourWithPorts, register=False):

@@ -10,7 +10,6 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from trialtree.core.arrays import all_finite
 from trialtree.core.errors import TreeError
 from trialtree.core.spaces import Array
 from trialtree.core.trial import TrialStatus
@@ -18,7 +17,7 @@ from trialtree.drivers.environment import StepResult
 from trialtree.learners.learner import Actor, Flags, Transitions
 from trialtree.skills.decisions import StepDecision, bounded, require_feasible
 from trialtree.skills.ledger import Stage
-from trialtree.skills.skill import Failure, Skill, port
+from trialtree.skills.skill import Failure, Skill, port, require_finite
 
 
 class Act(Skill):
@@ -48,7 +47,7 @@ class Act(Skill):
             TreeError: If every trial has ended, or the learner's answer is no action.
         """
         learner = cast(Actor, self.context.learner)
-        _require_finite(observations)
+        require_finite(observations)
         if self.context.trials_have_ended():
             raise TreeError("the trial has ended, so another step would be in no row")
         self.context.ledger.seen = observations
@@ -78,7 +77,7 @@ class Observe(Skill):
     def run(self) -> None:
         result: StepResult = self.get_input("result")
         observations = self.get_input("observations")
-        _require_finite(result.observations, result.rewards)
+        require_finite(result.observations, result.rewards)
         self._require_acted_on(observations)
         lanes = self.lanes_going()
         self._record(lanes, result)
@@ -149,9 +148,3 @@ class TrialsHaveEnded(Skill):
     def run(self) -> None:
         if not self.context.trials_have_ended():
             raise Failure("a trial is still going")
-
-
-def _require_finite(*readings: NDArray[Any]) -> None:
-    for array in readings:
-        if array.dtype.kind == "f" and not all_finite(array):
-            raise Failure("a sensor gave something that is not a number", TrialStatus.UNOBSERVED)

@@ -173,8 +173,10 @@ def test_a_fault_that_could_not_happen_is_refused(task, settings, message):
         ("ball-throw", "goal", "ReadNet"),
         ("bicycle", "bicycle", "Sense"),
         ("table-balance", "level", "RewardTilt"),
+        ("tidy-up", "arm", "Look"),
     ],
 )
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_nan_from_a_sensor_loses_the_trial_and_teaches_nothing(task, role, leaf):
     fault = {f"rig.{role}.fault": {"kind": "nonsense", "during": leaf}}
     result = trialtree.run(task, trials=2, settings=fault)

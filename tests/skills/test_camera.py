@@ -74,6 +74,16 @@ def test_a_camera_on_the_tool_sees_the_same_place_from_two_poses():
             assert scene.keys["at"][:2] == pytest.approx([0.05, 0.02], abs=0.0015)
 
 
+@pytest.mark.parametrize("leaf", [LOCATE, '<ReadArm at="{at}"/>'])
+def test_a_tool_pose_that_is_not_a_number_gives_no_position(leaf, monkeypatch):
+    mount = 'arm = "arm"\nposition = [0.07, 0, -0.05]\nrpy_deg = [0, 0, 0]\n'
+    with bench(f"{block()}[camera]\n{mount}[calibration.cameras.camera]\n{mount}") as scene:
+        monkeypatch.setattr(type(scene.arm), "angles", np.full(6, np.nan))
+        failure = scene.run(leaf)
+        assert (failure.status, failure.device) == (TrialStatus.UNOBSERVED, "arm")
+        assert scene.keys.get("at") is None
+
+
 def test_a_picture_of_another_size_is_rescaled_and_one_of_another_shape_is_refused():
     calibrated = "[calibration.cameras.camera]\nfocal_px = 800\ncentre_px = [319.5, 239.5]\n"
     with bench(f"{block(0.05, 0.1, FLAT)}{ON_THE_BENCH}{calibrated}size_px = [640, 480]") as scene:

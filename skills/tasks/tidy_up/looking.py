@@ -15,7 +15,7 @@ from trialtree.drivers.tasks.desk import MaskCamera
 from trialtree.perception.desk.desk_file import Desk, spoken
 from trialtree.perception.desk.segmenting import DeskSegmenter, load_segmenter
 from trialtree.perception.desk.view import PALETTE, View
-from trialtree.skills.skill import Steps, port
+from trialtree.skills.skill import Steps, port, require_finite
 from trialtree.skills.tasks.tidy_up.calibration import DeskSkill
 
 SETTLING_SECONDS = 0.2
@@ -74,7 +74,12 @@ class Look(ViewSkill):
     READS = ("arm",)
 
     def run(self) -> Steps:
-        return self.look("camera", lambda: self.calibration.flange(self.device("arm", Arm)))
+        return self.look("camera", self._measured_flange)
+
+    def _measured_flange(self) -> Array:
+        flange = self.calibration.flange(self.device("arm", Arm))
+        require_finite(flange, device=self.role("arm"))
+        return flange
 
 
 class LookAtGoal(ViewSkill):
