@@ -48,7 +48,7 @@ def scene_film(
     stride = max(round(PERIOD / simulation.period), last // MAX_SAMPLES + 1)
     ticks = np.append(np.arange(0, last, stride), last)
     times = began + simulation.period * ticks
-    if layout not in _MODELS:
+    if layout not in _MODELS or layout.settings.clutter:  # Clutter has new shapes in each trial.
         bodies = [Body("bench", _shapes([layout.bench]), scenery=True)]
         for name, thing in simulation.objects.items():
             bodies += _recoloured(_object_bodies(thing), (colours or {}).get(name, ()))

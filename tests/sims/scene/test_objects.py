@@ -221,6 +221,17 @@ def test_a_mistake_is_named(text, message):
         pass
 
 
+def test_a_film_shows_the_clutter_of_its_own_trial():
+    text = "world.clutter = { count = 1, region = { low = [-0.1, -0.1], high = [0.1, 0.1] } }"
+    with scene(text, devices=NO_ARM) as s:
+        for trial in (1, 2):
+            s.begin(trial)
+            [model] = s.world.make_film(None).models
+            [shape] = model.bodies[-1].shapes
+            extent = s.world.simulation.objects["clutter 1"].settings.extent
+            assert np.ptp(shape.points, axis=0) == pytest.approx(extent)
+
+
 def test_each_piece_of_clutter_is_as_large_to_the_touch_as_it_looks():
     text = "world.clutter = { count = 4, region = { low = [-0.1, -0.1], high = [0.1, 0.1] } }"
     with scene(text) as s:
