@@ -4,7 +4,9 @@ import pytest
 import trialtree
 from trialtree.core.trial import Trial
 from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.trees.ball_throw.exhibits import exhibits as ball_exhibits
 from trialtree.trees.bottle_flip.exhibits import exhibits
+from trialtree.trees.throwing import NAMES
 
 
 def test_the_scatter_is_of_repeats_of_the_last_throw_alone():
@@ -15,6 +17,13 @@ def test_the_scatter_is_of_repeats_of_the_last_throw_alone():
     [scatter] = exhibits(trials, {})
     assert scatter.caption.startswith("8 repeats of one throw land over a range of 7°")
     assert not list(exhibits([Trial(1)], {}))
+
+
+def test_the_balls_map_may_have_a_single_panel():
+    trials = [Trial(n, parameters=dict.fromkeys(NAMES, 0.5)) for n in range(1, 32)]
+    trace = {"predicted": np.zeros((1, 2, 2)), "predicted_bounds": np.array([[[0, 0], [1, 1]]])}
+    [figure] = ball_exhibits(trials, {1: trace, 31: trace})
+    assert figure.data.startswith(b"\x89PNG")
 
 
 @pytest.mark.slow

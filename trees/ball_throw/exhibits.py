@@ -24,7 +24,9 @@ def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[E
     shown = np.unique(traced[np.abs(np.log(traced / wanted[:, None])).argmin(axis=1)]).tolist()
     figure = Figure(figsize=(9, 2.1))
     margins = {"left": 0.07, "right": 0.9, "bottom": 0.22, "top": 0.87, "wspace": 0.12}
-    row = figure.subplots(1, len(shown), sharex=True, sharey=True, gridspec_kw=margins)
+    [row] = figure.subplots(
+        1, len(shown), sharex=True, sharey=True, squeeze=False, gridspec_kw=margins
+    )
     for axes, number in zip(row, shown, strict=True):
         trace, trial = traces[number], trials[number - 1]
         extent = trace["predicted_bounds"][0].T.ravel()
