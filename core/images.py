@@ -1,10 +1,11 @@
-"""Reading and writing picture files."""
+"""Reading and writing picture files, and the coordinates at which OpenCV draws."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image as Picture
 from PIL import ImageOps
 
@@ -14,6 +15,8 @@ from trialtree.core.frame import Image
 MAX_PIXELS = 64_000_000
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".heic")
 """HEIC cannot be read. It is here so that a phone's picture is refused, not passed over."""
+SUBPIXEL_BITS = 4
+"""The fractional bits of `fixed_point` coordinates, which OpenCV takes as `shift`."""
 
 
 @contextmanager
@@ -40,3 +43,8 @@ def read_picture(path: Path) -> Image:
         if picture.mode.startswith(("I", "F")):  # Pillow would clip these to white.
             raise InputError(f"{path}: has over 8 bits a pixel; save it as an 8-bit picture")
         return np.asarray(picture.convert("RGB"))[..., ::-1].copy()
+
+
+def fixed_point(pixels: NDArray[np.floating]) -> NDArray[np.int32]:
+    """Return pixel coordinates, of any shape, rounded to SUBPIXEL_BITS below the pixel."""
+    return np.asarray(np.rint(pixels * 2**SUBPIXEL_BITS), np.int32, order="C")

@@ -12,6 +12,9 @@ from trialtree.core.spaces import Array
 
 STEP = 1 / 500
 """Seconds of one physics step."""
+URDF_FLAGS = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_USE_IMPLICIT_CYLINDER
+OPENCV_TO_OPENGL = np.diag([1, -1, -1, 1])
+"""From a camera frame that looks along z to PyBullet's, which looks along −z, or back."""
 
 
 class Bullet(BulletClient):
@@ -29,11 +32,10 @@ class Bullet(BulletClient):
 
     def load(self, urdf: str) -> int:
         """Add a body from the text of a URDF file, with its own inertias and true cylinders."""
-        flags = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_USE_IMPLICIT_CYLINDER
         with TemporaryDirectory() as folder:
             path = Path(folder, "body.urdf")
             path.write_text(urdf, encoding="utf-8")
-            return int(self.loadURDF(str(path), flags=flags))
+            return int(self.loadURDF(str(path), flags=URDF_FLAGS))
 
 
 def between_steps(log: Array, time: float) -> Array:

@@ -12,14 +12,13 @@ from trialtree.core.spaces import Array
 from trialtree.perception.camera import PinholeCamera
 from trialtree.perception.desk.desk_file import Desk
 from trialtree.perception.desk.primitives import Primitive
-from trialtree.sims.bullet import Bullet, pybullet
+from trialtree.sims.bullet import OPENCV_TO_OPENGL, Bullet, pybullet
 from trialtree.sims.desk.bodies import Body, DeskBodies, place
 from trialtree.sims.desk.ray_casting import NEAR, RayCaster
 
 FAR = 3.0
 """The far clipping plane, in metres."""
 DESKTOP = Primitive("desktop", np.array([0.45, 0, -0.01]), np.array([1.3, 1.3, 0.01]))
-OPENCV_TO_OPENGL = np.diag([1, -1, -1, 1])
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ import numpy as np
 
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.shapes import outermost
-from trialtree.sims.bullet import Bullet, pybullet
+from trialtree.sims.bullet import URDF_FLAGS, Bullet, pybullet
 from trialtree.sims.scene.renderer import Piece, Polyhedron
 from trialtree.sims.scene.shapes import Solid, from_bullet
 
-URDF_FLAGS = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_USE_IMPLICIT_CYLINDER
 PHYSICS_FLAGS = URDF_FLAGS | pybullet.URDF_IGNORE_VISUAL_SHAPES
 DRAWN_VERTICES = 40
 PLAIN = (0.8, 0.8, 0.8)

@@ -12,6 +12,7 @@ import numpy as np
 import scipy
 
 from trialtree.core.frame import Image
+from trialtree.core.images import SUBPIXEL_BITS, fixed_point
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.shapes import directions
 from trialtree.perception.camera import PinholeCamera
@@ -22,7 +23,6 @@ NEAR = 0.005
 LIGHT = np.array([0.3, 0.2, 0.93])
 AMBIENT = 0.72
 BACKDROP = 70
-SUBPIXEL_BITS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,13 +128,13 @@ class Canvas:
         facing = np.flatnonzero(planes[:, 3] > 1e-9)
         planes = planes[facing]
         if whole:
-            corners = _fixed_point(pixels - low)
+            corners = fixed_point(pixels - low)
             outlines = [corners[piece.shape.faces[face]] for face in facing]
         else:
             clipped = [
                 clip_to_frustum(points[piece.shape.faces[face]], self._size) for face in facing
             ]
-            outlines = [_fixed_point(face[:, :2] / face[:, 2:]) for face in clipped]
+            outlines = [fixed_point(face[:, :2] / face[:, 2:]) for face in clipped]
         face_at = np.zeros((high - low)[::-1], np.uint8)
         for number, outline in enumerate(outlines, 1):
             if len(outline):
@@ -169,10 +169,6 @@ class Canvas:
         palette[numbered, 0] = np.outer(AMBIENT + (1 - AMBIENT) * lit, piece.colour[::-1]) * 255
         colours = cv2.LUT(cv2.merge([face_at] * 3), palette)
         cv2.copyTo(colours, visible, self.image[rows, columns])
-
-
-def _fixed_point(pixels: Array) -> np.ndarray:
-    return np.asarray(np.rint(pixels * 2**SUBPIXEL_BITS), dtype=np.int32)
 
 
 def clip_to_frustum(polygon: Array, size: tuple[int, ...]) -> Array:

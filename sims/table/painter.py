@@ -11,9 +11,10 @@ import cv2
 import numpy as np
 
 from trialtree.core.frame import Image
+from trialtree.core.images import SUBPIXEL_BITS, fixed_point
 from trialtree.core.spaces import Array
 from trialtree.perception.camera import PinholeCamera
-from trialtree.sims.scene.renderer import NEAR, SUBPIXEL_BITS, clip_to_frustum
+from trialtree.sims.scene.renderer import NEAR, clip_to_frustum
 
 CORNERS = np.array([(*corner, 1) for corner in product((-0.5, 0.5), repeat=3)])
 FACES = np.array(
@@ -58,7 +59,7 @@ def paint(boxes: Sequence[Box], camera: PinholeCamera, light: Array, gains: Arra
     lit = AMBIENT + DIFFUSE * np.maximum(normals @ light / np.linalg.norm(light), 0)
     shades = (255 * gains * lit[..., None] * colours[:, None, ::-1]).tolist()
     whole = (outlines[..., 2] > NEAR).all(axis=2)
-    pixels = _fixed_point(outlines)
+    pixels = _to_pixels(outlines)
     distances = np.square(to_camera).sum(axis=1)
     distances[0] = np.inf
     order = np.argsort(-distances)
@@ -68,12 +69,11 @@ def paint(boxes: Sequence[Box], camera: PinholeCamera, light: Array, gains: Arra
         box = order[rank]
         outline = pixels[box, face]
         if not whole[box, face]:
-            outline = _fixed_point(clip_to_frustum(outlines[box, face], size))
+            outline = _to_pixels(clip_to_frustum(outlines[box, face], size))
         if len(outline):
             cv2.fillConvexPoly(image, outline, shades[box][face], cv2.LINE_8, SUBPIXEL_BITS)
     return image
 
 
-def _fixed_point(homogeneous: Array) -> np.ndarray:
-    pixels = homogeneous[..., :2] / np.maximum(homogeneous[..., 2:], NEAR)
-    return np.asarray(np.rint(pixels * 2**SUBPIXEL_BITS), np.int32, order="C")
+def _to_pixels(homogeneous: Array) -> np.ndarray:
+    return fixed_point(homogeneous[..., :2] / np.maximum(homogeneous[..., 2:], NEAR))

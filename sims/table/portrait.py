@@ -11,7 +11,7 @@ import numpy as np
 
 from trialtree.core.files import free_path
 from trialtree.core.frame import Image
-from trialtree.core.images import write_picture
+from trialtree.core.images import SUBPIXEL_BITS, write_picture
 from trialtree.core.seeding import stream
 from trialtree.core.spaces import Array
 from trialtree.perception.faces.emotions import Emotion
@@ -21,8 +21,6 @@ WIDTH, HEIGHT = 320, 240
 """The size of a portrait, in pixels."""
 MAX_PIXEL_NOISE = 5
 UNIT_GAIN = 170
-SUBPIXEL_BITS = 4
-"""The fractional bits in the coordinates that OpenCV draws with."""
 ACROSS = np.linspace(-1, 1, 13)
 """Sample points from one end of a brow or a mouth to the other."""
 UNIT_CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 32))

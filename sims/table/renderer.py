@@ -13,7 +13,7 @@ from trialtree.core.frame import Image
 from trialtree.core.spaces import Array
 from trialtree.drivers.tasks.humanoid import SHIN, THIGH, leg_pitches
 from trialtree.perception.camera import Intrinsics, PinholeCamera
-from trialtree.sims.bullet import pybullet
+from trialtree.sims.bullet import OPENCV_TO_OPENGL, pybullet
 from trialtree.sims.scene.shapes import transform
 from trialtree.sims.table.painter import Box, paint
 from trialtree.sims.table.room import HANDS_APART, Room
@@ -40,7 +40,6 @@ INTRINSICS = Intrinsics(
 SIDE_VIEW_POSITION = np.array([0.2, -0.95, 0.42])  # m
 SIDE_VIEW_FORWARD = (0, 1, -0.13)
 SIDE_VIEW_SCALE = 3
-OPENGL_TO_OPENCV = np.array([1, -1, -1, 1])
 WHITE = (0.93, 0.93, 0.95)
 BLUE = (0.15, 0.4, 0.75)
 SKIN = (0.85, 0.65, 0.55)
@@ -72,7 +71,7 @@ def render(room: Room, drop: float, tilt: float, *, from_side: bool = False) -> 
 
 def _camera(intrinsics: Intrinsics, position: Array, forward: Vector, up: Vector) -> PinholeCamera:
     view = np.reshape(pybullet.computeViewMatrix(position, position + forward, up), (4, 4)).T
-    return PinholeCamera(intrinsics, np.linalg.inv(view) * OPENGL_TO_OPENCV)
+    return PinholeCamera(intrinsics, np.linalg.inv(view) @ OPENCV_TO_OPENGL)
 
 
 @lru_cache(1)  # A trial takes two pictures of one room.

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from trialtree.core.frame import Image
+from trialtree.core.images import SUBPIXEL_BITS, fixed_point
 from trialtree.core.spaces import Array
 from trialtree.sims.throwing.camera import SideCamera
 from trialtree.sims.throwing.world import ThrowingWorld
@@ -20,8 +21,6 @@ LINK: BGR = (84, 80, 78)
 HUB: BGR = (30, 160, 225)
 LINK_WIDTHS = (0.05, 0.04, 0.025)
 """Metres, from the shoulder outwards."""
-FRACTION_BITS = 4
-"""OpenCV draws at fixed-point coordinates, with this many bits below the pixel."""
 
 
 class DrawingCamera(SideCamera):
@@ -42,17 +41,17 @@ class DrawingCamera(SideCamera):
     def _draw_arm(self, angles: Array) -> Image:
         image = self._scenery.copy()
         points = self.world.arm.joint_positions(angles)
-        joints = self._fixed_point(points).tolist()
+        joints = self._project(points).tolist()
         for start, end, width in zip(joints, joints[1:], LINK_WIDTHS, strict=False):
-            cv2.line(image, start, end, LINK, self._pixels(width), cv2.LINE_AA, FRACTION_BITS)
+            cv2.line(image, start, end, LINK, self._pixels(width), cv2.LINE_AA, SUBPIXEL_BITS)
         for hub, width in zip(points, LINK_WIDTHS, strict=False):
             self._disc(image, hub, 0.3 * width, HUB)
         return image
 
     def _disc(self, image: Image, centre: Array, radius: float, colour: BGR) -> None:
-        middle = self._fixed_point(centre).tolist()
-        size = self._pixels(radius * 2**FRACTION_BITS)
-        cv2.circle(image, middle, size, colour, cv2.FILLED, cv2.LINE_AA, FRACTION_BITS)
+        middle = self._project(centre).tolist()
+        size = self._pixels(radius * 2**SUBPIXEL_BITS)
+        cv2.circle(image, middle, size, colour, cv2.FILLED, cv2.LINE_AA, SUBPIXEL_BITS)
 
     def _bar(
         self, image: Image, left: float, right: float, low: float, high: float, colour: BGR
@@ -61,21 +60,20 @@ class DrawingCamera(SideCamera):
         self._fill(image, np.array(corners), colour)
 
     def _fill(self, image: Image, corners: Array, colour: BGR) -> None:
-        cv2.fillConvexPoly(image, self._fixed_point(corners), colour, cv2.LINE_AA, FRACTION_BITS)
+        cv2.fillConvexPoly(image, self._project(corners), colour, cv2.LINE_AA, SUBPIXEL_BITS)
 
-    def _fixed_point(self, points: Array) -> np.typing.NDArray[np.int32]:
+    def _project(self, points: Array) -> np.typing.NDArray[np.int32]:
         """Project points (x, z) to OpenCV's fixed-point pixels."""
         origin, scales = self._projection
-        return np.asarray(np.rint(origin + scales * points), np.int32)
+        return fixed_point(origin + scales * points)
 
     def _pixels(self, metres: float) -> int:
         return max(round(metres * self.settings.focal_px / self.settings.distance), 1)
 
     @cached_property
     def _projection(self) -> tuple[Array, Array]:
-        """The origin's fixed-point pixel, and the scales of x and z. The view is square on."""
-        pixels = self.settings.pinhole().project(np.array([[0.0, 0, 0], [1, 0, 1]]))
-        origin, other = pixels * 2**FRACTION_BITS
+        """The origin's pixel, and the scales of x and z. The view is square on."""
+        origin, other = self.settings.pinhole().project(np.array([[0.0, 0, 0], [1, 0, 1]]))
         return origin, other - origin
 
     @cached_property
