@@ -12,13 +12,13 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 from py_trees.composites import Composite
 from py_trees.decorators import Decorator
-from py_trees.ports import PortInformation
 
 from trialtree.core.errors import TreeError
 from trialtree.core.script.evaluation import holds
 from trialtree.core.script.syntax import ScriptError, as_written, parse
 from trialtree.drivers.command import Command, timer
 from trialtree.skills.context import Context
+from trialtree.skills.ports import optional
 from trialtree.skills.skill import INVALID, RUNNING, SUCCESS, Skill, port
 from trialtree.skills.wiring import Keys, Wired
 
@@ -28,8 +28,11 @@ FOREVER = -1
 """As a count of rounds, no limit."""
 
 
-def _optional(kind: type, description: str) -> PortInformation:
-    return PortInformation(kind, required=False, description=description)
+def walk(behaviour: Behaviour) -> Iterator[Behaviour]:
+    """Yield a node and all below it, parents first, as `Node.walk` does."""
+    yield behaviour
+    for child in behaviour.children:
+        yield from walk(child)
 
 
 class Control(Wired, register=False):
@@ -169,8 +172,8 @@ class Timeout(Timed, register=False):
     """Halts its child and fails when its time is up."""
 
     INPUT_PORTS = {
-        "duration": _optional(float, "seconds"),
-        "msec": _optional(int, "milliseconds instead, where 0 is no limit"),
+        "duration": optional(float, "seconds"),
+        "msec": optional(int, "milliseconds instead, where 0 is no limit"),
     }
     waited_for: str | None = None
     """The role of the device that had not answered when the time ran out."""
@@ -248,8 +251,8 @@ class Retry(Loop, register=False):
 
     on = Status.FAILURE
     INPUT_PORTS = {
-        "num_failures": _optional(int, "the attempts in all"),
-        "num_attempts": _optional(int, "the same, where -1 is no limit"),
+        "num_failures": optional(int, "the attempts in all"),
+        "num_attempts": optional(int, "the same, where -1 is no limit"),
     }
 
 
@@ -258,8 +261,8 @@ class Repeat(Loop, register=False):
 
     on = SUCCESS
     INPUT_PORTS = {
-        "num_success": _optional(int, "how many times"),
-        "num_cycles": _optional(int, "the same, where -1 is for ever"),
+        "num_success": optional(int, "how many times"),
+        "num_cycles": optional(int, "the same, where -1 is for ever"),
     }
 
 
@@ -300,9 +303,9 @@ class Parallel(Control, Composite, register=False):
     """Runs its children together. Once its end is decided, no other child gets another tick."""
 
     INPUT_PORTS = {
-        "policy": _optional(str, "success_on_all or success_on_one"),
-        "success_count": _optional(int, "how many must succeed, where -1 is all"),
-        "failure_count": _optional(int, "how many failures fail it, where -1 is all"),
+        "policy": optional(str, "success_on_all or success_on_one"),
+        "success_count": optional(int, "how many must succeed, where -1 is all"),
+        "failure_count": optional(int, "how many failures fail it, where -1 is all"),
     }
 
     def tick(self) -> Iterator[Behaviour]:

@@ -1,6 +1,5 @@
 """What is recorded of a failure, so that the viewer can trace it without the task's code."""
 
-from collections.abc import Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,7 +10,7 @@ from py_trees.decorators import FailureIsSuccess, Inverter
 from trialtree.core.errors import DeviceError
 from trialtree.skills.ledger import Fact
 from trialtree.skills.skill import Skill
-from trialtree.trees.engine.controls import Control, KeepRunning, Selector, Timeout
+from trialtree.trees.engine.controls import Control, KeepRunning, Selector, Timeout, walk
 
 Evidence = dict[str, Any]
 CATCHERS = (FailureIsSuccess, Inverter, KeepRunning)
@@ -79,7 +78,7 @@ def _place(node: Behaviour) -> tuple[bool, bool]:
     branch = node
     while (parent := branch.parent) and not _catches(parent, branch):
         branch = parent
-    nodes = list(_walk(branch))
+    nodes = list(walk(branch))
     moving = [place for place, each in enumerate(nodes) if _moves(each)]
     before_motion = not moving or nodes.index(node) < moving[0]
     uses_devices = isinstance(node, Skill) and bool(node.ROLES) and node is not branch
@@ -98,9 +97,3 @@ def _moves(node: Behaviour) -> bool:
     devices = node.context.rig.devices
     wired = ((own, devices.get(node.role(own))) for own in node.ROLES)
     return any(device and node.commands(own, device.__class__) for own, device in wired)
-
-
-def _walk(node: Behaviour) -> Iterator[Behaviour]:
-    yield node
-    for child in node.children:
-        yield from _walk(child)

@@ -24,7 +24,7 @@ from trialtree.skills.scripts import Script
 from trialtree.skills.skill import RECHECK_SECONDS, RUNNING, Failure, Skill
 from trialtree.skills.wiring import Key, Keys
 from trialtree.trees.engine.conditions import attach_conditions, is_polled
-from trialtree.trees.engine.controls import SKIPPED, Delay
+from trialtree.trees.engine.controls import SKIPPED, Delay, walk
 from trialtree.trees.engine.dataflow import (
     Skills,
     assigned_keys,
@@ -78,7 +78,7 @@ class Tree:
         self._keys.update(settings)
         source = with_implied(source, skills)
         self._root = _build(source, skills, context, self._keys)
-        self.nodes = dict(zip(_walk(self._root), source.walk(), strict=True))
+        self.nodes = dict(zip(walk(self._root), source.walk(), strict=True))
         self.skills = [behaviour for behaviour in self.nodes if isinstance(behaviour, Skill)]
         drivers = {role: device.__class__ for role, device in self._rig.devices.items()}
         self._wiring = Wiring(source, skills, drivers)
@@ -273,9 +273,3 @@ def _build(node: Node, skills: Skills, context: Context, keys: Keys) -> Behaviou
     keyed = {name: Key(key) for name, text in attributes.items() if (key := key_of(text))}
     control.wire(keys, values | keyed)
     return control
-
-
-def _walk(behaviour: Behaviour) -> Iterator[Behaviour]:
-    yield behaviour
-    for child in behaviour.children:
-        yield from _walk(child)

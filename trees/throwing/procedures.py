@@ -63,8 +63,7 @@ def ramp(bench: Workbench) -> RigValues:
             back = plan_joint_move(arm.model, arm.commanded, swing.start, travel * pace)
             bench.rig.finish(arm.follow(back))
             bench.rig.finish(arm.follow(swing))
-        question = "Did it run smoothly, with no knock or slip?"
-        if bench.choose(question, {"y": "yes", "n": "no"}) == "n":
+        if not bench.agrees("Did it run smoothly, with no knock or slip?"):
             break
         proven = {"arm.pace" if planar else "arm.max_pace": pace}
     return proven
