@@ -6,8 +6,12 @@ from io import BytesIO
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from PIL.Image import Image
+
+GREEN, ORANGE = "#15803d", "#c2410c"
+"""The colours of what went right, and of what went wrong."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,11 @@ class Exhibit:
     def of(cls, title: str, caption: str, figure: "Figure") -> Self:
         """Make an exhibit from a Matplotlib figure."""
         return cls(title, caption, png(figure))
+
+
+def despine(axes: "Axes") -> None:
+    """Remove the top and the right of a chart's frame, as on all of a report's charts."""
+    axes.spines[["top", "right"]].set_visible(False)
 
 
 def png(figure: "Figure") -> bytes:

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trace, Trial
-from trialtree.trees.bicycle.animation import Track, animate_ride
-from trialtree.trees.exhibit import Exhibit
+from trialtree.trees.bicycle.animation import RED, Track, animate_ride
+from trialtree.trees.exhibit import Exhibit, despine
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ def _plot_paths(rides: Sequence[_TracedRide], trial_count: int, path: Array | No
         if not ride.trial.success:
             axes.plot(x[-1], y[-1], "x", color=colour, ms=5)
     if path is not None:
-        axes.plot(*path.T, "--", color="#dc2626", linewidth=1.5)
+        axes.plot(*path.T, "--", color=RED, linewidth=1.5)
     waypoints = np.unique(np.vstack([ride.track.route for ride in rides]), axis=0)
-    axes.plot(*waypoints.T, "o", color="#dc2626", mfc="none", ms=9)
+    axes.plot(*waypoints.T, "o", color=RED, mfc="none", ms=9)
     figure.colorbar(colours, ax=axes, label="Trial")
     return figure
 
@@ -92,6 +92,6 @@ def _plot_reward_and_speed(ride: _TracedRide) -> Figure:
 
 
 def _styled(axes: Axes) -> Axes:
-    axes.spines[["top", "right"]].set_visible(False)
+    despine(axes)
     axes.grid(color="#eee")
     return axes

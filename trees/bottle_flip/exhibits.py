@@ -7,12 +7,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from trialtree.core.trial import Trace, Trial
-from trialtree.trees.exhibit import Exhibit
+from trialtree.trees.exhibit import GREEN, ORANGE, Exhibit, despine
 
 REPEATS = 20
 """The paper's histogram is of so many throws."""
 MIN_THROWS = 5
-GREEN, ORANGE = "#15803d", "#c2410c"
 
 
 def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[Exhibit]:
@@ -33,7 +32,7 @@ def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[E
     groups = [angles[stood], angles[~stood]]
     axes.hist(groups, 15, stacked=True, color=[GREEN, ORANGE], label=["stood", "fell"], rwidth=0.9)
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    axes.spines[["top", "right"]].set_visible(False)
+    despine(axes)
     axes.legend(frameon=False)
     caption = (
         f"{which} land over a range of {np.ptp(angles):.0f}°. On the paper's arm, {REPEATS} "

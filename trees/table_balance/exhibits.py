@@ -9,13 +9,12 @@ from matplotlib.patches import Circle
 from trialtree.core.trial import Trace, Trial
 from trialtree.drivers.tasks.table import TILT_NAMES, Tilt
 from trialtree.perception.faces.emotions import EMOTIONS, NEUTRAL_RADIUS, SECTORS
-from trialtree.trees.exhibit import Exhibit
+from trialtree.trees.exhibit import GREEN, ORANGE, Exhibit, despine
 
 RECENT_MOVES = 100
 """How many of the last moves the confusion matrix counts."""
 SHOWN_FIRST, SHOWN_LAST = 2, 3
 """How many of the first and of the last traced moves are shown in pictures."""
-GREEN, ORANGE = "#15803d", "#c2410c"
 
 
 def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[Exhibit]:
@@ -87,7 +86,7 @@ def _plot_trust(trials: Sequence[Trial]) -> Figure:
     axes.axhline(0, color="#d1d5db", linewidth=0.8)
     trusts = [trial.measurements["trust"] for trial in trials]
     axes.plot([trial.number for trial in trials], trusts, color=GREEN)
-    axes.spines[["top", "right"]].set_visible(False)
+    despine(axes)
     return figure
 
 

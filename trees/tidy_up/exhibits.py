@@ -14,13 +14,12 @@ from trialtree.core.trial import Trace, Trial
 from trialtree.perception.desk.desk_file import FORMAT_1, spoken
 from trialtree.perception.desk.view import PALETTE
 from trialtree.skills.tasks.tidy_up.tidying import ELIMINATION_TOLERANCE
-from trialtree.trees.exhibit import Exhibit
+from trialtree.trees.exhibit import GREEN, Exhibit, despine
 
 CURVE_POINTS = 60
 """A learning curve averages the trials in at most so many blocks."""
 Q_COLOUR = "#374151"
 ELIMINATION_COLOUR = "#d1d5db"
-CHOSEN_COLOUR = "#15803d"
 
 
 def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[Exhibit]:
@@ -45,7 +44,7 @@ def _learning_curves(trials: Sequence[Trial]) -> Figure:
     axes.plot(numbers, right, linewidth=2, label="elimination is right")
     axes.plot(numbers, rewards, linewidth=2, label="the desk is tidied, while exploring")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.spines[["top", "right"]].set_visible(False)
+    despine(axes)
     axes.legend(frameon=False, loc="lower right")
     return figure
 
@@ -76,7 +75,7 @@ def _legend(axes: Axes, parts: Sequence[str]) -> None:
     handles += [
         Patch(color=Q_COLOUR, label="Q"),
         Patch(color=ELIMINATION_COLOUR, label="elimination"),
-        Patch(color=CHOSEN_COLOUR, label="chosen (in bold)"),
+        Patch(color=GREEN, label="chosen (in bold)"),
     ]
     axes.legend(handles=handles, ncols=2, fontsize=7, frameon=False, loc="center")
 
@@ -97,6 +96,6 @@ def _bars(axes: Axes, trace: Trace, step: int, names: Sequence[str]) -> None:
     motions = trace.get("motion", np.empty(0))
     if step < len(motions):  # No motion follows the last look.
         chosen = axes.get_yticklabels()[int(motions[step])]
-        chosen.set(color=CHOSEN_COLOUR, fontweight="bold")
+        chosen.set(color=GREEN, fontweight="bold")
     axes.tick_params(labelsize=7, length=0)
-    axes.spines[["top", "right"]].set_visible(False)
+    despine(axes)
