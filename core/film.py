@@ -10,12 +10,12 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from itertools import product
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from trialtree.core.geometry import UNIT_CUBE
 from trialtree.core.spaces import Array
 
 Colour = Sequence[float]
@@ -39,7 +39,7 @@ class Shape:
     @classmethod
     def box(cls, size: Vector, centre: Vector = (0, 0, 0), colour: Colour = GREY) -> "Shape":
         """A box along the body's axes."""
-        return cls(np.array(list(product((-0.5, 0.5), repeat=3))) * size + centre, colour)
+        return cls(UNIT_CUBE * size + centre, colour)
 
     @classmethod
     def rod(cls, start: Vector, end: Vector, radius: float, colour: Colour = GREY) -> "Shape":

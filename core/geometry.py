@@ -1,12 +1,16 @@
-"""Poses in a robot's base frame: x forward, y left and z up, in metres and radians."""
+"""Poses, rigid transforms and angles, in metres and radians. x is forward, y left and z up."""
 
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from trialtree.core.spaces import Array
+
+UNIT_CUBE = np.array(list(product((-0.5, 0.5), repeat=3)))
+"""The corners of a cube with edges of 1 about the origin, (8, 3)."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,19 @@ def rpy_matrix(rpy: ArrayLike) -> Array:
     pitch = np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]])
     yaw = np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]])
     return np.asarray(yaw @ pitch @ roll)
+
+
+def transform(position: ArrayLike = (0, 0, 0), rpy: ArrayLike = (0, 0, 0)) -> Array:
+    """The 4×4 transform with this translation, and these radians about the fixed x, y and z."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = rpy_matrix(rpy)
+    matrix[:3, 3] = position
+    return matrix
+
+
+def transform_points(pose: Array, points: Array) -> Array:
+    """Points of shape (..., 3), taken from a 4×4 pose's frame to its parent's."""
+    return np.asarray(points @ pose[:3, :3].T + pose[:3, 3])
 
 
 def line_angle(turn: float) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import PositiveInt, model_validator
 
 from trialtree.core.config import Config
-from trialtree.core.geometry import rpy_matrix
+from trialtree.core.geometry import transform
 from trialtree.core.spaces import Array
 from trialtree.perception.camera import Intrinsics, PinholeCamera
 from trialtree.perception.colour import Colour
@@ -42,15 +42,14 @@ class CameraCalibration(Intrinsics):
     @property
     def mount(self) -> Array:
         """The 4×4 transform from the camera's frame to the bench's, or to the tool's."""
-        pose = np.eye(4)
-        pose[:3, 3] = self.position
         if self.rpy_deg is not None:
-            pose[:3, :3] = rpy_matrix(np.radians(self.rpy_deg))
-            return pose
+            return transform(self.position, np.radians(self.rpy_deg))
         assert self.look_at is not None
         axis = np.subtract(self.look_at, self.position)
         right = np.cross(axis, (0, 0, 1) if axis[:2].any() else (1, 0, 0))
         axes = np.column_stack([right, np.cross(axis, right), axis])
+        pose = np.eye(4)
+        pose[:3, 3] = self.position
         pose[:3, :3] = axes / np.linalg.norm(axes, axis=0)
         return pose
 

@@ -15,6 +15,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from trialtree.core.config import Config
 from trialtree.core.frame import Image
+from trialtree.core.geometry import transform_points
 from trialtree.core.spaces import Array
 
 Pixel = tuple[float, float]
@@ -108,8 +109,7 @@ class PinholeCamera:
 
     def project(self, points: Array) -> Array:
         """Return the pixels, (..., 2), of points in the world, (..., 3)."""
-        rotation, translation = self.extrinsics[:3, :3], self.extrinsics[:3, 3]
-        return self.intrinsics.project(points @ rotation.T + translation)
+        return self.intrinsics.project(transform_points(self.extrinsics, points))
 
     def back_project(self, pixels: Array, z: float) -> Array:
         """Return the world's (x, y) where the rays of pixels, (..., 2), meet the height `z`."""

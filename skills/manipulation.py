@@ -9,12 +9,12 @@ from collections.abc import Generator
 import numpy as np
 
 from trialtree.core.errors import LimitError, TreeError
+from trialtree.core.geometry import transform
 from trialtree.core.spaces import Array
 from trialtree.core.trial import TrialStatus
 from trialtree.drivers.arm import Arm
 from trialtree.drivers.command import Command
 from trialtree.drivers.gripper import Gripper
-from trialtree.drivers.robots.kinematics import transform
 from trialtree.drivers.robots.trajectory import Trajectory
 from trialtree.skills.arm import LINE_END, PEAK_FORCE, ArmSkill
 from trialtree.skills.planner import Planner, shifted, tool_pose, yaw_of

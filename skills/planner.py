@@ -8,9 +8,10 @@ import numpy as np
 import scipy
 
 from trialtree.core.errors import LimitError
+from trialtree.core.geometry import transform
 from trialtree.core.spaces import Array
 from trialtree.drivers.arm import Arm
-from trialtree.drivers.robots.kinematics import pose_error, transform
+from trialtree.drivers.robots.kinematics import pose_error
 from trialtree.drivers.robots.model import tool_down
 from trialtree.drivers.robots.planning import plan_line, plan_unfolding
 from trialtree.drivers.robots.trajectory import Trajectory

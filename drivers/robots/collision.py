@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from trialtree.core.bullet import BulletClient, pybullet
 from trialtree.core.errors import LimitError
+from trialtree.core.geometry import transform_points
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.kinematics import Chain
 from trialtree.drivers.robots.settings import Workspace
@@ -119,17 +120,16 @@ class CollisionChecker:
     def _levers(self, part: Part) -> Array:
         """The most metres that any of a part's points moves for a unit of each joint, (M,)."""
         chain, levers = self._chain, np.zeros(len(self._chain.axes))
-        strokes = np.abs(chain.coupling) @ np.maximum(-chain.low, chain.high) + abs(chain.offsets)
         points, radius = part.vertices, 0.0  # The part lies within `radius` of the points' hull.
         for joint in reversed(range(part.joint)):
             axis = chain.axes[joint]
             if chain.slides[joint]:
-                levers[joint], radius = 1, radius + strokes[joint]
+                levers[joint], radius = 1, radius + chain.max_positions[joint]
             else:
                 on_axis = np.outer(points @ axis, axis)
                 radius += np.linalg.norm(points - on_axis, axis=1).max()
                 levers[joint], points = radius, on_axis
-            points = points @ chain.origins[joint, :3, :3].T + chain.origins[joint, :3, 3]
+            points = transform_points(chain.origins[joint], points)
         return levers
 
     def is_clear(self, angles: Array, by: float = CLEARANCE) -> Mask:

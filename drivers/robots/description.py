@@ -10,9 +10,10 @@ import pybullet_data
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError, unknown
+from trialtree.core.geometry import transform, transform_points
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.collision import Part
-from trialtree.drivers.robots.kinematics import Chain, apply, joint_motion, transform
+from trialtree.drivers.robots.kinematics import Chain, joint_motion
 from trialtree.drivers.robots.settings import JointLimits, RobotSettings
 from trialtree.drivers.robots.shapes import cylinder, ensure_inertia, hull, link_shapes
 from trialtree.drivers.robots.urdf import Joint, Urdf, child, number, origin
@@ -145,10 +146,14 @@ class Description:
         self.parts = self._find_parts()
         if not any(part.joint for part in self.parts):
             raise InputError("its links have no shapes, so collisions cannot be checked")
-        self.parts.append(Part("the tool", len(self._moving), apply(tip, _rod(settings))))
+        self.parts.append(
+            Part("the tool", len(self._moving), transform_points(tip, _rod(settings)))
+        )
         if length := settings.payload_length:
             rod = cylinder(settings.payload_radius, length) + np.array([0, 0, length / 2])
-            self.parts.append(Part("the payload", len(self._moving), apply(self.chain.tool, rod)))
+            self.parts.append(
+                Part("the payload", len(self._moving), transform_points(self.chain.tool, rod))
+            )
         self._write_limits(driven)
 
     def _fit_tool(self, preset: Preset, settings: RobotSettings) -> str:
@@ -206,7 +211,7 @@ class Description:
                 name: np.vstack(self._shapes[name] or [np.zeros(3)]) for name in self._finger_links
             }
             return np.array(
-                [apply(to_tool @ poses[n][1], p.mean(axis=0)) for n, p in points.items()]
+                [transform_points(to_tool @ poses[n][1], p.mean(axis=0)) for n, p in points.items()]
             )
 
         narrow, wide = centres(closed), centres(opened)
@@ -235,7 +240,7 @@ class Description:
         to_tool, poses = np.linalg.inv(self.chain.tool), self._link_poses(fingers.closed)
         beyond = max(
             (
-                apply(to_tool @ poses[name][1], shape)[:, 2].max()
+                transform_points(to_tool @ poses[name][1], shape)[:, 2].max()
                 for name in self._finger_links
                 for shape in self._shapes[name]
             ),
@@ -257,7 +262,7 @@ class Description:
         for name, shapes in self._shapes.items():
             poses = np.unique([each[name][1] for each in sweep], axis=0)
             for shape in shapes:
-                swept = np.vstack([apply(pose, shape) for pose in poses])
+                swept = np.vstack([transform_points(pose, shape) for pose in poses])
                 parts.append(
                     Part(name, sweep[0][name][0], hull(swept) if len(poses) > 1 else swept)
                 )

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from trialtree.core.film import Body, Joint, Model, Shape, Signals
+from trialtree.core.geometry import transform_points
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.collision import Part
-from trialtree.drivers.robots.kinematics import apply
 from trialtree.drivers.robots.model import RobotModel
 from trialtree.drivers.robots.planar_arm import PLANAR
 from trialtree.drivers.robots.shapes import outermost
@@ -105,7 +105,7 @@ def _sticks(model: RobotModel, link: int) -> list[Shape]:
 
 def _shapes(part: Part) -> list[Shape]:
     """An obstacle is only its box's edges, since it stands around something that is to be seen."""
-    points = part.vertices if part.pose is None else apply(part.pose, part.vertices)
+    points = part.vertices if part.pose is None else transform_points(part.pose, part.vertices)
     if not part.is_obstacle:
         return [Shape(outermost(points, DRAWN_VERTICES), LINK_COLOURS[part.joint % 2])]
     edges = [(a, b) for a, b in combinations(range(len(points)), 2) if (a ^ b).bit_count() == 1]

@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 import scipy
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from trialtree.core.geometry import rpy_matrix
 from trialtree.core.spaces import Array
 
 POSE_DIMENSIONS = 6
@@ -21,19 +20,6 @@ FULL_WEIGHTS = np.array([1, 1, 1, 0.3, 0.3, 0.3])
 PRIORITY_WEIGHTS = np.array([1, 1, 1, 3e-3, 3e-3, 5e-4])
 """The same for a chain that cannot take every pose: position first, then tilt, then roll."""
 NEXT, PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
-
-
-def transform(position: ArrayLike = (0, 0, 0), rpy: ArrayLike = (0, 0, 0)) -> Array:
-    """The 4×4 transform with this translation, and these radians about the fixed x, y and z."""
-    matrix = np.eye(4)
-    matrix[:3, :3] = rpy_matrix(rpy)
-    matrix[:3, 3] = position
-    return matrix
-
-
-def apply(pose: Array, points: Array) -> Array:
-    """Points of shape (..., 3), taken from a 4×4 pose's frame to its parent's."""
-    return np.asarray(points @ pose[:3, :3].T + pose[:3, 3])
 
 
 def motion_basis(axis: Array, slides: bool) -> Array:
@@ -94,6 +80,12 @@ class Chain:
     def underactuated(self) -> bool:
         """Whether it has too few joints to take every pose."""
         return len(self.low) < POSE_DIMENSIONS
+
+    @property
+    def max_positions(self) -> Array:
+        """An upper bound on each of the M joints' distance from its zero, (M,)."""
+        farthest = np.maximum(-self.low, self.high)
+        return np.asarray(np.abs(self.coupling) @ farthest + np.abs(self.offsets))
 
     def widened(self, angles: Array) -> "Chain":
         """This chain, with its position limits widened where they exclude these angles."""

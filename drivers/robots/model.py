@@ -16,12 +16,12 @@ from numpy.typing import ArrayLike, NDArray
 from trialtree.core.constants import GRAVITY
 from trialtree.core.errors import InputError, LimitError
 from trialtree.core.files import read_bytes
+from trialtree.core.geometry import UNIT_CUBE, transform
 from trialtree.core.spaces import Array, Box
 from trialtree.drivers.robots.collision import CollisionChecker, Part
 from trialtree.drivers.robots.description import BUILT_IN, Description, Preset
-from trialtree.drivers.robots.kinematics import Chain, transform
+from trialtree.drivers.robots.kinematics import Chain
 from trialtree.drivers.robots.settings import RobotSettings
-from trialtree.drivers.robots.shapes import CORNERS
 from trialtree.drivers.robots.trajectory import Trajectory
 
 POSITION_TOLERANCE = 2e-4
@@ -120,7 +120,7 @@ class RobotModel:
             part if part.joint else replace(part, pose=self.base) for part in description.parts
         ]
         parts += [
-            Part(f"the obstacle {name}", 0, CORNERS * box.size, box.matrix, is_obstacle=True)
+            Part(f"the obstacle {name}", 0, UNIT_CUBE * box.size, box.matrix, is_obstacle=True)
             for name, box in settings.obstacles.items()
         ]
         self.parts = parts
@@ -146,8 +146,8 @@ class RobotModel:
         """An upper bound on the TCP's distance from the first joint, in metres."""
         chain = self._description.chain
         offsets = np.vstack([chain.origins[1:, :3, 3], chain.tool[:3, 3]])
-        strokes = np.abs(chain.coupling) @ np.maximum(-chain.low, chain.high) + abs(chain.offsets)
-        return float(np.linalg.norm(offsets, axis=1).sum() + strokes[chain.slides].sum())
+        strokes = chain.max_positions[chain.slides]
+        return float(np.linalg.norm(offsets, axis=1).sum() + strokes.sum())
 
     @cached_property
     def fingertip_length(self) -> float:

@@ -14,8 +14,8 @@ from pydantic import (
 )
 
 from trialtree.core.config import Config
+from trialtree.core.geometry import transform
 from trialtree.core.spaces import Array
-from trialtree.drivers.robots.kinematics import transform
 
 MAX_OBSTACLES = 64
 Point = tuple[float, float, float]

@@ -2,7 +2,6 @@
 
 from copy import deepcopy
 from functools import cache, lru_cache
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,12 +11,10 @@ from lxml import etree
 
 from trialtree.core.bullet import STDOUT, BulletClient, pybullet, silenced
 from trialtree.core.errors import InputError
+from trialtree.core.geometry import UNIT_CUBE, transform_points
 from trialtree.core.spaces import Array
-from trialtree.drivers.robots.kinematics import apply
 from trialtree.drivers.robots.urdf import Element, child, number, numbers, origin
 
-CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
-"""Of a unit cube about the origin."""
 SIDES = 16
 """Of the polygon that is drawn around a circle."""
 MESH_FORMATS = (".stl", ".obj", ".dae")
@@ -46,7 +43,7 @@ def hull(points: Array) -> Array:
     points = np.unique(points, axis=0)
     return (
         points
-        if len(points) <= len(CORNERS)
+        if len(points) <= len(UNIT_CUBE)
         else points[scipy.spatial.ConvexHull(points, qhull_options="QJ").vertices]
     )
 
@@ -75,7 +72,7 @@ def link_shapes(link: Element) -> list[Array]:
     """
     if link.find("collision") is None:
         _copy_shapes(link, "visual", "collision")
-    shapes = [apply(origin(each), _vertices(each)) for each in link.findall("collision")]
+    shapes = [transform_points(origin(each), _vertices(each)) for each in link.findall("collision")]
     meshes = [Path(mesh.get("filename", "")) for mesh in link.findall("visual/geometry/mesh")]
     drawable = all(mesh.is_absolute() and mesh.is_file() and _is_supported(mesh) for mesh in meshes)
     if link.find("visual") is None or not drawable:
@@ -128,7 +125,7 @@ def _vertices(collision: Element) -> Array:
     shape = collision.find("geometry/*")
     match None if shape is None else shape.tag:
         case "box":
-            return np.asarray(CORNERS * numbers(shape, "size", (np.nan,) * 3))
+            return np.asarray(UNIT_CUBE * numbers(shape, "size", (np.nan,) * 3))
         case "cylinder":
             return cylinder(number(shape, "radius"), number(shape, "length"))
         case "capsule":

@@ -12,8 +12,8 @@ from lxml import etree
 
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.files import read_bytes
+from trialtree.core.geometry import transform
 from trialtree.core.spaces import Array
-from trialtree.drivers.robots.kinematics import transform
 
 MAX_JOINTS = 100
 """In one file, with the fixed ones. PyBullet loads no more than 128."""

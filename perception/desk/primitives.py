@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trialtree.core.geometry import UNIT_CUBE
 from trialtree.core.spaces import Array
 
 WALL = 0.005
 """The assumed thickness of the walls of a drawer, a container or a cup, in metres."""
-UNIT_CUBE = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], dtype=float)
 UNIT_CYLINDER = np.array(
     [[math.cos(a), math.sin(a), z] for a in np.arange(16) * math.tau / 16 for z in (-1, 1)]
 )
@@ -53,7 +53,7 @@ class Primitive:
     @property
     def vertices(self) -> Array:
         """Its convex hull's vertices in the object's frame, shape (n, 3)."""
-        unit = UNIT_CYLINDER if self.cylinder else UNIT_CUBE
+        unit = UNIT_CYLINDER if self.cylinder else 2 * UNIT_CUBE
         return np.asarray(self.centre + self.half_extents * unit)
 
 

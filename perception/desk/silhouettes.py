@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialtree.core.frame import Image
-from trialtree.core.geometry import Pose
+from trialtree.core.geometry import Pose, transform_points
 from trialtree.core.spaces import Array
-from trialtree.perception.camera import PinholeCamera
+from trialtree.perception.camera import PinholeCamera, scale_pixels
 from trialtree.perception.desk.primitives import Primitive
 
 SUPERSAMPLING = 4
@@ -83,7 +83,7 @@ class Silhouette:
         """The middle of its pixels, were they flat and at this height."""
         moments = cv2.moments((self.weights > 0).astype(np.uint8), binaryImage=True)
         middle = np.array([moments["m10"], moments["m01"]]) / max(moments["m00"], 1)
-        pixel = (middle + 0.5) / SUPERSAMPLING - 0.5 + self.origin
+        pixel = scale_pixels(middle, 1 / SUPERSAMPLING) + self.origin
         x, y = self.camera.back_project(pixel[None], z)[0].tolist()
         return Pose(x, y, z)
 
@@ -93,8 +93,8 @@ class Silhouette:
         return np.asarray(self.centroid(centre[2]).point[:2] - centre[:2])
 
     def _draw(self, transform: Array) -> Image:
-        points = np.vstack(self.hulls) @ transform[:3, :3].T + transform[:3, 3]
-        fine = (self.camera.project(points) - self.origin + 0.5) * SUPERSAMPLING - 0.5
+        points = transform_points(transform, np.vstack(self.hulls))
+        fine = scale_pixels(self.camera.project(points) - self.origin, SUPERSAMPLING)
         fixed_point = np.rint(fine * 2**SUBPIXEL_BITS).astype(np.int32)
         drawn, first = np.zeros(self.weights.shape, np.uint8), 0
         for hull in self.hulls:

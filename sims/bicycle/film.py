@@ -17,8 +17,8 @@ from trialtree.core.film import (
     Y,
     slides,
 )
+from trialtree.core.geometry import transform
 from trialtree.core.spaces import Array
-from trialtree.drivers.robots.kinematics import transform
 from trialtree.drivers.tasks.bicycle_path import Path
 from trialtree.sims.bicycle.model import WHEEL_RADIUS, WHEELBASE
 

@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialtree.core.frame import Image
+from trialtree.core.geometry import UNIT_CUBE
 from trialtree.core.spaces import Array
 from trialtree.perception.camera import PinholeCamera
 from trialtree.perception.desk.desk_file import Desk
-from trialtree.perception.desk.primitives import UNIT_CUBE, Primitive
+from trialtree.perception.desk.primitives import Primitive
 
 NEAR = 0.05
 """Nothing is seen that is closer to the camera, in metres."""
-CORNERS = np.vstack([UNIT_CUBE.T, np.ones(8)])
+CORNERS = np.vstack([2 * UNIT_CUBE.T, np.ones(8)])
 Floats = NDArray[np.float32]
 
 

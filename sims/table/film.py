@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from trialtree.core.film import Body, Film, Joint, Model, Shape, Signals, Snapshots, Viewpoint, Y
-from trialtree.drivers.robots.kinematics import transform
+from trialtree.core.geometry import transform
 from trialtree.drivers.tasks.humanoid import SHIN, THIGH, leg_pitches
 from trialtree.sims.table.renderer import (
     ANKLE_HEIGHT,

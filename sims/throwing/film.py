@@ -18,9 +18,9 @@ from trialtree.core.film import (
     Viewpoint,
     slides,
 )
+from trialtree.core.geometry import transform
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.figure import arm_model, bench_model, motion_signals
-from trialtree.drivers.robots.kinematics import transform
 from trialtree.drivers.robots.throw_plane import ThrowPlane
 from trialtree.sims.bullet import STEP
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from trialtree.core.bullet import BulletClient, pybullet
 from trialtree.core.errors import LimitError
-from trialtree.drivers.robots.kinematics import transform
+from trialtree.core.geometry import transform
 from trialtree.drivers.robots.model import load_model
 from trialtree.drivers.robots.planning import plan_joint_move, plan_line, plan_spline
 

@@ -5,8 +5,8 @@ from tests.drivers.robots.judge import in_bullet
 from tests.support import ROOT, require
 from trialtree.core.constants import GRAVITY
 from trialtree.core.errors import InputError, LimitError
+from trialtree.core.geometry import transform
 from trialtree.drivers.robots.description import BUILT_IN
-from trialtree.drivers.robots.kinematics import transform
 from trialtree.drivers.robots.model import load_model, tool_down
 
 DATA = ROOT.parent / "shared/data"
