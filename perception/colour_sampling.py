@@ -8,6 +8,7 @@ import numpy as np
 from trialtree.core.frame import Image
 from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.colour import Colour, to_hsv
+from trialtree.perception.masks import connected_components
 
 MIN_CHANGE = 30
 """Grey levels by which a pixel must change, in some channel."""
@@ -29,11 +30,10 @@ def colour_of_newcomer(before: Image, after: Image) -> Colour:
     )
     colourful = (new[..., 1] > 255 * MIN_SATURATION) & (new[..., 2] > 255 * MIN_VALUE)
     changed = (cv2.absdiff(before, after).max(axis=2) > MIN_CHANGE) & colourful & ~shadow
-    _, labels = cv2.connectedComponents(changed.astype(np.uint8))
-    areas = np.bincount(labels.ravel())[1:]
-    if areas.max(initial=0) < MIN_PIXELS:
+    labels, areas = connected_components(changed)
+    if areas.max() < MIN_PIXELS:
         raise NotSeenError("nothing colourful came into the picture. Grey, white or black won't do")
-    hues, saturations, values = new[labels == areas.argmax() + 1].T / 256
+    hues, saturations, values = new[labels == areas.argmax()].T / 256
     turns = np.exp(2j * np.pi * hues)
     middle = turns.mean() * np.exp(1j * np.median(np.angle(turns / turns.mean())))
     spread = np.percentile(np.abs(np.angle(turns / middle, deg=True)), 80)
@@ -43,8 +43,8 @@ def colour_of_newcomer(before: Image, after: Image) -> Colour:
         min_saturation=round(max(0.6 * np.median(saturations), MIN_SATURATION), 2),
         min_value=round(max(0.4 * np.median(values), MIN_VALUE), 2),
     )
-    _, others = cv2.connectedComponents(colour.mask(to_hsv(before)))
-    if np.bincount(others.ravel())[1:].max(initial=0) > areas.max() / 4:
+    _, others = connected_components(colour.mask(to_hsv(before)) > 0)
+    if others.max() > areas.max() / 4:
         raise NotSeenError(
             "something else in view has its colour. Hide that, or use another colour"
         )

@@ -8,6 +8,7 @@ import numpy as np
 from trialtree.core.frame import Image
 from trialtree.perception.blobs import CHANGE_THRESHOLD, NotSeenError
 from trialtree.perception.colour import Colour, to_hsv
+from trialtree.perception.masks import connected_components
 
 MIN_AREA_PX = 40
 BODY_ROWS = (0.3, 0.9)
@@ -46,8 +47,7 @@ def find_standing(empty: Image, with_object: Image) -> Standing:
     mask = changed & coloured
     # Where two colours meet they may mix to grey, which must not part the cap from the body.
     joined = cv2.dilate(mask.astype(np.uint8), np.ones((5, 5), np.uint8))
-    count, labels = cv2.connectedComponents(joined)
-    areas = np.bincount(labels[mask], minlength=count)
+    labels, areas = connected_components(np.asarray(joined) > 0, counted=mask)
     if areas.max() < MIN_AREA_PX:
         raise NotSeenError("nothing brightly coloured came into view. Wrap it in coloured tape")
     rows, columns = np.nonzero(mask & (labels == areas.argmax()))

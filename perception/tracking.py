@@ -8,12 +8,12 @@ from typing import cast
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from trialtree.core.errors import InputError
 from trialtree.core.frame import Frame, Image
 from trialtree.core.spaces import Array
 from trialtree.perception.blobs import NotSeenError
+from trialtree.perception.masks import Mask
 from trialtree.perception.silhouette import Silhouette
 from trialtree.perception.windowed_sam import MIN_WINDOW, Memory, Window, masks_at_centre
 
@@ -34,7 +34,6 @@ MAX_MISSES = 8
 SEED_FRACTIONS = (0.15, 0.25, 0.08, 0.4, 0.6, 1.0)
 """How far into a clip the frames lie in which a known object is first looked for."""
 SEEDS_PER_FRAME = 3
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

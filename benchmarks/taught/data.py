@@ -10,7 +10,8 @@ import numpy as np
 
 from trialtree.core.frame import Image
 from trialtree.core.images import read_picture
-from trialtree.perception.taught.clicks import Click, Mask
+from trialtree.perception.masks import Mask
+from trialtree.perception.taught.clicks import Click
 from trialtree.perception.taught.lesson import Lesson
 
 LMO_NAMES = {

@@ -19,7 +19,8 @@ from trialtree.core.frame import Image
 from trialtree.core.images import read_picture
 from trialtree.launcher.viewer.local_server import PAGE as VIEWER_PAGE
 from trialtree.launcher.viewer.local_server import LocalServer, command, query
-from trialtree.perception.taught.clicks import Click, Mask
+from trialtree.perception.masks import Mask
+from trialtree.perception.taught.clicks import Click
 from trialtree.perception.taught.features import shrunk
 from trialtree.perception.taught.judge import WHOLE, Region
 from trialtree.perception.taught.lesson import Lesson

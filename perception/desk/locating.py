@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from trialtree.core.geometry import Pose
@@ -13,9 +12,10 @@ from trialtree.perception.blobs import NotSeenError
 from trialtree.perception.camera import PinholeCamera
 from trialtree.perception.desk.desk_file import Desk, spoken
 from trialtree.perception.desk.primitives import Primitive
-from trialtree.perception.desk.silhouettes import Pixels, Silhouette, compass_search
+from trialtree.perception.desk.silhouettes import Silhouette, compass_search
 from trialtree.perception.desk.things import Container, Drawer, Fixture, HingedLid, Loose, Thing
 from trialtree.perception.desk.view import View
+from trialtree.perception.masks import Mask, connected_components
 
 MIN_IOU = 0.55
 """The intersection over union of silhouette and pixels below which a thing is not recognised."""
@@ -157,18 +157,18 @@ class Locator:
         return bool(mostly_hidden or body.iou(below.matrix) > MIN_IOU / 2)
 
     @property
-    def _scene(self) -> tuple[Pixels, PinholeCamera]:
+    def _scene(self) -> tuple[Mask, PinholeCamera]:
         return self._mask == 0, self._camera
 
-    def _pixels(self, *parts: str) -> Pixels:
+    def _pixels(self, *parts: str) -> Mask:
         return np.isin(self._mask, [self._desk.labels[part] for part in parts])
 
-    def _largest_blob(self, *parts: str) -> Pixels:
+    def _largest_blob(self, *parts: str) -> Mask:
         """The largest connected component of these parts' classes, as a boolean mask."""
-        count, components = cv2.connectedComponents(self._pixels(*parts).astype(np.uint8))
-        if count < 2:  # The first is all the other pixels.
+        labels, areas = connected_components(self._pixels(*parts))
+        if not areas.any():
             raise NotSeenError(f"the {spoken(parts[0])} is not in the picture")
-        return np.asarray(components == 1 + np.bincount(components.ravel())[1:].argmax())
+        return np.asarray(labels == areas.argmax())
 
     def _silhouette(self, part: str, *, hidden: bool = False) -> Silhouette:
         """A part against all its pixels. Unless it may be `hidden`, there must be some."""
@@ -180,7 +180,7 @@ class Locator:
         x, y = silhouette.shift_onto_pixels(pose.matrix).tolist()
         return replace(pose, x=pose.x + x, y=pose.y + y)
 
-    def _fit(self, primitives: list[Primitive], blob: Pixels, z: float) -> _Fit:
+    def _fit(self, primitives: list[Primitive], blob: Mask, z: float) -> _Fit:
         """A search at height `z`, from the blob's centroid and the best of a few yaws."""
         silhouette, body = Silhouette.of(primitives, blob, *self._scene), primitives[0]
         start = replace(silhouette.centroid(z + body.centre[2]), z=z)

@@ -10,7 +10,7 @@ from trialtree.core.errors import InputError, unknown
 from trialtree.core.frame import Image
 from trialtree.perception.desk.desk_file import Desk, plain_name
 from trialtree.perception.finding import ColourFinder, Finder
-from trialtree.perception.taught.clicks import Mask
+from trialtree.perception.masks import Mask
 
 MIN_COLOUR_AREA = 20
 """In pixels. Where two colours meet, their blend makes smaller patches of a third."""

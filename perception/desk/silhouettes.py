@@ -6,13 +6,13 @@ from typing import Self, cast
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from trialtree.core.frame import Image
 from trialtree.core.geometry import Pose, transform_points
 from trialtree.core.spaces import Array
 from trialtree.perception.camera import PinholeCamera, scale_pixels
 from trialtree.perception.desk.primitives import Primitive
+from trialtree.perception.masks import Mask
 
 SUPERSAMPLING = 4
 """Silhouettes are drawn this many times finer than the mask."""
@@ -27,8 +27,6 @@ STEP_SIZES = 5
 """How many sizes of step it takes, each half of the last."""
 MAX_STEPS = 20
 """Of each size."""
-Pixels = NDArray[np.bool_]
-"""A choice of a mask's pixels, shape (rows, columns)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +49,7 @@ class Silhouette:
 
     @classmethod
     def of(
-        cls, primitives: Sequence[Primitive], own: Pixels, background: Pixels, camera: PinholeCamera
+        cls, primitives: Sequence[Primitive], own: Mask, background: Mask, camera: PinholeCamera
     ) -> Self:
         """That of a part, given which pixels of a mask are its own and which show nothing."""
         left, top, width, height = cv2.boundingRect(own.astype(np.uint8))
@@ -123,7 +121,7 @@ def compass_search(score: Callable[[Array], float], start: Array, steps: Array) 
     return best
 
 
-def _distance_to(pixels: Pixels) -> Array:
+def _distance_to(pixels: Mask) -> Array:
     """Each pixel's distance from the edge of these, up to `MAX_EDGE_DISTANCE`."""
     distance = cv2.distanceTransform((~pixels).astype(np.uint8), cv2.DIST_L2, 3)
     return np.asarray(np.clip(distance - 0.5, 0, MAX_EDGE_DISTANCE), np.float32)

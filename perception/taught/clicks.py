@@ -3,20 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-
 from trialtree.core.frame import Image
 from trialtree.perception import pretrained
+from trialtree.perception.masks import Mask, connected_components
 from trialtree.perception.taught.features import resized
 
 SAM_SIDE = 1024
 """SAM 2.1 reads a picture stretched to a square of this many pixels."""
 MIN_PART_SHARE = 0.05
 """A part of a mask that is smaller than this share of the largest needs a click of its own."""
-Mask = NDArray[np.bool_]
-"""True where a thing is, shape (rows, columns)."""
 
 
 class Click(NamedTuple):
@@ -46,11 +41,10 @@ class SamMasks:
         logits = self._decode(tuple(clicks)).numpy()
         mask = resized(logits, self._columns, self._rows) > 0
         # SAM leaves specks far from the object, too small for a user to see and correct.
-        count, labels = cv2.connectedComponents(mask.astype(np.uint8))
-        areas = np.bincount(labels[mask], minlength=count)
+        labels, areas = connected_components(mask)
         kept = areas > MIN_PART_SHARE * areas.max()
         kept[[labels[int(y), int(x)] for x, y, inside in clicks if inside]] = True
-        return cast(Mask, mask & kept[labels.astype(np.intp)])
+        return cast(Mask, mask & kept[labels])
 
     def _decode(self, clicks: tuple[Click, ...]) -> Any:
         """The mask's logits. Each click corrects the mask so far, as SAM was trained."""

@@ -9,7 +9,7 @@ import scipy
 from numpy.typing import NDArray
 
 from trialtree.core.frame import Image
-from trialtree.perception.taught.clicks import Mask
+from trialtree.perception.masks import Mask
 from trialtree.perception.taught.features import PATCH, Features, T, resized
 
 SIDE = 9 * PATCH

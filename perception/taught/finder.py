@@ -14,8 +14,8 @@ import numpy as np
 
 from trialtree.core.errors import InputError, unknown
 from trialtree.core.frame import Image
+from trialtree.perception.masks import Mask, connected_components
 from trialtree.perception.taught.appearance import Appearance, View
-from trialtree.perception.taught.clicks import Mask
 from trialtree.perception.taught.close_ups import MARGIN, SIDE, Window, refined_logits
 from trialtree.perception.taught.features import (
     PATCH,
@@ -187,6 +187,5 @@ def _parts_within(mask: Mask, region: Mask) -> Mask:
 
     Something in front of an object may cut it in two.
     """
-    count, labels = cv2.connectedComponents(mask.astype(np.uint8))
-    overlaps = np.bincount(labels[region & mask], minlength=count)
-    return cast(Mask, (overlaps > overlaps.max() / 2)[labels.astype(np.intp)])
+    labels, overlaps = connected_components(mask, counted=region & mask)
+    return cast(Mask, (overlaps > overlaps.max() / 2)[labels])

@@ -25,7 +25,8 @@ from trialtree.core.files import MAX_BYTES, claim_folder, read_text, storing, wr
 from trialtree.core.frame import Image
 from trialtree.core.images import read_picture
 from trialtree.core.spaces import Array
-from trialtree.perception.taught.clicks import Click, Mask, SamMasks
+from trialtree.perception.masks import Mask
+from trialtree.perception.taught.clicks import Click, SamMasks
 from trialtree.perception.taught.features import require_bgr
 from trialtree.perception.taught.finder import Example, TaughtFinder
 from trialtree.perception.taught.judge import WHOLE, Region, SuccessJudge
