@@ -1,5 +1,6 @@
 """What real drivers share: commands that are followed by asking, without ever blocking the tree."""
 
+import math
 from collections.abc import Callable, Iterator
 
 from trialtree.core.clock import Clock
@@ -46,12 +47,19 @@ class PolledDevice(Device):
         self._advance(command)
         return command
 
+    def _fail_all(self, reason: str) -> None:
+        """Fail every command that is under way. Any thread may call this."""
+        for command in list(self._works):
+            command.fail(reason)
+
     def _finish(self, work: Work) -> None:
         """Do the work now. This blocks, so it is only for connecting and stopping."""
         for _ in work:
             self.clock.pause()
 
-    def _until(self, done: Callable[[], object], seconds: float, problem: str) -> Work:
+    def _until(
+        self, done: Callable[[], object], seconds: float = math.inf, problem: str = ""
+    ) -> Work:
         """Wait until `done()`. After `seconds`, raise DeviceError with the message `problem`."""
         deadline = self.clock.now() + seconds
         while not done():

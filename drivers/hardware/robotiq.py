@@ -172,7 +172,7 @@ class Robotiq(PolledDevice, Gripper):
         return self._go(CLOSED)
 
     def confirm_open(self) -> Command:
-        return self._begin(self._until(lambda: self._link.status.arrived(OPEN), float("inf"), ""))
+        return self._begin(self._until(lambda: self._link.status.arrived(OPEN)))
 
     def stop(self) -> None:
         # The fingers have no watchdog, but they stop by themselves at the end of a stroke.

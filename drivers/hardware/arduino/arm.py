@@ -2,13 +2,14 @@
 
 import math
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from trialtree.core.clock import Clock
 from trialtree.core.spaces import Array
+from trialtree.drivers.arm import Pace
 from trialtree.drivers.command import Command
 from trialtree.drivers.hardware.arduino.axes import Axes, AxesDevice, AxesSettings
 from trialtree.drivers.robots.planar_arm import JOINTS, PlanarArmSettings
@@ -25,7 +26,7 @@ class ArduinoArmSettings(PlanarArmSettings, AxesSettings):
     """Of each joint, gears included. Negative where its drive turns the other way."""
     home_deg: tuple[float, float, float]
     """The joints' angles at their home marks."""
-    pace: Annotated[float, Field(gt=0, le=1)] = 0.2
+    pace: Pace = 0.2
     """Cautious, until `trialtree calibrate ramp` has tried more."""
 
     @cached_property

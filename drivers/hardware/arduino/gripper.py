@@ -48,14 +48,13 @@ class ArduinoGripper(BoardDevice, Gripper):
         return self._begin(self._stroke(self._stopped, to_open=False))
 
     def confirm_open(self) -> Command:
-        return self._begin(self._until(lambda: self._has(Flag.FINGERS_OPEN), float("inf"), ""))
+        return self._begin(self._until(lambda: self._has(Flag.FINGERS_OPEN)))
 
     def stop(self) -> None:
         """The valve stays as it is. Air cannot stop half way, and opening would drop the load."""
         stopped, self._stopped = self._stopped, Event()
         stopped.set()
-        for command in list(self._works):
-            command.fail("stopped")
+        self._fail_all("stopped")
 
     def _stroke(self, stopped: Event, to_open: bool) -> Work:
         yield from self.link.ask(request(Opcode.VALVE, to_open), unless=stopped)

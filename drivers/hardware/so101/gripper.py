@@ -1,6 +1,5 @@
 """The SO-101's gripper: one moving jaw, on the sixth servo of the arm's bus."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -98,7 +97,7 @@ class So101Gripper(So101Part, Gripper):
         return self._command(opens=False)
 
     def confirm_open(self) -> Command:
-        return self._begin(self._until(lambda: self._is_open, math.inf, ""))
+        return self._begin(self._until(lambda: self._is_open))
 
     def self_test(self) -> str:
         """Say how far the jaw is open."""

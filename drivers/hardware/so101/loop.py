@@ -26,6 +26,8 @@ FAULT_READINGS = 3
 """How many readings in a row must show a servo's fault, since a single one may be a glitch."""
 ACCELERATION = 254
 """In 100 ticks/s², as LeRobot sets it."""
+MAX_SAG = 0.15
+"""Radians by which gravity and friction may keep a servo from its goal."""
 FAULTS = {
     Fault.OVERLOAD: "is overloaded. Free it, and switch its power off and on",
     Fault.CURRENT: "draws too much current. Free it, and switch its power off and on",
@@ -249,10 +251,6 @@ class ControlLoop:
         return None
 
 
-MAX_SAG = 0.15
-"""Radians by which gravity and friction may keep a servo from its goal."""
-
-
 def held_angles(state: ServoStates) -> Array:
     """The goals that leave every servo where it is, shape (6,).
 
@@ -295,8 +293,7 @@ class So101Part(PolledDevice):
         with self.loop.lock:
             if self in self.loop.parts and not self.loop.failure:
                 self.halt("stopped")
-        for command in list(self._works):
-            command.fail("stopped")
+        self._fail_all("stopped")
 
     def disconnect(self) -> None:
         if hasattr(self, "loop"):
