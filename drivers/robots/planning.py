@@ -167,6 +167,7 @@ def _trapezoid(speed: float, acceleration: float) -> Trajectory:
     cruise = 1 / (acceleration * ramp) - ramp
     used = [True, cruise > 1e-5, True]
     if not used[1]:
+        acceleration = min(acceleration, speed**2)  # Or the triangle's peak would be too fast.
         ramp = acceleration**-0.5
     durations = np.array([ramp, cruise, ramp])[used]
     return Trajectory(

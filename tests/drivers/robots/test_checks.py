@@ -187,3 +187,15 @@ def test_the_arm_refuses_before_it_moves():
         assert not arm.moving
     rig.finish(arm.move_to_pose(target := tool_down((0.2, 0.05, 0.03))))
     np.testing.assert_allclose(arm.pose, target, atol=1e-3)
+
+
+@pytest.mark.parametrize("cruise", [-1e-3, 0, 5e-6, 9e-6, 2e-5])
+def test_a_move_that_only_just_reaches_top_speed_stays_within_it(cruise):
+    model = load_model("ur5e")
+    speed, acceleration = model.max_speeds[-1], model.max_accelerations[-1]
+    goal = model.home.copy()
+    goal[-1] += speed**2 / acceleration + speed * cruise
+    move = plan_joint_move(model, model.home, goal)
+    assert np.abs(move.speeds).max() <= speed * (1 + 1e-12)
+    assert move.angles[-1] == pytest.approx(goal, abs=1e-12)
+    assert model.allows(move)
