@@ -24,7 +24,7 @@ Vector = Sequence[float]
 X, Y, Z = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 GREY = (0.72, 0.74, 0.77)
 SIDES = 14
-"""Of the polygon that stands for a circle."""
+"""The number of sides of the polygon that stands for a circle."""
 POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 DECIMALS = 4
 

@@ -51,7 +51,7 @@ def imported_on_call(reference: str) -> Callable[..., Any]:
 
 @lru_cache(maxsize=1)
 def _entry_points(search_path: tuple[str, ...]) -> EntryPoints:
-    """Those of our groups. The scan is slow, so it is repeated only for a new sys.path."""
+    """Trialtree's entry points. The scan is slow, so it is repeated only for a new sys.path."""
     installed = entry_points()
     return EntryPoints(
         point

@@ -47,7 +47,7 @@ class Trial:
     message: str = ""
     """Why the trial was not completed, or why it did not succeed."""
     decisions: list["Decision"] = field(default_factory=list)
-    """Those of named learners and of learned steps, in the order in which they were made."""
+    """The decisions of named learners and of learned steps, in the order they were made."""
 
     def titled_decisions(self) -> dict[str, "Decision"]:
         """Its decisions by title: "grasp" is that learner's first, and "grasp.2" its second."""

@@ -22,7 +22,7 @@ class Command:
     """
 
     role: str | None = None
-    """That of the device that gave it. `Device` sets this."""
+    """The role of the device that gave it. `Device` sets this."""
 
     def __init__(self, on_cancel: Callable[[], object] = lambda: None) -> None:
         self.pending = True

@@ -21,7 +21,7 @@ LENGTH_RATIOS = (0.8, 1.35)
 Blur and perspective add to it, and a `body_length` that was measured with the cap takes from it.
 """
 WIDTH_RATIOS = (0.65, 1.6)
-"""The same for its width."""
+"""The min and max of a blob's width over the body's."""
 WINDOW_LENGTHS = 0.8
 """The search window's radius around the expected pixel, in body lengths."""
 

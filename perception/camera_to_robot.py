@@ -26,7 +26,7 @@ MAX_ERROR = 0.012
 FOCAL_PRIOR, K1_PRIOR, ZERO_PRIOR = 0.7, 0.1, np.radians(3)
 """Standard deviations of the focal length's logarithm, the distortion, and a joint's zero."""
 CREEP_PRIOR = 0.005
-"""That of how far a held object creeps in the fingers over all the sightings, in metres."""
+"""The standard deviation of a held object's slip over all the sightings, in metres."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ MIN_AREA_PX = 40
 BODY_ROWS = (0.3, 0.9)
 """The part in which the body's hue is measured, as fractions of the height from the top."""
 CAP_ROWS = (0.0, 0.08)
-"""The same for the top's hue."""
+"""The part in which the top's hue is measured."""
 
 
 @dataclass(frozen=True)

@@ -31,9 +31,9 @@ MAX_START_DEPTH = 0.03
 FIRST_STEP = 0.3
 """The joints' summed travel between the first samples, in radians."""
 SPLIT = 4
-"""Into how many an interval in doubt is cut."""
+"""The number of pieces into which an interval in doubt is cut."""
 BATCH = 256
-"""The most intervals that are checked at once."""
+"""The max number of intervals that are checked at once."""
 BULLET_MARGINS = 0.002
 """PyBullet pads each of two hulls by 1 mm."""
 CONTACT_DISTANCE = 8
@@ -52,7 +52,7 @@ class Part:
     vertices: Array
     """In the last such joint's frame, or else in `pose`'s: (V, 3)."""
     pose: Array | None = None
-    """Of a part that stays still, 4×4 in the world."""
+    """The 4×4 pose in the world of a part that stays still."""
     is_obstacle: bool = False
 
 
@@ -118,7 +118,7 @@ class CollisionChecker:
         self._pair_levers = levers[self._second] * between
 
     def _levers(self, part: Part) -> Array:
-        """The most metres that any of a part's points moves for a unit of each joint, (M,)."""
+        """The max metres that any of a part's points moves for a unit of each joint, (M,)."""
         chain, levers = self._chain, np.zeros(len(self._chain.axes))
         points, radius = part.vertices, 0.0  # The part lies within `radius` of the points' hull.
         for joint in reversed(range(part.joint)):

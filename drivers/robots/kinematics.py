@@ -14,11 +14,11 @@ POSE_DIMENSIONS = 6
 CONVERGED = 1e-6
 """The error, or else the step, below which an iteration ends: metres or radians."""
 MAX_STEP = 0.5
-"""The most that one iteration moves a joint, in radians."""
+"""The max step of a joint in one iteration, in radians."""
 FULL_WEIGHTS = np.array([1, 1, 1, 0.3, 0.3, 0.3])
-"""Of position, tilt and roll errors in the target's frame, in metres for each unit."""
+"""The weights of position, tilt and roll errors in the target's frame, in metres for each unit."""
 PRIORITY_WEIGHTS = np.array([1, 1, 1, 3e-3, 3e-3, 5e-4])
-"""The same for a chain that cannot take every pose: position first, then tilt, then roll."""
+"""The weights for an underactuated chain: position first, then tilt, then roll."""
 NEXT, PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
@@ -129,7 +129,7 @@ class Chain:
         Args:
             targets: The tool's poses, (..., 4, 4).
             seeds: The angles to start from, (..., N).
-            iterations: The most steps to take.
+            iterations: The max number of steps.
             prioritised: Whether an underactuated chain puts the position first.
 
         Returns:

@@ -27,7 +27,7 @@ from trialtree.drivers.robots.trajectory import Trajectory
 POSITION_TOLERANCE = 2e-4
 """Metres within which inverse kinematics must come."""
 ANGLE_TOLERANCE = 2e-3
-"""The same in radians."""
+"""Radians within which inverse kinematics must come."""
 ROLL_TOLERANCE = 0.05
 """Radians about the tool's axis, beyond which an arm with few joints looks for a better answer."""
 NEARBY = 1.5
@@ -215,7 +215,7 @@ class RobotModel:
         raise LimitError(f"the arm cannot reach ({x:.3f}, {y:.3f}, {z:.3f}) with its tool that way")
 
     def _search(self, target: Array, near: Array, seed: Array) -> Array | None:
-        """Of the solutions from many seeds: a clear one, the truest, and then the nearest."""
+        """Solve from many seeds. Rank by being collision-free, then by error, then by distance."""
         # Evenly at first: the position alone can lead to a branch where the tool cannot turn.
         angles, _ = self.chain.solve(target, self._seeds, 25, prioritised=False)
         angles, errors = self.chain.solve(target, np.vstack([seed, angles]), 25)

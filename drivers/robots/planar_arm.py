@@ -90,7 +90,7 @@ class PlanarArmSettings(Config):
 
     @cached_property
     def general(self) -> ArmSettings:
-        """The same in the terms of any arm. Its `model` is only a name: `robot` is the model."""
+        """These settings as any arm's. Their `model` is only a name: `robot` is the model."""
         joints = {name: getattr(self, name) for name in JOINTS}
         return ArmSettings.model_construct(
             model=PLANAR,

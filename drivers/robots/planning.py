@@ -15,7 +15,7 @@ from trialtree.drivers.robots.trajectory import Trajectory
 LINE_STEP = 0.015
 """The share of the arm's reach between the points at which a line is solved."""
 TURN_STEP = 0.1
-"""The same for the tool's rotation, in radians."""
+"""The tool's max rotation between two such points, in radians."""
 STEPS_PER_STAGE = 6
 MAX_JOINT_STEP = 0.5
 """Radians between two such points, beyond which the arm is flipping over at a singularity."""
@@ -24,7 +24,7 @@ MAX_LINE_DEVIATION = 1e-3
 PARKED_GAP = 0.005
 """An arm within so many metres of itself or of anything else may be resting there."""
 SPLINE_PIECES = 4
-"""Into how many a spline's cubics are cut, to be played at constant accelerations."""
+"""The number of pieces into which each cubic of a spline is cut, to be played as quadratics."""
 
 
 def plan_joint_move(
@@ -35,7 +35,7 @@ def plan_joint_move(
     Args:
         model: The arm.
         start: Angles in radians, shape (joints,).
-        goal: The same.
+        goal: The angles at the end.
         pace: The fraction of the top speeds and accelerations to use.
     """
     start, goal = model.require_angles(start), model.require_angles(goal)
@@ -43,7 +43,7 @@ def plan_joint_move(
 
 
 def plan_straight(start: Array, goal: Array, speeds: Array, accelerations: Array) -> Trajectory:
-    """The same for any axes, given each one's max speed and acceleration. All are (axes,)."""
+    """`plan_joint_move` for any axes, given their max speeds and accelerations. All are (axes,)."""
     way = goal - start
     if np.abs(way).max() < 1e-12:
         return Trajectory.still(start)

@@ -16,10 +16,10 @@ from trialtree.core.spaces import Array
 from trialtree.drivers.robots.urdf import Element, child, number, numbers, origin
 
 SIDES = 16
-"""Of the polygon that is drawn around a circle."""
+"""The number of sides of the polygon that is drawn around a circle."""
 MESH_FORMATS = (".stl", ".obj", ".dae")
 DENSITY = 500.0
-"""Of the box around a link that states no mass, in kg/m³."""
+"""The density of the box around a link that states no mass, in kg/m³."""
 MIN_SIZE = 0.02
 """The edge of that box, in metres, if a moving link has no shape either."""
 
@@ -39,7 +39,7 @@ def _capsule(radius: float, length: float) -> Array:
 
 
 def hull(points: Array) -> Array:
-    """Those of the points that are vertices of their convex hull."""
+    """The vertices of the points' convex hull."""
     points = np.unique(points, axis=0)
     return (
         points

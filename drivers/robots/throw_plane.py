@@ -26,9 +26,9 @@ PARALLEL = 0.01
 MIN_LINK = 0.01
 """The min distance in metres between two of the joints' axes."""
 TOOL_WEIGHT = 0.01
-"""Of turning the tool into the plane, against turning the joints' axes across it."""
+"""The weight of turning the tool into the plane, against turning the joints' axes across it."""
 HOME_WEIGHT = 1e-5
-"""Of staying near home, which decides where nothing else does."""
+"""The weight of staying near home, which decides where nothing else does."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,7 +39,8 @@ class Trajectory:
         Args:
             times: Rising, in seconds, shape (samples,). The motion begins at the first.
             angles: At those times, (samples, joints).
-            speeds: The same. By default those of the cubic spline that is at rest at both ends.
+            speeds: At those times. By default those of the cubic spline that begins and ends at
+                rest.
 
         Raises:
             LimitError: If there are under two samples, or their times do not rise.

@@ -207,7 +207,7 @@ class Urdf:
         return next(named, max(fixed, key=lambda name: len(self.path_to(name))))
 
     def _depth(self, joint: Joint) -> int:
-        """The most joints of an arm that lie in a row from this one outward."""
+        """The max number of arm joints in a row from this one outward."""
         own = joint.moves and not (
             FINGER_JOINT.search(joint.name) or FINGER_LINK.search(joint.child)
         )

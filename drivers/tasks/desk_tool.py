@@ -61,7 +61,7 @@ class Fingertips:
 
     @classmethod
     def of(cls, arm: Arm, tool: Tool) -> "Fingertips":
-        """Those of an arm, to which a rig's calibration gives this tool."""
+        """The fingertips of an arm, to which a rig's calibration gives this tool."""
         return cls(arm.model, tool if isinstance(arm, PandaArm) else None)
 
     def transform(self, angles: Array) -> Array:

@@ -46,7 +46,7 @@ class Primitive:
 
     @property
     def radius(self) -> float:
-        """Of the circle that holds it, seen from above."""
+        """The radius of the circle that holds it, seen from above."""
         half_length, half_width, _ = self.half_extents.tolist()
         return float(half_length) if self.cylinder else math.hypot(half_length, half_width)
 

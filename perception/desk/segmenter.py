@@ -20,7 +20,7 @@ from trialtree.perception.desk.desk_file import BACKGROUND, FORMAT_1, Desk
 
 SHIPPED = Path(__file__).with_name("segmenter.safetensors")
 FORMAT_1_CLASSES = (BACKGROUND, *FORMAT_1["classes"])
-"""Of a model file that does not name its own, as the shipped one does not."""
+"""The classes of a model file that does not name its own, as the shipped one does not."""
 MIN_BLOB_AREA = 30
 """In pixels. A smaller connected component of the foreground is erased as noise."""
 LOG_INTENSITY = np.log((np.arange(256, dtype=np.float32) + 16) / 128)

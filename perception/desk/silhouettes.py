@@ -22,11 +22,11 @@ WINDOW_MARGIN = 16
 MAX_EDGE_DISTANCE = 3.0
 """In pixels. One that is further from the outline counts no more."""
 INITIAL_STEP = 0.008
-"""Of the compass search, in metres."""
+"""The compass search's first step size, in metres."""
 STEP_SIZES = 5
 """How many sizes of step it takes, each half of the last."""
 MAX_STEPS = 20
-"""Of each size."""
+"""The max number of steps of each size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Silhouette:
     def of(
         cls, primitives: Sequence[Primitive], own: Mask, background: Mask, camera: PinholeCamera
     ) -> Self:
-        """That of a part, given which pixels of a mask are its own and which show nothing."""
+        """A part's silhouette, given which pixels are its own and which are background."""
         left, top, width, height = cv2.boundingRect(own.astype(np.uint8))
         origin = np.maximum([left - WINDOW_MARGIN, top - WINDOW_MARGIN], 0)
         rows = slice(origin[1], top + height + WINDOW_MARGIN)

@@ -34,9 +34,9 @@ HANDLE_THICKNESS = 0.02
 DRAWER_PLAY = 0.002
 """How much narrower a drawer is than its cabinet's inside."""
 PANEL_THICKNESS = 0.001
-"""Of the dark panels on the two inner faces of a hinged thing."""
+"""The thickness of the dark panels on the two inner faces of a hinged thing."""
 MOUTH_THICKNESS = 0.0005
-"""Of the dark disc that stands for the inside of a cup."""
+"""The thickness of the dark disc that stands for the inside of a cup."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Thing(Config):
     kind: str
     height: Length
     colour: Colour | None = None
-    """Of its body. If every part has a colour, the desk is seen by those."""
+    """Its body's colour. If every part has a colour, the desk is seen by those."""
 
     @property
     def body(self) -> str:
@@ -107,7 +107,7 @@ class Loose(Thing):
     hollow: bool = False
     """Whether a cylinder is open at the top, as a cup is. One with a lid always is."""
     lid_thickness: Length | None = None
-    """Of a cylinder's loose lid, which has the same diameter."""
+    """The thickness of a cylinder's loose lid, which has the same diameter."""
     lid_colour: Colour | None = None
     belongs: Annotated[tuple[str, ...], Field(min_length=1)] = (MAT,)
     """Where a tidy desk may have it: "mat", containers and drawers. The goal says which."""

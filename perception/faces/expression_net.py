@@ -29,7 +29,7 @@ SOURCE = (
 )
 FILES = ("face_expression_model-weights_manifest.json", "face_expression_model-shard1")
 SHA256 = "e2092950185e9c9a8838192babc07062cd7cdaa7712174c027d2933dd051396a"
-"""Of the manifest's entries and the weights."""
+"""The digest of the manifest's entries and the weights."""
 DOWNLOAD_TIMEOUT = 30  # s
 EXPRESSIONS = ("neutral", "happy", "sad", "angry", "fearful", "disgusted", "surprised")
 """The network's classes, in order."""

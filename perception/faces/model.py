@@ -20,7 +20,7 @@ from trialtree.perception.faces.estimators import ESTIMATORS, Estimator
 
 FORMAT = "trialtree faces 1"
 ADAPTED_FORMAT = "trialtree adapted faces 1"
-"""That of a `PretrainedReader`'s head."""
+"""The format of a `PretrainedReader`'s head."""
 STORED_NAMES = {
     "mean": "mean",
     "weights": "weights",

@@ -38,7 +38,7 @@ FRAMING = Augmentation(zoom=0.84, down=-0.07)
 MIN_CONFIDENCE = 0.7
 """The min probability of a confident reading's reaction."""
 MIN_NEUTRAL_CONFIDENCE = 0.5
-"""The same for a neutral face, which gives no feedback and so can do less harm."""
+"""The min probability for a neutral face, which gives no feedback and so can do less harm."""
 SLEEPY_BIAS = -3
 """The last class begins as a less likely copy of neutral."""
 VARIANTS = 10
@@ -131,7 +131,7 @@ class PretrainedReader:
 
 
 def _right_classes(emotion: Emotion) -> list[bool]:
-    """Those that give the same feedback: the same reaction, and none at all from neutral."""
+    """Which classes give the same feedback as an emotion. Only neutral gives none at all."""
     resting = emotion is Emotion.NEUTRAL
     return [
         one.reaction is emotion.reaction and (one is Emotion.NEUTRAL) == resting

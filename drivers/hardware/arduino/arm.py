@@ -23,7 +23,7 @@ class ArduinoArmSettings(PlanarArmSettings, AxesSettings):
     """The arm's model, and how its drives are geared and homed."""
 
     steps_per_turn: tuple[float, float, float]
-    """Of each joint, gears included. Negative where its drive turns the other way."""
+    """Motor steps for a turn of each joint, gears included. Negative if its drive is reversed."""
     home_deg: tuple[float, float, float]
     """The joints' angles at their home marks."""
     pace: Pace = 0.2

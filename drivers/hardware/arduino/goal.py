@@ -22,7 +22,7 @@ class ArduinoGoalSettings(GoalSettings, AxesSettings):
     """The goal's range, and how its slides are geared and homed, in metres and seconds."""
 
     steps_per_metre: tuple[float, float]
-    """Of the x and the z slide. Negative where a drive turns the other way."""
+    """Motor steps for a metre of the x and the z slide. Negative if a drive is reversed."""
     home: tuple[float, float]
     speed: PositiveFloat = 0.1
     acceleration: PositiveFloat = 1.0

@@ -1,7 +1,7 @@
 """What real cameras share: a thread that never stops reading, and times that can be trusted.
 
 A driver queues frames, so one that arrives now may be old. Where the camera stamps its frames, the
-least delay seen lately ties its clock to ours. Where it does not, a frame is dropped if it comes
+min delay seen lately ties its clock to ours. Where it does not, a frame is dropped if it comes
 in a burst, or soon after a stall. A read that fails is dropped too: a camera has failed only when
 it has sent nothing fresh for its `timeout`.
 """
@@ -141,7 +141,7 @@ class StreamingCamera(Camera):
         self._thread = None
 
     def _frame_rate(self) -> float:
-        """Of the frames that came in the last RATE_SECONDS, fresh or not."""
+        """The rate of the frames that came in the last RATE_SECONDS, fresh or not."""
         since = self.clock.now() - RATE_SECONDS
         times = [time for time in self._arrivals.copy() if time >= since]
         if len(times) < 2:

@@ -34,12 +34,12 @@ class ZedSettings(WebcamSettings):
     """A ZED's fastest mode, and which eye to keep."""
 
     width: Pixels = 1344
-    """Of both eyes together."""
+    """The width of both eyes together."""
     height: Pixels = 376
     fps: Annotated[float, Field(ge=1, le=100)] = 100
     format: Literal["YUYV", "MJPG"] = "YUYV"
     half: Literal["left", "right"] = "left"
-    """Of the frame. That the left half is the left eye is unconfirmed."""
+    """Which half of the frame to keep. That the left half is the left eye is unconfirmed."""
 
 
 class KinectSettings(WebcamSettings):
