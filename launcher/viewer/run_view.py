@@ -180,7 +180,8 @@ class RunView:
         resume = ["trialtree", "resume", str(self.path)]
         for role in faults_of(spec) if state == "failed" else ():  # Or it would only fail again.
             resume += ["--set", f"rig.{role}.fault.rate=0"]
-        ending = {"state": state, "resume": shlex.join(resume), "cause": reason, "trial": None}
+        ending: Json = {"state": state, "resume": shlex.join(resume), "cause": reason}
+        ending["trial"] = None
         verb = "failed" if state == "failed" else "was stopped"
         ending["headline"] = f"The run {verb} after {count} trial{'s' * (count != 1)}."
         lanes = int(spec.settings.get("rig", {}).get("lanes", 1))

@@ -20,9 +20,10 @@ def test_it_is_self_contained_and_animates_the_first_and_the_best_throw(trained)
     report = page(trained.run)
     assert all(source.startswith("data:") for source in report.xpath("//@src | //@href"))
     best = max(rows(trained.run), key=lambda row: (row["true_success"], row["reward"] or -1e99))
-    captions = report.xpath("//figcaption/b/text()")
+    clips = "//figure[starts-with(img/@alt, 'Animation')]"
+    captions = report.xpath(f"{clips}/figcaption/b/text()")
     assert captions == ["First: trial 1, failure", f"Best: trial {best['trial']}, success"]
-    for source in report.xpath("//figure/img/@src"):
+    for source in report.xpath(f"{clips}/img/@src"):
         assert Image.open(io.BytesIO(base64.b64decode(source.partition(",")[2]))).n_frames > 20
 
 
