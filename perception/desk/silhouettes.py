@@ -9,6 +9,7 @@ import numpy as np
 
 from trialtree.core.frame import Image
 from trialtree.core.geometry import Pose, transform_points
+from trialtree.core.images import SUBPIXEL_BITS, fixed_point
 from trialtree.core.spaces import Array
 from trialtree.perception.camera import PinholeCamera, scale_pixels
 from trialtree.perception.desk.primitives import Primitive
@@ -16,7 +17,6 @@ from trialtree.perception.masks import Mask
 
 SUPERSAMPLING = 4
 """Silhouettes are drawn this many times finer than the mask."""
-SUBPIXEL_BITS = 4
 WINDOW_MARGIN = 16
 """The pixels around a part's own that are compared too."""
 MAX_EDGE_DISTANCE = 3.0
@@ -93,10 +93,10 @@ class Silhouette:
     def _draw(self, transform: Array) -> Image:
         points = transform_points(transform, np.vstack(self.hulls))
         fine = scale_pixels(self.camera.project(points) - self.origin, SUPERSAMPLING)
-        fixed_point = np.rint(fine * 2**SUBPIXEL_BITS).astype(np.int32)
+        vertices = fixed_point(fine)
         drawn, first = np.zeros(self.weights.shape, np.uint8), 0
         for hull in self.hulls:
-            outline = cv2.convexHull(fixed_point[first : first + len(hull)])
+            outline = cv2.convexHull(vertices[first : first + len(hull)])
             cv2.fillConvexPoly(drawn, outline, 1, shift=SUBPIXEL_BITS)
             first += len(hull)
         return drawn

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
 
 import cv2
 import numpy as np
 import scipy
 
 from trialtree.core.frame import Image
+from trialtree.core.geometry import UNIT_CUBE, transform_points
 from trialtree.core.images import SUBPIXEL_BITS, fixed_point
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.shapes import directions
@@ -74,7 +74,7 @@ class Piece:
     @property
     def points(self) -> Array:
         """Its vertices, (n, 3)."""
-        return np.asarray(self.shape.vertices @ self.pose[:3, :3].T + self.pose[:3, 3])
+        return transform_points(self.pose, self.shape.vertices)
 
 
 @cache
@@ -82,7 +82,7 @@ def _unit_shape(kind: str) -> Polyhedron:
     if kind == "sphere":
         return Polyhedron.around(directions(100) / 2)
     if kind == "box":
-        return Polyhedron.around(np.array(list(product((-0.5, 0.5), repeat=3))))
+        return Polyhedron.around(UNIT_CUBE)
     turns = np.linspace(0, math.tau, 24, endpoint=False)
     rims = [(math.cos(turn), math.sin(turn), z) for turn in turns for z in (-1, 1)]
     return Polyhedron.around(np.array(rims) / 2)
@@ -112,7 +112,7 @@ class Canvas:
 
     def _draw(self, piece: Piece) -> None:
         pose = self._camera.extrinsics @ piece.pose
-        points = (piece.shape.vertices @ pose[:3, :3].T + pose[:3, 3]) @ self._matrix.T
+        points = transform_points(pose, piece.shape.vertices) @ self._matrix.T
         in_front = points[:, 2] > NEAR
         if not in_front.any():
             return

@@ -4,19 +4,19 @@ It takes a tenth of the time of the scene's depth buffer, and is right where no 
 """
 
 from collections.abc import Sequence
-from itertools import product
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from trialtree.core.frame import Image
+from trialtree.core.geometry import UNIT_CUBE
 from trialtree.core.images import SUBPIXEL_BITS, fixed_point
 from trialtree.core.spaces import Array
 from trialtree.perception.camera import PinholeCamera
 from trialtree.sims.scene.renderer import NEAR, clip_to_frustum
 
-CORNERS = np.array([(*corner, 1) for corner in product((-0.5, 0.5), repeat=3)])
+CORNERS = np.column_stack([UNIT_CUBE, np.ones(8)])
 FACES = np.array(
     [(4, 5, 7, 6), (2, 3, 7, 6), (1, 3, 7, 5), (0, 1, 3, 2), (0, 1, 5, 4), (0, 2, 6, 4)]
 )
