@@ -86,14 +86,14 @@ class SceneArm(SceneDevice, Arm):
     def _send(self, angles_at: Callable[[Array], Array], duration: float) -> None:
         robot = self._robot
         robot.command(self.world.time, angles_at, duration)
-        self.world.simulation.disturb()
+        self.world.simulation.wake()
         self._commanded = angles_at(np.array([duration]))[0]
         self._rests_at = self.clock.now() + duration + robot.assembly.servo.settling_time
 
     def _go_limp(self) -> None:
         self._robot.limp = True
-        self.world.simulation.disturb()
+        self.world.simulation.wake()
 
     def _hold(self) -> None:
         self._commanded = self._robot.hold(self.world.simulation.tick)
-        self.world.simulation.disturb()
+        self.world.simulation.wake()

@@ -89,7 +89,7 @@ class SceneGripper(SceneDevice, Gripper):
     def _drive(self, goal: Array) -> float:
         simulation, assembly = self.world.simulation, self._assembly
         speeds = np.abs(assembly.opened - assembly.closed) / self.settings.stroke_seconds
-        simulation.disturb()
+        simulation.wake()
         robot = simulation.robots[self.settings.arm]
         return robot.move_fingers(self.world.time, simulation.tick, goal, speeds)
 

@@ -41,7 +41,7 @@ class Referee:
         self.peak_force = 0.0
         """The largest net contact force on an arm so far, if the test limits it."""
 
-    def glance(self) -> None:
+    def check_goals(self) -> None:
         """Look at the scene during the trial, in case the goals need only hold once."""
         if self.settings.when == "ever" and not self._decided:
             watched = [self._objects[name] for name in self.settings.objects]

@@ -152,7 +152,7 @@ class Robot:
         directions = np.array([(c[7], c[11], c[13]) for c in contacts])
         return np.asarray(np.einsum("ck,ckx->x", sizes, directions) / FORCE_TICKS)
 
-    def spare(self, masses: Mapping[int, float]) -> None:
+    def limit_grip(self, masses: Mapping[int, float]) -> None:
         """Note the masses of loose bodies, so that light ones are gripped more gently."""
         force = self.assembly.grip_force
         shares = {body: MAX_GRIP_PER_KG * mass / force for body, mass in masses.items()}

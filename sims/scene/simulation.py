@@ -66,12 +66,12 @@ class Simulation:
         self._obstacles = [thing for thing in solid if not thing.is_hole]
         self._movable = [thing for thing in solid if thing.free or thing.joints]
         for robot in self.robots.values():
-            robot.spare({thing.body or 0: thing.mass for thing in solid if thing.free})
+            robot.limit_grip({thing.body or 0: thing.mass for thing in solid if thing.free})
         self._engaged: list[Robot] = []
-        self.disturb()
+        self.wake()
 
-    def disturb(self) -> None:
-        """Take note that an arm has a new command, or that something was moved."""
+    def wake(self) -> None:
+        """Resume stepping, because an arm has a new command or something was moved."""
         self._next_check: float = self.tick
         self._still_ticks = 0
 
@@ -92,7 +92,7 @@ class Simulation:
         with self.referee.interruption():
             pose, thing.joints = self._starts[name]
             thing.place(pose, self.tick, self._holes)
-        self.disturb()
+        self.wake()
 
     def hand_over(self, name: str, arm: str) -> None:
         """Hold an object between an arm's fingers, as a person would, until `let_go`."""
@@ -103,13 +103,13 @@ class Simulation:
             pose[:3, 3] -= pose[:3, 1] * (thing.reach(np.array([0, 1, 0])) + MARGIN)
         thing.place(pose, self.tick, self._holes)
         thing.in_hand = True
-        self.disturb()
+        self.wake()
 
     def let_go(self) -> None:
         """Stop holding whatever was handed over."""
         for thing in self._movable:
             thing.in_hand = False
-        self.disturb()
+        self.wake()
 
     @property
     def _at_rest(self) -> bool:
@@ -144,7 +144,7 @@ class Simulation:
             forces = (math.hypot(*robot.force()) for robot in self._engaged)
             referee.peak_force = max([referee.peak_force, *forces])
         if self._still_ticks == REST_TICKS or self.tick % CHECK_TICKS == 0:
-            referee.glance()
+            referee.check_goals()
 
     def _choose_engaged(self) -> None:
         """Engage each arm that may touch something before the next check. The others coast."""

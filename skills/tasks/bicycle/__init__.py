@@ -1,1 +1,1 @@
-"""The bicycle task's rules (`ride`), and the skills that apply them in a tree (`riding`)."""
+"""The bicycle task's rules (`ride`, `guidance`), and the skills that apply them (`riding`)."""

@@ -30,7 +30,7 @@ def roll(s, speed, heading=0.0, seconds=3):
     x, y = speed * math.cos(heading), speed * math.sin(heading)
     ball = simulation.objects["ball"].body
     simulation._bullet.resetBaseVelocity(ball, (x, y, 0), (-y / 0.02, x / 0.02, 0))
-    simulation.disturb()
+    simulation.wake()
     s.rig.sleep(seconds)
     return s.where("ball")
 
