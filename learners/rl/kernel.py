@@ -129,7 +129,8 @@ class KernelChoice(Coached):
             "width": np.asarray(self._width),
             "feedback": self._feedback,
             "trainer": self._trainer.log_likelihood,
-        } | self._losses.state()
+            **self._losses.state(),
+        }
 
     def restore(self, state: State) -> None:
         self._edges, self._evidence = state["edges"], state["evidence"]
