@@ -13,11 +13,13 @@ from trialtree.core.bullet import STDOUT, BulletClient, pybullet, silenced
 from trialtree.core.errors import InputError
 from trialtree.core.geometry import UNIT_CUBE, transform_points
 from trialtree.core.spaces import Array
+from trialtree.drivers.robots.meshes import require_mesh
 from trialtree.drivers.robots.urdf import Element, child, number, numbers, origin
 
 SIDES = 16
 """The number of sides of the polygon that is drawn around a circle."""
-MESH_FORMATS = (".stl", ".obj", ".dae")
+MAX_MESH_METRES = 20
+"""A longer mesh was surely drawn in millimetres."""
 DENSITY = 500.0
 """The density of the box around a link that states no mass, in kg/m³."""
 MIN_SIZE = 0.02
@@ -74,8 +76,7 @@ def link_shapes(link: Element) -> list[Array]:
         _copy_shapes(link, "visual", "collision")
     shapes = [transform_points(origin(each), _vertices(each)) for each in link.findall("collision")]
     meshes = [Path(mesh.get("filename", "")) for mesh in link.findall("visual/geometry/mesh")]
-    drawable = all(mesh.is_absolute() and mesh.is_file() and _is_supported(mesh) for mesh in meshes)
-    if link.find("visual") is None or not drawable:
+    if link.find("visual") is None or not all(map(_is_drawable, meshes)):
         etree.strip_elements(link, "visual")
         _copy_shapes(link, "collision", "visual")
         for visual in link.findall("visual"):
@@ -116,8 +117,12 @@ def _copy_shapes(link: Element, source: str, target: str) -> None:
         etree.SubElement(link, target).extend(parts)
 
 
-def _is_supported(mesh: Path) -> bool:
-    return mesh.suffix.lower() in MESH_FORMATS
+def _is_drawable(mesh: Path) -> bool:
+    try:
+        require_mesh(mesh, visual=True)
+    except InputError:
+        return False
+    return mesh.is_absolute()
 
 
 def _vertices(collision: Element) -> Array:
@@ -133,18 +138,26 @@ def _vertices(collision: Element) -> Array:
         case "sphere":
             return _capsule(number(shape, "radius"), 0)
         case "mesh" if shape is not None:
-            return _read_mesh(shape.get("filename", "")) * numbers(shape, "scale", (1, 1, 1))
+            return _mesh_vertices(shape)
     raise InputError(f"line {collision.sourceline}: it needs a box, cylinder, sphere or mesh")
 
 
-def _read_mesh(name: str) -> Array:
+def _mesh_vertices(mesh: Element) -> Array:
     """The hull as PyBullet reads it, so that a mesh which passes here also loads in a scene."""
+    name = mesh.get("filename", "")
     if not (Path(name).is_absolute() and Path(name).is_file()):
         raise InputError(
             f"the mesh {name} is missing. Keep the URDF in its package, or set ROS_PACKAGE_PATH"
         )
     status = Path(name).stat()
-    return _load_mesh(name, (status.st_mtime_ns, status.st_size))
+    vertices = _load_mesh(name, (status.st_mtime_ns, status.st_size))
+    vertices = vertices * numbers(mesh, "scale", (1, 1, 1))
+    if (length := np.ptp(vertices, axis=0).max()) > MAX_MESH_METRES:
+        raise InputError(
+            f"the mesh {name} is {length:.0f} m long, and the limit is {MAX_MESH_METRES}. If it is "
+            'in millimetres, give it scale="0.001 0.001 0.001"'
+        )
+    return vertices
 
 
 @cache  # A server takes longer to start than a mesh to read.
@@ -154,6 +167,7 @@ def _mesh_reader() -> BulletClient:
 
 @lru_cache  # A scene reads its robot's meshes again.
 def _load_mesh(name: str, version: object) -> Array:
+    require_mesh(Path(name))
     robot = etree.Element("robot", name="mesh")
     link = child(robot, "link", name="mesh")
     ensure_inertia(link, [], moves=True)

@@ -17,6 +17,8 @@ from trialtree.core.spaces import Array
 
 MAX_JOINTS = 100
 """In one file, with the fixed ones. PyBullet loads no more than 128."""
+MAX_SHAPES = 500
+"""Collision shapes in one file. Each pair of them may have to be checked."""
 MOVING = ("revolute", "continuous", "prismatic")
 FINGER_LINK = re.compile("finger|jaw|knuckle|claw|thumb", re.IGNORECASE)
 FINGER_JOINT = re.compile(f"gripper|{FINGER_LINK.pattern}", re.IGNORECASE)
@@ -132,8 +134,14 @@ class Urdf:
 
     def _index(self) -> None:
         links, joints = self.robot.findall("link"), list(map(Joint, self.robot.findall("joint")))
-        if len(joints) > MAX_JOINTS:
-            raise InputError(f"it has {len(joints)} joints, and the limit is {MAX_JOINTS}")
+        shapes = sum(len(link.findall("collision") or link.findall("visual")) for link in links)
+        for kind, count, limit in (
+            ("joints", len(joints), MAX_JOINTS),
+            ("links", len(links), MAX_JOINTS + 1),
+            ("collision shapes", shapes, MAX_SHAPES),
+        ):
+            if count > limit:
+                raise InputError(f"it has {count} {kind}, and the limit is {limit}")
         self.links = {link.get("name", ""): link for link in links}
         self.joints = {joint.name: joint for joint in joints}
         for kind, elements in (("link", links), ("joint", [joint.element for joint in joints])):

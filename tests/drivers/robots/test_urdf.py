@@ -104,6 +104,13 @@ def test_a_rewritten_file_is_read_again(gantry):
         ('joint="elbow"', 'joint="wrist"', "mimics itself"),
         ("continuous", "floating", "unknown type 'floating'"),
         ("<gazebo>", "<joint/>" * 95 + "<gazebo>", "101 joints, and the limit is 100"),
+        ("<gazebo>", "<link/>" * 50_000 + "<gazebo>", "50007 links, and the limit is 101"),
+        ('"head">', '"head">' + BOX * 496, "501 collision shapes, and the limit is 500"),
+        (
+            '.02 .02 .02"/></geometry></collision>\n',
+            '20 20 20"/></geometry></collision>',
+            "40 m long.*millimetres",
+        ),
     ],
     ids=lambda value: value[:12],
 )
@@ -111,6 +118,50 @@ def test_a_file_that_cannot_be_used_is_refused_with_the_cause(gantry, old, new, 
     gantry.write_text(GANTRY.replace(old, new), encoding="utf-8")
     with pytest.raises(InputError, match=f"gantry.urdf: .*{message}"):
         load_model(str(gantry))
+
+
+TRIANGLE = np.array([0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 1], "<f4").tobytes() + bytes(2)
+STL = b"solid, as CAD programs begin a binary one too".ljust(80) + bytes([1, 0, 0, 0]) + TRIANGLE
+
+
+def with_mesh(gantry, replaced, name, content):
+    Path("gantry-main/meshes", f"my {name}").write_bytes(content)
+    gantry.write_text(GANTRY.replace(replaced, name), encoding="utf-8")
+    return str(gantry)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.obj", CUBE.encode("utf-8-sig"), "byte-order mark"),
+        ("a.obj", CUBE.replace("-1 -1 1", "-1 -1 0,5").encode(), "line 2: .*decimal points"),
+        ("a.obj", CUBE.replace("-1 -1 1", "-1 -1 nan").encode(), "line 2: .*three numbers"),
+        ("a.obj", CUBE.encode("utf-16"), "not UTF-8"),
+        ("a.obj", f"{CUBE}f 1/1 2/2 9/3".encode(), "vertex 9, and it has 8"),
+        ("a.stl", b"solid a\nendsolid a\n", "ASCII STL"),
+        ("a.stl", STL[:-1], "133 bytes, and its header promises 134"),
+        ("a.stl", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        ("a.dae", b"<COLLADA><library_geometries/></COLLADA>", "lacks <asset>"),
+    ],
+    ids=range(9),
+)
+def test_a_mesh_that_pybullet_would_misread_is_refused(gantry, name, content, message):
+    with pytest.raises(InputError, match=f"my {name} cannot be read: .*{message}"):
+        load_model(with_mesh(gantry, "cube.obj", name, content))
+
+
+def test_a_sound_mesh_is_read_and_a_bad_visual_one_is_passed_over(gantry):
+    expected = load_model(str(gantry)).urdf.read_bytes()
+    assert (
+        load_model(with_mesh(gantry, "absent.dae", "a.dae", b"<COLLADA/>")).urdf.read_bytes()
+        == expected
+    )
+    windows = f"# A cube\n{CUBE}".replace("\n", "\r\n").replace("1 1 1", "1. 1e0 +1.0 0.5")
+    for name, content in (("a.STL", STL), ("a.obj", windows.encode("utf-8-sig"))):
+        assert (
+            name.encode()
+            in load_model(with_mesh(gantry, "cube.obj", name, content)).urdf.read_bytes()
+        )
 
 
 def test_the_rig_may_supply_what_a_file_leaves_as_placeholders():
