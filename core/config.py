@@ -51,6 +51,9 @@ def mistakes(
             yield key, str(detail["ctx"]["error"])
         elif detail["type"] == "model_type":
             yield key, f"should be a table of {', '.join(_fields_at(model, key))}"
+        elif detail["type"] == "too_long":
+            limit, count = detail["ctx"]["max_length"], len(detail["input"])
+            yield key, f"should have at most {limit} entries, not {count}"
         elif detail["type"] in ("tuple_type", "list_type"):
             yield key, f"should be a list in square brackets, not {short(detail['input'])}"
         else:
@@ -59,6 +62,8 @@ def mistakes(
 
 def _fields_at(model: Any, key: Key) -> list[str]:
     for part in key:
+        if isinstance(part, int):  # An index: the list's item type has been taken already.
+            continue
         field = getattr(model, "model_fields", {}).get(part)
         model = get_args(model)[1] if get_origin(model) is dict else field and field.annotation
         if get_origin(model) is not dict:

@@ -1,11 +1,14 @@
 """Settings from several sources, of which the later win. Errors name the source at fault."""
 
+import re
 import tomllib
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +24,8 @@ T = TypeVar("T")
 Table = Mapping[str, Any]
 MAX_LINES_IN_VALUE = 30
 """Beyond so many, the line in an error may be that of a later key."""
+MAX_MISTAKES = 30
+"""So many are listed at once. Finding the line of each reads the file again."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,9 @@ class Layer:
             values = _anchored(tomllib.loads(text), path.parent)
             return cls(str(path), values, under, path.parent, text if with_lines else "")
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"{path}: not valid TOML: {error}") from None
+            raise InputError(
+                f"{path}: not valid TOML: {error}{_odd_character(text, error)}"
+            ) from None
 
     @classmethod
     def from_keys(cls, source: str, values: Table) -> "Layer":
@@ -138,7 +145,7 @@ class Layers:
             return model.model_validate(_merge(defaults, given))
         except ValidationError as error:
             found = mistakes(model, error, beside=without)
-            lines = [str(self.error((*key, *at), text)) for at, text in found]
+            lines = self.messages(((*key, *at), text) for at, text in found)
             raise InputError("\n".join(lines)) from None
 
     def choose(self, registry: Registry[T], key: Key) -> T:
@@ -151,6 +158,12 @@ class Layers:
         except InputError as error:
             raise self.error(key, str(error)) from None
 
+    def messages(self, found: Iterable[tuple[Key, str]]) -> list[str]:
+        """Return the `error` of each key and its problem as text, up to MAX_MISTAKES."""
+        first = list(islice(found, MAX_MISTAKES + 1))
+        lines = [str(self.error(key, problem)) for key, problem in first[:MAX_MISTAKES]]
+        return lines if len(lines) == len(first) else [*lines, "There are more mistakes."]
+
     def error(self, key: Key, problem: str) -> InputError:
         """Return an error that names the last source to set this key, or else its table."""
         depths = [_depth(layer.table, key) for layer in self._layers]
@@ -162,6 +175,17 @@ class Layers:
         return InputError(
             ": ".join(filter(None, [layer.place(inside), ".".join(map(str, inside)), problem]))
         )
+
+
+def _odd_character(text: str, error: Exception) -> str:
+    """Name what TOML stumbled on if it is hard to see, as a no-break space or a curly quote is."""
+    if not (place := re.search(r"at line (\d+), column (\d+)", str(error))):
+        return ""
+    line, column = map(int, place.groups())
+    character = text.split("\n")[line - 1][column - 1 : column]
+    if character.isascii():
+        return ""
+    return f". There is a {unicodedata.name(character, repr(character)).lower()} there"
 
 
 def _anchored(value: Any, folder: Path, key: str = "") -> Any:

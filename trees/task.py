@@ -24,6 +24,7 @@ from trialtree.trees.stop_when import StopWhen
 RIGS = Path(__file__).parent / "rigs"
 """Rig files that any other can extend."""
 Overrides = Mapping[str, Any]
+MAX_LEARNERS = 64
 LEARNER_NAME = re.compile(r"[^\W\d][\w-]*")
 
 
@@ -143,6 +144,11 @@ class Task:
     def __post_init__(self) -> None:
         if self.problem is not None and self.subtasks:
             raise InputError(f"{self.name}: a task has a problem or subtasks, not both")
+        if len(self.subtasks) > MAX_LEARNERS:
+            count = len(self.subtasks)
+            raise InputError(
+                f"{self.name}: it has {count} learners, and the limit is {MAX_LEARNERS}"
+            )
         for name in self.subtasks:
             if not LEARNER_NAME.fullmatch(name):
                 raise InputError(

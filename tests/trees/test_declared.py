@@ -221,6 +221,32 @@ def test_check_names_each_mistake_with_its_line(old, new, message):
         trialtree.check(stone(TOML.replace(old, new), TREE.replace(old, new)))
 
 
+@pytest.mark.parametrize(
+    ("pasted", "message"),
+    [
+        ("trials =\xa020", "no-break space"),
+        ("trials = \u201c20\u201d", "left double quotation mark"),
+    ],
+)
+def test_a_character_from_a_web_page_is_named(pasted, message):
+    Path(stone(), "task.toml").write_text(TOML.replace("trials = 20", pasted), encoding="utf-8")
+    with pytest.raises(InputError, match=f"line 2.*There is a {message} there"):
+        trialtree.check("stone")
+
+
+@pytest.mark.parametrize(
+    ("entry", "count", "message"),
+    [
+        ("parameters.x{} = [0, 1]", 1001, "task.toml.* 1001 parameters .* the limit is 1000"),
+        ("learners.l{0}.parameters.x{0} = [0, 1]", 65, "65 learners, and the limit is 64"),
+        ("parameters.x{} = [1, 0]", 40, r"toml:30: parameters.x29: .*\nThere are more mistakes"),
+    ],
+)
+def test_a_task_beyond_a_limit_is_refused(entry, count, message):
+    with pytest.raises(InputError, match=message):
+        trialtree.check(stone("\n".join(map(entry.format, range(count)))))
+
+
 def test_a_file_from_windows_gives_the_same_line():
     stone()
     text = TOML.replace("[1, 6]", "[6, 1]").replace("\n", "\r\n")

@@ -25,6 +25,8 @@ from trialtree.learners.objective import Limit
 from trialtree.trees.task import TaskSettings
 
 GOALS = ("minimize", "maximize")
+MAX_VARIABLES = 1000
+"""Parameters and parts of the context, of all of a task's learners together."""
 
 
 def _is_number(value: Any) -> bool:
@@ -232,3 +234,13 @@ class TaskFile(NamedLearner):
     settings: dict[str, Any] = {}
     """Constants that the tree reads as keys, and settings that every task has."""
     learners: dict[str, NamedLearner] = {}
+
+    @model_validator(mode="after")
+    def _is_within_limits(self) -> Self:
+        count = sum(len(each.variables) for each in (self, *self.learners.values()))
+        if count > MAX_VARIABLES:
+            raise ValueError(
+                f"it has {count} parameters and parts of the context, and the limit is "
+                f"{MAX_VARIABLES}"
+            )
+        return self

@@ -52,7 +52,7 @@ class DeclaredTask(Task):
         settings = layers.validate(self.settings, (), without=NOT_SETTINGS)
         assert isinstance(settings, DeclaredSettings)
         binding = Binding(settings, tree, skills)
-        mistakes = tuple(str(layers.error(*mistake)) for mistake in binding.mistakes())
+        mistakes = tuple(layers.messages(binding.mistakes()))
         problems = {name: partial(_problem, binding, name) for name in settings.declarations}
         subtasks = {
             name: replace(
