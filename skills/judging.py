@@ -82,13 +82,13 @@ class JudgeSuccess(Skill):
 
 def check_interval(lesson: Lesson) -> int:
     """Every how many trials a judge that is sure still asks: 1 after it was last wrong."""
-    agreements = 0
+    agreements, enough = 0, (MAX_CHECK_INTERVAL - 1) * AGREEMENTS_PER_STEP
     for labels in map(lesson.labels, reversed(lesson.numbers)):
         if labels.judged is not None and labels.success is not None:
-            if labels.judged != labels.success:
+            if labels.judged != labels.success or agreements == enough:
                 break
             agreements += 1
-    return min(1 + agreements // AGREEMENTS_PER_STEP, MAX_CHECK_INTERVAL)
+    return 1 + agreements // AGREEMENTS_PER_STEP
 
 
 def _scene(image: Image, region: Region, judgement: Judgement) -> Scene:

@@ -29,10 +29,18 @@ from trialtree.perception.masks import Mask
 from trialtree.perception.taught.clicks import Click, SamMasks
 from trialtree.perception.taught.features import require_bgr
 from trialtree.perception.taught.finder import Example, TaughtFinder
-from trialtree.perception.taught.judge import WHOLE, Region, SuccessJudge
+from trialtree.perception.taught.judge import (
+    MAX_EXAMPLES,
+    MAX_REPLAYED,
+    WHOLE,
+    Region,
+    SuccessJudge,
+)
 
 FORMAT = 1
 MAX_CLICKS = 30
+MAX_MARKED_PICTURES, MAX_MARKS = 100, 1000
+"""For a finder, which keeps some megabytes of features for each."""
 MIN_SIDE = 16
 """Of a picture, in pixels."""
 MIN_REGION_SIDE = 0.01
@@ -275,21 +283,44 @@ class Lesson:
 
     def finder(self) -> TaughtFinder:
         """What finds the marked objects in other pictures, as the lesson now stands."""
-        if not self.names:
+        marks = self.marks
+        counts = [count for _, objects in marks if (count := sum(bool(o.name) for o in objects))]
+        if not counts:
             raise InputError(f"{self.folder}: no object has been marked and named")
-        return _finder(self.folder.resolve(), self.marks)
+        if len(counts) > MAX_MARKED_PICTURES or sum(counts) > MAX_MARKS:
+            raise InputError(
+                f"{self.folder}: has {sum(counts)} marks in {len(counts)} pictures, and the limit "
+                f"for finding objects is {MAX_MARKS} in {MAX_MARKED_PICTURES}. Remove some"
+            )
+        return _finder(self.folder.resolve(), marks)
 
     def judge(self) -> SuccessJudge:
         """What judges other pictures by the labelled ones, as the lesson now stands."""
-        judge = SuccessJudge(self.region)
-        for number in self.numbers:
-            if (success := self.labels(number).success) is not None:
-                file = self._file(number, ".png")
-                version = file.stat().st_mtime_ns if file.is_file() else 0
-                if (key := (number, version, judge.region)) not in self._described:
-                    self._described[key] = judge.describe(self.picture(number))
-                judge.add_described(self._described[key], success)
+        judge, described = SuccessJudge(self.region), {}
+        for number, success in reversed(list(self._latest_labels())):
+            file = self._file(number, ".png")
+            key = number, file.stat().st_mtime_ns if file.is_file() else 0, judge.region
+            described[key] = self._described.get(key) or judge.describe(self.picture(number))
+            judge.add_described(described[key], success)
+        self._described = described
         return judge
+
+    def _latest_labels(self) -> Iterator[tuple[int, bool]]:
+        """Yield each picture that a judge can use, and its label, from the newest back.
+
+        Those are the ones that its accuracy replays, and the examples of each kind before them.
+        """
+        to_replay, wanted = MAX_REPLAYED, {False: MAX_EXAMPLES, True: MAX_EXAMPLES}
+        for number in reversed(self.numbers):
+            if (success := self.labels(number).success) is None or not wanted[success]:
+                continue
+            yield number, success
+            if to_replay:
+                to_replay -= 1
+            else:
+                wanted[success] -= 1
+            if not any(wanted.values()):
+                return
 
     def _header(self) -> _Header:
         if (found := _read(_Version, self._header_file).format) != FORMAT:
@@ -357,7 +388,8 @@ def _read(model: type[C], file: Path) -> C:
         return model.model_validate_json(read_text(file))
     except ValidationError as error:
         key, problem = next(mistakes(model, error))
-        raise InputError(f"{file}: is damaged: {'.'.join(map(str, key))} {problem}") from None
+        fault = f"{'.'.join(map(str, key))} {problem}".strip()
+        raise InputError(f"{file}: is damaged: {fault}") from None
 
 
 def _write(file: Path, content: Config) -> None:

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import cv2
@@ -13,6 +14,8 @@ from trialtree.core.errors import InputError
 from trialtree.perception.desk.desk_file import Desk
 from trialtree.perception.desk.photographs import read_photographs
 from trialtree.perception.desk.segmenting import load_segmenter
+from trialtree.perception.taught import judge as judging
+from trialtree.perception.taught import lesson as lessons
 
 
 @pytest.fixture(autouse=True)
@@ -73,6 +76,14 @@ def test_a_mistake_is_named_and_changes_nothing(mistake, message):
     assert {file: file.read_bytes() for file in Path("lesson").rglob("*.json")} == before
 
 
+def test_a_finder_of_too_many_pictures_is_refused_before_it_reads_one():
+    lesson = two_discs()
+    for number in range(3, 102):  # They have no PNG, so reading one would fail.
+        shutil.copy("lesson/pictures/0001.json", f"lesson/pictures/{number:04}.json")
+    with pytest.raises(InputError, match=r"202 marks in 101 pictures, and the limit .* in 100"):
+        lesson.finder()
+
+
 def test_a_damaged_or_newer_lesson_is_refused():
     lesson = two_discs()
     Path("lesson/pictures/0002.json").write_text('{"objects": [')
@@ -127,6 +138,20 @@ def test_a_judge_abstains_until_it_is_taught_and_on_a_strange_picture():
     assert [judge.judge(outcome(each, 50)).success for each in (True, False)] == [True, False]
     assert "unlike all" in judge.judge(np.zeros((240, 320, 3), np.uint8)).doubt
     assert "close call" in judge.judge(drawn((RED, 80, 120))).doubt
+
+
+def test_a_judge_opens_only_the_pictures_that_it_uses_and_judges_as_with_all(monkeypatch):
+    for module in (judging, lessons):
+        monkeypatch.setattr(module, "MAX_EXAMPLES", 3)
+        monkeypatch.setattr(module, "MAX_REPLAYED", 2)
+    lesson, with_all = Lesson.create("lesson"), judging.SuccessJudge()
+    for seed, success in enumerate(map(int, "0001100111011")):
+        lesson.add_picture(outcome(success, seed), bool(success))
+        with_all.add(outcome(success, seed), bool(success))
+    for unused in (1, 2, 3, 4, 5):
+        Path(f"lesson/pictures/{unused:04}.png").unlink()
+    assert lesson.judge().judge(outcome(True, 99)) == with_all.judge(outcome(True, 99))
+    assert lesson.judge().accuracy() == with_all.accuracy()
 
 
 def test_accuracy_counts_only_what_was_judged_from_earlier_pictures():
