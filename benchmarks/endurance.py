@@ -42,7 +42,7 @@ def _long_run(task: str) -> str:
 
 def flat() -> None:
     """processor time and resident memory in each tenth of ten times the usual length"""
-    for task in SHORT_RUNS:
+    for task in (name for name in SHORT_RUNS if name in TASKS):
         with ProcessPoolExecutor(1, get_context("spawn")) as alone:
             print(alone.submit(_long_run, task).result(), flush=True)
 

@@ -13,10 +13,19 @@ SHORT_RUNS = {
     "tidy-up": {"trials": 144},
     "bicycle": {"trials": 1536},
     "table-balance": {"trials": 40},
+    "putt": {"trials": 8},
+    "pick-place": {"trials": 6},
+    "bicycle-whipple": {
+        "task": "bicycle",
+        "preset": "whipple",
+        "trials": 128,
+        "settings": {"rig.lanes": 16, "learner.population": 16, "riding.most_steps": 100},
+    },
 }
+"""The arguments of `trialtree.run`. Unless they name the task, their key does."""
 
 
-def go_on(task, options, out, told, limit):
+def go_on(options, out, told, limit):
     def tell(progress):
         told.value = progress.done
         if progress.done >= limit:  # On a busy machine, it could otherwise outrun its killer.
@@ -25,7 +34,7 @@ def go_on(task, options, out, told, limit):
     if Path(out, "run.json").exists():
         trialtree.resume(out, on_progress=tell)
     else:
-        trialtree.run(task, out=out, on_progress=tell, **options)
+        trialtree.run(out=out, on_progress=tell, **options)
 
 
 def contents(run):
@@ -36,12 +45,12 @@ def contents(run):
 
 def kill_and_resume(task, seed, kills, rng):
     """How many kills landed, how many recorded trials they lost, and if it ends the same."""
-    options = SHORT_RUNS[task] | {"seed": seed}
-    whole = trialtree.run(task, **options)
+    options = {"task": task, "seed": seed} | SHORT_RUNS[task]
+    whole = trialtree.run(**options)
     out, landed, lost, most = Path(f"killed-{task}-{seed}").resolve(), 0, 0, 0
     for share in sorted(rng.uniform(0, 0.9, kills)):
         told = PROCESSES.Value("q", -1, lock=False)
-        arguments = (task, options, out, told, (share + 0.1) * whole.trials)
+        arguments = (options, out, told, (share + 0.1) * whole.trials)
         (process := PROCESSES.Process(target=go_on, args=arguments)).start()
         while told.value < int(share * whole.trials) and process.is_alive():
             time.sleep(0.001)
