@@ -12,9 +12,9 @@ from trialtree.sims.world import World
 from trialtree.skills.skill import Skill
 
 if TYPE_CHECKING:
-    pass
+    from trialtree.trees.task import Task
 
-TASKS = Registry["Task"](
+TASKS: "Registry[Task]" = Registry(
     "task",
     {
         "bottle-flip": "trialtree.trees.bottle_flip:task",

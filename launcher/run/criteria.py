@@ -23,9 +23,9 @@ def criteria_of(setup: Setup) -> dict[str, Criteria]:
                 "success": declared.success,
                 "constants": {key: constants[key] for key in reads if key in constants},
             }
-            found[name] = Criteria(**dict(found.get(name, Criteria())) | own)
+            found[name] = Criteria.model_validate(dict(found.get(name, Criteria())) | own)
     if world := setup.built.world:
-        found[""] = Criteria(**dict(found[""]) | {"referee": world.success_ranges()})
+        found[""] = Criteria.model_validate(dict(found[""]) | {"referee": world.success_ranges()})
     for step in setup.steps:
         for name, criteria in step.spec.criteria_at(step.spec.trials).items():
             found[".".join(filter(None, (step_name(step.node), name)))] = criteria

@@ -59,6 +59,8 @@ class Result:
     """The key of `stop_when` whose rule ended it, or None."""
     commonest_loss: tuple[int, str] | None = None
     """How many trials were unobserved or refused for the commonest cause, and its last message."""
+    real_roles: Sequence[str] = ()
+    """The roles of the real devices in a simulated world, such as its operator."""
 
 
 def summarise(folder: RunFolder, seconds: float = 0.0, records: Sequence[Record] = ()) -> Result:
@@ -112,6 +114,7 @@ def summarise(folder: RunFolder, seconds: float = 0.0, records: Sequence[Record]
         recent_mean_reward=_mean(rewards[-RECENT_TRIALS:]),
         statuses=dict(statuses),
         simulated=folder.spec.simulated,
+        real_roles=folder.spec.real_roles,
         notes=notes,
         seconds=seconds,
         run=folder.path.resolve(),
@@ -158,8 +161,10 @@ def summary_lines(result: Result) -> list[str]:
     rows.append(("Mean reward", f"{whole}; {recent} over {last}" if has_recent else whole))
     rows += [(f"{name} ", str(summary)) for name, summary in result.decisions.items()]
     rows += [("Note", note) for note in result.notes] + [("Run", str(result.run))]
-    rig = "simulated" if result.simulated else "real"
+    rig = "simulated" if result.simulated or result.real_roles else "real"
     title = f"{result.task} with {result.learner}, seed {result.seed}, on a {rig} rig"
+    if result.real_roles:
+        title += f" with a real {' and '.join(result.real_roles)}"
     return [title, *(f"  {name:<15}{text}" for name, text in rows)]
 
 

@@ -85,8 +85,8 @@ class Dqn(Coached, Exportable):
     @property
     def _feedback_weight(self) -> float:
         """It fades with the share of the stored steps that had feedback."""
-        steps = max(np.count_nonzero(self.replay.n_steps), 1)
-        return self.trust * np.count_nonzero(self._feedback) / steps
+        steps = max(int(np.count_nonzero(self.replay.n_steps)), 1)
+        return self.trust * int(np.count_nonzero(self._feedback)) / steps
 
     def appraise(self, observations: NDArray[Any]) -> tuple[Array, None]:
         return self.network.values(self._shrink(observations), self._feedback_weight), None

@@ -131,7 +131,7 @@ class OffPolicy(NetworkController):
         _, _, reward, next_observation, discount = self._columns
         if (missing := lanes.max() + 1 - self._open.shape[1]) > 0:
             self._open = np.pad(self._open, ((0, 0), (0, missing)), constant_values=-1)
-        newest, earlier = np.arange(self._added - len(lanes), self._added), self._open[:, lanes]
+        newest, earlier = self._added + np.arange(-len(lanes), 0), self._open[:, lanes]
         stored = earlier >= self._added - self._size
         rows, steps = earlier[stored] % capacity, replay[newest[stored.nonzero()[1]] % capacity]
         replay[rows, reward] += replay[rows, discount] * steps[:, reward]

@@ -39,7 +39,7 @@ class MaskEncoder(nn.Module):
         """
         first, _, second = cast(Iterable[Any], self.layers)
         hidden = (convolve_classes(patches, first.weight) + first.bias).relu_()
-        return (convolve_and_pool(patches, hidden, second.weight) + second.bias).relu()
+        return torch.relu(convolve_and_pool(patches, hidden, second.weight) + second.bias)
 
     def graph(self, masks: Symbol) -> Symbol:
         """`forward` as a graph."""
