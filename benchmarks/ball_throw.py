@@ -11,18 +11,13 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import trialtree
-from benchmarks.common import main, time_default_runs
+from benchmarks.common import main
 from trialtree.core.spaces import Array
 from trialtree.launcher.config.plan import stored_plan
 from trialtree.launcher.run.teaching import catch_up
 from trialtree.launcher.storage.run_folder import RunFolder
 
 TASK = "ball-throw"
-
-
-def speed() -> None:
-    """the default, one run at a time"""
-    time_default_runs(TASK)
 
 
 def _choose(run: Any, plain: bool) -> tuple[float, float, list[float]]:
@@ -71,4 +66,4 @@ def million() -> None:
 
 
 if __name__ == "__main__":
-    main(speed, million)
+    main(million)

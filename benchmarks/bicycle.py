@@ -1,12 +1,7 @@
 """The bicycle's speed: python -m benchmarks.bicycle [PART]..."""
 
 from benchmarks import bicycle_ddpg, bicycle_race
-from benchmarks.common import main, time_default_runs
-
-
-def speed() -> None:
-    """the default, through the tree"""
-    time_default_runs("bicycle")
+from benchmarks.common import main
 
 
 def race() -> None:
@@ -20,4 +15,4 @@ def ddpg() -> None:
 
 
 if __name__ == "__main__":
-    main(speed, race, ddpg)
+    main(race, ddpg)

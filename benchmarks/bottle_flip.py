@@ -1,17 +1,12 @@
 """The bottle flip's speed and robustness: python -m benchmarks.bottle_flip [PART]..."""
 
-import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
-from statistics import median
-from time import perf_counter
 
 import numpy as np
 
 import trialtree
 from benchmarks.bottle_search import best_throw
-from benchmarks.common import main, time_default_runs
+from benchmarks.common import main
 from trialtree.launcher.config.plan import new_plan
 from trialtree.skills.skill import Steps
 from trialtree.skills.tasks.bottle_flip import WatchFlip
@@ -49,20 +44,6 @@ def bottle(seed: int) -> dict[str, float]:
         "rig.world.bottle.fill": round(float(fill), 3),
         "rig.world.bottle.rolling_friction": round(float(friction), 4),
     }
-
-
-def _seconds(*arguments: str) -> float:
-    began = perf_counter()
-    command = Path(sys.executable).with_name("trialtree")
-    subprocess.run([command, *arguments], check=True, capture_output=True)
-    return perf_counter() - began
-
-
-def speed() -> None:
-    """wall time, one process at a time"""
-    time_default_runs("bottle-flip", count=10)
-    print(f"  --help: {median(_seconds('--help') for _ in range(9)):.2f} s")
-    print(f"  the whole command, with imports and report: {_seconds('run', 'bottle-flip'):.1f} s")
 
 
 def misread() -> None:
@@ -105,4 +86,4 @@ def starts() -> None:
 
 
 if __name__ == "__main__":
-    main(speed, misread, family, starts)
+    main(misread, family, starts)

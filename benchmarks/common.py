@@ -9,18 +9,7 @@ from time import perf_counter
 
 import numpy as np
 
-import trialtree
-
 ROOT = Path(__file__).resolve().parent.parent
-
-
-def time_default_runs(task: str, count: int = 3) -> None:
-    results = [trialtree.run(task, seed=seed) for seed in range(count)]
-    low, high = (end(result.seconds for result in results) for end in (min, max))
-    each = 1000 * sum(result.seconds for result in results) / (count * results[0].trials)
-    print(
-        f"  {count} runs of {results[0].trials}: {low:.1f} to {high:.1f} s, {each:.1f} ms a trial"
-    )
 
 
 def main(*parts: Callable[[], None]) -> None:

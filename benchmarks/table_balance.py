@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 import trialtree
-from benchmarks.common import ROOT, main, time_default_runs
+from benchmarks.common import ROOT, main
 from trialtree.launcher.workbench.calibrate import calibrate
 from trialtree.perception.faces.estimators import ESTIMATORS
 from trialtree.perception.faces.folders import read_faces
@@ -17,11 +17,6 @@ HONEST_RIG = """extends = "sim-table.toml"
 face.driver = "sim-face-camera"
 world = {{ partner = {}, wrong = 0, absent = 0, late = 0 }}
 """
-
-
-def speed() -> None:
-    """the default, one run at a time"""
-    time_default_runs(TASK)
 
 
 def faces() -> None:
@@ -58,4 +53,4 @@ def video() -> None:
 
 
 if __name__ == "__main__":
-    main(speed, faces, video)
+    main(faces, video)

@@ -3,14 +3,9 @@
 from pathlib import Path
 from time import perf_counter
 
-from benchmarks.common import main, time_default_runs
+from benchmarks.common import main
 from trialtree.sims.desk.segmenter_commands import TRAINING_STEPS
 from trialtree.sims.desk.segmenter_training import mean_iou, score, train_from_scratch
-
-
-def speed() -> None:
-    """the default planner's training"""
-    time_default_runs("tidy-up", count=1)
 
 
 def segmenter() -> None:
@@ -40,4 +35,4 @@ def race() -> None:
 
 
 if __name__ == "__main__":
-    main(speed, segmenter, steps, race)
+    main(segmenter, steps, race)
