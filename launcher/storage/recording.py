@@ -17,8 +17,7 @@ from trialtree.core.errors import InputError
 from trialtree.core.packing import pack, unpack
 from trialtree.launcher.storage.batch import Batch
 from trialtree.launcher.storage.database import Database, Mode
-from trialtree.launcher.storage.recorded_pass import RecordedPass as RecordedPass
-from trialtree.launcher.storage.recorded_pass import contents_of
+from trialtree.launcher.storage.recorded_pass import RecordedPass, contents_of
 from trialtree.trees.engine.journal import EVENT, MAX_EVENTS, Journal
 from trialtree.trees.engine.notes import Note, with_jpeg
 
@@ -96,9 +95,11 @@ class Recording(Database):
 
     def _write(self, rows: list[tuple[object, ...]]) -> None:
         with suppress(sqlite3.Error, OSError):
-            while shutil.disk_usage(self._folder).free > SPARE_DISK_BYTES:
-                if self._try_insert(rows) or not self._evict_oldest():
+            while rows and shutil.disk_usage(self._folder).free > SPARE_DISK_BYTES:
+                if self._try_insert(rows):
                     break
+                if not self._evict_oldest():  # The batch alone is too large for the file.
+                    rows = rows[1:]
 
     def _try_insert(self, rows: list[tuple[object, ...]]) -> bool:
         try:

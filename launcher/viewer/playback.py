@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trialtree.launcher.storage.recording import RecordedPass
+from trialtree.launcher.storage.recorded_pass import RecordedPass
 from trialtree.launcher.viewer.sights import sights_for_page
 from trialtree.trees.engine.journal import HALTED, RUNNING, SUCCESS, Note
 from trialtree.trees.engine.node import Node

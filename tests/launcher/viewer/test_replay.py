@@ -174,6 +174,13 @@ def test_a_full_recording_forgets_its_oldest_passes_and_costs_no_row():
     assert list(trialtree.rows(run)) == list(trialtree.rows(unrecorded))
 
 
+def test_of_a_batch_that_is_larger_than_the_recording_the_newest_passes_are_kept(tmp_path):
+    with closing(recording.Recording(tmp_path, "rwc", megabytes=1)) as file:
+        file._write([(trial, 1, None, b"", b"", "", bytes(400_000)) for trial in (1, 2, 3, 4)])
+    with closing(sqlite3.connect(tmp_path / recording.RECORDING)) as file:
+        assert file.execute("SELECT trial FROM passes").fetchall() == [(3,), (4,)]
+
+
 def test_a_disk_that_is_nearly_full_is_left_to_the_trials(monkeypatch):
     monkeypatch.setattr(recording, "SPARE_DISK_BYTES", 2**62)
     result = trialtree.run(CORRIDOR, trials=8)
