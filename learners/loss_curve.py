@@ -52,6 +52,6 @@ def stored_curves(checkpoint: State) -> Iterator[tuple[str, Array, Array]]:
     A team's curves are named as its arrays are, as in "grasp/TD error".
     """
     for key, blocks in sorted(checkpoint.items()):
-        if key.rpartition("/")[2].startswith(PREFIX):
+        if key.startswith(PREFIX) or f"/{PREFIX}" in key:
             updates, sums = blocks.T
-            yield key.replace(PREFIX, ""), updates.cumsum(), sums / updates
+            yield key.replace(PREFIX, "", 1), updates.cumsum(), sums / updates

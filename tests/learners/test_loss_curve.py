@@ -17,3 +17,11 @@ def test_each_point_is_the_mean_of_its_block_although_it_was_restored_half_way(c
     assert min(count, MAX_POINTS // 2) <= len(ends) <= MAX_POINTS
     assert len(set(np.diff(ends[:-1], prepend=0))) <= 1
     assert means == pytest.approx([each.mean() for each in np.split(losses, ends[:-1].astype(int))])
+
+
+@pytest.mark.parametrize("member", ["", "grasp/"])
+def test_a_loss_may_have_a_slash_in_its_name(member):
+    curves = LossCurves()
+    curves.add("train/critic", 1.0)
+    checkpoint = {member + key: blocks for key, blocks in curves.state().items()}
+    assert [name for name, _, _ in stored_curves(checkpoint)] == [f"{member}train/critic"]
