@@ -72,6 +72,19 @@ def write_atomically(path: Path, data: bytes) -> None:
             partial.unlink()
 
 
+def write_output(path: Path, text: str) -> Path:
+    """Write a UTF-8 file that a user asked for, and return its absolute path.
+
+    Raises:
+        InputError: It cannot be written there.
+    """
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+    return path.resolve()
+
+
 def files_under(folder: Path) -> list[Path]:
     """Every file below a folder, sorted, without hidden files and macOS's archive metadata."""
     if not folder.is_dir():

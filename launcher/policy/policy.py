@@ -19,8 +19,8 @@ from trialtree.core.step_spaces import Scores
 from trialtree.launcher.config.plan import File, stored_plan
 from trialtree.launcher.config.task_folders import TaskSource
 from trialtree.launcher.run.frozen import frozen_learner, require_learned, require_trained
-from trialtree.launcher.run.runner import EVALUATION_STREAMS
 from trialtree.launcher.storage.run_folder import RunFolder
+from trialtree.launcher.storage.run_spec import EVALUATION_STREAMS
 from trialtree.learners.learner import Actor, Learner, Proposer
 from trialtree.learners.team import Team, members_of
 from trialtree.skills.decisions import bounded, proposal, require_feasible

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from trialtree.core.spaces import Array
 from trialtree.launcher.storage.outcome import RECENT_TRIALS, Outcome, curve_window
 from trialtree.launcher.storage.store import Record
-from trialtree.trees.exhibit import png
+from trialtree.trees.exhibit import despine, png
 
 SUCCESS, FAILURE, UNJUDGED, LOST = "#1a7f4b", "#6b7280", "#1d4ed8", "#c2410c"
 MAX_JOINED = 2000
@@ -89,7 +89,7 @@ def recent_rates(succeeded: Sequence[bool], window: int) -> Array:
 def _chart(quantity: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(9, 3), layout="constrained")
     axes = figure.add_subplot(xlabel="Trial", ylabel=quantity)
-    axes.spines[["top", "right"]].set_visible(False)
+    despine(axes)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axes.grid(axis="y", color="#eee")
     return figure, axes

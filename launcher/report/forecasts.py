@@ -14,7 +14,7 @@ from trialtree.launcher.report.ticks import mark_values
 from trialtree.learners.forecast import Forecast, Forecaster
 from trialtree.learners.objective import Target
 from trialtree.learners.problem import Problem
-from trialtree.trees.exhibit import Exhibit
+from trialtree.trees.exhibit import Exhibit, despine
 
 GRID = 101
 MAX_PARAMETERS, MAX_QUANTITIES = 6, 6
@@ -93,7 +93,7 @@ def _draw_slice(
         axes.locator_params("x", nbins=5)  # Labels such as -0.075 would run together.
     mark_values(axes.xaxis, space.parameters[index])
     axes.axvline(guess, color="k", linestyle=":", linewidth=1)
-    axes.spines[["top", "right"]].set_visible(False)
+    despine(axes)
 
 
 def _goals(problem: Problem, name: str, context: Array) -> dict[float, str]:
@@ -123,7 +123,7 @@ def _bars(space: Box, order: NDArray[np.intp], shares: dict[str, Array]) -> Figu
         axes.barh(range(len(order)), share[order], color=LINE)
         axes.set_title(name, fontsize=10, parse_math=False)
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.spines[["top", "right"]].set_visible(False)
+        despine(axes)
     row[0].set_yticks(range(len(order)), np.array(space.names)[order], parse_math=False)
     row[0].invert_yaxis()
     return figure

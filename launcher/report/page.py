@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from trialtree.core.errors import InputError
+from trialtree.core.files import write_output
 
 
 def write_page(template: str, path: Path, **values: object) -> Path:
@@ -14,12 +14,7 @@ def write_page(template: str, path: Path, **values: object) -> Path:
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
     environment.filters["data_url"] = _data_url
-    page = environment.get_template(template).render(**values)
-    try:
-        path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-    return path.resolve()
+    return write_output(path, environment.get_template(template).render(**values))
 
 
 def _data_url(data: bytes, media_type: str) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from trialtree.learners.learner import State
-from trialtree.trees.exhibit import Exhibit
+from trialtree.trees.exhibit import Exhibit, despine
 
 LINE = "#1e3a8a"
 
@@ -21,6 +21,6 @@ def update_exhibits(checkpoint: State) -> list[Exhibit]:
     axes = figure.add_subplot(xlabel="Trial", ylabel="Reward")
     axes.plot(numbers, rewards, color=LINE, zorder=1)
     axes.scatter(numbers, rewards, c=np.where(successes, LINE, "white").tolist(), edgecolors=LINE)
-    axes.spines[["top", "right"]].set_visible(False)
+    despine(axes)
     caption = "The policy's own trials, without the probes around them. A filled mark succeeded."
     return [Exhibit.of("The reward after each update", caption, figure)]

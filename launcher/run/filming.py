@@ -125,8 +125,7 @@ class Filmer:
                     return
                 thinned = len(self._times) > self._world_samples
                 wait = thinned * (now - self._times[0]) / self._world_samples
-                if self._snapshots[-1].size:  # Otherwise nothing of it is filmed.
-                    self._world_due = now + max(world.film_snapshot_period, wait) - 1e-9
+                self._world_due = now + max(world.film_snapshot_period, wait) - 1e-9
 
     def _world_film(self, now: float) -> Film:
         if self._world is None:

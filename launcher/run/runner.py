@@ -39,8 +39,6 @@ CHECKPOINT_SHARE = 0.02
 """The maximum share of a simulated run's time that goes into checkpoints."""
 BATCH_SECONDS = 0.2
 """The minimum time between an unwatched simulated run's commits, each of which takes about 1 ms."""
-EVALUATION_STREAMS = 2**40
-"""Added to an evaluation's trial numbers, so that it never meets the noise that it trained on."""
 
 
 @dataclass(frozen=True)
@@ -225,7 +223,7 @@ def _checkpoint(folder: RunFolder, recorder: StoreRecorder, done: int, learner: 
 
 def _seed_trial(setup: Setup, context: Context, spec: RunSpec, trial: int) -> None:
     """Give the world, devices, faults, learner and skills their own streams for a trial."""
-    key = trial if spec.learning else trial + EVALUATION_STREAMS
+    key = spec.stream_key(trial)
     setup.built.begin_trial(spec.seed, key)
     for role, device in setup.built.faults.items():
         device.roll(trial, stream(spec.seed, key, f"fault:{role}"))

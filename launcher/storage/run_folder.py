@@ -132,7 +132,7 @@ class RunFolder:
                 )
         metadata = {"trials": str(trials)}
         # Only if there are any, since two keys are written in either order and the bytes vary.
-        if corrections := len(self.store.superseded()):
+        if corrections := self.store.corrections():
             metadata["corrections"] = str(corrections)
         write_atomically(self.path / CHECKPOINT, safetensors.numpy.save(arrays, metadata=metadata))
 

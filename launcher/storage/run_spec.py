@@ -14,6 +14,8 @@ from trialtree.learners.learner import Learner
 from trialtree.learners.team import members_of
 from trialtree.trees.engine.node import Node
 
+EVALUATION_STREAMS = 2**40
+"""Added to an evaluation's trial numbers, so that it never meets the noise that it trained on."""
 FORMAT = 2
 OWN_CODE = "Trialtree"
 UNRECORDED = "unrecorded"
@@ -141,6 +143,10 @@ class RunSpec(BaseModel, frozen=True):
         if self.real_roles:
             return f"simulated, with a real {' and '.join(self.real_roles)}"
         return "simulated" if self.simulated else "real rig"
+
+    def stream_key(self, trial: int) -> int:
+        """Return the number from which, with the seed, a trial's random streams are derived."""
+        return trial if self.learning else trial + EVALUATION_STREAMS
 
     def criteria_at(self, trial: int) -> dict[str, Criteria]:
         """Return what a trial was judged by. It is empty if that was not stored."""

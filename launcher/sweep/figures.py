@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from trialtree.core.spaces import Array
 from trialtree.launcher.sweep.comparison import Curve
 from trialtree.launcher.sweep.statistics import mean_interval
+from trialtree.trees.exhibit import despine
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
 """Okabe and Ito's, which the colour-blind can tell apart. Dashes tell them apart in grey."""
@@ -68,7 +69,7 @@ def means(values: Mapping[str, Array], quantity: str, *, share: bool) -> Figure:
     if share:
         axes.set_xlim(-0.02, 1.02)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.spines[["top", "right"]].set_visible(False)
+    despine(axes)
     return figure
 
 
@@ -79,7 +80,7 @@ def _styles() -> Iterator[tuple[str, str | tuple[int, tuple[int, ...]]]]:
 def _chart(xlabel: str, ylabel: str, *, share: bool) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(WIDTH, 3.6), layout="constrained")
     axes = figure.add_subplot(xlabel=xlabel, ylabel=ylabel)
-    axes.spines[["top", "right"]].set_visible(False)
+    despine(axes)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     if share:
         axes.set_ylim(-0.02, 1.02)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from trialtree.launcher.storage.recording import RecordedPass
+from trialtree.launcher.storage.recorded_pass import RecordedPass
 from trialtree.launcher.viewer.playback import FlatTree
 from trialtree.trees.engine.journal import FAILURE, RUNNING, SUCCESS, Note
 
@@ -80,6 +80,11 @@ class Failures:
             return self.cause(children[-1])
         causes = list(map(self.cause, children))  # The later branches were attempts to recover.
         return next((each for each in causes if not each.routine), causes[-1])
+
+    def latest_cause(self, node: int, until: int) -> Origin | None:
+        """Return why a node failed, if its last end up to this event was a failure."""
+        end = self.last_end(node, until)
+        return self.cause(end) if end is not None and self._statuses[end] == FAILURE else None
 
     def root(self, origin: Origin) -> Origin:
         """Return the failure that this one reports, or else itself."""

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from trialtree.core.errors import InputError
+from trialtree.core.files import write_output
 from trialtree.launcher.viewer.film import trial_film
 from trialtree.launcher.viewer.local_server import PAGE
 from trialtree.launcher.viewer.run_view import Json, RunView
@@ -38,12 +38,7 @@ def save_trial(run: str | Path, trial: int, out: str | Path | None = None) -> Pa
         InputError: There is no such run or trial, or the file cannot be written.
     """
     page = saved_page(RunView(Path(run)), trial)
-    path = Path(out or Path(run, f"trial-{trial}.html"))
-    try:
-        path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-    return path.resolve()
+    return write_output(Path(out or Path(run, f"trial-{trial}.html")), page)
 
 
 def saved_page(view: RunView, trial: int) -> str:

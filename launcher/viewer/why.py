@@ -9,8 +9,7 @@ from typing import Any
 
 from trialtree.core.seeding import stream
 from trialtree.core.trial import TrialStatus
-from trialtree.launcher.run.runner import EVALUATION_STREAMS
-from trialtree.launcher.storage.recording import RecordedPass
+from trialtree.launcher.storage.recorded_pass import RecordedPass
 from trialtree.launcher.storage.run_spec import RunSpec
 from trialtree.launcher.storage.store import Record
 from trialtree.launcher.viewer.failures import Failures, Origin
@@ -37,9 +36,8 @@ class Why:
 
     def of_node(self, node: int, at: int) -> Explanation | None:
         """Explain a node's latest failure by an event."""
-        end = self._failures.last_end(node, at)
-        failed = end is not None and self._recorded.events["status"][end] == FAILURE
-        return self._explain(self._failures.cause(end)) if end is not None and failed else None
+        cause = self._failures.latest_cause(node, at)
+        return self._explain(cause) if cause else None
 
     def of_ending(self, interrupted: bool) -> Explanation | None:
         """Explain what ended the run in this pass. A failed root did if it was `interrupted`."""
@@ -62,9 +60,7 @@ class Why:
         fatal = (each for each in reversed(failures.origins) if each.note.get("fatal"))
         if origin := next(fatal, None):
             return failures.root(origin)
-        end = failures.last_end(0, self._last)
-        failed = end is not None and self._recorded.events["status"][end] == FAILURE
-        return failures.cause(end) if end is not None and failed else None
+        return failures.latest_cause(0, self._last)
 
     def _outcome(self, record: Record, spec: RunSpec) -> Explanation:
         stored = explain_row(record, spec)
@@ -160,7 +156,7 @@ def faults_of(spec: RunSpec) -> dict[str, FaultSettings]:
 def _injected(spec: RunSpec, trial: int) -> Iterator[str]:
     """A fault that only spoils readings may fail no leaf, or one that comes much later."""
     changed = spec.before(trial, "setting")
-    key = trial if spec.learning else trial + EVALUATION_STREAMS
+    key = spec.stream_key(trial)
     for role, fault in faults_of(spec).items():
         known = not any(name.startswith(f"rig.{role}.fault") for name in changed)
         if known and fault.is_due(trial, stream(spec.seed, key, f"fault:{role}")):
