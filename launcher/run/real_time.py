@@ -70,7 +70,6 @@ def _without_long_pauses() -> Iterator[None]:
     finally:
         sys.setswitchinterval(interval)
         gc.set_threshold(*thresholds)
-    if (
-        gc.get_count()[2] > thresholds[2]
-    ):  # A full one fell due, and the next pass would put it off.
+    # A full collection that has fallen due would be put off again by the next pass.
+    if gc.get_count()[2] > thresholds[2]:
         gc.collect()
