@@ -58,7 +58,10 @@ class DqnNetwork:
             self._feedback = nn.Linear(HIDDEN, actions)
         for parameter in self._feedback.parameters():
             nn.init.zeros_(parameter)
-        self._trunk, self._values = nn.Sequential(*list(self._layers)[:-1], *list(last)[:-1]), last[-1]
+        self._trunk, self._values = (
+            nn.Sequential(*list(self._layers)[:-1], *list(last)[:-1]),
+            last[-1],
+        )
         kind, default_rate = OPTIMISERS[settings.optimiser]
         rate = settings.learning_rate or default_rate
         self._optimiser = kind(self._layers.parameters(), rate)
