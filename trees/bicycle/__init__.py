@@ -24,6 +24,18 @@ WHIPPLE_SETTINGS = {
         "action_spreads": {"shift": 0.5},  # A rider who jerks about topples every early candidate.
     },
 }
+PPO_SETTINGS = {
+    "observation_scale": 4,
+    # The distance to the goal is not observed, so advantages must lean little on the critic.
+    "trace_decay": 0.99,
+    "rollout": 16_384,
+    "batch": 1024,
+    "epochs": 8,
+    "learning_rate": 2e-3,
+    "annealing": 10,
+    "exploring_trials": 5,
+    "validation_trials": 32,
+}
 
 
 class BicycleTaskSettings(TaskSettings):
@@ -48,16 +60,7 @@ task = Task(
     problem=problem,
     learners={
         "evolution": {"rig": {"lanes": 512}, "learner": {"population": 512}},
-        "ppo": {
-            "rig": {"lanes": 64},
-            "learner": {
-                "observation_scale": 4,
-                "learning_rate": 1e-3,
-                "annealing": 30,
-                "exploring_trials": 7,
-                "validation_trials": 32,
-            },
-        },
+        "ppo": {"rig": {"lanes": 128}, "learner": PPO_SETTINGS},
         "ddpg": {"rig": {"lanes": 1}},
         "naf": {"rig": {"lanes": 1}},
         "random": {"rig": {"lanes": 256}},
