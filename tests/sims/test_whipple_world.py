@@ -152,15 +152,16 @@ def test_progress_keeps_to_its_branch_and_measures_the_distance_to_the_path(swer
 
 
 @pytest.mark.parametrize(
-    ("waypoint", "lean"),
+    ("speed", "waypoint", "lean"),
     [
-        ((-1, 7), np.arctan(49 / 25 / 9.81)),  # It lies on a circle of radius 25 m.
-        ((100, 0), -np.radians(17)),
-        ((10, 0), 0),  # A turn could only circle it.
+        (7, (-1, 7), np.arctan(49 / 25 / 9.81)),  # It lies on a circle of radius 25 m.
+        (7, (100, 0), -np.radians(17)),
+        (2, (100, 0), -np.arctan(4 / 3 / 9.81)),  # The tightest turn has a radius of 3 m.
+        (7, (10, 0), 0),  # A turn could only circle it.
     ],
 )
-def test_pursuit_asks_for_the_lean_of_the_arc_to_the_waypoint(waypoint, lean):
-    readings = Readings(*np.array([[0, 0, 0, 0, 0, 7.0, 0, 0, 0]]).T)
+def test_pursuit_asks_for_the_lean_of_the_arc_to_the_waypoint(speed, waypoint, lean):
+    readings = Readings(*np.array([[0, 0, 0, 0, 0, speed, 0, 0, 0]], float).T)
     settings = RideSettings(steer_by="pursuit")
     ride = Ride(settings, BicycleSettings(), np.array([[waypoint]], float), readings)
     asked = [ride.step(readings)[0].observations[0, 5] for _ in range(41)]

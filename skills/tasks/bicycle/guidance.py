@@ -45,18 +45,23 @@ class Pursuit(NamedTuple):
     """A further point counts as this far away, in seconds at the bicycle's speed."""
     max_lean: float
     """Of a turn, in radians."""
+    min_radius: float
+    """Of a turn, in metres."""
 
     def lean(self, aim: Aim, speed: Array) -> Array:
         """The lean that balances that turn, in radians, positive to the left."""
         chord = np.minimum(aim.distance, self.look_ahead * speed).clip(min=MIN_AIM_DISTANCE)
         curvature = -2 * np.sin(aim.heading_error.clip(-math.pi / 2, math.pi / 2)) / chord
+        curvature = curvature.clip(-1 / self.min_radius, 1 / self.min_radius)
         lean = np.arctan(speed**2 * curvature / GRAVITY)
         return np.asarray(lean.clip(-self.max_lean, self.max_lean))
 
     def turning_radius(self, speed: Array) -> Array:
         """The radius of its tightest turn, in metres."""
         balanced = speed**2 / (GRAVITY * math.tan(self.max_lean))
-        return np.asarray(np.maximum(balanced, self.look_ahead * speed / 2))
+        return np.asarray(
+            np.maximum(balanced, self.look_ahead * speed / 2).clip(min=self.min_radius)
+        )
 
 
 class Advance(NamedTuple):

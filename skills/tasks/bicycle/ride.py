@@ -67,6 +67,8 @@ class RideSettings(Config):
     """How far ahead a bicycle aims on a path or in pursuit, in seconds at its speed."""
     turn_lean_deg: Annotated[float, Field(ge=1, le=30)] = 17.0
     """The max lean that pursuit asks for, in degrees."""
+    min_turn_radius: Annotated[float, Field(gt=0, le=1000)] = 3.0
+    """Of pursuit, in metres. A slow bicycle needs steering to spare, to catch a fall in a turn."""
     turn_in_seconds: Annotated[float, Field(gt=0, le=10)] = 1.0
     """How long pursuit takes to go from upright to that lean. A sudden demand would drive a
     handlebar into its rate limit, and start an oscillation."""
@@ -116,7 +118,9 @@ class Ride:
         self.settings, self.path = settings, path
         self._observation_size = len(settings.observations(bicycle))
         self._guidance: Guidance
-        pursuit = Pursuit(settings.look_ahead, math.radians(settings.turn_lean_deg))
+        pursuit = Pursuit(
+            settings.look_ahead, math.radians(settings.turn_lean_deg), settings.min_turn_radius
+        )
         self._pursuit_lean = np.zeros(lanes)
         self._max_lean_change = pursuit.max_lean * bicycle.period / settings.turn_in_seconds
         max_steps = settings.most_steps
