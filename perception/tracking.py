@@ -21,6 +21,8 @@ SIZE_PREFERENCE = 0.12
 """What a mask that is e times as large is worth in quality, so that a whole beats its label."""
 SAMPLE_PERIOD = 0.015
 """The min seconds between two frames that are segmented."""
+SMOOTHING = 3
+"""The side of the box filter that takes out noise before pictures are compared, in pixels."""
 CHANGE_LEVEL = 14
 """A pixel has changed if a colour differs by more than this, of 255, after smoothing."""
 MAX_STILL_CHANGE = 0.02
@@ -216,7 +218,7 @@ def scenery_of(frames: Sequence[Frame]) -> Image:
 
 def changed_pixels(one: Image, other: Image) -> Mask:
     """A mask of where two BGR pictures differ by more than noise."""
-    difference = cv2.absdiff(cv2.blur(one, (3, 3)), cv2.blur(other, (3, 3)))
+    difference = cv2.absdiff(cv2.blur(one, (SMOOTHING,) * 2), cv2.blur(other, (SMOOTHING,) * 2))
     return np.asarray(difference.max(axis=2) > CHANGE_LEVEL)
 
 
@@ -234,5 +236,7 @@ def _blobs(moving: Mask, length: float) -> list[Array]:
     joining = np.ones((round(length / 6) + 1,) * 2, np.uint8)
     joined = cv2.morphologyEx(moving.view(np.uint8), cv2.MORPH_CLOSE, joining)
     _, _, boxes, centres = cv2.connectedComponentsWithStats(joined)
-    misfits = np.abs(np.log(np.hypot(boxes[1:, 2], boxes[1:, 3]) / (1.2 * length)))
+    # Smoothing has widened each patch, which matters for a small object.
+    sizes = np.maximum(boxes[1:, 2:4] - (SMOOTHING - 1), 1)
+    misfits = np.abs(np.log(np.hypot(*sizes.T) / (1.2 * length)))
     return [centres[1 + index] for index in np.argsort(misfits) if misfits[index] < math.log(2)]

@@ -237,7 +237,7 @@ class TaskFile(NamedLearner):
 
     @model_validator(mode="after")
     def _is_within_limits(self) -> Self:
-        count = sum(len(each.variables) for each in (self, *self.learners.values()))
+        count = len(self.variables) + sum(len(each.variables) for each in self.learners.values())
         if count > MAX_VARIABLES:
             raise ValueError(
                 f"it has {count} parameters and parts of the context, and the limit is "
