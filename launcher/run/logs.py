@@ -46,6 +46,11 @@ class Logs(ExitStack):
             self._journal.end()
             self._recording.add(trials[0].number, len(trials), self._journal)
 
+    def flush(self) -> None:
+        """Write the passes that wait in the recording's batch."""
+        if self._recording:
+            self._recording.flush()
+
     def record_scalars(self, records: Sequence[Record]) -> None:
         """Add stored trials to the TensorBoard log, if there is one."""
         if self._board:

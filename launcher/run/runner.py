@@ -135,10 +135,10 @@ def run_trials(
                 # A simulator can recompute what came after a checkpoint, unless it was forced.
                 irreproducible = not spec.simulated or bool(recorder.interference)
             if irreproducible or time.monotonic() > due_at or done >= spec.trials:
-                due_at = _checkpoint(folder, recorder, done, setup.learner)
+                due_at = _checkpoint(folder, recorder, logs, done, setup.learner)
             on_progress(Progress(folder.path, done, spec.trials, successes))
         if done < spec.trials:
-            _checkpoint(folder, recorder, done, setup.learner)
+            _checkpoint(folder, recorder, logs, done, setup.learner)
             standing.ending = rules.met() or standing.ending
 
 
@@ -213,9 +213,13 @@ def _is_stored(folder: RunFolder, record: Record) -> bool:
     return stored.started == record.started or stored.trial.status is TrialStatus.INTERRUPTED
 
 
-def _checkpoint(folder: RunFolder, recorder: StoreRecorder, done: int, learner: Learner) -> float:
+def _checkpoint(
+    folder: RunFolder, recorder: StoreRecorder, logs: Logs, done: int, learner: Learner
+) -> float:
     """Returns when the next is due, which is later for a learner that is slow to save."""
-    recorder.flush()  # A checkpoint must never be ahead of the rows.
+    # A resume recomputes only what follows the checkpoint, so all before it must be on disk.
+    recorder.flush()
+    logs.flush()
     began = time.monotonic()
     folder.save_checkpoint(done, learner.state())
     return began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / CHECKPOINT_SHARE)

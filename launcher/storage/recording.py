@@ -37,7 +37,7 @@ EVICTED_SHARE = 0.1
 class Recording(Database):
     """The viewer's recording in a run folder. To write to it, give its size in `megabytes`.
 
-    Passes that come within `batch_seconds` of a write wait for the next, or for `close`.
+    Passes that come within `batch_seconds` of a write wait for the next, or for `flush` or `close`.
     """
 
     def __init__(
@@ -46,7 +46,7 @@ class Recording(Database):
         super().__init__(folder / RECORDING, mode, durable=False)
         self._folder = folder
         self._batch = Batch(self._write, batch_seconds)
-        self._cleanup.callback(self._batch.flush)
+        self._cleanup.callback(self.flush)
         if megabytes:
             self._db.execute(f"PRAGMA page_size = {PAGE_BYTES}")  # Only a new file takes it.
             [size] = self._db.execute("PRAGMA page_size").fetchone()
@@ -73,6 +73,10 @@ class Recording(Database):
         totals, events = journal.totals.astype("<f8").tobytes(), journal.events().tobytes()
         packed = totals, zlib.compress(events, 1), *pack(contents)
         self._batch.add((trial, lanes, journal.verdict, *packed))
+
+    def flush(self) -> None:
+        """Write the passes that wait in the batch."""
+        self._batch.flush()
 
     def totals(self, before: int = 2**62) -> NDArray[np.float64] | None:
         """Return the journal's totals, of shape (3, nodes), as they last stood before a trial."""

@@ -35,6 +35,20 @@ def stop_after(trials):
     return on_progress
 
 
+def test_no_checkpoint_is_ahead_of_the_rows_or_of_the_recording(monkeypatch):
+    save, checked = RunFolder.save_checkpoint, []
+
+    def check_and_save(folder, done, state):
+        if done:
+            checked.append((recorded(folder.path), bool(events(folder.path, done))))
+        save(folder, done, state)
+
+    monkeypatch.setattr("trialtree.launcher.run.runner.BATCH_SECONDS", 1000)
+    monkeypatch.setattr(RunFolder, "save_checkpoint", check_and_save)
+    trials = trialtree.run(CORRIDOR, trials=32).trials
+    assert checked[-1] == (trials, True)
+
+
 @pytest.mark.slow
 def test_one_seed_gives_one_result_and_another_seed_another():
     first, again, other = (trialtree.run("bottle-flip", seed=s, trials=4).run for s in (1, 1, 2))
