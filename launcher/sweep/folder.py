@@ -20,7 +20,7 @@ from trialtree.launcher.config.task_folders import load_task, stored_task
 from trialtree.launcher.run.lifecycle import continue_run, start_run
 from trialtree.launcher.storage.run_folder import SPEC, RunFolder, read_versioned
 from trialtree.launcher.storage.run_names import SWEEP
-from trialtree.launcher.storage.run_spec import FORMAT, RunSpec
+from trialtree.launcher.storage.run_spec import FORMAT, OWN_CODE, RunSpec
 from trialtree.launcher.sweep.request import Measures, Variant
 
 DONE = "done.json"
@@ -168,13 +168,19 @@ def _differences(old: RunSpec, new: RunSpec) -> list[str]:
     before, after = _identity(old), _identity(new)
     # Other code may have other keys, and its runs are never pooled with these.
     names = before | after if old.code == new.code else [n for n in before if n in after]
+    if old.code.get(OWN_CODE) != new.code.get(OWN_CODE):  # Another release has other defaults.
+        names = [name for name in names if name not in _settings(old)]
     found = [name for name in names if before.get(name) != after.get(name)]
     return [*found, "trials"] if new.trials < old.trials else found
 
 
+def _settings(spec: RunSpec) -> dict[str, object]:
+    return {".".join(key): value for key, value in leaves(spec.settings)}
+
+
 def _identity(spec: RunSpec) -> dict[str, object]:
     return {
-        **{".".join(key): value for key, value in leaves(spec.settings)},
+        **_settings(spec),
         "the task": spec.task,
         "the learner": (spec.learner, spec.learning),
         "the tree": spec.tree.outline(),
