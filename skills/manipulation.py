@@ -205,7 +205,10 @@ class Place(ContactSkill):
             *travel, descent, retreat = planner.first_possible(self._poses(planner.pose), plan)
         yield from self.follow(*travel)
         yield from self.follow_gently(descent)
-        yield from self.feel(self.number("tolerance") * self.arm.pose[:3, 2])
+        down = self.arm.pose[:3, 2]
+        if (yield from self.feel(self.number("tolerance") * down)):
+            # An object that is let go while it is pressed down can spring away.
+            yield from self.move_by(-TOUCH_GAP * down)
         yield gripper.open()
         yield from self.follow_from_here(retreat)
 
