@@ -7,7 +7,7 @@ import time
 from contextlib import nullcontext
 from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -107,13 +107,13 @@ def test_a_real_rig_asks_its_operator_on_the_page_and_cannot_be_forced(page, liv
     page.get_by_role("button", name="start").click()
     held_at(page, "Sequence")
     expect(page.locator("#force")).to_be_hidden()
-    forcing = page.request.post(f"{page.url}command", data={"do": "force", "node": 2})
+    forcing = page.request.post(urljoin(page.url, "command"), data={"do": "force", "node": 2})
     assert "cannot be forced" in forcing.json()["error"]
     go_on(page)
     page.get_by_role("button", name="void").click()
     expect(page.locator("#questions")).to_contain_text("Trial 2 was")
     late = page.request.post(
-        f"{page.url}command", data={"do": "answer", "question": 1, "key": "\n"}
+        urljoin(page.url, "command"), data={"do": "answer", "question": 1, "key": "\n"}
     )
     assert "no longer being asked" in late.json()["error"]
     page.click("#stop")
