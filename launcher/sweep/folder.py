@@ -169,7 +169,8 @@ def _differences(old: RunSpec, new: RunSpec) -> list[str]:
     # Other code may have other keys, and its runs are never pooled with these.
     names = before | after if old.code == new.code else [n for n in before if n in after]
     if old.code.get(OWN_CODE) != new.code.get(OWN_CODE):  # Another release has other defaults.
-        names = [name for name in names if name not in _settings(old)]
+        settings = _settings(old)
+        names = [name for name in names if name not in settings]
     found = [name for name in names if before.get(name) != after.get(name)]
     return [*found, "trials"] if new.trials < old.trials else found
 
