@@ -1,19 +1,18 @@
 """What DDPG and NAF share: a replay buffer, Ornstein-Uhlenbeck noise, and updates at each step."""
 
 from abc import abstractmethod
-from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from trialtree.core.config import Fraction
-from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.learners.learner import State, Transitions
 from trialtree.learners.problem import Problem
 from trialtree.learners.rl.common import Batch, Count, Floats
 from trialtree.learners.rl.controller import NetworkController, NetworkSettings
+from trialtree.learners.rl.ring_buffer import RingBuffer
 
 
 class OffPolicySettings(NetworkSettings):
@@ -52,11 +51,8 @@ class OffPolicy(NetworkController):
     def __init__(self, problem: Problem, settings: OffPolicySettings, rng: np.random.Generator):
         super().__init__(problem, settings, rng)
         observations, actions = len(self.observation_space), len(self.action_space)
-        edges = np.cumsum([0, observations, actions, 1, observations, 1]).tolist()
-        self._columns = [slice(start, end) for start, end in pairwise(edges)]
-        """Where each field of a `Batch` lies in a row of the buffer."""
-        self._replay = np.zeros((settings.capacity, edges[-1]), np.float32)
-        self._added = np.array(0)
+        self._replay = RingBuffer(settings.capacity, [observations, actions, 1, observations, 1])
+        """Its fields are those of a `Batch`."""
         self._noise: Array | float = 0.0
         self._open = np.zeros((settings.n_steps - 1, 0), int)
         """For each lane, the numbers of its latest transitions, which have fewer than n steps."""
@@ -75,7 +71,7 @@ class OffPolicy(NetworkController):
 
     @property
     def trained(self) -> bool:
-        return bool(self._added >= self.settings.warm_up)
+        return self._replay.added >= self.settings.warm_up
 
     def begin_trial(self, rng: np.random.Generator) -> None:
         super().begin_trial(rng)
@@ -91,8 +87,8 @@ class OffPolicy(NetworkController):
         return (self.mean_actions(self._latest, observations) + self._noise).clip(-1, 1)
 
     def learn(self, transitions: Transitions) -> None:
-        settings, count = self.settings, len(transitions.lanes)
-        self._replay[(self._added + np.arange(count)) % settings.capacity] = np.column_stack(
+        settings = self.settings
+        rows = np.column_stack(
             [
                 self.normalise(transitions.observations),
                 self.action_space.normalise(transitions.actions),
@@ -101,7 +97,7 @@ class OffPolicy(NetworkController):
                 np.where(transitions.terminated, 0, settings.discount),
             ]
         )
-        self._added += count
+        self._replay.add(rows)
         if settings.n_steps > 1:
             self._extend_returns(transitions)
         if self.trained:
@@ -109,37 +105,29 @@ class OffPolicy(NetworkController):
 
     def state(self) -> State:
         return super().state() | {
-            "added": self._added.copy(),
-            "replay": self._replay[: self._size].copy(),
+            "added": np.array(self._replay.added),
+            "replay": self._replay.filled(),
         }
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._added[...] = state["added"]
-        if len(state["replay"]) != self._size:
-            raise InputError("the run's replay has another capacity than these settings give")
-        self._replay[: self._size] = state["replay"]
+        self._replay.restore(state["replay"], int(state["added"]))
 
     def _replay_batches(self) -> None:
         for _ in range(self.settings.updates):
-            rows = self._replay[self.rng.integers(self._size, size=self.settings.batch)]
-            self.update(Batch(*(rows[:, columns] for columns in self._columns)))
+            self.update(Batch(*self._replay.sample(self.settings.batch, self.rng)))
 
     def _extend_returns(self, transitions: Transitions) -> None:
         """Append the step that was just stored to its lanes' last n − 1 transitions."""
-        lanes, capacity, replay = transitions.lanes, self.settings.capacity, self._replay
-        _, _, reward, next_observation, discount = self._columns
+        lanes, capacity, replay = transitions.lanes, self.settings.capacity, self._replay.rows
+        _, _, reward, next_observation, discount = self._replay.columns
         if (missing := lanes.max() + 1 - self._open.shape[1]) > 0:
             self._open = np.pad(self._open, ((0, 0), (0, missing)), constant_values=-1)
-        newest, earlier = self._added + np.arange(-len(lanes), 0), self._open[:, lanes]
-        stored = earlier >= self._added - self._size
+        newest, earlier = self._replay.added + np.arange(-len(lanes), 0), self._open[:, lanes]
+        stored = earlier >= self._replay.added - len(self._replay)
         rows, steps = earlier[stored] % capacity, replay[newest[stored.nonzero()[1]] % capacity]
         replay[rows, reward] += replay[rows, discount] * steps[:, reward]
         replay[rows, next_observation] = steps[:, next_observation]
         replay[rows, discount] *= steps[:, discount]
         ended = transitions.terminated | transitions.truncated
         self._open[:, lanes] = np.where(ended, -1, np.vstack([earlier[1:], newest]))
-
-    @property
-    def _size(self) -> int:
-        return min(int(self._added), self.settings.capacity)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array, Box
 from trialtree.core.step_spaces import GoalObservations
 from trialtree.learners.learner import State
 from trialtree.learners.rl.common import Batch
+from trialtree.learners.rl.ring_buffer import RingBuffer
 
 
 class LaneStep(NamedTuple):
@@ -40,13 +40,12 @@ class ReplayBuffer:
         self._n_steps, self._hindsight_goals = n_steps, hindsight_goals
         self._goals = observations if isinstance(observations, GoalObservations) else None
         # A row is: observation, action, n rewards, next observation, steps, whether it goes on.
-        ends = np.cumsum([len(observations), actions, n_steps, len(observations), 1, 1])
-        self._splits = ends[:-1].tolist()
-        self._rows, self._added = np.zeros((capacity, ends[-1]), np.float32), 0
+        widths = len(observations), actions, n_steps, len(observations), 1, 1
+        self._ring = RingBuffer(capacity, widths)
         self._episodes: defaultdict[int, list[LaneStep]] = defaultdict(list)
 
     def __len__(self) -> int:
-        return min(self._added, len(self._rows))
+        return len(self._ring)
 
     def forget_unfinished(self) -> None:
         """So that no transition spans two episodes when one was lost."""
@@ -67,24 +66,17 @@ class ReplayBuffer:
 
     def sample(self, count: int, discount: float, rng: np.random.Generator) -> Batch:
         """Draw uniformly. A transition's reward is the discounted sum of its steps' rewards."""
-        rows = self._rows[rng.integers(len(self), size=count)]
-        before, actions, rewards, after, steps, goes_on = np.split(rows, self._splits, axis=1)
+        before, actions, rewards, after, steps, goes_on = self._ring.sample(count, rng)
         returns = rewards @ discount ** np.arange(rewards.shape[1], dtype=np.float32)
         return Batch(before, actions, returns[:, None], after, goes_on * discount**steps)
 
     def state(self) -> State:
         """The filled rows. It is taken between trials, when no episode is unfinished."""
-        return {
-            "rows": self._rows[: len(self)].copy(),
-            "added": np.array(self._added),
-        }
+        return {"rows": self._ring.filled(), "added": np.array(self._ring.added)}
 
     def restore(self, state: State) -> None:
         """Take back what `state` gave. Raises InputError if its sizes do not fit."""
-        self._added = int(state["added"])
-        if state["rows"].shape != self._rows[: len(self)].shape:
-            raise InputError("the run's replay has another capacity or n_steps than these settings")
-        self._rows[: len(self)] = state["rows"]
+        self._ring.restore(state["rows"], int(state["added"]))
 
     def _relabel(
         self, episode: list[LaneStep], goals: GoalObservations, rng: np.random.Generator
@@ -102,7 +94,5 @@ class ReplayBuffer:
         first, last = steps[0], steps[-1]
         rewards = [step.reward for step in steps] + [0.0] * (self._n_steps - len(steps))
         ending = len(steps), not last.terminated
-        self._rows[self._added % len(self._rows)] = np.concatenate(
-            [first.observation, first.action, rewards, last.next_observation, ending]
-        )
-        self._added += 1
+        fields = [first.observation, first.action, rewards, last.next_observation, ending]
+        self._ring.add(np.concatenate(fields)[None])

@@ -78,6 +78,13 @@ def test_a_restored_learner_goes_on_exactly_alike(name):
         type(first)(other, first.settings, first.rng).restore(first.state())
 
 
+@pytest.mark.parametrize("capacity", [600, 9000])
+def test_a_replay_buffer_that_has_gone_round_is_refused_at_another_capacity(capacity):
+    steer_home(learner := make("ddpg", capacity=620), 0)
+    with pytest.raises(InputError, match="another capacity"):
+        make("ddpg", capacity=capacity).restore(learner.state())
+
+
 @pytest.mark.slow
 def test_evolution_keeps_its_best_when_the_search_goes_astray():
     learner = make("evolution")
