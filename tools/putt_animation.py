@@ -17,7 +17,6 @@ import trialtree
 from trialtree import Progress
 from trialtree.drivers.camera import Camera
 from trialtree.launcher.run.live import LiveRun
-from trialtree.trees.exhibit import webp
 
 TRIALS, SHOWN = 30, 3
 FPS, SPEED_UP = 8, 2
@@ -59,7 +58,7 @@ def _captioned(bgr: np.ndarray, trial: int) -> Image.Image:
     return picture
 
 
-def animation() -> bytes:
+def animation() -> list[Image.Image]:
     """Learn the putt, and return the film of it as a WebP."""
     filming = Filming()
     with TemporaryDirectory() as folder:
@@ -76,8 +75,10 @@ def animation() -> bytes:
         for left, right in zip_longest(early, late):
             frames.append(Image.fromarray(np.hstack([left or early[-1], right or late[-1]])))
         frames += frames[-1:] * FPS
-    return webp(frames, [round(1000 / FPS / SPEED_UP)] * len(frames), quality=60)
+    return frames
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_bytes(animation())
+    first, *rest = animation()
+    duration = round(1000 / FPS / SPEED_UP)
+    first.save(sys.argv[1], save_all=True, append_images=rest, duration=duration, quality=60)

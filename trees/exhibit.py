@@ -1,6 +1,5 @@
 """A picture that a task adds to its report."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from io import BytesIO
 from typing import TYPE_CHECKING, Self
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING, Self
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-    from PIL.Image import Image
 
 GREEN, ORANGE = "#15803d", "#c2410c"
 """The colours of what went right, and of what went wrong."""
@@ -37,13 +35,5 @@ def despine(axes: "Axes") -> None:
 def png(figure: "Figure") -> bytes:
     """Encode a Matplotlib figure as a PNG."""
     image = BytesIO()
-    figure.savefig(image, format="png", dpi=160)
+    figure.savefig(image, format="png", dpi=160, pil_kwargs={"compress_level": 2})
     return image.getvalue()
-
-
-def webp(frames: Iterable["Image"], milliseconds: list[int], quality: int = 80) -> bytes:
-    """Encode frames as a looping WebP animation, showing each for its `milliseconds`."""
-    first, *rest = frames
-    options = {"append_images": rest, "duration": milliseconds, "quality": quality, "method": 0}
-    first.save(data := BytesIO(), "WEBP", save_all=True, **options)
-    return data.getvalue()

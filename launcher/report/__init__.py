@@ -103,7 +103,7 @@ def _section(path: Path, name: str, given: TaskSource | None) -> dict[str, Any]:
             ],
             "tree": as_svg(folder.spec.tree).encode(),
             "clips": [
-                {"kind": kind, "record": record, "webp": animate(clip)}
+                {"kind": kind, "record": record, "animation": animate(clip)}
                 for kind in CLIPS
                 if (clip := folder.store.clip(kind))
                 and (record := folder.store.record(clip.trial)).trial.status is not TrialStatus.VOID

@@ -1,20 +1,24 @@
-"""Turning a stored clip into an animation."""
+"""The timing with which a page plays a stored clip."""
 
-from io import BytesIO
-
-import numpy as np
-from PIL import Image
+from dataclasses import dataclass
 
 from trialtree.launcher.storage.store import Clip
-from trialtree.trees.exhibit import webp
 
 SLOWDOWN = 3
-LAST_FRAME_MS = 1200
+LAST_FRAME_SECONDS = 1.2
 
 
-def animate(clip: Clip) -> bytes:
-    """Return a clip as a looping WebP, in slow motion."""
-    times, jpegs = zip(*clip.frames, strict=True)
-    frames = (Image.open(BytesIO(jpeg), formats=["JPEG"]) for jpeg in jpegs)
-    durations = [*np.rint(np.diff(times) * 1000 * SLOWDOWN).astype(int).tolist(), LAST_FRAME_MS]
-    return webp(frames, durations, quality=55)
+@dataclass(frozen=True)
+class Animation:
+    """A loop of JPEGs, in which each covers those before it."""
+
+    seconds: float
+    """The length of the loop."""
+    frames: list[tuple[float, bytes]]
+    """The share of the loop after which each frame appears, and its JPEG."""
+
+
+def animate(clip: Clip) -> Animation:
+    """Return a clip in slow motion. Its frames stay as stored, since re-encoding them is slow."""
+    seconds = SLOWDOWN * clip.frames[-1][0] + LAST_FRAME_SECONDS
+    return Animation(seconds, [(SLOWDOWN * time / seconds, jpeg) for time, jpeg in clip.frames])

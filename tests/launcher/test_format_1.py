@@ -101,7 +101,7 @@ def test_a_run_exports_reports_replays_resumes_and_is_evaluated():
     run = Path(shutil.copytree(STORED / "sweep/runs/local-model/seed-0/run", "옮긴 run"))
     rows = [json.loads(line) for line in (STORED / "rows.jsonl").read_text().splitlines()]
     assert list(trialtree.rows(run)) == rows
-    assert "image/webp" in trialtree.write_report([run]).read_text()
+    assert "image/jpeg" in trialtree.write_report([run]).read_text()
     frame = RunView(run).frame(2, -1, "", None)
     assert (set(frame["statuses"]), frame["sights"][-1]["title"]) == ({"s"}, "Camera")
     assert trialtree.resume(run, trials=30).recent_success_rate >= 0.8

@@ -30,7 +30,7 @@ def test_the_default_reaches_the_goal_from_any_heading_and_reports_it(rider):
     assert np.mean([row["true_success"] for row in table]) >= 0.99
     assert all(row["success"] == row["true_success"] and row["steps"] <= 800 for row in table)
     page = write_report([rider], "page.html").read_text()
-    assert all(words in page for words in ("Paths", "its speed", "image/webp"))
+    assert all(words in page for words in ("Paths", "its speed", "From above and from behind"))
 
 
 @pytest.mark.slow

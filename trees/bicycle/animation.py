@@ -1,24 +1,24 @@
 """An animation of one ride, from above and from behind.
 
-Points are complex numbers, x + iy, so that a rotation is a product.
+Points are complex numbers, x + iy, so that a rotation is a product. A moving point is an array
+with a value for each frame.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageDraw
+from lxml.builder import E
+from lxml.etree import _Element as Element
+from lxml.etree import tostring
 
 from trialtree.core.spaces import Array
-from trialtree.trees.exhibit import webp
 
-SUPERSAMPLING = 2
-"""Frames are drawn this many times too large and then shrunk, which smooths their lines."""
-PANEL = 360 * SUPERSAMPLING
-"""The side of each of the two square panels while they are drawn, in pixels."""
-MAX_FRAMES = 90
-LAST_FRAME_MS = 1000
+PANEL = 360
+"""The side of each of the two square panels, in pixels."""
+MAX_FRAMES = 200
+LAST_FRAME_SECONDS = 1
 MAP_MARGIN = 5  # m
 DARK, LIGHT_BLUE, RED, GREY = "#1f2937", "#93c5fd", "#dc2626", "#d1d5db"
 
@@ -40,61 +40,79 @@ class Track:
 
 
 def animate_ride(track: Track) -> bytes:
-    """A looping WebP that plays in real time, and pauses on the last step."""
+    """A looping SVG that plays in real time, and pauses on the last step."""
     stride = math.ceil(len(track.x) / MAX_FRAMES)
-    steps = reversed(range(len(track.x) - 1, -1, -stride))
-    frames = [_frame(track, step) for step in steps]
-    frame_ms = round(1000 * track.period * stride)
-    return webp(frames, [frame_ms] * (len(frames) - 1) + [LAST_FRAME_MS])
+    steps = np.arange(len(track.x) - 1, -1, -stride)[::-1]
+    frame_seconds = track.period * stride
+    steps = np.append(steps, [steps[-1]] * math.ceil(LAST_FRAME_SECONDS / frame_seconds))
+    svg = E.svg(
+        *_from_above(track, steps),
+        *_from_behind(track.lean[steps], track.steer[steps]),
+        {"stroke-linecap": "round", "stroke-linejoin": "round"},
+        xmlns="http://www.w3.org/2000/svg",
+        width=str(2 * PANEL),
+        viewBox=f"0 {-PANEL} {2 * PANEL} {PANEL}",
+        fill="none",
+    )
+    for animation in svg.iter("animate"):
+        animation.attrib.update(
+            {"dur": f"{frame_seconds * (len(steps) - 1):.3f}s", "repeatCount": "indefinite"}
+        )
+    return tostring(svg)
 
 
-def _frame(track: Track, step: int) -> Image.Image:
-    image = Image.new("RGB", (2 * PANEL, PANEL), "white")
-    pen = ImageDraw.Draw(image)
-    _draw_from_above(pen, track, step)
-    _draw_from_behind(pen, track.lean[step], track.steer[step])
-    return image.reduce(SUPERSAMPLING)
-
-
-def _draw_from_above(pen: ImageDraw.ImageDraw, track: Track, step: int) -> None:
+def _from_above(track: Track, steps: Array) -> Iterator[Element]:
     path = track.x + 1j * track.y
     route = track.route @ (1, 1j)
     points = np.append(path, route)
     low = complex(points.real.min(), points.imag.min())
     high = complex(points.real.max(), points.imag.max())
-    pixels_per_metre = PANEL / (max((high - low).real, (high - low).imag) + MAP_MARGIN)
+    metre = PANEL / (max((high - low).real, (high - low).imag) + MAP_MARGIN)  # In pixels.
+    path, route = ((p - (low + high) / 2) * metre + PANEL * (0.5 + 0.5j) for p in (path, route))
 
-    def on_panel(*positions: complex) -> list[complex]:
-        centre = PANEL * (0.5 + 0.5j)
-        return [(point - (low + high) / 2) * pixels_per_metre + centre for point in positions]
+    for waypoint in route:
+        place = {"cx": f"{waypoint.real:.1f}", "cy": f"{-waypoint.imag:.1f}", "r": f"{metre:.1f}"}
+        yield E.circle(place, _stroke(RED, width=2))
+    # The trail is one dash, which grows with the distance ridden.
+    ridden = np.abs(np.diff(path, prepend=path[0])).cumsum()
+    dashes = [f"{length:.1f} {ridden[-1] + 1:.1f}" for length in ridden[steps]]
+    trail = _animation("stroke-dasharray", dashes)
+    yield E.polyline(trail, _stroke(LIGHT_BLUE, width=2), points=_points(path))
+    forward = metre * 1j * np.exp(1j * track.heading[steps])
+    front_hub = path[steps] + 1.1 * forward
+    front_radius = 0.35 * forward * np.exp(1j * track.steer[steps])
+    yield _moving_line(path[steps] - 0.35 * forward, front_hub, DARK, width=3)
+    yield _moving_line(front_hub - front_radius, front_hub + front_radius, RED, width=3)
 
-    for waypoint in on_panel(*route):
-        pen.circle(_pixel(waypoint), pixels_per_metre, outline=RED, width=2 * SUPERSAMPLING)
-    _line(pen, on_panel(*path[: step + 1]), LIGHT_BLUE, width=2)
-    forward = 1j * np.exp(1j * track.heading[step])
-    front_hub = path[step] + 1.1 * forward
-    front_radius = 0.35 * forward * np.exp(1j * track.steer[step])
-    _line(pen, on_panel(path[step] - 0.35 * forward, front_hub), DARK, width=3)
-    _line(pen, on_panel(front_hub - front_radius, front_hub + front_radius), RED, width=3)
 
-
-def _draw_from_behind(pen: ImageDraw.ImageDraw, lean: float, steer: float) -> None:
-    contact = PANEL * (1.5 + 0.12j)
-    # One metre up the bicycle. A positive lean goes with a left turn, so it is to the left.
-    up = 0.4 * PANEL * 1j * np.exp(1j * lean)
-    _line(pen, [contact - 0.35 * PANEL, contact + 0.35 * PANEL], GREY, width=2)  # The ground.
-    _line(pen, [contact, contact + 0.68 * up], DARK, width=7)  # The wheel.
-    _line(pen, [contact, contact + 1.6 * up], DARK, width=2)  # The rider.
+def _from_behind(lean: Array, steer: Array) -> Iterator[Element]:
+    contact = np.full(len(lean), PANEL * (1.5 + 0.12j))
+    metre = 0.4 * PANEL
+    up = metre * 1j * np.exp(1j * lean)  # A positive lean goes with a left turn, so to the left.
+    ground = contact[0] + PANEL * np.array([-0.35, 0.35])
+    yield E.polyline(_stroke(GREY, width=2), points=_points(ground))
+    yield _moving_line(contact, contact + 0.68 * up, DARK, width=7)  # The wheel.
+    yield _moving_line(contact, contact + 1.6 * up, DARK, width=2)  # The rider.
     stem = contact + 1.05 * up
-    half_handlebar = 0.3j * up * math.cos(steer)
-    _line(pen, [stem - half_handlebar, stem + half_handlebar], RED, width=4)
-    pen.circle(_pixel(contact + 1.7 * up), 0.11 * abs(up), fill=DARK)  # The rider's head.
+    half_handlebar = 0.3j * up * np.cos(steer)
+    yield _moving_line(stem - half_handlebar, stem + half_handlebar, RED, width=4)
+    head = contact + 1.7 * up
+    yield _moving_line(head, head, DARK, width=round(0.22 * metre))  # Its round caps make a disc.
 
 
-def _line(pen: ImageDraw.ImageDraw, points: Sequence[complex], colour: str, width: int) -> None:
-    pen.line([_pixel(point) for point in points], colour, width * SUPERSAMPLING, joint="curve")
+def _moving_line(start: Array, end: Array, colour: str, width: int) -> Element:
+    frames = [_points(ends) for ends in np.column_stack([start, end])]
+    return E.polyline(_animation("points", frames), _stroke(colour, width), points=frames[-1])
 
 
-def _pixel(point: complex) -> tuple[float, float]:
-    """Pillow's coordinates, whose y points down, of a point whose y points up."""
-    return point.real, PANEL - point.imag
+def _animation(attribute: str, frames: Sequence[str]) -> Element:
+    return E.animate(attributeName=attribute, values=";".join(frames))
+
+
+def _stroke(colour: str, width: int) -> dict[str, str]:
+    return {"stroke": colour, "stroke-width": str(width)}
+
+
+def _points(points: Array) -> str:
+    """SVG's coordinates, whose y points down, of points whose y points up."""
+    return " ".join(f"{point.real:.1f},{-point.imag:.1f}" for point in points.tolist())

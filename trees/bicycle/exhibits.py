@@ -41,7 +41,7 @@ def exhibits(trials: Sequence[Trial], traces: Mapping[int, Trace]) -> Iterator[E
     title = f"Ride {shown.trial.number}"
     caption = "The running sum of each term of its reward, and its speed."
     yield Exhibit.of(title, caption, _plot_reward_and_speed(shown))
-    yield Exhibit(title, "From above and from behind.", animate_ride(shown.track), "image/webp")
+    yield Exhibit(title, "From above and from behind.", animate_ride(shown.track), "image/svg+xml")
 
 
 def _traced_rides(trials: Sequence[Trial], trace: Trace) -> Iterator[_TracedRide]:

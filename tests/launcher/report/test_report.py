@@ -1,10 +1,7 @@
-import base64
-import io
 import shutil
 
 import pytest
 from lxml import html
-from PIL import Image
 
 import trialtree
 from tests.support import CORRIDOR
@@ -20,11 +17,11 @@ def test_it_is_self_contained_and_animates_the_first_and_the_best_throw(trained)
     report = page(trained.run)
     assert all(source.startswith("data:") for source in report.xpath("//@src | //@href"))
     best = max(rows(trained.run), key=lambda row: (row["true_success"], row["reward"] or -1e99))
-    clips = "//figure[starts-with(img/@alt, 'Animation')]"
+    clips = "//figure[starts-with(div/@aria-label, 'Animation')]"
     captions = report.xpath(f"{clips}/figcaption/b/text()")
     assert captions == ["First: trial 1, failure", f"Best: trial {best['trial']}, success"]
-    for source in report.xpath(f"{clips}/img/@src"):
-        assert Image.open(io.BytesIO(base64.b64decode(source.partition(",")[2]))).n_frames > 20
+    for clip in report.xpath(clips):
+        assert len(set(clip.xpath("div/img/@src"))) > 20
 
 
 @pytest.mark.slow
