@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -29,10 +29,19 @@ with silenced(STDERR):  # It prints its build time.
 
 
 class BulletClient:
-    """A private PyBullet server with no window. Each function of `pybullet` is a method."""
+    """A private PyBullet server with no window. Each function of `pybullet` is a method.
 
-    def __init__(self) -> None:
-        self._client: int = pybullet.connect(pybullet.DIRECT)
+    It starts when it is first used, since that takes over 10 ms.
+    """
+
+    @cached_property
+    def _client(self) -> int:
+        return int(pybullet.connect(pybullet.DIRECT))
+
+    def disconnect(self) -> None:
+        """End the server, if it has started."""
+        if "_client" in vars(self):
+            pybullet.disconnect(physicsClientId=self._client)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         bound = partial(getattr(pybullet, name), physicsClientId=self._client)

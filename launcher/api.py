@@ -13,7 +13,6 @@ from trialtree.launcher.run.notices import Notify, notifying
 from trialtree.launcher.run.runner import OnProgress
 from trialtree.launcher.run.summary import Result
 from trialtree.launcher.storage.run_folder import RunFolder
-from trialtree.trees.engine.node import Node
 from trialtree.trees.engine.reader import TreeSource
 
 
@@ -145,28 +144,3 @@ def evaluate(
     )
     with notifying(notify) as on_notice:
         return start_run(plan, out, on_progress, watchers, on_notice)
-
-
-def check(
-    task: TaskSource,
-    *,
-    learner: str | None = None,
-    preset: str | None = None,
-    rig: File | None = None,
-    config: File | None = None,
-    settings: Mapping[str, Any] | None = None,
-    tree: TreeSource | None = None,
-) -> Node:
-    """Check a task's settings, rig, learner and tree as `run` would, touching no device.
-
-    The arguments are those of `run`.
-
-    Returns:
-        The root of the tree, with its subtrees written out.
-
-    Raises:
-        InputError: Listing all the mistakes that were found, each with its file and key or line.
-    """
-    plan = new_plan(task, learner, rig, config, settings, tree, preset)
-    with plan.set_up():
-        return plan.tree

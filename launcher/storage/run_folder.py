@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
@@ -217,6 +216,8 @@ def _claim_default(spec: RunSpec) -> Path:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Hold a folder's lock during the block. Raise InputError if another process has it."""
+    from filelock import FileLock, Timeout  # It imports asyncio, and only a writer needs it.
+
     lock = FileLock(path / LOCK, timeout=0.2)  # The viewer takes it for an instant, to test it.
     try:
         lock.acquire()

@@ -15,7 +15,7 @@ from .drivers.camera import Camera as Camera
 from .drivers.command import Command as Command
 from .drivers.command import timer as timer
 from .drivers.device import Device as Device
-from .launcher.api import check as check
+from .launcher.config.check import check as check
 from .launcher.api import evaluate as evaluate
 from .launcher.api import resume as resume
 from .launcher.api import run as run
