@@ -159,8 +159,7 @@ class Problem:
 
         if self.allows(best := point(scores.argmax())):
             return best
-        # In ever longer strides, since a learner's favourite region may be refused as a whole.
-        ranks = np.unique(np.geomspace(1, len(scores), MAX_CANDIDATES_TESTED).astype(int)) - 1
+        ranks = strided_ranks(len(scores), MAX_CANDIDATES_TESTED)
         found = next(filter(self.allows, map(point, np.argsort(-scores)[ranks])), None)
         return self.random_point(rng) if found is None else found
 
@@ -208,3 +207,11 @@ class Problem:
             names = ", ".join(np.array(self.space.names)[unsound])
             raise TreeError(f"the learner has diverged: its {names} is not a number")
         return self.space.snap(point)
+
+
+def strided_ranks(count: int, max_tested: int) -> NDArray[np.intp]:
+    """Which of `count` candidates, best first, to test for feasibility, in order.
+
+    The strides grow, since a learner's favourite region may be refused as a whole.
+    """
+    return np.unique(np.geomspace(1, count, max_tested).astype(np.intp)) - 1

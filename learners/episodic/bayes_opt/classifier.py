@@ -1,9 +1,9 @@
 """Learning from one bit without a context: a Gaussian process classifier.
 
 With no context to follow there is no ridge to trace, only one place to find. Its surroundings
-often succeed part of the time, and the search must climb from there. So the chance of a success is
-Φ(f) for a smooth f, whose posterior comes from expectation propagation (Rasmussen and Williams,
-2006, section 3.6), and trials go where an upper bound on f is highest.
+often succeed part of the time, and the search must climb from there. So the probability of a
+success is Φ(f) for a smooth f, whose posterior comes from expectation propagation (Rasmussen and
+Williams, 2006, section 3.6), and trials go where an upper confidence bound on f is highest.
 """
 
 import numpy as np
@@ -25,7 +25,7 @@ MEMORY = 1000
 """The trials over which f may drift away."""
 EXPLORATION, SETTLED_EXPLORATION = 2.3, 1.0
 """The deviations from the mean of f to its bound, before and after a good place is known."""
-GOOD_CHANCE = 0.93
+GOOD_PROBABILITY = 0.93
 SWEEPS, DAMPING = 10, 0.6
 RADIUS = 0.3
 
@@ -43,7 +43,7 @@ class ProbitPosterior:
 
     def __init__(self, covariance: Array, successes: Array) -> None:
         signs = np.where(successes, 1.0, -1.0)
-        # Each outcome is stood in for by a Gaussian reading of f, with these natural parameters.
+        # The natural parameters of the site approximations, one Gaussian for each outcome.
         precisions, shifts = np.zeros((2, len(signs)))
         for _ in range(SWEEPS):
             self._condition(covariance, precisions, shifts)
@@ -89,7 +89,7 @@ class Classifier(Surrogate):
         successes = history.successes[rows] == 1
         self.anchors = history.points[rows[successes] if successes.any() else rows]
         self.radius = RADIUS if successes.any() else 1.0
-        self._relevance = _correlation(sites.ages, sites.current)
+        self._correlation_with_today = _correlation(sites.ages, sites.current)
         between = _correlation(
             sites.ages - sites.ages[:, None], sites.current == sites.current[:, None]
         )
@@ -109,7 +109,7 @@ class Classifier(Surrogate):
         return cost
 
     def acquisition(self, context: Array) -> Cost:
-        settled = self.forecast(self.anchors, context)["success"].expected.max() > GOOD_CHANCE
+        settled = self.forecast(self.anchors, context)["success"].expected.max() > GOOD_PROBABILITY
         exploration = SETTLED_EXPLORATION if settled else EXPLORATION
 
         def cost(points: Array) -> Array:
@@ -120,18 +120,16 @@ class Classifier(Surrogate):
 
     def forecast(self, points: Array, context: Array) -> dict[str, Forecast]:
         mean, variance = self._predict(points, context)
-        chance, margin = scipy.special.ndtr(mean / np.sqrt(1 + variance)), 1.96 * np.sqrt(variance)
-        return {
-            "success": Forecast(
-                chance, scipy.special.ndtr(mean - margin), scipy.special.ndtr(mean + margin)
-            )
-        }
+        latent, ndtr = Forecast.normal(mean, variance), scipy.special.ndtr
+        probability = ndtr(mean / np.sqrt(1 + variance))
+        return {"success": Forecast(probability, ndtr(latent.low), ndtr(latent.high))}
 
     def _predict(self, points: Array, context: Array) -> tuple[Array, Array]:
         distances = scipy.spatial.distance.cdist(
             self._encoding(points, context), self._sites.inputs, "sqeuclidean"
         )
-        return self._posterior.predict(self._relevance * _kernel(distances, self._lengthscale))
+        covariance = self._correlation_with_today * _kernel(distances, self._lengthscale)
+        return self._posterior.predict(covariance)
 
 
 def _kernel(squared_distances: Array, lengthscale: float) -> Array:

@@ -21,10 +21,10 @@ from trialtree.learners.problem import Problem
 
 RADIUS = 0.2
 MAX_REMOTENESS = 10
-OPTIMISM, MOVING_TARGET_OPTIMISM = 1.0, 0.3
+EXPLORATION, MOVING_TARGET_EXPLORATION = 1.0, 0.3
 """How many standard deviations from its mean a measurement plausibly falls. A target that moves
 does much of the exploring by itself."""
-GREED = 0.05
+EXPLOITATION = 0.05
 """The weight of the expected cost in the acquisition."""
 MIN_JITTER, JITTER = 0.003, 0.05
 """Noise on a trial keeps the slopes known. The second is added while the miss is still large."""
@@ -63,7 +63,7 @@ class CompositeModel(Surrogate):
         members = np.flatnonzero(history.branches == branch)
         self.anchors = history.points[np.union1d(np.intersect1d(rows, members), members[-10:])]
         moving = [isinstance(getattr(term, "value", 0), str) for term in self._terms.values()]
-        self._optimism = MOVING_TARGET_OPTIMISM if all(moving) else OPTIMISM
+        self._exploration = MOVING_TARGET_EXPLORATION if all(moving) else EXPLORATION
         self.radius = RADIUS
         self.jitter = MIN_JITTER + JITTER * self._share_to_go(history[members])
 
@@ -81,10 +81,10 @@ class CompositeModel(Surrogate):
 
         def cost(points: Array) -> Array:
             predictions = self._predict(points, context)
-            total = GREED * self._expected(predictions, given)
+            total = EXPLOITATION * self._expected(predictions, given)
             for name, term in self._terms.items():
                 mean, variance = predictions[name]
-                reach = self._optimism * np.sqrt(variance)
+                reach = self._exploration * np.sqrt(variance)
                 if isinstance(term, Target):
                     total += term.weight * (np.abs(mean - term.wanted(given)) - reach).clip(0) ** 2
                 else:
@@ -101,12 +101,12 @@ class CompositeModel(Surrogate):
         return {name: process.predict(inputs) for name, process in self._processes.items()}
 
     def _expected(self, predictions: Predictions, given: Mapping[str, Value]) -> Array:
-        """The cost, with doubt counted against a point: for a target, that is its exact mean."""
+        """The cost plus a penalty for uncertainty. For a target, that is its exact mean."""
         costs = []
         for name, term in self._terms.items():
             mean, variance = predictions[name]
-            doubt = variance if isinstance(term, Target) else np.sqrt(variance)
-            costs.append(term.cost(mean, given) + term.weight * doubt)
+            penalty = variance if isinstance(term, Target) else np.sqrt(variance)
+            costs.append(term.cost(mean, given) + term.weight * penalty)
         return np.asarray(sum(costs))
 
     def _share_to_go(self, branch: History) -> float:

@@ -12,7 +12,7 @@ from trialtree.learners.forecast import Forecast
 from trialtree.learners.problem import Problem
 
 EXPLORING_LOSS, GUESSING_LOSS = 0.15, 0.05
-"""The chances of a lost trial, beyond the usual one, at which a place is to blame."""
+"""The probabilities of a lost trial, beyond the usual one, at which a place is to blame."""
 CLEAR_SEPARATION = 0.95
 """The share of pairs of a lost and a seen trial that the model must rank rightly."""
 LOSS_NOISE = 0.3 / PRIOR_MEDIANS.remote_noise
@@ -41,7 +41,7 @@ class Guard:
     def risk(self, points: Array, context: Array, explore: bool = True) -> Array:
         """For (m, parameters) points, (m,) numbers of a size of about 1 that are 0 where safe.
 
-        An exploring trial may run a greater chance of being lost than the best guess may.
+        An exploring trial may be likelier to be lost than the best guess may.
         """
         risk = np.zeros(len(points))
         if not self._safe_sets and not self._losses:
@@ -68,7 +68,7 @@ class Guard:
         return {n: Forecast.normal(*s.process.predict(inputs)) for n, s in self._safe_sets.items()}
 
     def _fit_losses(self, history: History) -> tuple[GaussianProcess, float]:
-        """A regression on 0 and 1, and the usual chance of a loss where trials were seen.
+        """A regression on 0 and 1, and the usual probability of a loss where trials were seen.
 
         Its noise takes up the losses that happen anywhere, such as a dropped frame.
         """

@@ -25,8 +25,8 @@ DRIFT, DIFFERENCE = 0.005, 0.1
 """The same for the change over 100 trials, and for the change from an older world."""
 LOG_AMPLITUDES, LOG_AMPLITUDE_DEVIATIONS = np.log([20.0, 0.5]), np.array([0.7, 1.5])
 """An amplitude is in tolerances: a miss of 1 succeeds half the time."""
-MAX_CHANCE = 0.97
-MIN_CHANCE = 1e-4
+MAX_PROBABILITY = 0.97
+MIN_PROBABILITY = 1e-4
 """Of a success, so that a false reading rules nothing out."""
 SUCCESS_VARIANCE = 0.4
 """Of the misses of successful trials."""
@@ -54,19 +54,20 @@ class HiddenMiss:
         return cls(frequencies, weights, amplitudes)
 
     def success_probabilities(self, inputs: Array) -> Array:
-        """(particles, m), each particle's chance of a success today at (m, d) inputs."""
+        """(particles, m), each particle's probability of a success today at (m, d) inputs."""
         features = self._features(inputs)
         weights = self.weights[..., : features.shape[1]]
-        return _chances(_misses(weights, self.log_amplitudes, features))
+        return _probabilities(_misses(weights, self.log_amplitudes, features))
 
     def updated(self, sites: Sites, successes: Array, rng: np.random.Generator) -> "HiddenMiss":
         """The posterior given these trials, of which only the last is new."""
-        chances = self.success_probabilities(sites.inputs[-1:])[:, 0]
-        likelihoods = chances if successes[-1] else 1 - chances
+        probabilities = self.success_probabilities(sites.inputs[-1:])[:, 0]
+        likelihoods = probabilities if successes[-1] else 1 - probabilities
         # A particle survives by its likelihood. One that does not is replaced by a weighted draw.
-        survives = rng.random(len(chances)) * likelihoods.max() < likelihoods
-        draws = rng.choice(len(chances), len(chances), p=likelihoods / likelihoods.sum())
-        chosen = np.where(survives, np.arange(len(chances)), draws)
+        count = len(likelihoods)
+        survives = rng.random(count) * likelihoods.max() < likelihoods
+        draws = rng.choice(count, count, p=likelihoods / likelihoods.sum())
+        chosen = np.where(survives, np.arange(count), draws)
         sampler = Sampler(self._site_features(sites), successes)
         weights, amplitudes = self.weights[chosen], self.log_amplitudes[chosen]
         # A surprise leaves few survivors, which need longer to spread out again.
@@ -102,8 +103,8 @@ class Sampler:
     """
 
     def __init__(self, features: Array, successes: Array) -> None:
-        self._won = successes > 0
-        pinned = features[self._won]
+        self._successes = successes > 0
+        pinned = features[self._successes]
         self._stiffness, self._axes = np.linalg.eigh(pinned.T @ pinned / SUCCESS_VARIANCE)
         self._features = features @ self._axes
 
@@ -141,12 +142,12 @@ class Sampler:
     def _energy(self, white: Array, log_amplitudes: Array) -> Array:
         """Minus the log posterior density of the whitened weights and the log amplitudes."""
         widths = self._widths(log_amplitudes)
-        chances = _chances(_misses(white * widths, log_amplitudes, self._features))
+        probabilities = _probabilities(_misses(white * widths, log_amplitudes, self._features))
         standard = (log_amplitudes - LOG_AMPLITUDES) / LOG_AMPLITUDE_DEVIATIONS
         return np.asarray(
             np.sum((white * widths) ** 2 / 2 - np.log(widths), axis=(1, 2))
             + np.sum(standard**2, axis=1) / 2
-            - np.log(np.where(self._won, chances, 1 - chances)).sum(axis=1)
+            - np.log(np.where(self._successes, probabilities, 1 - probabilities)).sum(axis=1)
         )
 
     def _gradient(self, weights: Array, log_amplitudes: Array) -> Array:
@@ -154,10 +155,10 @@ class Sampler:
         misses = _misses(weights, log_amplitudes, self._features)
         squares = misses[:, 0] ** 2 + misses[:, 1] ** 2
         window = 1 / (1 + squares * squares * squares)
-        slopes = (6 * MAX_CHANCE * (squares * window) ** 2) / (
-            MIN_CHANCE + MAX_CHANCE * window - ~self._won
+        slopes = (6 * MAX_PROBABILITY * (squares * window) ** 2) / (
+            MIN_PROBABILITY + MAX_PROBABILITY * window - ~self._successes
         )
-        pulls = (slopes[:, None] * misses).reshape(-1, len(self._won)) @ self._features
+        pulls = (slopes[:, None] * misses).reshape(-1, len(self._successes)) @ self._features
         return np.asarray(
             weights + np.exp(log_amplitudes)[..., None] * pulls.reshape(weights.shape)
         )
@@ -169,7 +170,7 @@ def _misses(weights: Array, log_amplitudes: Array, features: Array) -> Array:
     return (scaled @ features.T).reshape(len(weights), 2, -1)
 
 
-def _chances(misses: Array) -> Array:
+def _probabilities(misses: Array) -> Array:
     """A window that is flat within a miss of 1, and falls off as its sixth power."""
     squares = misses[:, 0] ** 2 + misses[:, 1] ** 2
-    return np.asarray(MIN_CHANCE + MAX_CHANCE / (1 + squares * squares * squares))
+    return np.asarray(MIN_PROBABILITY + MAX_PROBABILITY / (1 + squares * squares * squares))

@@ -13,6 +13,8 @@ from trialtree.learners.problem import Problem
 Rows = NDArray[np.intp]
 UNKNOWN = np.finfo(float).min
 """Stands for NaN in a checkpoint, where a NaN would be the sign of a diverged learner."""
+MAX_READING = 1e100
+"""A wilder reading or reward is cut down to this size, or its square would overflow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +74,12 @@ class History:
         reward = trial.reward
         if problem.objective and not lost:
             reward = problem.objective.reward(trial.measurements, trial.parameters)
+        measured = [trial.measurements.get(name, np.nan) for name in measurement_names(problem)]
         row = {
             "points": problem.space.point(trial.parameters),
             "contexts": problem.context.point(trial.parameters),
-            "measurements": [trial.measurements.get(n, np.nan) for n in measurement_names(problem)],
-            "rewards": np.nan if reward is None else reward,
+            "measurements": np.clip(measured, -MAX_READING, MAX_READING),
+            "rewards": np.nan if reward is None else np.clip(reward, -MAX_READING, MAX_READING),
             "successes": np.nan if trial.success is None else trial.success,
             "lost": lost,
             "current": True,

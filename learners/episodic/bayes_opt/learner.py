@@ -1,4 +1,4 @@
-"""Bayesian optimisation: model what trials give, and try where the model is most hopeful.
+"""Bayesian optimisation: model what trials give, and optimise an acquisition function.
 
 The model suits what the task gives: `composite` for the measurements of an objective, `reward` for
 a reward alone, and for one bit `success` with a context and `classifier` without. `guard` keeps
@@ -90,14 +90,9 @@ class BayesOpt(Forecaster):
         self._record(trial, lost=False)
         completed = self._history.completed
         if self._learns_from_bits(completed):
-            if not self._has_context:
-                return
-            rows = np.arange(len(completed))[-MAX_BITS:]
-            sites = self._bit_encoding.sites(completed, rows)
-            successes = completed.successes[rows] == 1
-            # A child of the generator is the same whether or not a proposal has drawn from it.
-            [rng] = self.rng.spawn(1)
-            self._hidden_miss = self._hidden_miss.updated(sites, successes, rng)
+            if self._has_context:
+                # A child of the generator is the same whether or not a proposal has drawn from it.
+                self._update_hidden_miss(completed, *self.rng.spawn(1))
         elif self.settings.restarts and not self.problem.constraints:
             self._restarts = self._restarts.after(self.problem, self._history)
 
@@ -111,12 +106,15 @@ class BayesOpt(Forecaster):
         return limited | self._best_model().forecast(points, context)
 
     def state(self) -> State:
-        counts = np.array(self._restarts)
-        return self._history.state(self.problem) | vars(self._hidden_miss) | {"restarts": counts}
+        own = {"restarts": np.array(self._restarts), "bounds": self._bounds}
+        return self._history.state(self.problem) | vars(self._hidden_miss) | own
 
     def restore(self, state: State) -> None:
         self._history = History.restored(self.problem, state)
-        self._hidden_miss = HiddenMiss(**{name: state[name] for name in vars(self._hidden_miss)})
+        if np.array_equal(state.get("bounds", []), self._bounds):
+            self._hidden_miss = HiddenMiss(**{n: state[n] for n in vars(self._hidden_miss)})
+        else:
+            self._relearn_hidden_miss()
         self._restarts = Restarts(*state["restarts"].tolist())
         self._last_fit = {}
         self._forget_models()
@@ -126,6 +124,26 @@ class BayesOpt(Forecaster):
         self._history = self._history.aged()
         self._hidden_miss = self._hidden_miss.transferred(self.rng)
         self._restarts = Restarts()
+
+    @property
+    def _bounds(self) -> Array:
+        """Of the parameters and the context. They fix what the particles' inputs mean."""
+        space, context = self.problem.space, self.problem.context
+        return np.concatenate([space.low, space.high, context.low, context.high])
+
+    def _update_hidden_miss(self, completed: History, rng: np.random.Generator) -> None:
+        """Condition the particles on the last of these trials."""
+        rows = np.arange(len(completed))[-MAX_BITS:]
+        sites, successes = self._bit_encoding.sites(completed, rows), completed.successes[rows] == 1
+        self._hidden_miss = self._hidden_miss.updated(sites, successes, rng)
+
+    def _relearn_hidden_miss(self) -> None:
+        """Start from the prior and replay the trials, when the stored particles do not fit."""
+        rng, completed = np.random.default_rng(0), self._history.completed[-MAX_BITS:]
+        self._hidden_miss = HiddenMiss.prior(len(self._bit_encoding.relevance), rng)
+        if self._has_context and self._learns_from_bits(completed):
+            for count in range(1, len(completed) + 1):
+                self._update_hidden_miss(completed[:count], rng)
 
     def _record(self, trial: Trial, lost: bool) -> None:
         self._history = self._history.extended(self.problem, trial, self._restarts.branch, lost)
@@ -195,7 +213,9 @@ class BayesOpt(Forecaster):
         anchor = anchors[0]
         point = search.minimise(anchor, radius, rng)
         if lost := self._history.lost_streak:  # Fall back towards a trial that was seen.
-            point = self.problem.space.snap(anchor + (point - anchor) * 0.5**lost)
+            space = self.problem.space
+            shares = np.where(space.categorical, 0, 0.5**lost)  # No option lies between two others.
+            point = space.snap(anchor + (point - anchor) * shares)
         return self._perturbed(point, model.jitter, context)
 
     def _search(self, cost: Cost, context: Array, explore: bool = True) -> Search:

@@ -1,6 +1,6 @@
 """Fitting a Gaussian process to readings that may be wild, or of a world that is unlike today's.
 
-Both doubts are settled by Bayesian model comparison: the readings in question are left out, and
+Both questions are settled by Bayesian model comparison: the readings in question are left out, and
 stay out if the model without them explains the data better.
 """
 
@@ -20,6 +20,8 @@ SUSPECT_ERROR, GROSS_ERROR = 2.2, 5.0
 """Leave-one-out errors, in deviations."""
 SUSPECT_RATIO = 5.0
 """Of the worst error to the median one. It is about 4 in a sound fit."""
+ABSURD_RATIO = 200.0
+"""Of a reading's distance from the median to that of the next furthest."""
 USELESS_PRIOR_PROBABILITY = 0.05
 GAIN_DEVIATION, MAX_GAIN = 0.4, 4.0
 """Of the factor from an older world's readings to today's."""
@@ -71,13 +73,13 @@ class Regression:
         if current.all() or not current.any() or (~current).sum() < 3:
             return self
         older = self._fit(~current)
-        expected, doubt = older.predict(self.sites.inputs[current])
+        expected, variance = older.predict(self.sites.inputs[current])
         # Today's readings are the expected ones times a gain, plus an offset and noise.
         spread = np.ptp(older.readings) or older.scale
-        covariance = np.diag(doubt + older.noise_variance + (MISFIT * spread) ** 2)
+        covariance = np.diag(variance + older.noise_variance + (MISFIT * spread) ** 2)
         covariance += GAIN_DEVIATION**2 * np.outer(expected, expected) + (OFFSET * spread) ** 2
-        surprise = np.linalg.solve(covariance, self.readings[current] - expected)
-        gain = np.clip(1 + GAIN_DEVIATION**2 * expected @ surprise, 1 / MAX_GAIN, MAX_GAIN)
+        weights = np.linalg.solve(covariance, self.readings[current] - expected)
+        gain = np.clip(1 + GAIN_DEVIATION**2 * expected @ weights, 1 / MAX_GAIN, MAX_GAIN)
         return replace(self, readings=np.where(current, self.readings, gain * self.readings))
 
     def _without_outliers(self) -> tuple[GaussianProcess, Flags]:
@@ -96,6 +98,8 @@ class Regression:
         return process, kept
 
     def _suspects(self, process: GaussianProcess, kept: Flags) -> Flags:
+        if (absurd := self._absurd & kept).any():
+            return absurd
         errors = self._errors(process, kept)
         typical = np.median(errors[kept])
         if errors.max() < max(SUSPECT_ERROR, SUSPECT_RATIO * typical):
@@ -120,6 +124,18 @@ class Regression:
         errors = np.zeros(len(kept))
         errors[kept] = np.abs(process.leave_one_out_errors())
         return errors if self.trusted is None else errors * ~self.trusted
+
+    @property
+    def _absurd(self) -> Flags:
+        """Readings of another order than the rest, such as a sensor's error code.
+
+        They set the scale of a fit that includes them, and pass there for noise.
+        """
+        distances = np.abs(self.readings - np.median(self.readings))
+        furthest = np.sort(distances)[-self._max_outliers - 1 :]
+        leaps = furthest[1:][(furthest[1:] > ABSURD_RATIO * furthest[:-1]) & (furthest[:-1] > 0)]
+        absurd: Flags = distances >= leaps.min(initial=np.inf)
+        return absurd if self.trusted is None else absurd & ~self.trusted
 
     @property
     def _max_outliers(self) -> int:

@@ -22,7 +22,7 @@ MEMORY = 100
 MIN_RADIUS, MAX_RADIUS = 0.01, 0.25
 CROWD = 1.5
 """The radius reaches this many trials for each parameter."""
-OPTIMISM = 1.0
+EXPLORATION = 1.0
 """In standard deviations: a trial takes this many above the mean, and the best guess below."""
 
 
@@ -57,7 +57,7 @@ class RewardModel(Surrogate):
         offsets = encoding(history.points, history.contexts[centre])
         offsets -= offsets[centre]
         distances = np.linalg.norm(offsets, axis=1)
-        rows = self._neighbours(distances)
+        rows = self._neighbours(distances, centre)
         rewards = history.rewards[rows]
         shortfalls = rewards.max() - rewards
         knee = np.median(shortfalls) or shortfalls.max() or 1
@@ -77,19 +77,19 @@ class RewardModel(Surrogate):
         self.radius = float(np.clip(radius, MIN_RADIUS, MAX_RADIUS))
 
     def expected_cost(self, context: Array) -> Cost:
-        return self._lower_bound(context, optimism=-OPTIMISM)
+        return self._lower_bound(context, exploration=-EXPLORATION)
 
     def acquisition(self, context: Array) -> Cost:
-        return self._lower_bound(context, OPTIMISM)
+        return self._lower_bound(context, EXPLORATION)
 
     def forecast(self, points: Array, context: Array) -> dict[str, Forecast]:
         warped = Forecast.normal(*self._predict(points, context))
         return {"reward": Forecast(*map(self._warp.inverse, vars(warped).values()))}
 
-    def _lower_bound(self, context: Array, optimism: float) -> Cost:
+    def _lower_bound(self, context: Array, exploration: float) -> Cost:
         def cost(points: Array) -> Array:
             mean, variance = self._predict(points, context)
-            return np.asarray(-mean - optimism * np.sqrt(variance))
+            return np.asarray(-mean - exploration * np.sqrt(variance))
 
         return cost
 
@@ -97,8 +97,9 @@ class RewardModel(Surrogate):
         return self._process.predict((self._encoding(points, context) - self._centre) * self._zoom)
 
     @staticmethod
-    def _neighbours(distances: Array) -> Rows:
-        """The nearest trials to the centre and the latest, in order."""
+    def _neighbours(distances: Array, centre: int) -> Rows:
+        """The centre, the latest trials and those nearest to the centre, in order."""
         priorities = distances.copy()
-        priorities[-LATEST_TRIALS:] = 0
+        # Below 0, since a peak at a bound is tried again and again at a distance of 0.
+        priorities[-LATEST_TRIALS:] = priorities[centre] = -1
         return np.sort(np.argsort(priorities, kind="stable")[:MAX_TRIALS])

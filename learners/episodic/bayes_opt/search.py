@@ -8,7 +8,7 @@ import scipy
 from trialtree.core.spaces import Array
 from trialtree.learners.episodic.bayes_opt.surrogate import Cost
 from trialtree.learners.learner import Flags
-from trialtree.learners.problem import Problem
+from trialtree.learners.problem import Problem, strided_ranks
 
 CANDIDATES = 128
 SWITCH_PROBABILITY = 0.3
@@ -97,7 +97,6 @@ class Search:
         return end
 
     def _first_allowed(self, ranked: Array, rng: np.random.Generator) -> Array:
-        # In ever longer strides, since the best region may be refused as a whole.
-        ranks = np.unique(np.geomspace(1, len(ranked), MAX_REFUSALS).astype(int)) - 1
+        ranks = strided_ranks(len(ranked), MAX_REFUSALS)
         found = next(filter(self.problem.allows, ranked[ranks]), None)
         return self.problem.near(ranked[0], rng) if found is None else found

@@ -1,4 +1,4 @@
-"""Choosing trials by the chance of success, as the posterior over a hidden miss gives it."""
+"""Choosing trials by the probability of success, as the posterior over a hidden miss gives it."""
 
 import numpy as np
 
@@ -22,20 +22,21 @@ class SuccessModel(Surrogate):
 
     def __init__(self, encoding: Encoding, history: History, posterior: HiddenMiss) -> None:
         self._encoding, self._posterior = encoding, posterior
-        won = history.points[history.successes == 1]
-        self.anchors = (won if len(won) else history.points)[-ANCHORS:]
-        self.radius = RADIUS if len(won) else 1.0
+        succeeded = history.points[history.successes == 1]
+        self.anchors = (succeeded if len(succeeded) else history.points)[-ANCHORS:]
+        self.radius = RADIUS if len(succeeded) else 1.0
 
     def expected_cost(self, context: Array) -> Cost:
-        return lambda points: -np.log(self._chances(points, context).mean(axis=0))
+        return lambda points: -np.log(self._probabilities(points, context).mean(axis=0))
 
     def acquisition(self, context: Array) -> Cost:
         """The likeliest success. A failure rules its place out, which is exploration enough."""
         return self.expected_cost(context)
 
     def forecast(self, points: Array, context: Array) -> dict[str, Forecast]:
-        chances = self._chances(points, context)
-        return {"success": Forecast(chances.mean(0), *np.quantile(chances, [0.025, 0.975], axis=0))}
+        probabilities = self._probabilities(points, context)
+        interval = np.quantile(probabilities, [0.025, 0.975], axis=0)
+        return {"success": Forecast(probabilities.mean(axis=0), *interval)}
 
-    def _chances(self, points: Array, context: Array) -> Array:
+    def _probabilities(self, points: Array, context: Array) -> Array:
         return self._posterior.success_probabilities(self._encoding(points, context))

@@ -126,7 +126,7 @@ def test_the_sampler_of_the_hidden_miss_agrees_with_importance_sampling_from_the
     def chances(weights, log_amplitudes, at):
         misses = np.einsum("pk,pkf,mf->pmk", np.exp(log_amplitudes), weights, at)
         window = 1 / (1 + np.linalg.norm(misses, axis=2) ** 6)
-        return hidden_miss.MIN_CHANCE + hidden_miss.MAX_CHANCE * window
+        return hidden_miss.MIN_PROBABILITY + hidden_miss.MAX_PROBABILITY * window
 
     draws = prior(200_000)
     likelihoods = stats.bernoulli.pmf(successes, chances(*draws, features)).prod(axis=1)

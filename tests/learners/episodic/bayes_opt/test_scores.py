@@ -16,6 +16,7 @@ from trialtree.learners.episodic.bayes_opt.gaussian_process import GaussianProce
 from trialtree.learners.episodic.bayes_opt.kernel import Sites
 from trialtree.learners.episodic.bayes_opt.learner import BayesOpt, BayesOptSettings
 from trialtree.learners.episodic.bayes_opt.regression import Regression
+from trialtree.learners.episodic.bayes_opt.search import Search
 from trialtree.learners.learner import teach
 from trialtree.learners.objective import Limit, Maximize, Objective, Target
 from trialtree.learners.problem import Problem
@@ -130,12 +131,15 @@ def test_once_it_meets_the_targets_it_keeps_to_them():
     assert sum(trial.success for trial in train(make(PUTT), range(35))[15:]) >= 19
 
 
-@pytest.mark.parametrize("wild", [{1}, {6}, {12, 13, 20}])
-def test_wild_readings_do_not_spoil_it(wild):
+@pytest.mark.parametrize(
+    ("wild", "reading"),
+    [({1}, 81.9), ({6}, 81.9), ({12, 13, 20}, 81.9), ({6, 9}, 65535), ({6}, 1.7e308)],
+)
+def test_wild_readings_do_not_spoil_it(wild, reading):
     def world(number, values, rng):
         trial = putt(number, values, rng)
         if number in wild:
-            return replace(trial, success=False, measurements=trial.measurements | {"x": 81.9})
+            return replace(trial, success=False, measurements=trial.measurements | {"x": reading})
         return trial
 
     learner = make(PUTT)
@@ -181,6 +185,24 @@ def test_trials_that_are_lost_anywhere_do_not_drive_it_off():
     learner = make(PUTT)
     train(learner, range(25), world)
     assert miss(learner) < 0.05
+
+
+def test_after_a_lost_trial_it_falls_back_on_no_option_between_two_others(monkeypatch):
+    space = Box.between(speed=(1, 4), ball=Categorical(["golf", "glass", "tennis"]))
+    learner = make(Problem(space))
+    for number, speed in enumerate([2.0, 2.4, 2.8]):
+        learner.update(putt(number, {"speed": speed, "ball": "golf"}, np.random.default_rng(0)))
+    learner.update_lost(Trial(3, TrialStatus.UNOBSERVED, parameters={"speed": 4, "ball": "tennis"}))
+    monkeypatch.setattr(Search, "minimise", lambda *_: space.high)
+    assert space.label(learner.propose(NO_CONTEXT, explore=True))["ball"] == "golf"
+
+
+def test_a_peak_at_a_bound_may_be_tried_hundreds_of_times():
+    learner = make(Problem(Box.between(a=(0, 1))), restarts=False)
+    world, rng = measuring(lambda a: {"reward": a}), np.random.default_rng(0)
+    for number, a in enumerate([0.2, 0.5, 0.8] + [1.0] * 250):
+        learner.update(world(number, {"a": a}, rng))
+    assert guess(learner) == {"a": 1}
 
 
 def test_it_keeps_to_what_is_feasible():
@@ -320,6 +342,23 @@ def test_what_it_learned_from_bits_does_not_depend_on_the_next_start():
     points, context = ONE_BIT.space.sample(np.random.default_rng(0), 5), np.array([2.0])
     before, after = (each.forecast(points, context)["success"] for each in (old, new))
     np.testing.assert_array_equal(before.expected, after.expected)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        {"space": Box.between(speed=(2, 4), spin=(-1, 1))},
+        {"space": Box.between(speed=(1, 4), spin=Fixed(0.0))},
+        {"context": Box.between(hole_x=(1.8, 2.5))},
+    ],
+    ids=["a range", "a parameter is fixed", "the context's range"],
+)
+@pytest.mark.slow
+def test_what_it_learned_from_bits_holds_within_other_bounds(changed):
+    old, new = make(ONE_BIT), make(replace(ONE_BIT, **changed))
+    train(old, range(60), bit)
+    new.transfer(old.state())
+    assert miss(new) < 0.1
 
 
 def test_an_older_world_may_have_measured_other_things():
