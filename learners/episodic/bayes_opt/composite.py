@@ -131,4 +131,4 @@ class CompositeModel(Surrogate):
         # Far from what is wanted a ball may bounce or a puck be missed, so such trials count less.
         remoteness = np.minimum(squares / (squares.mean() or 1), MAX_REMOTENESS)
         sites = self._encoding.sites(history, rows, remoteness)
-        return Regression(sites, readings, self._encoding.relevance, reference)
+        return Regression(sites, readings, self._encoding.relevance, reference, may_drift=True)

@@ -6,11 +6,13 @@ import numpy as np
 import scipy
 
 from trialtree.core.spaces import Array
-from trialtree.learners.episodic.bayes_opt.kernel import Kernel, Sites, log_prior
+from trialtree.learners.episodic.bayes_opt.kernel import Kernel, Sites, Variances, log_prior
 
 FIT_STEPS = 15
 PRIOR_REACH = 3.5
 """How many of its prior's deviations a hyperparameter may stray."""
+FAST_DRIFT, MIN_READINGS_FOR_DRIFT = 0.1, 25
+"""A variance of the drift, and how many of today's readings can tell that from none."""
 
 
 class GaussianProcess:
@@ -35,13 +37,19 @@ class GaussianProcess:
 
     @classmethod
     def fit(
-        cls, sites: Sites, readings: Array, scale: float, relevance: Array
+        cls, sites: Sites, readings: Array, scale: float, relevance: Array, may_drift: bool = False
     ) -> "GaussianProcess":
         """With the most probable hyperparameters.
 
-        The search always starts from the prior, so the result depends on the readings alone.
+        The search starts from the prior, so the result depends on the readings alone. But there the
+        drift has almost no gradient, and would be taken for noise. So for a quantity that
+        `may_drift`, it starts from a fast drift, and lets the readings bring that down.
         """
         means, deviations = log_prior(relevance)
+        start = np.zeros(len(means))
+        if may_drift and sites.current.sum() >= MIN_READINGS_FOR_DRIFT:
+            drift = Variances._fields.index("drift")
+            start[drift] = (np.log(FAST_DRIFT) - means[drift]) / deviations[drift]
 
         def loss(standard: Array) -> tuple[float, Array]:
             process = cls(sites, readings, scale, means + deviations * standard)
@@ -50,7 +58,7 @@ class GaussianProcess:
 
         found = scipy.optimize.minimize(
             loss,
-            np.zeros(len(means)),
+            start,
             method="L-BFGS-B",
             jac=True,
             bounds=[(-PRIOR_REACH, PRIOR_REACH)] * len(means),

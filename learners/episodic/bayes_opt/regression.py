@@ -40,6 +40,7 @@ class Regression:
         reference: A value that the function is expected to reach, such as a target or a limit.
             It gives the prior a scale while the readings are few, or all alike.
         trusted: (n,), readings that are never set aside.
+        may_drift: Whether to look for a fast drift, as `GaussianProcess.fit` does.
     """
 
     sites: Sites
@@ -47,6 +48,7 @@ class Regression:
     relevance: Array
     reference: float | None = None
     trusted: Flags | None = None
+    may_drift: bool = False
 
     def fit(self) -> GaussianProcess:
         """The posterior, given the readings that deserve belief."""
@@ -145,7 +147,9 @@ class Regression:
         readings = self.readings[kept]
         centre = readings.mean() if self.reference is None else self.reference
         scale = float(np.sqrt(np.mean((readings - centre) ** 2))) or 1.0
-        return GaussianProcess.fit(self.sites[kept], readings, scale, self.relevance)
+        return GaussianProcess.fit(
+            self.sites[kept], readings, scale, self.relevance, self.may_drift
+        )
 
     @staticmethod
     def _log_outlier_density(readings: Array, others: GaussianProcess) -> Array:

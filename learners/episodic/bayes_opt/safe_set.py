@@ -38,7 +38,8 @@ class SafeSet:
             capped = readings.clip(bounds.min() - reach, bounds.max() + reach)
             readings = np.where(broken, capped, readings)
         relevance = encoding.relevance * np.where(encoding.categorical, CATEGORY_RELEVANCE, 1)
-        self.process = Regression(sites, readings, relevance, nearest, trusted=broken).fit()
+        regression = Regression(sites, readings, relevance, nearest, trusted=broken, may_drift=True)
+        self.process = regression.fit()
         self._excesses = limit.excess(self.process.readings)
 
     def risk(self, inputs: Array) -> Array:

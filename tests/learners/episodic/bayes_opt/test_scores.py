@@ -223,11 +223,23 @@ def test_a_restart_finds_the_higher_of_two_peaks(restarts, peak):
 
 
 @pytest.mark.slow
-def test_it_follows_a_slow_drift():
+@pytest.mark.parametrize("first", [0, 100, 200])
+def test_it_follows_a_slow_drift(first):
     def world(number, values, rng):
-        return putt(number, values, rng, friction=4 + 0.02 * number)
+        return putt(number, values, rng, friction=4 + 0.02 * (number - first))
 
-    assert sum(trial.success for trial in train(make(PUTT), range(60), world)[30:]) >= 28
+    trials = train(make(PUTT), range(first, first + 60), world)
+    assert sum(trial.success for trial in trials[30:]) >= 28
+
+
+@pytest.mark.slow
+def test_it_backs_away_from_a_limit_that_drifts_towards_it():
+    def world(number, values, rng):
+        return putt(number, values, rng, friction=4 - 0.02 * (number % 100))
+
+    problem = replace(PUTT, start=(1.5, 0, 0), constraints={"x": Limit(max=1.2)})
+    runs = [train(make(problem), range(first, first + 60), world) for first in range(0, 500, 100)]
+    assert sum(trial.measurements["x"] > 1.2 for run in runs for trial in run) <= 4
 
 
 @pytest.mark.slow
