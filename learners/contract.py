@@ -14,11 +14,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import safetensors.numpy
-from threadpoolctl import threadpool_limits
 
 from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.seeding import stream
+from trialtree.core.threads import thread_limit
 from trialtree.learners.learner import Actor, Learner, Proposer, State, teach
 from trialtree.learners.problem import Problem
 from trialtree.learners.random import Random
@@ -84,7 +84,7 @@ class Check:
     subject: Subject
 
     def __call__(self) -> None:
-        with threadpool_limits(1):  # As in a run, since more threads can change the rounding.
+        with thread_limit(1):  # As in a run.
             self.clause(self.subject)
 
     def __str__(self) -> str:

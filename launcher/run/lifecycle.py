@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from trialtree.core.errors import InputError
+from trialtree.core.threads import thread_limit
 from trialtree.launcher.config.plan import File, Plan
 from trialtree.launcher.config.setup import Setup
 from trialtree.launcher.run import changes
@@ -38,7 +39,7 @@ def start_run(
 ) -> Result:
     """Create a run folder at `out`, or else under runs/, and make the plan's trials in it."""
     began = time.perf_counter()
-    with plan.set_up() as setup:
+    with plan.set_up() as setup, thread_limit(setup.settings.threads):
         spec, learner = _spec(plan, setup), setup.learner
         if plan.parent is not None and plan.learning and not _has_learner(plan.parent, spec, setup):
             learn_from_trials(setup, Path(plan.parent))
@@ -74,7 +75,7 @@ def continue_run(
 ) -> Result:
     """Continue a run that is open for writing, with a plan made from it."""
     began = time.perf_counter()
-    with plan.set_up() as setup:
+    with plan.set_up() as setup, thread_limit(setup.settings.threads):
         if (done := _restore_for_resume(folder, plan, setup)) is not None:
             with Standing(folder, on_notice) as standing:
                 run_trials(setup, folder, done, standing, on_progress, watchers)

@@ -8,9 +8,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import cv2
-from threadpoolctl import threadpool_limits
-
 from trialtree.core.errors import StorageError, TreeError
 from trialtree.core.seeding import stream
 from trialtree.core.trial import TrialStatus
@@ -106,7 +103,6 @@ def run_trials(
             run = LiveRun(folder.path, spec.simulated, tree, context, recorder)
             stack.enter_context(watcher.watching(run))
         stack.enter_context(_storing_interrupted_trials(folder, recorder, logs))
-        stack.enter_context(_thread_limit(setup.settings.threads))
         rig.supervisor.before_exit.append(recorder.interrupt)
         cell = stack.enter_context(Cell(setup.built, tree.halt, standing, rules))
         # A simulator first recomputes its stored trials, or its learner would lag behind them.
@@ -155,17 +151,6 @@ def _keep_stored_trials(learner: Learner, folder: RunFolder, trial: int) -> int:
     change = Change(trial=done + 1, kind="result", name=f"trial {trial}")
     folder.save_spec(folder.spec.model_copy(update={"changes": [*folder.spec.changes, change]}))
     return done
-
-
-@contextmanager
-def _thread_limit(threads: int) -> Iterator[None]:
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(threads)  # OpenCV has a pool of its own.
-    try:
-        with threadpool_limits(threads):
-            yield
-    finally:
-        cv2.setNumThreads(before)
 
 
 def _run_pass(tree: Tree, context: Context, recorder: StoreRecorder) -> None:

@@ -10,9 +10,8 @@ from typing import Any
 import loky
 
 from trialtree.core.errors import TrialtreeError
+from trialtree.core.threads import thread_variables
 from trialtree.launcher.sweep.folder import SweepJob
-
-THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL")
 
 
 def attempt(job: SweepJob, task_folder: Path | None = None) -> None:
@@ -38,7 +37,7 @@ def in_this_process(jobs: Sequence[SweepJob]) -> Generator[SweepJob, None, None]
 def in_processes(jobs: Sequence[SweepJob], workers: int | None) -> Generator[SweepJob, None, None]:
     """Run jobs in worker processes. Each has its own pool, so a crash takes no other run along."""
     threads = max(spec.settings["threads"] for job in jobs for spec in job.specs.values())
-    limits = {f"{library}_NUM_THREADS": str(threads) for library in THREAD_VARIABLES}
+    limits = thread_variables(threads)
     limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "4e9"  # Its default takes importing torch for a leak.
     waiting, running = iter(jobs), dict[Future[None], tuple[SweepJob, Any]]()
     with ExitStack() as pools:
