@@ -1,13 +1,15 @@
 """Masks from clicks, by SAM 2.1."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, cast
 
+from trialtree.core.errors import InputError
 from trialtree.core.frame import Image
 from trialtree.perception import pretrained
 from trialtree.perception.masks import Mask, connected_components
 from trialtree.perception.taught.features import resized
 
+MAX_CLICKS = 30
 SAM_SIDE = 1024
 """SAM 2.1 reads a picture stretched to a square of this many pixels."""
 MIN_PART_SHARE = 0.05
@@ -22,6 +24,23 @@ class Click(NamedTuple):
     y: float
     """Pixels from the top."""
     inside: bool = True
+
+
+def checked_clicks(clicks: Iterable[Sequence[float]], picture: Image) -> list[Click]:
+    """A user's clicks on one object in a picture. Raises InputError if they will not do."""
+    rows, columns, _ = picture.shape
+    try:
+        points = [Click(float(x), float(y), *map(bool, rest)) for x, y, *rest in clicks]
+    except (TypeError, ValueError):
+        raise InputError("clicks should be a list, like [(120, 80), (150, 95, False)]") from None
+    if not any(click.inside for click in points):
+        raise InputError("click on the object first")
+    if len(points) > MAX_CLICKS:
+        raise InputError(f"over the limit of {MAX_CLICKS} clicks on one object")
+    for x, y, _ in points:
+        if not (0 <= x < columns and 0 <= y < rows):
+            raise InputError(f"the click at {x:g}, {y:g} is outside the {columns}×{rows} picture")
+    return points
 
 
 class SamMasks:

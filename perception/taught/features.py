@@ -40,8 +40,9 @@ def dinov2(pictures: Image) -> Features:
 
 
 def require_bgr(picture: Image) -> None:
-    """Raise InputError unless an array is a colour picture."""
-    if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+    """Raise InputError unless it is an array that holds a colour picture."""
+    is_bytes = isinstance(picture, np.ndarray) and picture.dtype == np.uint8
+    if not is_bytes or picture.shape[2:] != (3,) or not picture.size:
         raise InputError("a picture should be uint8 in BGR order, of shape (rows, columns, 3)")
 
 

@@ -1,103 +1,39 @@
-"""A lesson: the folder that holds what a user has taught.
-
-    lesson.json          the format's number, and the region in which success is judged
-    pictures/0001.png    each picture, numbered in the order in which it was added
-    pictures/0001.json   its marked objects, with their clicks and masks, and its label
-
-Each change replaces one file at once, so a crash loses nothing that had been done.
-"""
+"""A lesson: the folder that holds what a user has taught, in the files of `lesson_files`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Self, TypeVar
+from typing import Self
 
-import cv2
-import numpy as np
 from filelock import FileLock
-from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, ValidationError
 
-from trialtree.core.config import Config, Fraction, mistakes
 from trialtree.core.errors import InputError
-from trialtree.core.files import MAX_BYTES, claim_folder, read_text, storing, write_atomically
+from trialtree.core.files import claim_folder, storing, write_atomically
 from trialtree.core.frame import Image
-from trialtree.core.images import read_picture
+from trialtree.core.images import MAX_PIXELS, read_picture
 from trialtree.core.spaces import Array
 from trialtree.perception.masks import Mask
-from trialtree.perception.taught.clicks import Click, SamMasks
+from trialtree.perception.taught.clicks import Click, SamMasks, checked_clicks
 from trialtree.perception.taught.features import require_bgr
 from trialtree.perception.taught.finder import Example, TaughtFinder
-from trialtree.perception.taught.judge import (
-    MAX_EXAMPLES,
-    MAX_REPLAYED,
-    WHOLE,
-    Region,
-    SuccessJudge,
+from trialtree.perception.taught.judge import MAX_EXAMPLES, MAX_REPLAYED, Region, SuccessJudge
+from trialtree.perception.taught.lesson_files import (
+    Header,
+    Labels,
+    MarkedObject,
+    png_bytes,
+    read_header,
+    read_json,
+    validated,
+    write_json,
 )
 
-FORMAT = 1
-MAX_CLICKS = 30
 MAX_MARKED_PICTURES, MAX_MARKS = 100, 1000
 """For a finder, which keeps some megabytes of features for each."""
 MIN_SIDE = 16
 """Of a picture, in pixels."""
-MIN_REGION_SIDE = 0.01
-C = TypeVar("C", bound=Config)
-Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=60)]
-
-
-def _has_area(region: Region) -> Region:
-    left, top, right, bottom = region
-    if min(right - left, bottom - top) < MIN_REGION_SIDE:
-        raise ValueError("should be left, top, right and bottom, at least 0.01 apart")
-    return region
-
-
-class _Version(Config):
-    """What every format's header has."""
-
-    model_config = ConfigDict(extra="ignore")
-
-    format: int
-
-
-class _Header(Config):
-    format: int = FORMAT
-    region: Annotated[tuple[Fraction, Fraction, Fraction, Fraction], AfterValidator(_has_area)] = (
-        WHOLE
-    )
-
-
-class MarkedObject(Config):
-    """One object in one picture. Until it has a name, it teaches nothing."""
-
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-
-    name: Name
-    clicks: tuple[Click, ...]
-    png: Annotated[bytes, Field(min_length=1)]
-    """Its mask, as a PNG file. JSON holds it in URL-safe base 64."""
-
-    @property
-    def mask(self) -> Mask:
-        """True on the object, shape (rows, columns)."""
-        pixels = cv2.imdecode(np.frombuffer(self.png, np.uint8), cv2.IMREAD_GRAYSCALE)
-        if pixels is None or not pixels.any():
-            raise InputError(f"the mask of {self.name!r} is damaged")
-        return pixels > 0
-
-
-class Labels(Config):
-    """What is known of one picture."""
-
-    source: str = ""
-    """Where it came from: a file's name, or a run and its trial."""
-    objects: tuple[MarkedObject, ...] = ()
-    success: bool | None = None
-    judged: bool | None = None
-    """What the judge had made of it in a run, if it was sure, before the operator's verdict."""
 
 
 class Lesson:
@@ -119,7 +55,7 @@ class Lesson:
             raise InputError(f"{folder}: not a lesson. `trialtree label {folder}` makes one")
         self._masks: tuple[int, Callable[[Sequence[Click]], Mask]] | None = None
         self._described: dict[tuple[int, int, Region], list[Array]] = {}
-        self._header()
+        read_header(self._header_file)
 
     @classmethod
     def create(cls, folder: str | Path) -> Self:
@@ -127,7 +63,7 @@ class Lesson:
         header = Path(folder, "lesson.json")
         if not header.exists():
             claim_folder(Path(folder), "A lesson needs a folder of its own")
-            _write(header, _Header())
+            write_json(header, Header())
         return cls(folder)
 
     @property
@@ -150,12 +86,12 @@ class Lesson:
     @property
     def region(self) -> Region:
         """Where success is judged: left, top, right and bottom, as fractions of the picture."""
-        return self._header().region
+        return read_header(self._header_file).region
 
     def set_region(self, left: float, top: float, right: float, bottom: float) -> None:
         """Set `region`. A tight one, around what tells success from failure, is judged best."""
         with self._locked():
-            _write(self._header_file, _checked(_Header, region=(left, top, right, bottom)))
+            write_json(self._header_file, validated(Header, region=(left, top, right, bottom)))
 
     def add_picture(
         self,
@@ -176,16 +112,21 @@ class Lesson:
         if isinstance(picture, str | Path):
             source, picture = source or Path(picture).name, read_picture(Path(picture))
         require_bgr(picture)
-        if min(picture.shape[:2]) < MIN_SIDE:
+        # A file's name may hold bytes that are not text, which JSON cannot.
+        source = source.encode(errors="replace").decode()
+        rows, columns, _ = picture.shape
+        if min(rows, columns) < MIN_SIDE:
             raise InputError(f"{source or 'the picture'}: a side is under {MIN_SIDE} pixels")
-        labels = _checked(Labels, source=source, success=success, judged=judged)
+        if rows * columns > MAX_PIXELS:  # It could not be read again.
+            raise InputError(f"{source or 'the picture'}: over the limit of {MAX_PIXELS:,} pixels")
+        labels = validated(Labels, source=source, success=success, judged=judged)
         with self._locked():
             (self.folder / "pictures").mkdir(exist_ok=True)
-            # A removed picture's file stays, so its number is never used again.
-            files = self.folder.glob("pictures/*.png")
+            # A number is not used again while any file has it, even that of a removed picture.
+            files = self.folder.glob("pictures/*")
             number = 1 + max((int(f.stem) for f in files if f.stem.isdecimal()), default=0)
-            write_atomically(self._file(number, ".png"), _png(picture))
-            _write(self._file(number, ".json"), labels)
+            write_atomically(self._file(number, ".png"), png_bytes(picture))
+            write_json(self._file(number, ".json"), labels)
         return number
 
     def remove_picture(self, number: int) -> None:
@@ -203,7 +144,7 @@ class Lesson:
         file = self._file(number, ".json")
         if not file.is_file():
             raise InputError(f"{self.folder}: has no picture {number}")
-        return _read(Labels, file)
+        return read_json(Labels, file)
 
     def label(self, number: int, success: bool | None) -> None:
         """Say whether a picture shows a success. None takes its label away."""
@@ -231,24 +172,13 @@ class Lesson:
         """
         self.labels(number)
         picture = self.picture(number)
-        points = _checked_clicks(clicks, picture)
+        points = checked_clicks(clicks, picture)
         if self._masks is None or self._masks[0] != number:
             self._masks = number, SamMasks(picture)
         mask = self._masks[1](points)
         if not mask.any():
             raise InputError("those clicks mark nothing")
-        marked = _checked(
-            MarkedObject,
-            name=name,
-            clicks=points,
-            png=_png(
-                255 * mask.astype(np.uint8),
-                cv2.IMWRITE_PNG_BILEVEL,
-                1,
-                cv2.IMWRITE_PNG_COMPRESSION,
-                6,
-            ),
-        )
+        marked = MarkedObject.of(name, points, mask)
         with self._editing_objects(number, replace) as objects:
             if replace is None:
                 objects.append(marked)
@@ -259,7 +189,7 @@ class Lesson:
     def rename(self, number: int, index: int, name: str) -> None:
         """Rename the mark of this index in a picture."""
         with self._editing_objects(number, index) as objects:
-            objects[index] = _checked(MarkedObject, **{**dict(objects[index]), "name": name})
+            objects[index] = validated(MarkedObject, **{**dict(objects[index]), "name": name})
 
     def unmark(self, number: int, index: int) -> None:
         """Remove the mark of this index from a picture."""
@@ -322,11 +252,6 @@ class Lesson:
             if not any(wanted.values()):
                 return
 
-    def _header(self) -> _Header:
-        if (found := _read(_Version, self._header_file).format) != FORMAT:
-            raise InputError(f"{self.folder}: has format {found}. Upgrade Trialtree to open it")
-        return _read(_Header, self._header_file)
-
     def _file(self, number: int, suffix: str) -> Path:
         return self.folder / "pictures" / f"{number:04}{suffix}"
 
@@ -346,54 +271,12 @@ class Lesson:
             self._change(number, objects=objects)
 
     def _change(self, number: int, **changes: object) -> None:
-        _write(self._file(number, ".json"), _checked(Labels, **dict(self.labels(number)) | changes))
+        write_json(
+            self._file(number, ".json"), validated(Labels, **dict(self.labels(number)) | changes)
+        )
 
 
 @lru_cache(maxsize=4)
 def _finder(folder: Path, marks: object) -> TaughtFinder:
     """Learning takes seconds, so all skills share a finder while the marks are the same."""
     return TaughtFinder(Lesson(folder).examples())
-
-
-def _checked_clicks(clicks: Iterable[Sequence[float]], picture: Image) -> list[Click]:
-    rows, columns, _ = picture.shape
-    try:
-        points = [Click(float(x), float(y), *map(bool, rest)) for x, y, *rest in clicks]
-    except (TypeError, ValueError):
-        raise InputError("clicks should be a list, like [(120, 80), (150, 95, False)]") from None
-    if not any(click.inside for click in points):
-        raise InputError("click on the object first")
-    if len(points) > MAX_CLICKS:
-        raise InputError(f"over the limit of {MAX_CLICKS} clicks on one object")
-    for x, y, _ in points:
-        if not (0 <= x < columns and 0 <= y < rows):
-            raise InputError(f"the click at {x:g}, {y:g} is outside the {columns}×{rows} picture")
-    return points
-
-
-def _png(pixels: Image, *options: int) -> bytes:
-    return cv2.imencode(".png", pixels, options)[1].tobytes()
-
-
-def _checked(model: type[C], /, **values: object) -> C:
-    try:
-        return model(**values)
-    except ValidationError as error:
-        key, problem = next(mistakes(model, error))
-        raise InputError(f"{key[0]}: {problem}") from None
-
-
-def _read(model: type[C], file: Path) -> C:
-    try:
-        return model.model_validate_json(read_text(file))
-    except ValidationError as error:
-        key, problem = next(mistakes(model, error))
-        fault = f"{'.'.join(map(str, key))} {problem}".strip()
-        raise InputError(f"{file}: is damaged: {fault}") from None
-
-
-def _write(file: Path, content: Config) -> None:
-    data = content.model_dump_json(indent=1).encode()
-    if len(data) > MAX_BYTES:  # It could not be read again.
-        raise InputError(f"{file}: would be over the limit of 1 MiB. Mark less in one picture")
-    write_atomically(file, data)

@@ -64,6 +64,8 @@ def test_a_finder_follows_the_marks_as_they_change():
         (lambda lesson: lesson.set_region(10, 10, 200, 100), "region"),
         (lambda lesson: lesson.set_region(0.5, 0, 0.2, 1), "left, top, right"),
         (lambda lesson: lesson.add_picture(np.zeros((50, 50))), "uint8"),
+        (lambda lesson: lesson.add_picture(cv2.imread("absent.png")), "uint8"),
+        (lambda lesson: lesson.add_picture(np.zeros((8001, 8000, 3), np.uint8)), "64,000,000"),
         (lambda lesson: lesson.add_picture("lesson/lesson.json"), "cannot be read as a picture"),
         (lambda lesson: Lesson.create("lesson/pictures"), "not empty"),
     ],
@@ -74,6 +76,20 @@ def test_a_mistake_is_named_and_changes_nothing(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake(lesson)
     assert {file: file.read_bytes() for file in Path("lesson").rglob("*.json")} == before
+
+
+def test_a_new_picture_does_not_take_the_labels_file_of_one_whose_png_is_missing():
+    lesson = two_discs()
+    Path("lesson/pictures/0002.png").unlink()
+    assert lesson.add_picture(drawn()) == 3
+    assert [each.name for each in lesson.labels(2).objects] == ["red", "blue"]
+
+
+def test_a_source_that_is_not_utf_8_and_the_narrowest_region_are_taken():
+    lesson = Lesson.create("lesson")
+    assert lesson.labels(lesson.add_picture(drawn(), source="caf\udce9 é")).source == "caf? é"
+    lesson.set_region(0.56, 0, 0.57, 1)
+    assert lesson.region == (0.56, 0, 0.57, 1)
 
 
 def test_a_finder_of_too_many_pictures_is_refused_before_it_reads_one():
