@@ -254,6 +254,12 @@ class Storage(Fixture):
     def floor(self, pose: Pose, opening: float = 0) -> Pose:
         """The middle of that floor, with a drawer `opening` metres out."""
 
+    @model_validator(mode="after")
+    def _has_room_inside(self) -> Self:
+        if min(self.inside) <= 0:
+            raise ValueError("it is too small to have room inside its walls")
+        return self
+
 
 class Container(Storage):
     """An open box whose middle is `at`. It may have a loose lid as wide as itself, with a knob."""
@@ -344,8 +350,8 @@ class Drawer(Storage):
 
     @property
     def inside(self) -> tuple[float, float, float]:
-        walls = 2 * (CABINET_WALL + WALL)
-        return self.travel - 2 * WALL, self.width - walls, self.height - 2 * CABINET_WALL - WALL
+        width = self.width - 2 * (CABINET_WALL + WALL) - DRAWER_PLAY
+        return self.travel - 2 * WALL, width, self.height - 2 * CABINET_WALL - WALL
 
     def floor(self, pose: Pose, opening: float = 0) -> Pose:
         return pose.moved(opening - self.travel / 2, up=CABINET_WALL / 2 + WALL)
@@ -383,8 +389,6 @@ class Drawer(Storage):
             raise ValueError(f"a travel of {self.travel:g} would pull the drawer right out")
         if self.handle_height > self.height:
             raise ValueError("handle_height is above the cabinet")
-        if min(self.inside) <= 0:
-            raise ValueError("it is too small to have room inside its walls")
         return self
 
 

@@ -89,6 +89,13 @@ def test_objects_that_share_a_floor_lie_apart_and_within_it():
         assert not any(overlap(*pair) for pair in combinations(outlines, 2))
 
 
+def test_the_room_in_a_storage_is_the_gap_between_its_walls():
+    desk = Desk(**CROWDED)
+    for storage in desk.of_kind(Storage):
+        walls = {each.name: each.vertices[:, 1] for each in desk.parts[storage.holder].primitives}
+        assert storage.inside[1] == pytest.approx(walls["left"].min() - walls["right"].max())
+
+
 def fewest_by_search(job):
     """Breadth first over what the motions really do, knowing only whether a desk is tidy."""
     desk = job.layout.desk
@@ -175,6 +182,7 @@ def test_rearranged_furniture_is_anywhere_within_the_bounds_and_overlaps_nothing
         ({"pen": BAR | {"height": 0.03, "belongs": "tin"}}, "key and the pen do not fit together"),
         ({"tray": BOX | {"at": [0.6, 0.4], "lid_thickness": 0.01}}, "tray: a lid needs"),
         ({"tray": BOX | {"at": [0.4, 0.4]}}, "the tin and the tray overlap"),
+        ({"tray": BOX | {"at": [0.6, 0.4], "width": 0.008}}, "tray: it is too small"),
         ({"jar_lid": BAR}, r"'jar_lid' would name both \[jar\] and \[jar_lid\]"),
         ({"Red Pen": BAR}, "a name is like 'pen_tray'"),
         ({"surfase": 0}, "surfase: should be surface, mat, or a thing's table"),
