@@ -94,5 +94,7 @@ class ReplayBuffer:
         first, last = steps[0], steps[-1]
         rewards = [step.reward for step in steps] + [0.0] * (self._n_steps - len(steps))
         ending = len(steps), not last.terminated
-        fields = [first.observation, first.action, rewards, last.next_observation, ending]
-        self._ring.add(np.concatenate(fields)[None])
+        row = np.concatenate(
+            [first.observation, first.action, rewards, last.next_observation, ending]
+        )
+        self._ring.add(row[None])
