@@ -1,14 +1,15 @@
 """Poses, rigid transforms and angles, in metres and radians. x is forward, y left and z up."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from trialtree.core.spaces import Array
 
+Triple = Sequence[float] | Array
 UNIT_CUBE = np.array(list(product((-0.5, 0.5), repeat=3)))
 """The corners of a cube with edges of 1 about the origin, (8, 3)."""
 
@@ -51,21 +52,19 @@ class Pose:
         return math.hypot(other.x - self.x, other.y - self.y)
 
 
-def rpy_matrix(rpy: ArrayLike) -> Array:
-    """The 3×3 rotation by a roll, a pitch and a yaw about the fixed x, y and z, as in a URDF."""
-    (cr, cp, cy), (sr, sp, sy) = np.cos(rpy), np.sin(rpy)
-    roll = np.array([[1, 0, 0], [0, cr, -sr], [0, sr, cr]])
-    pitch = np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]])
-    yaw = np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]])
-    return np.asarray(yaw @ pitch @ roll)
-
-
-def transform(position: ArrayLike = (0, 0, 0), rpy: ArrayLike = (0, 0, 0)) -> Array:
+def transform(position: Triple = (0, 0, 0), rpy: Triple = (0, 0, 0)) -> Array:
     """The 4×4 transform with this translation, and these radians about the fixed x, y and z."""
-    matrix = np.eye(4)
-    matrix[:3, :3] = rpy_matrix(rpy)
-    matrix[:3, 3] = position
-    return matrix
+    x, y, z = position
+    cr, cp, cy = map(math.cos, rpy)
+    sr, sp, sy = map(math.sin, rpy)
+    return np.array(
+        [
+            [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr, x],
+            [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr, y],
+            [-sp, cp * sr, cp * cr, z],
+            [0.0, 0.0, 0.0, 1.0],
+        ]
+    )
 
 
 def transform_points(pose: Array, points: Array) -> Array:

@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 
 from trialtree.core.frame import Image
-from trialtree.core.geometry import rpy_matrix
+from trialtree.core.geometry import transform
 from trialtree.perception.camera import Intrinsics, PinholeCamera
 from trialtree.perception.desk.desk_file import Desk
 from trialtree.perception.desk.things import Drawer
@@ -79,9 +79,7 @@ def sample_camera(desk: Desk, rng: np.random.Generator, *, held_out: bool) -> Pi
     x, y = rng.normal([np.mean(desk.mat.x), np.mean(desk.mat.y)], POSITION_SPREAD)
     yaw = (-90, 90)[rng.integers(2)] + rng.normal(0, YAW_SPREAD_DEG)
     euler_deg = rng.normal([180, 0, yaw], TILT_SPREAD_DEG)
-    pose = np.eye(4)
-    pose[:3, 3] = x, y, desk.surface + height
-    pose[:3, :3] = rpy_matrix(np.radians(euler_deg))
+    pose = transform((x, y, desk.surface + height), np.radians(euler_deg))
     intrinsics = Intrinsics(
         size_px=(WIDTH, HEIGHT),
         focal_px=rng.uniform(*FOCAL_RANGE_PX),

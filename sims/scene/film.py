@@ -17,13 +17,13 @@ from trialtree.core.film import (
     Signals,
     slides,
 )
+from trialtree.core.geometry import transform
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.figure import LINK_COLOURS
 from trialtree.sims.scene.assembly import COLOUR, Assembly
 from trialtree.sims.scene.figure import Figure
 from trialtree.sims.scene.objects import SceneObject
 from trialtree.sims.scene.renderer import Piece
-from trialtree.sims.scene.shapes import transform
 from trialtree.sims.scene.simulation import Simulation
 
 PERIOD = 0.025

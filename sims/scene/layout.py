@@ -9,6 +9,7 @@ from uuid import uuid4
 import numpy as np
 
 from trialtree.core.errors import InputError, unknown
+from trialtree.core.geometry import transform
 from trialtree.core.seeding import stream
 from trialtree.core.spaces import Array
 from trialtree.sims.bullet import Bullet, pybullet
@@ -25,7 +26,7 @@ from trialtree.sims.scene.objects import (
 )
 from trialtree.sims.scene.renderer import Piece
 from trialtree.sims.scene.settings import ObjectSettings, SceneSettings, Variation
-from trialtree.sims.scene.shapes import Solid, transform
+from trialtree.sims.scene.shapes import Solid
 
 BENCH_THICKNESS = 0.2
 FLOOR = -0.75

@@ -7,10 +7,11 @@ import numpy as np
 from lxml.etree import Element, tostring
 
 from trialtree.core.errors import InputError
+from trialtree.core.geometry import transform
 from trialtree.drivers.robots.shapes import ensure_inertia, link_shapes
 from trialtree.drivers.robots.urdf import Urdf
 from trialtree.sims.scene.settings import ObjectSettings
-from trialtree.sims.scene.shapes import Solid, add_link, transform
+from trialtree.sims.scene.shapes import Solid, add_link
 
 DEFAULT_MASS = 0.05
 HOLE_SIDES = 24

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, mod
 
 from trialtree.core.config import Config, Fraction
 from trialtree.core.errors import unknown
+from trialtree.core.geometry import transform
 from trialtree.sims.scene.shapes import (
     COLOURS,
     Coordinate,
@@ -19,7 +20,6 @@ from trialtree.sims.scene.shapes import (
     Shape,
     Solid,
     solids_of,
-    transform,
 )
 
 MAX_OBJECTS = 40

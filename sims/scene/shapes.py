@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from trialtree.core.config import Config, Fraction
 from trialtree.core.errors import unknown
+from trialtree.core.geometry import transform
 from trialtree.core.spaces import Array
 from trialtree.drivers.robots.urdf import Element
 from trialtree.sims.bullet import pybullet
@@ -55,11 +56,6 @@ Coordinate = Annotated[float, Field(ge=-10, le=10)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
 Mass = Annotated[float, Field(ge=0.001, le=100)]
 Friction = Annotated[float, Field(ge=0, le=3)]
-
-
-def transform(position: ArrayLike = (0, 0, 0), rpy: ArrayLike = (0, 0, 0)) -> Array:
-    """Return the 4×4 transform of a position, and a roll, pitch and yaw in radians."""
-    return from_bullet(position, pybullet.getQuaternionFromEuler(rpy))
 
 
 def from_bullet(position: ArrayLike, quaternion: ArrayLike) -> Array:

@@ -10,11 +10,11 @@ from functools import lru_cache
 import numpy as np
 
 from trialtree.core.frame import Image
+from trialtree.core.geometry import transform
 from trialtree.core.spaces import Array
 from trialtree.drivers.tasks.humanoid import SHIN, THIGH, leg_pitches
 from trialtree.perception.camera import Intrinsics, PinholeCamera
 from trialtree.sims.bullet import OPENCV_TO_OPENGL, pybullet
-from trialtree.sims.scene.shapes import transform
 from trialtree.sims.table.painter import Box, paint
 from trialtree.sims.table.room import HANDS_APART, Room
 
