@@ -13,11 +13,11 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def parse_grid(assignments: Iterable[str]) -> dict[str, list[Any]]:
-    """Parse each KEY=V1,V2 of `--grid` into a list of values."""
-    grid = {}
+    """Parse each KEY=V1,V2 of `--grid` into a list of values. A repeated key adds to its list."""
+    grid: dict[str, list[Any]] = {}
     for key, text in _pairs(assignments, "--grid", "KEY=V1,V2"):
         whole = _value(f"[{text}]")
-        grid[key] = (
+        grid.setdefault(key, []).extend(
             whole if isinstance(whole, list) else [_value(v.strip()) for v in text.split(",")]
         )
     return grid

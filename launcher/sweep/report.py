@@ -7,6 +7,7 @@ from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from trialtree.core.errors import InputError
 from trialtree.launcher.report.page import write_page
@@ -32,6 +33,10 @@ class SweepReport(Comparison):
 
     def heading(self, measure: str) -> str:
         """Return a measure's title."""
+        return self._headings.get(measure, measure.replace("_", " ").capitalize())
+
+    @cached_property
+    def _headings(self) -> dict[str, str]:
         measures = self.sweep.measures
         lengths = [len(run.rewards) for runs in self.outcomes.values() for run in runs.values()]
         final = f"the last {measures.final}"
@@ -44,7 +49,7 @@ class SweepReport(Comparison):
             "trials_to_goal": f"Trials to {measures.goal:.0%} of {measures.window}",
             "final_rate": f"Success in {final}",
             "final_reward": f"Reward in {final}",
-        }.get(measure, measure.replace("_", " ").capitalize())
+        }
 
     def as_text(self) -> str:
         """Return the summary as aligned columns, followed by the notes."""
@@ -127,6 +132,9 @@ def _save(figure: Figure, stem: Path) -> bytes:
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        # Laid out once, since each save would lay it out and draw it an extra time.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         for suffix in (".pdf", ".svg"):
             figure.savefig(stem.with_suffix(suffix))
     return stem.with_suffix(".svg").read_bytes()

@@ -1,10 +1,11 @@
 """Intervals and tests over seeds. A run that never reaches a goal counts as infinity."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy.special import bdtr
 
 from trialtree.core.spaces import Array
 
@@ -26,10 +27,14 @@ def mean_interval(values: Array) -> Array:
     """
     if (count := len(values)) == 1:
         return _without_interval(values[0])
-    weights = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    return np.array(
-        [values.mean(axis=0), *np.quantile(weights @ values / count, QUANTILES, axis=0)]
-    )
+    means = _resampling_counts(count) @ values / count
+    return np.array([values.mean(axis=0), *np.quantile(means, QUANTILES, axis=0)])
+
+
+@lru_cache(maxsize=1)
+def _resampling_counts(count: int) -> NDArray[np.int64]:
+    """How often each resample draws each value, shape (RESAMPLES, count)."""
+    return np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
 
 
 def median_interval(values: Array) -> Array:
@@ -48,7 +53,8 @@ def _without_interval(value: Array) -> Array:
 def sign_test(first: Array, second: Array) -> tuple[int, int, float]:
     """Return on how many seeds each is the greater, and the two-sided p. Infinities are allowed."""
     more, less = int((first > second).sum()), int((first < second).sum())
-    return more, less, float(stats.binomtest(more, more + less).pvalue) if more + less else 1.0
+    # Twice the binomial tail. scipy.stats has this test, but takes most of a second to import.
+    return more, less, min(2 * float(bdtr(min(more, less), more + less, 0.5)), 1.0)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -9,6 +9,7 @@ from tempfile import mkdtemp
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats import binomtest
 
 import trialtree
 from tests.launcher.run.test_resume import stop_after
@@ -58,7 +59,17 @@ def table(folder, name):
 @pytest.mark.slow
 def test_one_command_compares_learners_and_its_runs_are_ordinary_runs(puck):
     options = ["--learner", "local-model,random", "--seeds", "0-7", "--trials", 25]
-    done = cli("sweep", puck, *options, "--grid", "rig.world.friction=0.2,0.25", "--out", "s")
+    done = cli(
+        "sweep",
+        puck,
+        *options,
+        "--grid",
+        "rig.world.friction=0.2",
+        "--grid",
+        "rig.world.friction=0.25",
+        "--out",
+        "s",
+    )
     assert "32 runs" in done.stdout
     alone = trialtree.run(puck, seed=3, trials=25, settings={"rig.world.friction": 0.2})
     [same] = Path("s/runs").glob("local-model*0.2-*/seed-3/run")
@@ -259,6 +270,13 @@ def test_a_run_that_never_succeeds_counts_as_later_than_all_that_do():
         0,
         0.5,
     )
+
+
+@pytest.mark.parametrize(("more", "less"), [(0, 0), (3, 3), (0, 7), (15, 5), (480, 520)])
+def test_the_sign_test_is_the_two_sided_binomial_test(more, less):
+    first = np.repeat([1.0, -1.0, 0.0], [more, less, 2])
+    expected = binomtest(more, more + less).pvalue if more + less else 1
+    assert statistics.sign_test(first, 0 * first) == (more, less, pytest.approx(expected))
 
 
 def test_holms_correction():
