@@ -82,14 +82,18 @@ def export(
 ) -> None:
     """Print a row for each trial, or with --format onnx write the run's policy."""
     from trialtree.launcher.storage.export import rows, write_csv, write_jsonl
-    from trialtree.launcher.storage.rescore import rescored_rows
 
     if format is ExportFormat.onnx:
         print(trialtree.export_onnx(run, out or run / "policy.onnx", task=task))
         return
     if out:
         raise InputError("--out: is for --format onnx. Rows are printed, so redirect them")
-    table = rescored_rows(run, rig) if rescore or rig else rows(run, times=times)
+    if rescore or rig:
+        from trialtree.launcher.storage.rescore import rescored_rows  # It imports OpenCV.
+
+        table = rescored_rows(run, rig)
+    else:
+        table = rows(run, times=times)
     write = write_csv if format is ExportFormat.csv else write_jsonl
     write(table, sys.stdout)
 

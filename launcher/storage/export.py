@@ -3,18 +3,22 @@
 import csv
 import json
 import math
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
 from trialtree.core.parameters import Value
-from trialtree.core.trial import Decision
+from trialtree.core.trial import Decision, Trial
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.storage.store import Record
 
 Row = dict[str, Any]
+Names = tuple[str, ...]
+Titles = tuple[Names, ...]
+"""The column titles of a trial's parameters, its measurements, and the referee's."""
 FIRST_COLUMNS = ("trial", "status", "reward", "success", "true_success")
 ORIGINAL_COLUMNS = ("original_status", "original_reward", "original_success")
 RESERVED_COLUMNS = (*FIRST_COLUMNS, *ORIGINAL_COLUMNS, "message")
@@ -42,39 +46,32 @@ def rows(run: str | Path, *, times: bool = False) -> Iterator[Row]:
     Raises:
         InputError: The folder is not a run, or is damaged.
     """
+    table: list[tuple[Row, Row]] = []
+    layouts: dict[Titles, None] = {}
+    decided: dict[str, Row] = {}
     with RunFolder.read(Path(run)) as folder:
-        records, originals = list(folder.store.records()), folder.store.originals()
+        originals = folder.store.originals()
+        for record in folder.store.records():
+            trial, verdict = record.trial, record.verdict
+            titles, row = _values(trial, verdict.measurements if verdict else {})
+            layouts[titles] = None
+            row["trial"], row["status"] = trial.number, str(trial.status)
+            row["reward"], row["message"] = _finite(trial.reward), trial.message
+            row["success"], row["true_success"] = trial.success, verdict and verdict.success
+            for title, decision in trial.titled_decisions().items():
+                row |= (cells := _decision_cells(title, decision))
+                decided.setdefault(title, {}).update(cells)
+            if first := originals.get(trial.number):
+                row["original_status"], row["original_success"] = str(first.status), first.success
+                row["original_reward"] = _finite(first.reward)
+            table.append((row, _times(record) if times else {}))
     # In groups, so that the order does not depend on which trials were lost.
-    groups: list[dict[str, None]] = [{}, {}, {}]
-    decided: dict[str, dict[str, None]] = {}
-    cells = list(map(_values, records))
-    for record, own in zip(records, cells, strict=True):
-        for group, values in zip(groups, own, strict=True):
-            group |= dict.fromkeys(values)
-        for title, decision in record.trial.titled_decisions().items():
-            decided.setdefault(title, {}).update(dict.fromkeys(_decision_cells(title, decision)))
-    blank = dict.fromkeys(FIRST_COLUMNS) | groups[0] | groups[1] | groups[2]
+    columns = [*FIRST_COLUMNS, *(t for group in range(3) for each in layouts for t in each[group])]
     for title in sorted(decided, key=partial(_place, list(decided))):
-        blank |= dict.fromkeys(sorted(decided[title], key=f"{title}.message".__eq__))
-    blank |= dict.fromkeys(["message", *(ORIGINAL_COLUMNS if originals else ())])
-    for record, (parameters, measurements, truth) in zip(records, cells, strict=True):
-        trial = record.trial
-        row = (blank | parameters | measurements | truth) | {
-            "trial": trial.number,
-            "status": str(trial.status),
-            "reward": _finite(trial.reward),
-            "success": trial.success,
-            "true_success": record.verdict and record.verdict.success,
-            "message": trial.message,
-        }
-        for title, decision in trial.titled_decisions().items():
-            row |= _decision_cells(title, decision)
-        if times:
-            row |= {column_title(name, blank): value for name, value in _times(record).items()}
-        if first := originals.get(trial.number):
-            row["original_status"], row["original_success"] = str(first.status), first.success
-            row["original_reward"] = _finite(first.reward)
-        yield row
+        columns += sorted(decided[title], key=f"{title}.message".__eq__)
+    blank = dict.fromkeys([*columns, "message", *(ORIGINAL_COLUMNS if originals else ())])
+    for row, timing in table:
+        yield blank | row | {column_title(name, blank): value for name, value in timing.items()}
 
 
 def write_jsonl(table: Iterable[Row], out: TextIO) -> None:
@@ -86,10 +83,10 @@ def write_jsonl(table: Iterable[Row], out: TextIO) -> None:
 def write_csv(table: Iterable[Row], out: TextIO) -> None:
     """Write rows as CSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
     table = list(table)
-    columns = list(dict.fromkeys(name for row in table for name in row)) or FIRST_COLUMNS
+    columns = list(dict.fromkeys(chain.from_iterable(table))) or FIRST_COLUMNS
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(_cell, columns))
-    writer.writerows((_cell(row.get(name)) for name in columns) for row in table)
+    writer.writerows(map(_cell, map(row.get, columns)) for row in table)
 
 
 def column_title(name: str, taken: Container[str]) -> str:
@@ -97,26 +94,31 @@ def column_title(name: str, taken: Container[str]) -> str:
     return f"{name}_" if name in taken else name
 
 
-def _values(record: Record) -> list[dict[str, Value | None]]:
-    """Return the parameters, the measurements and the referee's, each by column title."""
-    truth = record.verdict.measurements if record.verdict else {}
-    true_values = {f"true_{name}": value for name, value in truth.items()}
+def _values(trial: Trial, truth: Mapping[str, float]) -> tuple[Titles, Row]:
+    """Return the titles of a trial's values and the referee's, and the values by those titles."""
+    parameters, measurements = trial.parameters, trial.measurements
+    titles = _titles(tuple(parameters), tuple(measurements), tuple(truth))
+    values = (*parameters.values(), *measurements.values(), *truth.values())
+    return titles, dict(zip(chain(*titles), map(_finite, values), strict=True))
+
+
+@lru_cache
+def _titles(parameters: Names, measurements: Names, truth: Names) -> Titles:
     taken = set(RESERVED_COLUMNS)
     groups = []
-    for values in (record.trial.parameters, record.trial.measurements, true_values):
-        groups.append({column_title(name, taken): _finite(v) for name, v in values.items()})
-        taken |= groups[-1].keys()
-    return groups
+    for names in (parameters, measurements, [f"true_{name}" for name in truth]):
+        groups.append(tuple(column_title(name, taken) for name in names))
+        taken.update(groups[-1])
+    return tuple(groups)
 
 
 def _decision_cells(title: str, decision: Decision) -> Row:
-    parameters, measurements, _ = _values(Record(decision, None))
+    _, values = _values(decision, {})
     cells = {
         "status": str(decision.status),
         "reward": _finite(decision.reward),
         "success": decision.success,
-        **parameters,
-        **measurements,
+        **values,
         "message": decision.message,
     }
     return {f"{title}.{name}": value for name, value in cells.items()}
