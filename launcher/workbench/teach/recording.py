@@ -1,12 +1,13 @@
 """Recording a motion from a limp arm or a leader arm, and keeping it as a CSV file."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from trialtree.core.errors import DeviceError, InputError
-from trialtree.core.files import read_text, write_atomically
+from trialtree.core.files import MAX_BYTES, read_text, write_atomically
 from trialtree.drivers.arm import Arm
 from trialtree.drivers.command import Command
 from trialtree.drivers.gripper import Gripper
@@ -57,12 +58,19 @@ def partner(arm_role: str, kind: str) -> str:
 
 
 def save_recording(path: Path, shown: Demonstration, joints: Sequence[str]) -> None:
-    """Write the columns `seconds`, each joint's radians, and `gripper` if it was recorded."""
+    """Write the columns `seconds`, each joint's radians, and `gripper` if it was recorded.
+
+    A recording of many minutes is thinned out, so that the file is small enough to be read again.
+    """
     columns = {"seconds": shown.times, **dict(zip(joints, shown.angles.T, strict=True))}
     if shown.opening is not None:
         columns["gripper"] = shown.opening
-    rows = [[f"{value:.5f}" for value in row] for row in zip(*columns.values(), strict=True)]
-    write_atomically(path, "".join(",".join(row) + "\n" for row in [[*columns], *rows]).encode())
+    header = ",".join(columns) + "\n"
+    rows = zip(*columns.values(), strict=True)
+    lines = [",".join(f"{value:.5f}" for value in row) + "\n" for row in rows]
+    max_lines = (MAX_BYTES - len(header.encode())) // max(map(len, lines))
+    kept = lines[:: math.ceil(len(lines) / max_lines)]
+    write_atomically(path, "".join([header, *kept]).encode())
 
 
 def load_recording(path: Path, joints: Sequence[str]) -> Demonstration:

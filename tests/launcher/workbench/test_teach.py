@@ -16,7 +16,12 @@ from trialtree.drivers.robots.demonstration import Demonstration, fit_spline, wi
 from trialtree.drivers.robots.model import load_model
 from trialtree.drivers.robots.planning import plan_spline
 from trialtree.launcher.workbench.teach import teach
-from trialtree.launcher.workbench.teach.recording import load_recording, save_recording
+from trialtree.launcher.workbench.teach.recording import (
+    MAX_SECONDS,
+    PERIOD,
+    load_recording,
+    save_recording,
+)
 from trialtree.sims.scene.arm import SceneArm
 
 RECORDINGS = ROOT.parent / "shared/data/so101-recordings"
@@ -192,6 +197,14 @@ def test_a_wrong_recording_is_refused(change, message):
     Path("rig.toml").write_text(SCENE)
     with pytest.raises(InputError, match=message):
         teach(Path("wave"), Path("rig.toml"), recording=file)
+
+
+def test_the_longest_recording_can_be_read_again():
+    times, joints = np.arange(0, MAX_SECONDS, PERIOD), load_model("so101").joint_names
+    save_recording(Path("long.csv"), Demonstration(times, wave(times / 150)), joints)
+    read = load_recording(Path("long.csv"), joints)
+    assert np.diff([0, *read.times, MAX_SECONDS]).max() < 0.1
+    assert read.angles == pytest.approx(wave(read.times / 150), abs=1e-5)
 
 
 def test_nothing_is_replaced():
