@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
+import scipy
 
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
@@ -129,8 +129,8 @@ def _bodies(encoded: bytes) -> list[Note]:
 def _hulls(shapes: list[Note]) -> Iterator[Note]:
     for shape in shapes:
         try:
-            hull = ConvexHull(shape["points"], qhull_options="QJ")
-        except QhullError:  # It has under four points.
+            hull = scipy.spatial.ConvexHull(shape["points"], qhull_options="QJ")
+        except scipy.spatial.QhullError:  # It has under four points.
             continue
         triangles = hull.simplices
         a, b, c = hull.points[triangles].swapaxes(0, 1)

@@ -11,15 +11,15 @@ import { refreshLiveFilm } from "./film-source.js";
 import { filmPanel } from "./film.js";
 import { headerPanel } from "./header.js";
 import { nodeNamePanel, nodePanel } from "./node.js";
+import { opinionPanel } from "./opinions.js";
 import { outcomePanel } from "./outcome.js";
-import { opinionPanel } from "./panels.js";
 import { playerPanel } from "./player.js";
 import { plotPanel } from "./plots.js";
 import { ServerGone } from "./request.js";
 import { savePanel } from "./save.js";
 import { scenePanel } from "./scene.js";
 import { ask } from "./source.js";
-import { refreshLive, refreshTrials, state, subscribe, update, view } from "./store.js";
+import { racing, refreshLive, refreshTrials, state, subscribe, update, view } from "./store.js";
 import { timelinePanel } from "./timeline.js";
 import { treePanel } from "./tree-panel.js";
 import { endingPanel, refreshEnding, whyPanel } from "./why.js";
@@ -59,10 +59,7 @@ async function overview() {
 }
 
 /** Nobody can follow a simulator at full speed, and drawing it would take the run's processor. */
-function pollingPeriod() {
-  const { live, run } = state;
-  return !live ? TRIALS_MS : run.simulated && !live.speed && !live.why ? 3 * LIVE_MS : LIVE_MS;
-}
+const pollingPeriod = () => !state.live ? TRIALS_MS : racing(state.live) ? 3 * LIVE_MS : LIVE_MS;
 
 async function poll() {
   for (let trialsDue = 0; ; await sleep(pollingPeriod())) {

@@ -44,10 +44,9 @@ function stepKeeper() {
     const { otherTrial: trial, frame } = state;
     if (busy || !trial || !frame) return;
     const where = atEnd() ? { trial, at: -1 } : { trial, time: frame.time };
-    if (JSON.stringify(where) === fetched) return;
+    if (state.other && JSON.stringify(where) === fetched) return;
     [fetched, busy] = [JSON.stringify(where), true];
-    const changes = await ask("frame", where).then(other => ({ other }), error => ({ otherTrial: null, notice: error.message }));
-    if (!changes.other) fetched = "";
+    const changes = await ask("frame", where).then(other => ({ other }), error => ({ otherTrial: null, other: null, notice: error.message }));
     busy = false;
     update(changes);
   };

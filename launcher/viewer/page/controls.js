@@ -1,6 +1,6 @@
 // Controlling a live run: pausing, breakpoints, forcing and the operator's questions.
 
-import { byId, html, redraw, setValue } from "./dom.js";
+import { button, byId, html, redraw, setValue } from "./dom.js";
 import { isLive, send, state, update } from "./store.js";
 
 const BREAKS = ["before", "failure"];
@@ -38,9 +38,8 @@ function stateInWords() {
 }
 
 function question({ id, text, choices }) {
-  const button = ([key, meaning]) =>
-    Object.assign(html("button", {}, meaning), { onclick: () => send({ do: "answer", question: id, key }) });
-  return html("div", {}, text, Object.entries(choices).map(button));
+  const choice = ([key, meaning]) => button(meaning, {}, () => send({ do: "answer", question: id, key }));
+  return html("div", {}, text, Object.entries(choices).map(choice));
 }
 
 function listen() {

@@ -48,6 +48,7 @@ function listen(canvas, curve) {
   };
   let press = null;
   canvas.onpointerdown = event => {
+    if (event.button !== 0) return;  // A context menu would swallow its release.
     press = { x: event.clientX, dragged: false };
     canvas.setPointerCapture(event.pointerId);
   };

@@ -1,6 +1,6 @@
 // Each trial's reward, and the recent rate of success. A mark is s, f, u for an unjudged trial, or l for a lost one.
 
-import { short } from "./dom.js";
+import { clamp, short } from "./dom.js";
 
 // In pixels. Trials without a reward lie in a lane under the others.
 const LEFT = 64, RIGHT = 40, TOP = 8, BOTTOM = 18, LANE = 9, REACH = 8;
@@ -8,8 +8,6 @@ const MIN_SHOWN = 10, MIN_AXIS = 20, MAX_LARGE_DOTS = 300, WIDE_REWARD = 100;
 const COLOURS = { s: "#15803d", f: "#4b5563", u: "#1f2937", l: "#c2270c" }, ACCENT = "#1d4ed8", QUIET = "#5b6472";
 /** From the bottom up, so that no success hides a failure. */
 const LAYERS = "sufl";
-
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** Short enough for the margin, however small or large it is. */
 const axisText = number => short(number).length > 8 ? number.toExponential(2) : short(number);

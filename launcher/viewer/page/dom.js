@@ -17,6 +17,9 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** A button that calls `onclick`. */
+export const button = (children, attributes, onclick) => Object.assign(html("button", attributes, children), { onclick });
+
 /** A grey paragraph, for a panel that has nothing to show. */
 export const quiet = text => html("p", { class: "quiet" }, text);
 
@@ -34,6 +37,12 @@ export function redraw(element, data, build) {
 export function setValue(input, value) {
   if (input.dataset.shown !== String(value)) input.value = input.dataset.shown = value;
 }
+
+/** A key's or a column's name, with spaces for its underscores. */
+export const spoken = name => name.replaceAll("_", " ");
+
+/** The nearest number to `value` from `low` to `high`. */
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** To three significant figures. */
 export const short = number => String(Number(number.toPrecision(3)));

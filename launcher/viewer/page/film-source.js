@@ -1,7 +1,7 @@
 // The film that belongs to a view, and the time in it. A live film plays by itself between two polls.
 
 import { ask, askOnce } from "./source.js";
-import { isLive, state, update } from "./store.js";
+import { isLive, racing, state, update } from "./store.js";
 
 const FRAME_MS = 40;
 /** The seconds in which a live film makes up for any lag. */
@@ -13,9 +13,6 @@ export async function refreshLiveFilm() {
   const answer = await ask("live-film", { known: state.liveFilm?.film.take });
   if (answer) update({ liveFilm: { film: answer.bodies ? answer : state.liveFilm.film, time: answer.time } });
 }
-
-/** Whether the run is too fast to be followed, so that only stills of it can be shown. */
-const racing = live => state.run.simulated && !live.speed && !live.why;
 
 /**
  * Makes a panel's drawing function from one that draws a film.

@@ -1,6 +1,6 @@
 // A trial's film: its bodies at the playhead, seen from any side.
 
-import { html } from "./dom.js";
+import { clamp, html } from "./dom.js";
 import { followFilm } from "./film-source.js";
 import { Raster } from "./raster.js";
 import { indexAt, signalsOf, valueAt } from "./signals.js";
@@ -53,7 +53,7 @@ export function filmPanel(element) {
 /** An orthographic camera: its `rotation`, the `centre` of its picture in that frame, and its `scale` in pixels a metre. */
 function fitted({ film: { viewpoint }, outline }, turn, width, height) {
   const azimuth = (viewpoint.azimuth_deg + turn.azimuth) * Math.PI / 180;
-  const elevation = Math.min(Math.max(viewpoint.elevation_deg + turn.elevation, 0), 90) * Math.PI / 180;
+  const elevation = clamp(viewpoint.elevation_deg + turn.elevation, 0, 90) * Math.PI / 180;
   const [sa, ca, se, ce] = [Math.sin(azimuth), Math.cos(azimuth), Math.sin(elevation), Math.cos(elevation)];
   const rotation = [-sa, ca, 0, 0, se * ca, se * sa, -ce, 0, ce * ca, ce * sa, se, 0];
   if (viewpoint.follow) return { rotation, scale: turn.zoom * Math.min(width, height) / FOLLOWED_METRES };

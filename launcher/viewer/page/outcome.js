@@ -1,6 +1,6 @@
 // How the shown trial ended.
 
-import { html, redraw } from "./dom.js";
+import { html, redraw, spoken } from "./dom.js";
 
 /** A line for the trial, and one for each learner's decision in it. */
 export function outcomePanel(element) {
@@ -17,7 +17,7 @@ function outcome({ row, remarks }) {
 function verdict(subject, { status, success, message, numbers }, remarks = []) {
   const words = status !== "completed" ? status : success === null ? "not judged" : success ? "a success" : "a failure";
   const tone = success ? "s" : words === "not judged" ? "" : "f";
-  const values = Object.entries(numbers).map(([name, value]) => `${name.replaceAll("_", " ")} ${value}`);
+  const values = Object.entries(numbers).map(([name, value]) => `${spoken(name)} ${value}`);
   return [
     html("b", { class: tone }, `${subject} was ${words}`),
     `${message && `: ${message}`}. `,

@@ -35,7 +35,7 @@ export function playerPanel(element) {
     const event = at[Math.max(indexAt(times, mine.time), 0)];
     if (!mine.seeking && event !== state.frame.at) {
       mine.seeking = true;
-      seek({ at: event }, { keepTime: true }).then(frame => { mine.seeking = false; if (!frame && playing === mine) stop(); });
+      seek({ at: event }, { playing: true }).then(frame => { mine.seeking = false; if (!frame && playing === mine) stop(); });
     }
     update({ time: mine.time });
     if (mine.time >= film.end && !mine.seeking && playing === mine) stop();

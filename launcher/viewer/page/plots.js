@@ -1,6 +1,6 @@
 // A trial's joints and numeric keys over time, with a cursor at the playhead.
 
-import { html, quiet, short, svg } from "./dom.js";
+import { html, quiet, short, spoken, svg } from "./dom.js";
 import { followFilm } from "./film-source.js";
 import { indexAt, signalsOf, valueAt } from "./signals.js";
 import { seek } from "./store.js";
@@ -59,7 +59,7 @@ function chart(signals, { end, events }) {
   };
   const name = chartName(signals[0]), range = high > low ? `${short(low)} to ${short(high)}` : "";
   const element = html("div", { class: "chart", "data-name": name },
-    html("div", { class: "heading" }, html("span", { title: name }, name.replaceAll("_", " ")), reading), drawing, html("small", {}, range));
+    html("div", { class: "heading" }, html("span", { title: name }, spoken(name)), reading), drawing, html("small", {}, range));
   return {
     element,
     mark(time) {

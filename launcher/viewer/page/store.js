@@ -41,6 +41,8 @@ export const state = {
 const listeners = [];
 // Counters by which a slow response is known to be out of date.
 let seeks = 0, commands = 0;
+/** How many of the user's seeks await their answers. The page's own moves give way to them. */
+let userSeeks = 0;
 let curveCursor = null;
 
 /** Calls `listener` after each change of the state. */
@@ -59,6 +61,9 @@ export function update(changes = {}) {
 /** Whether the page shows the running tree, and not a recording. */
 export const isLive = () => Boolean(state.live && state.following);
 
+/** Whether a live run is too fast to be followed, so that only stills of it can be shown. */
+export const racing = live => state.run.simulated && !live.speed && !live.why;
+
 /** What the panels draw: the live state, or the frame with its `playhead` in seconds. */
 export const view = () => isLive() ? state.live : { ...state.frame, playhead: state.time };
 
@@ -69,22 +74,26 @@ export const select = selected => update({ selected });
  * Shows a recorded event.
  * @param {{trial?: number, at?: number, tick?: number, time?: number, move?: string}} where
  *   The trial stays as it is unless it is given. So does the event, unless a trial, tick or time is.
- * @param {{keepTime?: boolean}} [options] With `keepTime`, the playhead is not moved to the event.
+ * @param {{playing?: boolean}} [options] The player's seek leaves the playhead, and gives way to the user's.
  * @returns {Promise<object | null>} The frame, or null if the seek was refused or overtaken.
  */
-export async function seek(where, { keepTime = false } = {}) {
+export async function seek(where, { playing = false } = {}) {
+  if (playing && userSeeks) return null;
   const ticket = ++seeks, shown = isLive() ? null : state.frame;
   const elsewhere = ["trial", "tick", "time"].some(key => key in where);
   const here = { trial: shown?.row.trial ?? state.marks.length, at: elsewhere ? -1 : shown?.at ?? -1 };
+  if (!playing) userSeeks++;
   try {
     const frame = await ask("frame", { ...here, ...where });
-    const time = keepTime ? state.time : where.time ?? frame.time ?? 0;
+    const time = playing ? state.time : where.time ?? frame.time ?? 0;
     if (ticket !== seeks) return null;
     update({ frame, time, following: false, notice: "" });
     return frame;
   } catch (error) {
     if (ticket === seeks) update({ notice: error.message });
     return null;
+  } finally {
+    if (!playing) userSeeks--;
   }
 }
 
@@ -99,7 +108,7 @@ export async function send(command) {
   commands++;
   state.unanswered++;
   try {
-    state.live = await request(`command?node=${state.selected ?? ""}`, command);
+    Object.assign(state, liveChanges(await request(`command?node=${state.selected ?? ""}`, command)));
     state.following ||= ["pause", "go", "step"].includes(command.do);
     state.notice = "";
   } catch (error) {
@@ -109,20 +118,26 @@ export async function send(command) {
   update({ unanswered: state.unanswered - 1 });
 }
 
-/** Fetches the live state. A new pause selects its node. */
+/** Fetches the live state. */
 export async function refreshLive() {
   const before = commands, live = await ask("live", { node: state.selected });
-  if (before !== commands) return;  // A command's response is more recent.
+  if (before === commands) update(liveChanges(live));  // Or a command's response is more recent.
+}
+
+/** What a new live state changes. A new pause selects its node. */
+function liveChanges(live) {
   const paused = live && live.node !== null && live.node !== state.live?.node;
-  update(paused ? { live, following: true, selected: live.node } : { live });
+  return paused ? { live, following: true, selected: live.node } : { live };
 }
 
 /** Fetches the new trials' outcomes and, when following a run from outside, its newest trial. */
 export async function refreshTrials() {
   // The answer may begin with trials that a resume has remade, or the operator has corrected.
   const { after, cursor, marks, rewards, totals, window } = await ask("curve", { cursor: curveCursor });
-  const shown = state.frame?.row.trial, was = state.marks[shown - 1];
-  const remade = was && shown > after && marks[shown - after - 1] !== was;
+  const differs = trial => trial > after && trial <= state.marks.length
+    && (marks[trial - after - 1] !== state.marks[trial - 1] || rewards[trial - after - 1] !== state.rewards[trial - 1]);
+  const shown = state.frame?.row.trial, remade = differs(shown);
+  if (differs(state.otherTrial)) state.other = null;
   const changed = cursor !== curveCursor || marks !== state.marks.slice(after);
   if (changed && after < state.marks.length) forgetAnswers();
   curveCursor = cursor;
@@ -134,6 +149,7 @@ export async function refreshTrials() {
 
 /** Shows a trial's last event, unless the user goes elsewhere meanwhile. */
 async function showEnd(trial) {
+  if (userSeeks) return;
   const before = seeks, frame = await ask("frame", { trial });
   if (before === seeks) update({ frame, time: frame.time ?? 0 });
 }

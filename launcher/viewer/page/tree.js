@@ -1,14 +1,12 @@
 // The tree as an outline, a node on each row, so that it reads in the order it runs and stays legible however deep it is.
 
-import { svg } from "./dom.js";
+import { clamp, svg } from "./dom.js";
 
 // In pixels, at a scale of 1. A node's box begins after its fold handle.
 const ROW = 22, BOX = 19, INDENT = 13, HANDLE = 15, MARGIN = 2;
 const MIN_SCALE = 0.03, MAX_SCALE = 3, MIN_READABLE_SCALE = 0.9, MAX_UNFOLDED_NODES = 40;
 /** By a status's letter. */
 export const SYMBOLS = { r: "▶", s: "✓", f: "✗", h: "■", k: "↷", "-": "" };
-
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** The tree as an SVG that can be panned, zoomed, folded and searched. Nodes are known by number. */
 export class TreeView {
@@ -141,11 +139,14 @@ export class TreeView {
       const { x, y } = this;
       this.dragged = false;
       window.onpointermove = event => {
+        if (!event.buttons) {  // Not at pointerup, which a context menu swallows.
+          window.onpointermove = null;
+          return;
+        }
         const right = event.clientX - down.clientX, below = event.clientY - down.clientY;
         this.dragged ||= Math.hypot(right, below) > 4;
         if (this.dragged) this.#move(x + right, y + below, this.scale);
       };
-      window.onpointerup = () => { window.onpointermove = null; };
     };
     new ResizeObserver(() => this.#move(this.x, this.y, this.scale)).observe(this.element);
   }

@@ -1,6 +1,6 @@
 // Going to a failure and saying what caused it, and saying why the run has ended.
 
-import { byId, html, redraw } from "./dom.js";
+import { button, byId, html, redraw } from "./dom.js";
 import { ask } from "./source.js";
 import { isLive, seek, state, update } from "./store.js";
 
@@ -52,7 +52,7 @@ function banner({ ending, gone }) {
   const command = (words, text) => html("span", {}, words, html("code", {}, text));
   const replay = gone && state.run.replay && command("Trialtree has ended. To look further: ", state.run.replay);
   if (!ending?.headline) return replay && html("div", {}, replay);
-  const show = Object.assign(html("button", {}, "Show it"), { onclick: () => goTo({ trial: ending.trial, move: "why" }) });
+  const show = button("Show it", {}, () => goTo({ trial: ending.trial, move: "why" }));
   return html("div", { class: ending.state },
     html("p", {}, html("b", {}, ending.headline), " ", ending.cause, " ", ending.trial && !gone && show),
     html("p", {}, ending.resume && command("To go on: ", ending.resume), " ", replay));

@@ -18,6 +18,7 @@ from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.template import new_task
 
 pytestmark = pytest.mark.slow
+PENDULUM = {"rig.world.id": "Pendulum-v1"}
 HALF_A_SCREEN = {"width": 683, "height": 768}
 
 
@@ -150,6 +151,51 @@ def test_two_trials_lie_side_by_side_at_the_same_moment(page, replay, slippery):
     expect(page.locator("#outcome-2")).to_contain_text(f"Trial {thrown} was")
     page.click("#alone")
     expect(page.locator("#scenes-2")).to_be_hidden()
+
+
+def test_a_corrected_reward_reaches_both_trials_that_are_shown(page, replay):
+    new_task(Path("mine"))
+    run = trialtree.run("mine", learner="random", trials=3).run
+    replay(run)
+    go_to(page, 1)
+    page.fill("#beside", "2")
+    page.press("#beside", "Enter")
+    expect(page.locator("#outcome-2")).to_contain_text("Trial 2 was")
+    trialtree.relabel(run, [1, 2], reward=-7.25)
+    for outcome in ("#outcome", "#outcome-2"):
+        expect(page.locator(outcome)).to_contain_text("reward -7.25")
+
+
+def test_a_trial_that_is_slow_to_open_is_not_lost_to_the_player(page, replay):
+    run = trialtree.run("gymnasium", learner="random", settings=PENDULUM, trials=2).run
+    replay(run)
+    page.select_option("#play-speed", "0.25")
+    page.click("#play")
+    expect(page.locator("#play")).to_contain_text("Hold")
+    held = []
+    page.route("**/frame?trial=1&*", lambda route: held.append(route))
+    page.evaluate("""async () => {
+      const { seek, state, subscribe } = await import("./store.js"), { frame } = state;
+      // Just after one of the player's own seeks is answered, so that none is under way.
+      await new Promise(done => subscribe(() => state.frame !== frame && setTimeout(done)));
+      seek({ trial: 1 });
+    }""")
+    page.wait_for_timeout(1000)
+    wait_until(lambda: page.wait_for_timeout(50) or held)
+    held[0].continue_()
+    expect(page.locator("#outcome")).to_contain_text("Trial 1 was")
+
+
+def test_a_press_whose_release_a_menu_took_drags_nothing(page, replay, slippery):
+    page.set_viewport_size({"width": 1366, "height": 400})
+    replay(slippery)
+    before = page.get_attribute("#tree > g", "transform")
+    page.dispatch_event("#tree", "pointerdown", {"button": 2, "buttons": 2, "clientY": 300})
+    page.mouse.move(100, 100)
+    assert page.get_attribute("#tree > g", "transform") == before
+    page.dispatch_event("#tree", "pointerdown", {"buttons": 1, "clientY": 300})
+    page.dispatch_event("#tree", "pointermove", {"buttons": 1, "clientY": 100})
+    assert page.get_attribute("#tree > g", "transform") != before
 
 
 @pytest.fixture

@@ -1,8 +1,7 @@
 // The learner's view: its numbers for a decision, and what it expected beside what happened.
 
-import { html, quiet, redraw, short } from "./dom.js";
+import { html, quiet, redraw, short, spoken } from "./dom.js";
 
-const spoken = name => name.replaceAll("_", " ");
 const text = value => value === null ? "–" : typeof value === "string" || Number.isInteger(value) ? String(value) : short(value);
 
 /** A table for each decision. */
