@@ -25,22 +25,18 @@ def label(
 ) -> None:
     """Teach objects by clicking on them, and success by labelling pictures, in the browser."""
     from trialtree.launcher.cli.terminal import serve_until_interrupted
-    from trialtree.launcher.config.task_folders import load_task
     from trialtree.launcher.labelling.server import LabelServer
     from trialtree.launcher.workbench.capture import open_camera
-    from trialtree.perception import pretrained
+    from trialtree.launcher.workbench.lookup import rig_file
     from trialtree.perception.taught.lesson import Lesson
 
     if score:
         print(Lesson(folder).judge().accuracy())
         return
-    if rig is None and task:
-        loaded = load_task(task)
-        rig = loaded.folder / loaded.rig
+    rig = rig_file(rig, task)
     with ExitStack() as cleanup:
         take_picture = cleanup.enter_context(open_camera(rig, task, role)) if rig else None
-        # So that a missing extra or model is reported here, and not after the first click.
-        pretrained.shared_model(pretrained.DINOV2, "Dinov2Model")
         server = cleanup.enter_context(LabelServer(Lesson.create(folder), port, take_picture))
         print(server.url, flush=True)
+        server.load_model()
         serve_until_interrupted()

@@ -122,14 +122,11 @@ def capture(
 ) -> None:
     """Save pictures or clips through a rig's own camera."""
     from trialtree.launcher.cli.terminal import signals_interrupt
-    from trialtree.launcher.config.task_folders import load_task
     from trialtree.launcher.workbench.capture import capture, capture_series
+    from trialtree.launcher.workbench.lookup import rig_file
     from trialtree.launcher.workbench.rig import open_rig
 
-    if rig is None and task:
-        loaded = load_task(task)
-        rig = loaded.folder / loaded.rig
-    if rig is None:
+    if (rig := rig_file(rig, task)) is None:
         raise typer.BadParameter("give --rig FILE or --task TASK")
     series = "tilts" if tilts else series
     if series and clip:

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -19,6 +20,7 @@ from trialtree.core.frame import Image
 from trialtree.core.images import read_picture
 from trialtree.launcher.viewer.local_server import PAGE as VIEWER_PAGE
 from trialtree.launcher.viewer.local_server import LocalServer, command, query
+from trialtree.perception import pretrained
 from trialtree.perception.masks import Mask
 from trialtree.perception.taught.clicks import Click
 from trialtree.perception.taught.features import shrunk
@@ -59,6 +61,8 @@ class LabelServer(LocalServer):
         self._lesson, self._take_picture = lesson, take_picture
         # Also for reading, so that a page that is reloaded during a click waits for its mask.
         self._lock = Lock()
+        # transformers cannot be imported by two threads at once. Take this before the other lock.
+        self._models = Lock()
         routes: list[BaseRoute] = [
             query("lesson", self._overview),
             query("pixels", self._pixels),
@@ -70,6 +74,15 @@ class LabelServer(LocalServer):
             Mount("/viewer", StaticFiles(directory=VIEWER_PAGE)),
         ]
         super().__init__(routes, Path(__file__).with_name("page"), port)
+
+    def load_model(self) -> None:
+        """Load the model that every lesson needs. Meanwhile pictures can be added and labelled.
+
+        Raises:
+            InputError: The extra `vision` or the model is missing.
+        """
+        with self._models:
+            pretrained.shared_model(pretrained.DINOV2, "Dinov2Model")
 
     def _overview(self, request: Request) -> object:
         with self._lock:
@@ -102,7 +115,7 @@ class LabelServer(LocalServer):
         return [{"name": o.name, "clicks": o.clicks, "outline": _outline(o.mask)} for o in objects]
 
     def _find(self, request: Request) -> object:
-        with self._lock:
+        with self._models, self._lock:
             finder, picture = self._lesson.finder(), self._lesson.picture(_number(request))
             masks = {name: finder.find(picture, name) for name in finder.names}
         return [
@@ -111,7 +124,7 @@ class LabelServer(LocalServer):
         ]
 
     def _judge(self, request: Request) -> object:
-        with self._lock:
+        with self._models, self._lock:
             judge = self._lesson.judge()
             judgement = judge.judge(self._lesson.picture(_number(request)))
         return {"judgement": str(judgement), "accuracy": str(judge.accuracy())}
@@ -130,7 +143,7 @@ class LabelServer(LocalServer):
 
     def _edit(self, request: Request, body: bytes) -> object:
         edit, lesson = Edit.model_validate_json(body), self._lesson
-        with self._lock:
+        with self._models if edit.do in ("click", "undo") else nullcontext(), self._lock:
             match edit.do:
                 case "take":
                     if self._take_picture is None:

@@ -14,10 +14,22 @@ from trialtree.trees.task import Task
 Roles = Mapping[str, type[Device]]
 
 
+def catalogue_with(task: str | None) -> Catalogue:
+    """Return all that can be named, with what a user's task provides."""
+    return Catalogue.of(load_task(task).provides if task else {})
+
+
+def rig_file(given: Path | None, task: str | None) -> Path | None:
+    """Return the rig file that was given, or else the task's own, if there is a task."""
+    if given or not task:
+        return given
+    loaded = load_task(task)
+    return loaded.folder / loaded.rig
+
+
 def rig_drivers(file: Path, task: str | None) -> Roles:
     """Return the driver class of each role in a rig file. `task` lends its own drivers."""
-    catalogue = Catalogue.of(load_task(task).provides if task else {})
-    return named_drivers(catalogue, Layers(rig_layers(file)))
+    return named_drivers(catalogue_with(task), Layers(rig_layers(file)))
 
 
 def fills(drivers: Roles, roles: Roles) -> bool:

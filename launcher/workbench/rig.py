@@ -12,10 +12,9 @@ from trialtree.core.layers import Layer, Layers
 from trialtree.drivers.hardware.terminal import TerminalOperator
 from trialtree.drivers.operator import Operator
 from trialtree.drivers.rig import Rig
-from trialtree.launcher.catalogue import Catalogue
 from trialtree.launcher.config.rig_files import rig_layers
 from trialtree.launcher.config.rigs import BuiltRig, build_rig
-from trialtree.launcher.config.task_folders import load_task
+from trialtree.launcher.workbench.lookup import catalogue_with
 from trialtree.sims.world import SimulatedDevice
 from trialtree.trees.procedures import Workbench
 
@@ -48,9 +47,8 @@ def open_built_rig(
         calibration: The model of the [calibration] table. With None, that may be unfinished.
     """
     layers = Layers([*rig_layers(file), Layer.from_keys(str(file), settings or {})])
-    catalogue = Catalogue.of(load_task(task).provides if task else {})
     with ExitStack() as cleanup:
-        built = build_rig({}, calibration, catalogue, layers, cleanup)
+        built = build_rig({}, calibration, catalogue_with(task), layers, cleanup)
         built.begin_trial(seed=0, trial=0)
         yield built
 

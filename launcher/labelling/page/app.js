@@ -1,7 +1,7 @@
 // The labelling page. The server saves each change at once, and the address holds which picture is open.
 
 import { colourOf, drawMarks, drawPicture, drawRegion, pixelOf } from "./canvas.js";
-import { byId, html, redraw, svg } from "./viewer/dom.js";
+import { button, byId, clamp, html, redraw, svg } from "./viewer/dom.js";
 import { request, ServerGone } from "./viewer/request.js";
 
 const MIN_REGION_SIDE = 0.011;
@@ -55,17 +55,20 @@ async function refresh() {
   }
 }
 
+/** Fetches a thumbnail when it comes into sight, since a lesson may have thousands. */
+const thumbnailLoader = new IntersectionObserver(entries => {
+  for (const { target: image } of entries.filter(entry => entry.isIntersecting)) {
+    thumbnailLoader.unobserve(image);
+    request(`pixels?picture=${image.dataset.picture}&size=small`).then(({ url }) => { image.src = url; }, () => {});
+  }
+});
+
 function thumbnail(number) {
   if (!thumbnails.has(number)) {
-    const image = html("img", { alt: "" });
-    thumbnails.set(number, image);
-    request(`pixels?picture=${number}&size=small`).then(({ url }) => { image.src = url; }, () => {});
+    thumbnails.set(number, html("img", { alt: "", "data-picture": number }));
+    thumbnailLoader.observe(thumbnails.get(number));
   }
   return thumbnails.get(number);
-}
-
-function button(text, attributes, onclick) {
-  return Object.assign(html("button", attributes, text), { onclick });
 }
 
 function render() {
@@ -120,7 +123,9 @@ function markRow({ name, clicks }, index) {
   const change = fields => enqueue("Saving…", async () => {
     const mark = state.number === picture ? state.marks.findIndex(each => String(each.clicks[0]) === String(clicks[0])) : index;
     if (mark >= 0) await edit({ picture, mark, ...fields });
-    if (fields.do === "unmark") state.selected = null;
+    // The later marks move up, so a click would go to another object than the selected one.
+    const removed = fields.do === "unmark" || (fields.do === "undo" && state.marks[mark]?.clicks.length === 1);
+    if (removed) state.selected = null;
   });
   const input = html("input", { value: name, list: "names", maxlength: 60, placeholder: "Its name", "aria-label": "Name" });
   input.oninput = () => change({ do: "rename", name: input.value });
@@ -160,7 +165,7 @@ function clickOnObject(event) {
 
 function dragRegion(event) {
   const canvas = byId("canvas"), sides = [state.pixels.width, state.pixels.height];
-  const fractions = at => pixelOf(at).map((value, axis) => Math.min(Math.max(value / sides[axis], 0), 1));
+  const fractions = at => pixelOf(at).map((value, axis) => clamp(value / sides[axis], 0, 1));
   const [x0, y0] = fractions(event);
   canvas.setPointerCapture(event.pointerId);
   canvas.onpointermove = move => {
@@ -205,7 +210,10 @@ byId("canvas").oncontextmenu = event => event.preventDefault();
 byId("open").onclick = () => byId("files").click();
 byId("files").onchange = ({ target }) => { upload([...target.files]); target.value = ""; };
 byId("take").onclick = () => enqueue("Taking a picture…", async () => show((await edit({ do: "take" })).picture));
-byId("remove").onclick = () => confirm("Remove this picture, with its marks and its label?") && enqueue("Saving…", () => edit({ do: "remove" }));
+byId("remove").onclick = () => {
+  const picture = state.number;  // A change that is still waiting may open another.
+  if (confirm("Remove this picture, with its marks and its label?")) enqueue("Saving…", () => edit({ do: "remove", picture }));
+};
 byId("find").onclick = () => enqueue("Learning the objects, and looking…", async () => {
   state.found = await request(`find?picture=${state.number}`);
 });

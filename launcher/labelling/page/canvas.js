@@ -1,6 +1,6 @@
 // The picture and what is drawn over it. Its coordinates are the picture's own pixels.
 
-import { byId, svg } from "./viewer/dom.js";
+import { byId, clamp, svg } from "./viewer/dom.js";
 
 const COLOURS = ["#22d3ee", "#f472b6", "#a3e635", "#fb923c", "#a78bfa", "#facc15", "#34d399", "#f87171"];
 export const colourOf = index => COLOURS[index % COLOURS.length];
@@ -30,7 +30,7 @@ export function drawMarks(pixels, marks, selected, found) {
     shapes.push(shape);
     texts.push(() => {
       const box = shape.getBBox(), y = below ? box.y + box.height + 4 * unit : box.y - unit;
-      const within = Math.min(Math.max(y, 3 * unit), pixels.height - unit);
+      const within = clamp(y, 3 * unit, pixels.height - unit);
       return svg("text", { x: box.x + box.width / 2, y: within, "font-size": 3.2 * unit }, name);
     });
   };
