@@ -24,7 +24,7 @@ def label(
     ] = False,
 ) -> None:
     """Teach objects by clicking on them, and success by labelling pictures, in the browser."""
-    from trialtree.launcher.cli.terminal import serve_until_interrupted
+    from trialtree.launcher.cli.interrupts import serve_until_interrupted
     from trialtree.launcher.labelling.server import LabelServer
     from trialtree.launcher.workbench.capture import open_camera
     from trialtree.launcher.workbench.lookup import rig_file

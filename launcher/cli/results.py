@@ -91,7 +91,7 @@ def export(
     if rescore or rig:
         from trialtree.launcher.storage.rescore import rescored_rows  # It imports OpenCV.
 
-        table = rescored_rows(run, rig)
+        table = rescored_rows(run, rig, task)
     else:
         table = rows(run, times=times)
     write = write_csv if format is ExportFormat.csv else write_jsonl
@@ -113,7 +113,7 @@ def report(
 @app.command()
 def view(run: Run, port: Port = 0) -> None:
     """Replay a finished, running or killed run in the browser."""
-    from trialtree.launcher.cli.terminal import serve_until_interrupted
+    from trialtree.launcher.cli.interrupts import serve_until_interrupted
     from trialtree.launcher.viewer.server import Viewer
 
     with Viewer(run, port) as viewer:

@@ -1,69 +1,26 @@
-"""A run as the terminal sees it: signals, the progress bar and the closing summary."""
+"""A run as the terminal sees it: the progress bar, the viewer and the closing summary."""
 
 import json
-import math
-import os
 import shlex
 import signal
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import asdict
-from threading import Event
-from types import FrameType
 
 from rich import progress as rich_progress
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 
 from trialtree.core.errors import TrialtreeError
-from trialtree.drivers.safety.signals import ENDINGS
-from trialtree.drivers.safety.supervisor import last_words
 from trialtree.launcher.cli.errors import report_error
+from trialtree.launcher.cli.interrupts import serve_until_interrupted, signals_interrupt
 from trialtree.launcher.run.live import Watcher
 from trialtree.launcher.run.notices import OnNotice, notifying
 from trialtree.launcher.run.runner import OnProgress, Progress
 from trialtree.launcher.run.summary import Result, summary_lines
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.launcher.viewer.terminal_tree import TerminalTree
-
-STOPPING_SECONDS = 3.0
-
-
-@contextmanager
-def signals_interrupt(before_exit: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Make every polite way of ending the process unwind it, as Ctrl-C does.
-
-    If it is too stuck to unwind once a real rig has stopped, call `before_exit` and end it.
-    """
-    last = -math.inf
-
-    def interrupt(number: int, frame: FrameType | None) -> None:
-        nonlocal last
-        name = signal.Signals(number).name
-        if name == "SIGHUP":  # The terminal is gone, and writing to it would raise.
-            nowhere = os.open(os.devnull, os.O_WRONLY)
-            os.dup2(nowhere, 1)
-            os.dup2(nowhere, 2)
-        # An impatient second signal must not cut short the stopping of the devices.
-        if time.monotonic() - last > STOPPING_SECONDS:
-            last = time.monotonic()
-            raise KeyboardInterrupt(name)
-
-    endings = [number for number in signal.Signals if number.name in ENDINGS]
-    for number in endings:
-        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # As by nohup.
-            signal.signal(number, interrupt)
-    outer = last_words.set(before_exit)
-    try:
-        yield
-    except KeyboardInterrupt:
-        for number in endings:  # Python drops its handlers as it exits, which would lose the 130.
-            signal.signal(number, signal.SIG_IGN)
-        raise
-    finally:
-        last_words.reset(outer)
 
 
 @contextmanager
@@ -171,13 +128,6 @@ def _viewing(port: int, paused: bool, stays: bool) -> Iterator[Watcher]:
             sys.exit(status)
         if stays and sys.stdin.isatty():
             stay()
-
-
-def serve_until_interrupted() -> None:
-    """Keep the process, and so its viewer, alive until Ctrl-C."""
-    print("The page stays open until Ctrl-C.", file=sys.stderr, flush=True)
-    with suppress(KeyboardInterrupt), signals_interrupt():
-        Event().wait()
 
 
 def _resume_hint(progress: Progress) -> str:

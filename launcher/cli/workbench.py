@@ -27,7 +27,7 @@ def doctor(
     task: Task = None,
 ) -> None:
     """List ports and cameras, and try a rig's devices without moving them."""
-    from trialtree.launcher.cli.terminal import signals_interrupt
+    from trialtree.launcher.cli.interrupts import signals_interrupt
     from trialtree.launcher.workbench.doctor import list_hardware, run_contract, try_devices
     from trialtree.launcher.workbench.rig import open_rig
 
@@ -60,7 +60,7 @@ def calibrate(
     task: Task = None,
 ) -> None:
     """Measure a rig step by step, and write the result into its file."""
-    from trialtree.launcher.cli.terminal import signals_interrupt
+    from trialtree.launcher.cli.interrupts import signals_interrupt
     from trialtree.launcher.workbench.calibrate import calibrate
 
     with signals_interrupt():
@@ -85,7 +85,7 @@ def teach(
     task: Task = None,
 ) -> None:
     """Record a motion from the limp arm or a leader arm, and write a task that starts from it."""
-    from trialtree.launcher.cli.terminal import signals_interrupt
+    from trialtree.launcher.cli.interrupts import signals_interrupt
     from trialtree.launcher.workbench.teach import teach
 
     with signals_interrupt():
@@ -121,7 +121,7 @@ def capture(
     task: Task = None,
 ) -> None:
     """Save pictures or clips through a rig's own camera."""
-    from trialtree.launcher.cli.terminal import signals_interrupt
+    from trialtree.launcher.cli.interrupts import signals_interrupt
     from trialtree.launcher.workbench.capture import capture, capture_series
     from trialtree.launcher.workbench.lookup import rig_file
     from trialtree.launcher.workbench.rig import open_rig

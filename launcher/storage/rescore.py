@@ -9,14 +9,23 @@ from trialtree.core.layers import Layer, Layers
 from trialtree.drivers.video_file import read_video
 from trialtree.launcher.config.plan import stored_plan
 from trialtree.launcher.config.rig_files import rig_layers
+from trialtree.launcher.config.task_folders import TaskSource
 from trialtree.launcher.storage.run_folder import RunFolder
 from trialtree.perception.blobs import NotSeenError
 
 
-def rescored_rows(run: Path, rig: Path | None = None) -> Iterator[dict[str, Any]]:
-    """A row for each trial that kept its clip. The run itself does not change."""
+def rescored_rows(
+    run: Path, rig: Path | None = None, task: TaskSource | None = None
+) -> Iterator[dict[str, Any]]:
+    """A row for each trial that kept its clip. The run itself does not change.
+
+    Args:
+        run: Its folder.
+        rig: A rig file whose calibration to measure with.
+        task: The run's task, if that has moved.
+    """
     with RunFolder.read(run) as folder:
-        plan = stored_plan(folder)
+        plan = stored_plan(folder, task)
         trials = [r.trial for r in folder.store.records() if folder.clip(r.trial.number).exists()]
     if plan.task.rescore is None or not trials:
         raise InputError(
