@@ -34,6 +34,8 @@ TOUCH_FORCE = 5.0
 """The newtons that count as a touch. A Panda's estimate drifts by a few as it moves."""
 FEELING_SPEED = 0.005
 """In m/s. A simulated industrial arm presses on by up to 20 N before it has stopped."""
+PASSING_SPEED = 0.015
+"""In m/s, beside an object's top. A finger that lands on it at full speed hits with over 100 N."""
 TOUCH_GAP = 0.003
 """Metres that the tool draws back from what it has touched."""
 MIN_SYMMETRY = 10
@@ -66,12 +68,16 @@ class ContactSkill(ArmSkill):
             yield from self.follow(*back)
             raise Failure(f"the tool met a force of over {limit:g} N", TrialStatus.UNOBSERVED)
 
-    def plan_approach(self, planner: Planner, pose: Array) -> list[Trajectory]:
-        """Plan to come in from the port `clearance` away, and stop `tolerance` short of a pose."""
+    def plan_approach(self, planner: Planner, pose: Array, sooner: float = 0) -> list[Trajectory]:
+        """Plan to come in from the port `clearance` away, and stop `tolerance` short of a pose.
+
+        It stops `sooner` metres before that.
+        """
         clearance, tolerance = self.number("clearance"), self.number("tolerance")
         if not 0 <= tolerance <= max(clearance, 0):
             raise LimitError(f"its tolerance must be from 0 to its clearance, not {tolerance:g}")
-        return planner.approach(shifted(pose, -tolerance * pose[:3, 2]), clearance - tolerance)
+        short = tolerance + sooner
+        return planner.approach(shifted(pose, -short * pose[:3, 2]), max(clearance - short, 0))
 
     def feel(self, way: Array, force: float = TOUCH_FORCE) -> Generator[Command, None, bool]:
         """Go slowly on until the tool meets a force, and return whether it did.
@@ -139,6 +145,7 @@ class Pick(ContactSkill):
         "yaw": port(float, "the object's, in degrees; the fingers close across it", 0.0),
         "offset": port(Numbers, "from there to the grasp: along, across, up", [0.0, 0.0, 0.0]),
         "width": port(float, "the object's, in metres, for a gripper with a fixed finger", 0.03),
+        "depth": port(float, "metres from the grasp to above the object, to go slowly", 0.0),
         **TOOL_ANGLES,
         **CLEARANCE,
         **HEIGHT_TOLERANCE,
@@ -151,20 +158,27 @@ class Pick(ContactSkill):
         frame = self.frame("at", "yaw")
         along, across, up = self.point("offset")
         grasp = frame.moved(along, across, up, self.angle("turn"))
+        tolerance = self.number("tolerance")
+        height = clearance - tolerance
+        slow = max(min(self.number("depth") - tolerance, height), 0)
         yield from self.at_rest()
         with self.planning() as planner:
 
-            def plan(pose: Array) -> list[Trajectory]:
+            def plan(pose: Array) -> tuple[list[Trajectory], Trajectory | None, Trajectory]:
                 beside = self.backed_off(pose, self.number("width") / 2 + FIXED_FINGER_GAP)
-                height = clearance - self.number("tolerance")
-                return [*self.plan_approach(planner, beside), planner.rise(height)]
+                approach = self.plan_approach(planner, beside, sooner=slow)
+                end = shifted(beside, -tolerance * pose[:3, 2])
+                passing = planner.line(end, PASSING_SPEED) if slow else None
+                return approach, passing, planner.rise(height)
 
             pose = tool_pose(grasp.point, grasp.yaw, self.angle("tilt"))
-            *travel, descent, lift = planner.either_way_round(pose, plan)
+            (*travel, descent), passing, lift = planner.either_way_round(pose, plan)
         yield gripper.open()
         yield from self.follow(*travel)
         yield from self.follow_gently(descent)
-        if (yield from self.feel(self.number("tolerance") * pose[:3, 2])):
+        if passing:
+            yield from self.follow_gently(passing, rise=height - slow)
+        if (yield from self.feel(tolerance * pose[:3, 2])):
             yield from self.move_by(-TOUCH_GAP * pose[:3, 2])
         closed_at = self.arm.model.forward(self.arm.commanded)
         yield from self.grip(gripper, or_else=lift)

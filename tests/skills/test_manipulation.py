@@ -85,3 +85,15 @@ def test_a_struck_ball_leaves_along_the_heading_and_goes_further_if_struck_faste
             assert np.degrees(np.arctan2(y, x)) == pytest.approx(-120, abs=3)
             rolled.append(np.hypot(x, y))
         assert 0.08 < rolled[0] < rolled[1] / 2
+
+
+def test_a_finger_that_lands_on_a_tall_object_is_stopped_in_time_within_its_depth():
+    def pick(depth):
+        rig = block(0, 0, size=(0.06, 0.1, 0.08)) + "\n[world.referee]\nmax_force = 1000"
+        with bench(rig, "panda") as scene:
+            ports = f'at="0;0;0.055" clearance="0.2" depth="{depth}" max_force="15"'
+            assert "over 15 N" in str(scene.run(f"<Pick {ports}/>"))
+            assert scene.tool[2, 3] == pytest.approx(0.255, abs=2e-3)
+            return scene.verdict.measurements["peak_force"]
+
+    assert pick(depth=0.037) < 40 < pick(depth=0) / 2

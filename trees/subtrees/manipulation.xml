@@ -4,10 +4,10 @@
   <!-- Takes {item} to the target {to}, which is looked for in {to_view}. -->
   <BehaviorTree ID="Carry">
     <Sequence name="Steps">
-      <FindRoute name="FindItem" to="{item}" view="{view}" at="{at}" yaw="{yaw}" width="{width}" clearance="{clearance}" tolerance="{tolerance}"/>
+      <FindRoute name="FindItem" to="{item}" view="{view}" at="{at}" yaw="{yaw}" width="{width}" depth="{depth}" clearance="{clearance}" tolerance="{tolerance}"/>
       <FindRoute name="FindPlace" to="{to}" view="{to_view}" item="{item}" at="{to_at}" yaw="{to_yaw}" symmetry="{symmetry}" clearance="{to_clearance}" tolerance="{to_tolerance}"/>
       <EmptyGripper/>
-      <Pick at="{at}" yaw="{yaw}" width="{width}" clearance="{clearance}" tolerance="{tolerance}" max_force="15" grasp="{grasp}"/>
+      <Pick at="{at}" yaw="{yaw}" width="{width}" depth="{depth}" clearance="{clearance}" tolerance="{tolerance}" max_force="15" grasp="{grasp}"/>
       <Place at="{to_at}" yaw="{to_yaw}" symmetry="{symmetry}" clearance="{to_clearance}" tolerance="{to_tolerance}" max_force="15" grasp="{grasp}"/>
     </Sequence>
   </BehaviorTree>

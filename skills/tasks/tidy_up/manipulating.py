@@ -79,6 +79,7 @@ class FindRoute(DeskSkill, GeometricSkill):
         "clearance": port(float, "metres from there up to where it clears everything"),
         "tolerance": port(float, "metres over which it must feel its way"),
         "width": port(float, "of what it grasps"),
+        "depth": port(float, "metres from `at` to above that, if it is tall"),
         "symmetry": port(float, "degrees after which that looks the same"),
     }
 
@@ -109,7 +110,7 @@ class FindRoute(DeskSkill, GeometricSkill):
         self.set_output("yaw", math.degrees(start.yaw))
         self.set_output("via", [number for pose in via for number in pose.point.tolist()])
         self.set_output("clearance", max(above.z - route.start.z, route.tolerance))
-        for key in ("tolerance", "width", "symmetry"):
+        for key in ("tolerance", "width", "depth", "symmetry"):
             self.set_output(key, float(getattr(route, key)))
 
 

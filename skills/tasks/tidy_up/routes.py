@@ -53,6 +53,8 @@ class Route:
     """How far either side of its end the fingertips feel for a contact, in metres."""
     width: float = 0.0
     """Of what they grasp."""
+    depth: float = 0.0
+    """How far above the start they may meet the top of that."""
     symmetry: float = 180.0
     """The degrees of yaw after which what is put down looks the same."""
 
@@ -195,6 +197,7 @@ class RoutePlanner:
             pose.moved(up=height),
             tolerance=self._tolerance if placing else tolerance,
             width=2 * float(part.grip.half_extents[1]),
+            depth=0.0 if tolerance else GRASP_DEPTH + self._tolerance,
             symmetry=ROUND_SYMMETRY if is_round else 180,
         )
 
