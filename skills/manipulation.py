@@ -76,8 +76,8 @@ class ContactSkill(ArmSkill):
         clearance, tolerance = self.number("clearance"), self.number("tolerance")
         if not 0 <= tolerance <= max(clearance, 0):
             raise LimitError(f"its tolerance must be from 0 to its clearance, not {tolerance:g}")
-        short = tolerance + sooner
-        return planner.approach(shifted(pose, -short * pose[:3, 2]), max(clearance - short, 0))
+        end = shifted(pose, -(tolerance + sooner) * pose[:3, 2])
+        return planner.approach(end, clearance - tolerance - sooner)
 
     def feel(self, way: Array, force: float = TOUCH_FORCE) -> Generator[Command, None, bool]:
         """Go slowly on until the tool meets a force, and return whether it did.
