@@ -20,11 +20,13 @@ Float32s = NDArray[np.float32]
 
 OUTLIER_PROBABILITY = 0.004
 """The probability of an outcome that nothing explains: a lucky bounce, or a wrong reading."""
+FELT_ODDS = 8
+"""Sets the prior on the fraction of hits that go unfelt: 6% at its median, and 95% in 0.6–28%."""
 DIFFERENCE_STEP = 0.01
 """The step of the finite differences, in normalised parameters."""
 
 # A particle's first columns. One for each link follows, then one for each input's linear term,
-# and last the release's delay.
+# and last the release's delay and the odds that a hit goes unfelt.
 NOISE, BASKET_WIDTH, BALL_SIZE, BASKET_CENTRE, SHOULDER_X, SHOULDER_Z, DRAG, FIRST_LINK = range(8)
 
 
@@ -66,8 +68,11 @@ class BallisticModel:
     def __init__(self, space: Box, goals: Box) -> None:
         self._parameters = len(space)
         self._joints = len(space) // 2
-        self._scale = float(np.linalg.norm(goals.middle))
-        self.dimensions = FIRST_LINK + self._joints + len(space) + len(goals) + 1
+        self.scale = float(np.linalg.norm(goals.middle))
+        """The distance to the middle of the goal's range, in metres."""
+        self._delay = FIRST_LINK + self._joints + len(space) + len(goals)
+        self._unfelt = self._delay + 1
+        self.dimensions = self._unfelt + 1
         """The length of a particle."""
         # An affine map from inputs to each link's heading and its rate, in radians, and the goal.
         sums = np.eye(len(space) + len(goals))
@@ -89,13 +94,12 @@ class BallisticModel:
 
     def landings(self, particles: Array, throws: ThrowFeatures) -> Landings:
         """Predict how each throw comes down, without noise."""
-        scale = self._scale
+        scale = self.scale
         particles32 = particles.astype(np.float32)
         shoulder_x, shoulder_z, drag = particles32.T[[SHOULDER_X, SHOULDER_Z, DRAG], :, None]
         links = particles32[:, FIRST_LINK : FIRST_LINK + self._joints]
-        linear = particles32[:, FIRST_LINK + self._joints : self.dimensions - 1]
-        # The particles of a checkpoint of format 1 end before this column, and so have no delay.
-        delay = particles32[:, self.dimensions - 1 :].sum(axis=1, keepdims=True)
+        linear = particles32[:, FIRST_LINK + self._joints : self._delay]
+        delay = _later_column(particles32, self._delay)
         goal_x, goal_z = throws.goal
 
         # The ball's state at the release, from the shoulder, to first order in the delay.
@@ -133,21 +137,50 @@ class BallisticModel:
         Every normalised parameter is taken to have the same noise, which `gradients` propagate.
         """
         noise = 0.02 * np.exp(0.7 * particles[:, NOISE, None])
-        sensitivity = np.linalg.norm(gradients, axis=1) + 0.1 * self._scale
+        sensitivity = np.linalg.norm(gradients, axis=1) + 0.1 * self.scale
         return np.outer(noise.astype(np.float32), sensitivity.astype(np.float32))
+
+    def basket_centres(self, particles: Array) -> Float32s:
+        """Return the miss at which a hit is likeliest in metres, (particles, 1)."""
+        centres = particles[:, BASKET_CENTRE, None].astype(np.float32)
+        return np.asarray(0.2 * self._half_widths(particles) * centres)
 
     def hit_probabilities(
         self, particles: Array, landings: Landings, deviations: Float32s
     ) -> Float32s:
-        """Return the probability that each throw lands in the basket, (particles, throws)."""
-        columns = particles.astype(np.float32).T
-        width, ball, centre = columns[[BASKET_WIDTH, BALL_SIZE, BASKET_CENTRE], :, None]
-        half_width = 0.05 * self._scale * np.exp(0.6 * width)
-        # A basket looks narrower to a ball that comes in flat.
-        opening = half_width * (1 - 0.25 * np.exp(0.5 * ball) * landings.slant)
-        offset = np.abs(landings.miss - 0.2 * half_width * centre)
-        # tanh(0.85 x) stands in for 2 Φ(x) − 1: the probabilities differ by under 0.01.
-        near_edge = np.tanh(0.85 * (opening - offset) / deviations)
-        far_edge = np.tanh(0.85 * (opening + offset) / deviations)
+        """Return the probability that the net feels each throw go in, (particles, throws)."""
+        opening = self._openings(particles, landings)
+        offset = np.abs(landings.miss - self.basket_centres(particles))
+        near_edge = _within((opening - offset) / deviations)
+        far_edge = _within((opening + offset) / deviations)
         twice_inside = np.maximum(near_edge + far_edge, 0)
-        return np.asarray(OUTLIER_PROBABILITY + (0.5 - OUTLIER_PROBABILITY) * twice_inside)
+        # A sensor that feels under half of the hits is not considered.
+        unfelt = _later_column(particles, self._unfelt).astype(np.float32)
+        felt = 1 - OUTLIER_PROBABILITY - 0.5 / (1 + FELT_ODDS * np.exp(-1.2 * unfelt))
+        return np.asarray(OUTLIER_PROBABILITY + (felt - OUTLIER_PROBABILITY) / 2 * twice_inside)
+
+    def ceilings(self, particles: Array, landings: Landings, deviations: Float32s) -> Float32s:
+        """Return the probability that each throw would go in were it aimed perfectly.
+
+        It is high for a throw that is steep and repeats well. Its shape is (particles, throws).
+        """
+        return np.maximum(_within(self._openings(particles, landings) / deviations), 0)
+
+    def _half_widths(self, particles: Array) -> Float32s:
+        widths = particles[:, BASKET_WIDTH, None].astype(np.float32)
+        return np.asarray(0.05 * self.scale * np.exp(0.6 * widths))
+
+    def _openings(self, particles: Array, landings: Landings) -> Float32s:
+        """Return the largest error that still goes in. It is less for a ball that comes in flat."""
+        ball = 0.25 * np.exp(0.5 * particles[:, BALL_SIZE, None].astype(np.float32))
+        return np.asarray(self._half_widths(particles) * (1 - ball * landings.slant))
+
+
+def _within(z: Float32s) -> Float32s:
+    """Approximate 2 Φ(z) − 1, the probability of a normal error within z standard deviations."""
+    return np.asarray(np.tanh(0.85 * z))
+
+
+def _later_column(particles: NDArray[np.floating], column: int) -> NDArray[np.floating]:
+    """Return a column, (particles, 1), or zeros for particles of format 1, which end before it."""
+    return np.asarray(particles[:, column : column + 1].sum(axis=1, keepdims=True))

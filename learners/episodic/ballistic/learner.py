@@ -1,8 +1,12 @@
 """Throwing at a goal by Bayesian inference over the sizes of an unknown arm, ball and basket.
 
 The posterior over the unknowns of `BallisticModel` is a set of particles, which sequential Monte
-Carlo updates after each hit or failure. The next throw is the one with the highest posterior
-probability of a hit, which also makes it steep and forgiving. It explores by Thompson sampling.
+Carlo updates after each hit or failure. Its best throw is the one with the highest posterior
+probability of a hit.
+
+That throw alone would keep it near its first hit, where wrong sizes predict as well as the right
+ones. So it explores by favouring throws with a high *ceiling*: those that would seldom fail once it
+knew how to aim them. Until its first hit it sweeps one kind of throw from short to long.
 """
 
 from collections.abc import Callable
@@ -16,8 +20,15 @@ from trialtree.core.config import Config
 from trialtree.core.errors import InputError
 from trialtree.core.spaces import Array
 from trialtree.core.trial import Trial
-from trialtree.learners.episodic.ballistic.ballistics import BallisticModel, Float32s
+from trialtree.learners.episodic.ballistic.aiming import Aimer
+from trialtree.learners.episodic.ballistic.ballistics import (
+    OUTLIER_PROBABILITY,
+    BallisticModel,
+    Float32s,
+    Landings,
+)
 from trialtree.learners.episodic.ballistic.particles import (
+    credible_interval,
     ess_fraction,
     normalised,
     rejuvenate,
@@ -35,14 +46,27 @@ FULL_MOVES_TRIALS = 100
 MIN_MOVES = 8
 RESAMPLE_BELOW = 0.7
 """The particles are resampled and moved once their effective fraction falls below this."""
-CANDIDATES = 96
+CANDIDATES = 48
 """The throws that are drawn in each round of the search."""
 SEARCH_DEVIATIONS = (0.7, 0.25, 0.06)
 """Their standard deviation around the best so far in each round, in normalised parameters."""
-NEWTON_STEPS = 3
-MAX_NEWTON_STEP = 0.5
-MIN_GAIN = 0.1
-"""A sampled particle is followed only if it promises this much more probability of a hit."""
+NEWTON_STEPS = 2
+CENTRING_PARTICLES = 32
+"""Half of the candidates are aimed by the median of this many particles."""
+FIRST_POWER = 4
+"""The power of the ceiling in a throw's score before the first hit, per unit of `boldness`."""
+CEILING_POWER = 16
+"""The same just after the first hit."""
+HALVING_HITS = 80
+"""That power has halved after this many hits, and then falls as their inverse square."""
+DITHER = 0.5
+"""The fraction of the way to a sampled particle's aim that an exploring throw is moved."""
+SWEEP_TRIALS = 50
+"""After so many failures, a sweep starts again from another throw."""
+SWEEP_CANDIDATES = 96
+SWEEP_SPAN = 0.45
+"""How far short and long a sweep aims, as a fraction of the distance to the goal."""
+SWEEP_NEWTON_STEPS = 4
 MISS_ERROR = 0.05
 """The fraction of a measured miss that the model's roughness may account for."""
 MISS_DEGREES_OF_FREEDOM = 4
@@ -61,7 +85,7 @@ class BallisticSettings(Config):
     moves: Annotated[int, Field(ge=1, le=1000)] = 30
     """Metropolis moves of each particle after resampling. After 100 trials, ever fewer are made."""
     boldness: NonNegativeFloat = 2.5
-    """Exploration: the probability of following one sampled particle, per unit of its gain."""
+    """Exploration: how much it favours throws that would seldom fail once they were aimed well."""
     drift: PositiveFloat = 0.3
     """How much a new world may differ, in standard deviations of the first prior."""
 
@@ -94,18 +118,18 @@ class BallisticSearch(Predictor):
 
     def propose(self, context: Array, explore: bool) -> Array:
         goal = self._scaling.context.normalise(context)
-        weights = normalised(self._log_weights)
-        points, probabilities = self._search(self._particles, weights, goal)
-        # The throw that all particles agree on may be a poor one near an early hit. So the more
-        # that a sampled particle expects to gain elsewhere, the more often it is followed.
-        if explore and self.settings.boldness:
-            to_beat = probabilities.max() + MIN_GAIN + self.rng.random() / self.settings.boldness
-            if to_beat < 1:
-                sample = self.rng.choice(self._particles, size=1, p=weights)
-                sample_points, sample_probabilities = self._search(sample, np.ones(1), goal)
-                if sample_probabilities.max() > to_beat:
-                    points, probabilities = sample_points, sample_probabilities
-        best = self.problem.best(points, self._scaling.space, probabilities, self.rng)
+        aimer = Aimer(self._model, *self._scaling.bounds(self.problem.space))
+        hits = self._trials[:, -2].sum()
+        swept = len(self._trials) % SWEEP_TRIALS
+        if explore and not hits and swept and not self._lost:
+            inputs, scores = self._sweep(aimer, self._trials[-swept, : len(aimer.low)], goal)
+        else:
+            power = CEILING_POWER / (1 + (hits / HALVING_HITS) ** 2) if hits else FIRST_POWER
+            boldness = self.settings.boldness if explore else 0.0
+            inputs, scores = self._search(aimer, goal, boldness * power)
+            if boldness and hits:
+                self._dither(aimer, inputs[scores.argmax()][None])
+        best = self.problem.best(inputs[:, : len(aimer.low)], self._scaling.space, scores, self.rng)
         if explore and self._lost >= MAX_LOST and not len(self._trials):
             return self.problem.widen(best, self._lost, self.rng)
         return best
@@ -136,8 +160,22 @@ class BallisticSearch(Predictor):
         self._lost += 1
 
     def success_probabilities(self, points: Array, context: Array) -> Array:
-        inputs = self._scaling.inputs(points, context)
-        return self._hit_probabilities(self._particles, normalised(self._log_weights), inputs)
+        landings, deviations = self._predict(self._scaling.inputs(points, context))
+        return self._mean(self._model.hit_probabilities(self._particles, landings, deviations))
+
+    def expectation(self, point: Array, context: Array) -> dict[str, tuple[float, float, float]]:
+        """The probability of a hit, and the mean miss if the rig measures that.
+
+        Their intervals are the posterior's, so they leave out the noise of one throw.
+        """
+        landings, deviations = self._predict(self._scaling.inputs(point[None], context))
+        each = {"success": self._model.hit_probabilities(self._particles, landings, deviations)}
+        if "miss" in self.problem.measurements:
+            each["miss"] = landings.miss
+        return {
+            name: (self._mean(values).item(), *credible_interval(values[:, 0], self._log_weights))
+            for name, values in each.items()
+        }
 
     def state(self) -> State:
         return self._scaling.state() | {
@@ -227,33 +265,63 @@ class BallisticSearch(Predictor):
 
         return log_likelihoods
 
-    def _search(self, particles: Array, weights: Array, goal: Array) -> tuple[Array, Array]:
-        """Draw throws ever closer around the best so far, starting from the last hit.
+    def _sweep(self, aimer: Aimer, throw: Array, goal: Array) -> tuple[Array, Array]:
+        """Return shorter and longer versions of one throw as inputs, and their scores.
 
-        Returns:
-            The normalised throws, and the probability that each is completed and hits.
+        Failures of one kind of throw rule out one range after another. Failures of unlike throws
+        would each rule out a little of something else.
         """
-        best = self._clip(self._last_hit)
+        inputs = aimer.inputs(np.tile(throw, (SWEEP_CANDIDATES, 1)), goal)
+        misses = SWEEP_SPAN * self._model.scale * self.rng.uniform(-1, 1, SWEEP_CANDIDATES)
+        mean = normalised(self._log_weights) @ self._particles
+        aimer.aim(mean, inputs, SWEEP_NEWTON_STEPS, misses)
+        return inputs, self._scores(inputs, power=0)
+
+    def _search(self, aimer: Aimer, goal: Array, power: float) -> tuple[Array, Array]:
+        """Return throws drawn ever closer around the best so far as inputs, and their scores."""
+        model, best = self._model, aimer.inputs(self._last_hit[None], goal)
+        size, half = len(self._last_hit), CANDIDATES // 2
+        few = resample(self._particles, self._log_weights, self.rng, CENTRING_PARTICLES)
+        centres = model.basket_centres(few)
         tried, scores = [], []
         for deviation in SEARCH_DEVIATIONS:
-            points = self._clip(self.rng.normal(best, deviation, (CANDIDATES, len(best))))
-            inputs = np.hstack([points, np.tile(goal, (CANDIDATES, 1))])
-            aimed = self._aim(particles[self.rng.integers(len(particles))], inputs)
-            inputs = np.vstack([aimed, np.append(best, goal)])
-            tried.append(inputs[:, : len(best)])
-            hits = self._hit_probabilities(particles, weights, inputs)
-            scores.append(hits * self._completion(inputs))
-            best = tried[-1][scores[-1].argmax()]
+            points = self.rng.normal(best[0, :size], deviation, (CANDIDATES, size))
+            inputs = aimer.inputs(points, goal)
+            gradients = aimer.aim(few[self.rng.integers(len(few))], inputs, NEWTON_STEPS)
+            errors = model.landings(few, model.features(inputs[:half])).miss - centres
+            aimer.shorten(inputs[:half], np.median(errors, axis=0), gradients[:half])
+            tried.append(np.vstack([inputs, best]))
+            scores.append(self._scores(tried[-1], power))
+            best = tried[-1][scores[-1].argmax(), None]
         return np.vstack(tried), np.concatenate(scores)
 
-    def _hit_probabilities(self, particles: Array, weights: Array, inputs: Array) -> Array:
-        """Return each throw's probability of a hit, averaged over the particles."""
-        model = self._model
-        _, gradients = model.linearise(weights @ particles, inputs)
-        deviations = model.miss_deviations(particles, gradients)
+    def _dither(self, aimer: Aimer, inputs: Array) -> None:
+        """Move a throw in place towards the aim of one sampled particle: Thompson sampling.
+
+        A throw at the middle of its belief cannot tell failures that are long from those that are
+        short. It would take an aim at the rim for a small basket, and never correct it.
+        """
+        sample = resample(self._particles, self._log_weights, self.rng, 1)
+        misses, gradients = self._model.linearise(sample[0], inputs)
+        aimer.shorten(inputs, DITHER * (misses - self._model.basket_centres(sample)[0]), gradients)
+
+    def _scores(self, inputs: Array, power: float) -> Array:
+        """Return the log of each throw's probability of a hit, times this power of its ceiling."""
+        predictions = self._particles, *self._predict(inputs)
+        hits = self._mean(self._model.hit_probabilities(*predictions)) * self._completion(inputs)
+        ceilings = self._mean(self._model.ceilings(*predictions)) + OUTLIER_PROBABILITY
+        return np.asarray(np.log(hits) + power * np.log(ceilings))
+
+    def _predict(self, inputs: Array) -> tuple[Landings, Float32s]:
+        """Return how each particle expects each throw to land, and the deviation of its repeats."""
+        model, particles = self._model, self._particles
+        _, gradients = model.linearise(normalised(self._log_weights) @ particles, inputs)
         landings = model.landings(particles, model.features(inputs))
-        probabilities = model.hit_probabilities(particles, landings, deviations)
-        return np.asarray(weights.astype(np.float32) @ probabilities, dtype=float)
+        return landings, model.miss_deviations(particles, gradients)
+
+    def _mean(self, values: Float32s) -> Array:
+        """Return the posterior mean, (throws,), of values of shape (particles, throws)."""
+        return np.asarray(normalised(self._log_weights).astype(np.float32) @ values, dtype=float)
 
     def _completion(self, inputs: Array) -> Array:
         """Estimate each throw's probability of not being lost, by kernel smoothing."""
@@ -267,19 +335,6 @@ class BallisticSearch(Predictor):
 
         completed = count_near(self._trials[:, :-2])
         return (1 + completed) / (1 + completed + count_near(self._lost_inputs))
-
-    def _aim(self, particle: Array, inputs: Array) -> Array:
-        """Move throws in place, by Newton's method, to where this particle predicts no miss."""
-        size = len(self.problem.space)
-        for _ in range(NEWTON_STEPS):
-            misses, gradients = self._model.linearise(particle, inputs)
-            steps = gradients * (misses / (np.sum(gradients**2, axis=1) + 1e-9))[:, None]
-            steps = np.clip(steps, -MAX_NEWTON_STEP, MAX_NEWTON_STEP)
-            inputs[:, :size] = self._clip(inputs[:, :size] - steps)
-        return inputs
-
-    def _clip(self, points: Array) -> Array:
-        return np.clip(points, *self._scaling.bounds(self.problem.space))
 
 
 class BallisticSearchWithMiss(BallisticSearch):

@@ -6,6 +6,7 @@ Particles are an array of shape (particles, dimensions), and log-weights need no
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trialtree.core.spaces import Array
 
@@ -40,9 +41,19 @@ def tempering_step(log_likelihoods: Array, log_weights: Array | float = 0.0) -> 
     return float(exponent)
 
 
-def resample(particles: Array, log_weights: Array, rng: np.random.Generator) -> Array:
-    """Return equally weighted particles, by systematic resampling."""
-    quantiles = (rng.random() + np.arange(len(particles))) / len(particles)
+def credible_interval(values: NDArray[np.floating], log_weights: Array) -> tuple[float, float]:
+    """Return the ends of the central 95% of a quantity that has one value for each particle."""
+    weights = normalised(log_weights)
+    low, high = np.quantile(values, (0.025, 0.975), weights=weights, method="inverted_cdf")
+    return float(low), float(high)
+
+
+def resample(
+    particles: Array, log_weights: Array, rng: np.random.Generator, count: int | None = None
+) -> Array:
+    """Return `count` equally weighted particles, by default as many, by systematic resampling."""
+    count = count or len(particles)
+    quantiles = (rng.random() + np.arange(count)) / count
     return particles[np.searchsorted(np.cumsum(normalised(log_weights))[:-1], quantiles)]
 
 
