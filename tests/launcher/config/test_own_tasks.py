@@ -69,6 +69,8 @@ def test_a_task_that_moved_is_named_again_and_a_run_never_brings_code():
     shutil.move("mine", "run/mine")
     with pytest.raises(InputError, match="no longer at"):
         trialtree.resume(run)
+    assert "no longer at" in cli("export", run, "--rescore").stderr
+    assert "no clips to score" in cli("export", run, "--rescore", "--task", "run/mine").stderr
     assert trialtree.resume(run, trials=5, task="run/mine").trials == 5
     Path("run/mine/task.py").write_text("open('ran', 'w').close()")
     for command in ("resume", "eval"):
