@@ -29,7 +29,7 @@ class Command:
         self.error: str | None = None
         self.result: str | None = None
         """The answer, if it was a question."""
-        self._on_cancel = on_cancel
+        self._on_cancel: Callable[[], object] | None = on_cancel
         if admit := on_new_command.get():
             admit(self)
 
@@ -44,6 +44,7 @@ class Command:
         """For the driver: the work has succeeded, with `result` if it was a question."""
         self.result = result
         self.pending = False
+        self._on_cancel = None  # It usually refers back here, a cycle for the collector to find.
 
     def fail(self, reason: str) -> None:
         """For the driver: the work has failed, which fails the skill that waits for it."""
@@ -53,9 +54,9 @@ class Command:
 
     def cancel(self) -> None:
         """Halt this command. Once it has ended this does nothing, so a newer one is safe."""
-        if self.pending:
+        if (halt := self._on_cancel) and self.pending:
             self.fail("cancelled")
-            self._on_cancel()
+            halt()
 
 
 def timer(
