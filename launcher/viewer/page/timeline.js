@@ -20,6 +20,7 @@ export function timelinePanel() {
   return view => {
     const replayed = Boolean(view.row && !view.missing);
     if (document.activeElement !== box || !isLive()) setValue(box, view.row?.trial ?? view.trial ?? "");
+    box.max = state.marks.length;
     slider.max = view.last ?? 0;
     setValue(slider, view.at ?? 0);
     for (const id of ["at", "previous", "next"]) byId(id).disabled = !replayed;

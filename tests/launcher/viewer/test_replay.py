@@ -22,6 +22,8 @@ def node(page, label):
 
 
 def go_to(page, trial):
+    # The page hears of a new trial only at its next poll.
+    wait_until(lambda: int(page.get_attribute("#trial", "max") or 0) >= trial)
     page.fill("#trial", str(trial))
     page.press("#trial", "Enter")
     expect(page.locator("#outcome")).to_contain_text(f"Trial {trial} was")

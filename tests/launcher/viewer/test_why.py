@@ -238,6 +238,7 @@ def test_on_a_desk_why_passes_the_routine_branches_and_the_failed_one_stays_mark
     page.click("#why")
     says(page, "FindRoute failed: the tumbler was not seen.")
     page.fill("#at", "0")
+    expect(page.locator("#when")).to_contain_text("event 1 ")
     for _ in range(2):
         place = page.inner_text("#when")
         page.click("#failure")
