@@ -51,6 +51,8 @@ def live(page):
             running = thread.submit(trialtree.run, task, out="run", watchers=[viewer], **options)
             wait_until(lambda: viewer._debugger or (running.done() and running.result()))
             page.goto(viewer.url)
+            # The pause selects its node, which would undo a click that came before it.
+            expect(page.locator("#state")).to_have_text("It waits for you to start it.")
             return running
 
         yield start
