@@ -51,8 +51,10 @@ def live(page):
             running = thread.submit(trialtree.run, task, out="run", watchers=[viewer], **options)
             wait_until(lambda: viewer._debugger or (running.done() and running.result()))
             page.goto(viewer.url)
-            # The pause selects its node, which would undo a click that came before it.
-            expect(page.locator("#state")).to_have_text("It waits for you to start it.")
+            # The pause selects its node, which would undo a click that came before it. A real
+            # operator is asked first.
+            held = page.get_by_text("It waits for you to start it.")
+            expect(held.or_(page.locator("#questions button")).first).to_be_visible()
             return running
 
         yield start
