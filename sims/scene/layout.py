@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from uuid import uuid4
@@ -79,11 +78,7 @@ class Layout:
             transform((*bench.centre, bench.height - BENCH_THICKNESS / 2)),
             bench.colour,
         )
-
-    @cached_property
-    def bench(self) -> Piece:
-        """The bench as it is drawn. Its hull needs SciPy, which a `check` need not import."""
-        return Piece.of(self._slab)
+        self.bench = Piece.of(self._slab)
 
     def error_of(self, name: str, dimensions: int) -> Array:
         """Return how far something is from where the file says, (3,), along 2 or all 3 axes."""
