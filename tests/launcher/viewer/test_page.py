@@ -318,6 +318,7 @@ FAULTS = """() => {
 
 def test_the_largest_tree_is_legible_at_both_widths_and_controls_stay_in_sight(page, live):
     live("tidy-up", trials=16, learner="random")
+    expect(page.locator("#step")).to_be_enabled()
     for size in (page.viewport_size, HALF_A_SCREEN):
         page.set_viewport_size(size)
         page.click("#fold")
