@@ -80,7 +80,7 @@ def unknown(kind: str, name: str, valid: Iterable[str], listed: bool = True) -> 
         valid: The names that exist.
         listed: Whether to list them all. Otherwise it points to the list of skills.
     """
-    names = sorted(valid)
+    names = sorted(map(str, valid))  # The repr of an enum is not what a user writes.
     nearest = get_close_matches(name, names, n=1)
     hint = f"; did you mean {nearest[0]!r}?" if nearest else "."
     rest = f"Valid: {', '.join(names) or 'none'}" if listed else "See `trialtree list skills`"

@@ -180,8 +180,9 @@ def test_a_table_is_read_as_spreadsheets_save_it(text):
         (TABLE.replace("2.5", ""), "old.csv:3: gain: it is empty"),
         (TABLE.splitlines()[0], "has no completed trial"),
         (TABLE * 20_000, "larger than the limit"),
+        ("gain,window,mode,reward,status\n1,1,none,9,complete\n", "did you mean 'completed'"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_table_is_refused_before_a_run_is_made(text, message):
     Path("old.csv").write_text(text)
